@@ -1,0 +1,99 @@
+package kuberhealthy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// startBinary runs a real Kuberhealthy on loopback and returns its report URL once it listens.
+// It serves all namespaces, whatever the options say.
+func (c *Controller) startBinary(ctx context.Context, binary string, options Options) (string, error) {
+	address, err := freeAddress()
+	if err != nil {
+		return "", err
+	}
+	home, err := os.MkdirTemp("", "kuberhealthy-")
+	if err != nil {
+		return "", err
+	}
+	reportURL := "http://" + address + reportPath(options.Generation)
+	kubeconfig := filepath.Join(home, ".kube", "config")
+
+	command := exec.CommandContext(ctx, binary)
+	command.Stdout, command.Stderr = options.Log, options.Log
+	// Nothing is inherited, so that it cannot find any cluster but the sandbox.
+	command.Env = []string{
+		"HOME=" + home, "KUBECONFIG=" + kubeconfig, "POD_NAME=kuberhealthy-0", "POD_NAMESPACE=default",
+		"KH_EXTERNAL_REPORTING_URL=" + reportURL,
+		"KH_LISTEN_ADDRESS=" + address, "KH_CHECK_REPORT_URL=http://" + address, "KH_LEADER_ELECTION_ENABLED=false",
+	}
+	settings := ""
+	if options.Generation == V2 {
+		// Version 2 reads its settings file as a kubeconfig too, so one file is both.
+		command.Args = append(command.Args, "--config", kubeconfig)
+		settings = fmt.Sprintf("\nlistenAddress: %q\nenableForceMaster: true\nmaxKHJobAge: 15m\n"+
+			"maxCheckPodAge: 72h\nmaxCompletedPodCount: 4\nmaxErrorPodCount: 4\n", address)
+	}
+	command.WaitDelay = 5 * time.Second
+	command.Cancel = func() error {
+		if errors.Is(context.Cause(ctx), errTerminated) {
+			return command.Process.Signal(syscall.SIGTERM)
+		}
+		return command.Process.Kill()
+	}
+
+	if err = copyKubeconfig(options.Kubeconfig, kubeconfig, settings); err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return "", errors.Join(fmt.Errorf("starting the Kuberhealthy that %s names: %w", BinaryEnv, err), os.RemoveAll(home))
+	}
+	exited := make(chan error, 1)
+	c.workers.Go(func() {
+		exited <- command.Wait()
+		c.complain(os.RemoveAll(home))
+	})
+	return reportURL, waitUntilListening(ctx, address, exited)
+}
+
+func copyKubeconfig(from, to, suffix string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return fmt.Errorf("reading the sandbox's kubeconfig: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(to, append(content, suffix...), 0o600)
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func waitUntilListening(ctx context.Context, address string, exited <-chan error) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for pause(ctx, 100*time.Millisecond) {
+		select {
+		case err := <-exited:
+			return errors.Join(fmt.Errorf("the Kuberhealthy that %s names exited at once; does %s match its version?", BinaryEnv, GenerationEnv), err)
+		default:
+		}
+		if connection, err := net.Dial("tcp", address); err == nil {
+			return connection.Close()
+		}
+	}
+	return fmt.Errorf("the Kuberhealthy that %s names does not listen on %s: %w", BinaryEnv, address, ctx.Err())
+}

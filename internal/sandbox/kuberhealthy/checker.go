@@ -1,0 +1,71 @@
+package kuberhealthy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// ReportAnnotation scripts what a checker pod reports once it has started: "ok", or the errors,
+// one to a line. A pod without it never reports.
+const ReportAnnotation = "stand-in.kubectl-trio.io/report"
+
+// startChecker sends the scripted report of each checker pod that starts from now on.
+// Mock nodes run no code, so this stands in for the program in the pod.
+func (c *cluster) startChecker(ctx context.Context, reportURL string) {
+	sent := map[types.UID]bool{}
+	for _, item := range c.pods.GetStore().List() {
+		pod := item.(*corev1.Pod)
+		sent[pod.UID] = hasStarted(pod)
+	}
+	c.workers.Go(func() {
+		for pause(ctx, tick) {
+			for _, item := range c.pods.GetStore().List() {
+				pod := item.(*corev1.Pod)
+				if script := pod.Annotations[ReportAnnotation]; script != "" && !sent[pod.UID] && hasStarted(pod) {
+					sent[pod.UID] = true
+					c.workers.Go(func() { c.complain(post(ctx, reportURL, pod.Labels[c.runLabel()], script)) })
+				}
+			}
+		}
+	})
+}
+
+func hasStarted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Running != nil || status.State.Terminated != nil
+	})
+}
+
+func post(ctx context.Context, url, runID, script string) error {
+	body := report{OK: true, Errors: []string{}}
+	if script = strings.TrimSpace(script); script != "ok" {
+		body = report{Errors: strings.Split(script, "\n")}
+	}
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set(runHeader, runID)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the report of run %s was answered %s", runID, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package kuberhealthy
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"time"
+)
+
+const runHeader = "kh-run-uuid"
+
+// report is the body that a checker posts.
+type report struct {
+	OK     bool
+	Errors []string
+}
+
+// standIn is the controller of one generation.
+type standIn interface {
+	start(ctx context.Context) error
+	// accept stores a report, or says why it is refused.
+	accept(ctx context.Context, runID string, report report) error
+}
+
+func reportPath(generation Generation) string {
+	if generation == V2 {
+		return "/externalCheckStatus"
+	}
+	return "/check"
+}
+
+// startStandIn starts the controller and its report endpoint, and returns that endpoint's URL.
+func (c *cluster) startStandIn(ctx context.Context) (string, error) {
+	var controller standIn = &v3StandIn{cluster: c}
+	if c.options.Generation == V2 {
+		controller = &v2StandIn{cluster: c}
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	path := reportPath(c.options.Generation)
+	c.reportURL = "http://" + listener.Addr().String() + path
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		var body report
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil || !body.OK && len(body.Errors) == 0 {
+			http.Error(w, "a report is JSON with OK, or with Errors", http.StatusBadRequest)
+		} else if err := controller.accept(ctx, r.Header.Get(runHeader), body); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		}
+	})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { c.complain(server.Close()) })
+	c.workers.Go(func() { _ = server.Serve(listener) })
+	return c.reportURL, controller.start(ctx)
+}
