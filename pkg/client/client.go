@@ -1,0 +1,94 @@
+// Package client is how the plugins talk to a cluster: connecting, listing in
+// pages, watching until a condition holds, writing safely and reading manifests.
+//
+// Its functions retry passing faults and never use discovery, so a broken
+// aggregated API does not affect them. Bound them with a context.
+package client
+
+import (
+	"net/http"
+	"sync/atomic"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+// DefaultChunkSize is the number of objects asked for in one page of a list.
+const DefaultChunkSize = 500
+
+// Options tune a Client. The zero value is ready to use.
+type Options struct {
+	// QPS caps requests per second. Zero leaves flow control to the server,
+	// whose 429 replies are honoured.
+	QPS float32
+	// ChunkSize is the page size of lists: 0 is DefaultChunkSize, and a
+	// negative value turns paging off.
+	ChunkSize int64
+}
+
+// Client is a connection to one cluster. It is safe for concurrent use.
+type Client struct {
+	// Kube and Dynamic are for calls that this package has no function for.
+	// Wrap those that may be repeated in Retry.
+	Kube    kubernetes.Interface
+	Dynamic dynamic.Interface
+
+	metadata  metadata.Interface
+	config    *rest.Config
+	http      *http.Client
+	chunkSize int64
+	reached   atomic.Bool
+}
+
+// New prepares a connection. It sends no request.
+func New(config *rest.Config, opts Options) (*Client, error) {
+	c := &Client{config: rest.CopyConfig(config), chunkSize: max(opts.ChunkSize, 0)}
+	if opts.ChunkSize == 0 {
+		c.chunkSize = DefaultChunkSize
+	}
+	c.config.QPS = -1
+	if opts.QPS > 0 {
+		c.config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(int(opts.QPS), 1))
+	}
+	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &reachTracker{next, &c.reached} })
+
+	var err error
+	if c.http, err = rest.HTTPClientFor(c.config); err != nil {
+		return nil, err
+	}
+	if c.Kube, err = kubernetes.NewForConfigAndClient(c.config, c.http); err != nil {
+		return nil, err
+	}
+	if c.Dynamic, err = dynamic.NewForConfigAndClient(c.config, c.http); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(c.config, c.http); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Config returns a copy of the connection's settings.
+func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+// Reached reports whether the API server has answered any request yet.
+func (c *Client) Reached() bool { return c.reached.Load() }
+
+type reachTracker struct {
+	next    http.RoundTripper
+	reached *atomic.Bool
+}
+
+func (t *reachTracker) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err == nil {
+		t.reached.Store(true)
+	}
+	return resp, err
+}
+
+// WrappedRoundTripper lets client-go close idle connections through this wrapper.
+func (t *reachTracker) WrappedRoundTripper() http.RoundTripper { return t.next }

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+)
+
+// endpoint reads one resource in one namespace, in the cheapest encoding that
+// the caller's type allows.
+type endpoint struct {
+	get   func(ctx context.Context, name string) (runtime.Object, error)
+	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func (k Kind[T]) endpoint(c *Client, namespace string) (endpoint, error) {
+	namespace = k.namespace(namespace)
+	switch obj := any(new(T)).(type) {
+	case *metav1.PartialObjectMetadata:
+		return endpointOf(c.metadata.Resource(k.Resource).Namespace(namespace)), nil
+	case *unstructured.Unstructured:
+	case runtime.Object:
+		if _, _, err := scheme.Scheme.ObjectKinds(obj); err == nil {
+			return k.protobufEndpoint(c, namespace)
+		}
+	}
+	return endpointOf(c.Dynamic.Resource(k.Resource).Namespace(namespace)), nil
+}
+
+type reader[O, L runtime.Object] interface {
+	Get(ctx context.Context, name string, opts metav1.GetOptions, subresources ...string) (O, error)
+	List(context.Context, metav1.ListOptions) (L, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func endpointOf[O, L runtime.Object](r reader[O, L]) endpoint {
+	return endpoint{
+		get: func(ctx context.Context, name string) (runtime.Object, error) {
+			return r.Get(ctx, name, metav1.GetOptions{})
+		},
+		list: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			return r.List(ctx, opts)
+		},
+		watch: r.Watch,
+	}
+}
+
+func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error) {
+	groupVersion := k.Resource.GroupVersion()
+	config := c.Config()
+	config.GroupVersion = &groupVersion
+	config.APIPath = "/apis"
+	if groupVersion.Group == "" {
+		config.APIPath = "/api"
+	}
+	config.NegotiatedSerializer = scheme.Codecs.WithoutConversion()
+	api, err := rest.RESTClientForConfigAndClient(config, c.http)
+	if err != nil {
+		return endpoint{}, err
+	}
+	request := func() *rest.Request {
+		return api.Get().UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(k.Resource.Resource)
+	}
+	return endpoint{
+		get: func(ctx context.Context, name string) (runtime.Object, error) {
+			return request().Name(name).Do(ctx).Get()
+		},
+		list: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			return request().VersionedParams(&opts, scheme.ParameterCodec).Do(ctx).Get()
+		},
+		watch: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+			opts.Watch = true
+			return request().VersionedParams(&opts, scheme.ParameterCodec).Watch(ctx)
+		},
+	}, nil
+}
+
+func decode[T any](obj runtime.Object) (*T, error) {
+	if typed, ok := any(obj).(*T); ok {
+		return typed, nil
+	}
+	raw, ok := obj.(*unstructured.Unstructured)
+	if !ok {
+		return nil, fmt.Errorf("the server sent a %T where a %T was expected", obj, new(T))
+	}
+	typed := new(T)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, typed); err != nil {
+		return nil, fmt.Errorf("reading %s %s: %w", raw.GetKind(), RefOf(raw), err)
+	}
+	return typed, nil
+}

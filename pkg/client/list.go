@@ -1,0 +1,131 @@
+package client
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Query selects objects. An empty Namespace means all namespaces.
+type Query struct {
+	Namespace string
+	// Name narrows the query to one object, which need not exist.
+	Name          string
+	LabelSelector string
+	FieldSelector string
+}
+
+func (q Query) options() metav1.ListOptions {
+	opts := metav1.ListOptions{LabelSelector: q.LabelSelector, FieldSelector: q.FieldSelector}
+	if q.Name != "" {
+		if opts.FieldSelector != "" {
+			opts.FieldSelector += ","
+		}
+		opts.FieldSelector += fields.OneTermEqualSelector("metadata.name", q.Name).String()
+	}
+	return opts
+}
+
+// Get reads one object.
+func Get[T any](ctx context.Context, c *Client, kind Kind[T], namespace, name string) (*T, error) {
+	api, err := kind.endpoint(c, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var obj runtime.Object
+	err = c.Retry(ctx, func() (err error) {
+		obj, err = api.get(ctx, name)
+		return err
+	})
+	if err != nil {
+		return nil, kind.explain(err)
+	}
+	return decode[T](obj)
+}
+
+// List reads the objects that match, as they were at one moment.
+func List[T any](ctx context.Context, c *Client, kind Kind[T], query Query) ([]*T, error) {
+	items, _, err := snapshot(ctx, c, kind, query)
+	return items, err
+}
+
+func snapshot[T any](ctx context.Context, c *Client, kind Kind[T], query Query) (items []*T, version string, err error) {
+	version, err = pages(ctx, c, kind, query, func() { items = nil }, func(obj *T) error {
+		items = append(items, obj)
+		return nil
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	return items, version, nil
+}
+
+// Each calls visit once for each object that matches, holding one page in
+// memory at a time. An error from visit ends the list.
+func Each[T any](ctx context.Context, c *Client, kind Kind[T], query Query, visit func(*T) error) error {
+	seen := sets.New[types.UID]()
+	_, err := pages(ctx, c, kind, query, func() {}, func(obj *T) error {
+		uid := metaOf(obj).GetUID()
+		if uid != "" && seen.Has(uid) {
+			return nil
+		}
+		seen.Insert(uid)
+		return visit(obj)
+	})
+	return err
+}
+
+// pages walks a list and returns its resource version. When a continue token
+// expires it calls restart and begins again, the last time in a single page.
+func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, restart func(), visit func(*T) error) (string, error) {
+	const pagedAttempts = 2
+	api, err := kind.endpoint(c, query.Namespace)
+	if err != nil {
+		return "", err
+	}
+	opts := query.options()
+	opts.Limit = c.chunkSize
+	for restarts := 0; ; {
+		var page runtime.Object
+		err := c.Retry(ctx, func() (err error) {
+			page, err = api.list(ctx, opts)
+			return err
+		})
+		if expired(err) && opts.Continue != "" {
+			restart()
+			opts.Continue = ""
+			if restarts++; restarts >= pagedAttempts {
+				opts.Limit = 0
+			}
+			continue
+		}
+		if err != nil {
+			return "", kind.explain(err)
+		}
+		position, err := meta.ListAccessor(page)
+		if err != nil {
+			return "", err
+		}
+		// Items are copied out, so that keeping one does not pin its whole page.
+		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			obj, err := decode[T](item)
+			if err != nil {
+				return err
+			}
+			return visit(obj)
+		})
+		if opts.Continue = position.GetContinue(); err != nil || opts.Continue == "" {
+			return position.GetResourceVersion(), err
+		}
+	}
+}
+
+func expired(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
+}
