@@ -1,0 +1,74 @@
+package lifecycle
+
+import (
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func claimNames(pod *corev1.Pod) []string {
+	var names []string
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; v.PersistentVolumeClaim != nil {
+			names = append(names, v.PersistentVolumeClaim.ClaimName)
+		} else if v.Ephemeral != nil {
+			names = append(names, pod.Name+"-"+v.Name)
+		}
+	}
+	return names
+}
+
+func (p *subject) claim(name string) *corev1.PersistentVolumeClaim {
+	return lookup[*corev1.PersistentVolumeClaim](p.snapshot, "PersistentVolumeClaim", p.Namespace, name)
+}
+
+var unusableClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" (not found|is being deleted)`)
+
+// claimProblems explains an unscheduled pod by its claims. message is the scheduler's, if any.
+func claimProblems(p *subject, message string) []Finding {
+	if m := unusableClaim.FindStringSubmatch(message); m != nil {
+		state := "does not exist"
+		if m[2] != "not found" {
+			state = m[2]
+		}
+		if claim := p.claim(m[1]); claim == nil || claim.DeletionTimestamp != nil {
+			return one(newFinding(CausePVCMissing, "it needs PersistentVolumeClaim %q, which %s", m[1], state).
+				because(SourceStatus, m[0]).try(p.kubectl("get", "pvc")))
+		}
+	}
+	// A claim that waits for its first consumer is Pending whenever the pod does not fit, and is
+	// then a symptom. If the pod does fit, the scheduler says nothing while the volume is made.
+	blamed := mentions(message, "unbound immediate PersistentVolumeClaims", `plugin "VolumeBinding"`, "persistent volumes to bind", "non-existent persistentvolume", "persistentvolumeclaim \"")
+	var found []Finding
+	for _, name := range claimNames(p.Pod) {
+		claim := p.claim(name)
+		if claim == nil || claim.Status.Phase == corev1.ClaimBound {
+			continue
+		}
+		events := p.snapshot.eventsAbout("PersistentVolumeClaim", claim)
+		provisioning := claim.Annotations["volume.kubernetes.io/selected-node"] != "" || len(events.reason("ExternalProvisioning", "Provisioning", "ProvisioningFailed")) > 0
+		customScheduler := p.Spec.SchedulerName != "" && p.Spec.SchedulerName != corev1.DefaultSchedulerName
+		if blamed || message == "" && (provisioning || !customScheduler) {
+			found = append(found, unboundClaim(p, claim, events))
+		}
+	}
+	if found == nil && mentions(message, "unbound immediate PersistentVolumeClaims") {
+		return one(newFinding(CausePVCUnbound, "it waits for a volume for claim %s", few(claimNames(p.Pod))).
+			because(SourceStatus, "pod has unbound immediate PersistentVolumeClaims").try(p.kubectl("describe", "pvc")))
+	}
+	return found
+}
+
+func unboundClaim(p *subject, claim *corev1.PersistentVolumeClaim, events eventList) Finding {
+	f := newFinding(CausePVCUnbound, "claim %s has no volume", claim.Name)
+	e, ok := events.where(func(e event) bool { return e.warning }).newest()
+	if !ok {
+		e, ok = events.newest()
+	}
+	if ok {
+		f = newFinding(CausePVCUnbound, "claim %s has no volume: %s", claim.Name, e.message).citing(e)
+	}
+	return f.becausef(SourceVolume, "%s for %s, storage class %q", claim.Status.Phase, span(claim.CreationTimestamp.Time, p.now), ptr.Deref(claim.Spec.StorageClassName, "")).
+		try(p.kubectl("describe", "pvc", claim.Name), kubectl("", "get", "storageclasses"))
+}

@@ -1,0 +1,151 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
+)
+
+const (
+	reasonStatusUnknown = "ContainerStatusUnknown"
+	// crashLoopRestarts is how many restarts turn "may mend itself" into "will not".
+	crashLoopRestarts = 3
+
+	exitNotExecutable = 126
+	exitNotFound      = 127
+	exitSignalBase    = 128
+	exitKilled        = exitSignalBase + 9
+	exitTerminated    = exitSignalBase + 15
+)
+
+// explainExit names the cause of a run's end, which is the container's current or last state.
+func (p *subject) explainExit(c container, run *corev1.ContainerStateTerminated) Finding {
+	f := p.exitCause(c, run)
+	status := describeExit(run)
+	if c.RestartCount > 0 && run.Reason != reasonStatusUnknown {
+		status += "; " + count(c.RestartCount, "restart")
+	}
+	if w := c.State.Waiting; w != nil && w.Reason != "" {
+		status += "; now " + w.Reason
+	}
+	f.Evidence = append([]Evidence{{SourceStatus, clip(status, maxText)}}, f.Evidence...)
+	f.Permanent = f.Permanent || c.RestartCount >= crashLoopRestarts && c.State.Running == nil
+	return f
+}
+
+func (p *subject) exitCause(c container, run *corev1.ContainerStateTerminated) Finding {
+	switch run.Reason {
+	case reasonStatusUnknown, "Unknown":
+		return newFinding(CauseContainerLost, "node %s lost track of %s, so its exit code is made up", p.Spec.NodeName, c).
+			because(SourceStatus, run.Message).try(p.describeNode())
+	case "OOMKilled":
+		return p.withLastWords(p.outOfMemory(c), c, run)
+	case "StartError", "ContainerCannotRun":
+		f := p.explainStartError(c, run.Message)
+		if run.Message == "" {
+			f = newFinding(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).try(p.describe())
+		}
+		return f
+	}
+	if f, ok := p.killedByKubelet(c, run); ok {
+		return f
+	}
+	lines := p.runLog(c, run)
+	line := logtext.Telling(lines)
+	logs := p.logsCommand(c.Name, c.State.Running != nil)
+	if line == "" {
+		line = logtext.Telling(logtext.Lines(run.Message))
+	}
+	var f Finding
+	switch signal := run.ExitCode - exitSignalBase; {
+	case run.ExitCode != 0 && len(lines) <= 2 && mentions(line, "exec format error"):
+		f = newFinding(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
+	case run.ExitCode == exitNotFound, run.ExitCode == exitNotExecutable,
+		run.ExitCode != 0 && len(lines) == 1 && strings.HasPrefix(line, "exec ") && mentions(line, "no such file", "permission denied"):
+		f = newFinding(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, run.ExitCode)
+	case stoppedPolitely(run) && p.couldBeKubelet(c) && len(p.events.of(c.Name)) == 0:
+		f = newFinding(CauseUnknown, "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there", c, run.ExitCode)
+		return p.withLastWords(f, c, run).try(p.describe())
+	case signal > 0 && signal <= 64:
+		f = newFinding(CauseKilledBySignal, "%s was killed by %s (exit code %d), and Kubernetes reports no reason", c, signalName(signal), run.ExitCode)
+		return p.withLastWords(f, c, run).try(logs)
+	case c.role == roleInit:
+		f = newFinding(CauseInitContainerFailed, "%s exited with code %d", c, run.ExitCode)
+	case c.role == roleSidecar:
+		f = newFinding(CauseSidecarFailed, "%s exited with code %d", c, run.ExitCode)
+	case run.ExitCode == 0:
+		f = newFinding(CauseContainerExitsZero, "%s exits with code 0, and restartPolicy Always starts it again", c)
+		return p.withLastWords(f, c, run).try(logs)
+	default:
+		f = newFinding(CauseContainerCrash, "%s exited with code %d", c, run.ExitCode)
+	}
+	f.Summary = labelled(f.Summary, clip(line, maxText/3))
+	if run.Message != line {
+		f = f.because(SourceStatus, logtext.Last(logtext.Lines(run.Message)))
+	}
+	for _, line := range logtext.Excerpt(lines) {
+		f = f.because(SourceLog, line)
+	}
+	return f.try(logs)
+}
+
+// runLog returns the log of the run that ended. During a back-off both logs are that run's.
+func (p *subject) runLog(c container, run *corev1.ContainerStateTerminated) []string {
+	switch {
+	case c.State.Running != nil:
+		return p.log(c.Name, true)
+	case run == c.State.Terminated && c.RestartCount == 0:
+		return p.log(c.Name, false)
+	case run == c.State.Terminated:
+		return p.log(c.Name, false, true)
+	}
+	return p.log(c.Name, true, false)
+}
+
+func (p *subject) withLastWords(f Finding, c container, run *corev1.ContainerStateTerminated) Finding {
+	return f.because(SourceLog, logtext.Last(p.runLog(c, run)))
+}
+
+func (p *subject) outOfMemory(c container) Finding {
+	limits := c.spec.Resources.Limits
+	if c.Resources != nil && len(c.Resources.Limits) > 0 {
+		limits = c.Resources.Limits // what is in force while a resize is outstanding
+	}
+	logs := p.logsCommand(c.Name, c.State.Running != nil)
+	if limit, ok := limits[corev1.ResourceMemory]; ok {
+		f := newFinding(CauseOOMKilled, "%s ran out of memory at its limit of %s", c, &limit).try(logs)
+		if kind, name, _ := strings.Cut(ownerOf(p.Pod, p.snapshot), "/"); editable(kind) && c.role == roleMain {
+			doubled := limit.DeepCopy()
+			doubled.Add(limit)
+			f = f.try(p.kubectl("set", "resources", strings.ToLower(kind)+"/"+name, "-c", c.Name, "--limits", "memory="+doubled.String()))
+		}
+		return f
+	}
+	if p.Spec.Resources != nil {
+		if limit, ok := p.Spec.Resources.Limits[corev1.ResourceMemory]; ok {
+			return newFinding(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).try(logs)
+		}
+	}
+	return newFinding(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).try(p.describeNode())
+}
+
+// editable reports whether "kubectl set" can change the pods of this kind of owner.
+func editable(kind string) bool {
+	return kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
+}
+
+// stoppedPolitely reports an exit code that the kubelet's SIGTERM, or its SIGKILL after it, leaves.
+func stoppedPolitely(run *corev1.ContainerStateTerminated) bool {
+	return run.ExitCode == 0 || run.ExitCode == exitKilled || run.ExitCode == exitTerminated
+}
+
+// signalName uses Linux's numbers, whatever this program runs on.
+func signalName(n int32) string {
+	names := map[int32]string{1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS",
+		8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 15: "SIGTERM", 31: "SIGSYS"}
+	return cmp.Or(names[n], fmt.Sprintf("signal %d", n))
+}

@@ -1,0 +1,120 @@
+package lifecycle
+
+import (
+	"regexp"
+	"strings"
+)
+
+// pullErrors holds the wording of containerd, CRI-O and Docker; the first match wins. Status codes
+// need their context, because bare digits also occur in tags, ports and digests.
+var pullErrors = []struct {
+	cause   Cause
+	pattern *regexp.Regexp
+}{
+	{CauseImageSignatureInvalid, regexp.MustCompile(`(?i)SignatureValidationFailed|source image rejected|signature was required|invalid signature`)},
+	{CauseImageWrongPlatform, regexp.MustCompile(`(?i)no match for platform|no matching manifest for|no image found in (manifest list|image index)`)},
+	{CauseImagePullRateLimited, regexp.MustCompile(`(?i)too ?many ?requests|rate limit|rate exceeded|pull QPS exceeded|(status|code):? 429\b`)},
+	{CauseImagePullUnauthorized, regexp.MustCompile(`(?i)\bunauthorized\b|403 Forbidden|access denied|\bdenied:|resource is denied|authentication required|authorization failed|no basic auth|invalid username/password|insufficient_scope|(status|code):? 40[13]\b`)},
+	{CauseRegistryUnavailable, regexp.MustCompile(`(?i)RegistryUnavailable|registry is unavailable|Service Unavailable|Bad Gateway|Gateway Time-?out|Internal Server Error|(status|code):? 50[0-4]\b|connection (refused|reset|timed out)|no such host|server misbehaving|i/o timeout|handshake timeout|Client\.Timeout|deadline exceeded|network is unreachable|no route to host|name resolution|\bEOF\b`)},
+	{CauseImageNotFound, regexp.MustCompile(`(?i)code = NotFound|: not found|404 Not Found|manifest unknown|name unknown|manifest for .* not found|repository (name )?not (found|known)|(status|code):? 404\b`)},
+}
+
+var quotedOrURL = regexp.MustCompile(`"[^"]*"|https?://\S+`)
+
+func classifyPull(image, message string) Cause {
+	// An image may be called "unauthorized" or "rate-limit".
+	text := quotedOrURL.ReplaceAllString(message, "")
+	if image != "" {
+		text = regexp.MustCompile(`(^|[\s/])`+regexp.QuoteMeta(strings.ToValidUTF8(image, ""))).ReplaceAllString(text, " ")
+	}
+	for _, known := range pullErrors {
+		if known.pattern.MatchString(text) {
+			return known.cause
+		}
+	}
+	return CauseImagePullFailed
+}
+
+func (p *subject) explainPull(c container, reason, message string) Finding {
+	image, source, text := c.spec.Image, SourceStatus, labelled(reason, message)
+	// Before Kubernetes 1.32 a back-off does not repeat the error.
+	silent := message == "" || strings.HasPrefix(message, "Back-off pulling image") && !strings.Contains(message, `": `)
+	if e, ok := p.events.of(c.Name).reason("Failed").saying("Failed to pull image").newest(); ok && (silent || reason == "") {
+		source, text, message, silent = SourceEvent, e.message, e.message, false
+	}
+	cause := classifyPull(image, text)
+	detail := pullDetail(message)
+	var f Finding
+	switch cause {
+	case CauseImageNotFound:
+		f = newFinding(cause, "image %s does not exist in its registry", image).try(p.setImageCommand(c))
+	case CauseImagePullUnauthorized:
+		f = p.unauthorizedPull(image)
+	case CauseImagePullRateLimited:
+		f = newFinding(cause, "pulls of image %s are being rate-limited", image).try(p.waitCommand())
+	case CauseRegistryUnavailable:
+		f = newFinding(cause, "node %s gets no usable answer from the registry of image %s", p.Spec.NodeName, image).try(p.waitCommand())
+	case CauseImageSignatureInvalid:
+		f = newFinding(cause, "node %s rejects the signature of image %s", p.Spec.NodeName, image).try(p.describe())
+	case CauseImageWrongPlatform:
+		f = newFinding(cause, "image %s is not built for the platform of node %s", image, p.Spec.NodeName).
+			try(kubectl("", "get", "node", p.Spec.NodeName, "-L", "kubernetes.io/os,kubernetes.io/arch"))
+	default:
+		f = newFinding(cause, "image %s cannot be pulled", image).try(p.describe())
+		if silent {
+			f.Summary += "; the error itself is no longer in the status or events"
+		} else {
+			f.Summary = labelled(f.Summary, clip(detail, maxText/2))
+		}
+	}
+	if source == SourceEvent {
+		reason = "Failed"
+	}
+	f.Evidence = append([]Evidence{{source, clip(labelled(reason, detail), maxText)}}, f.Evidence...)
+	return f
+}
+
+var pullWrapper = regexp.MustCompile(`^(?:(?:Back-off pulling image|Failed to pull image|failed to pull and unpack image|failed to resolve (?:reference|image))(?: "[^"]*")?: |ErrImagePull: |rpc error: code = \w+ desc = )+`)
+
+// pullDetail drops the layers of wrapping that each repeat the image's name.
+func pullDetail(message string) string { return pullWrapper.ReplaceAllString(message, "") }
+
+func (p *subject) unauthorizedPull(image string) Finding {
+	f := newFinding(CauseImagePullUnauthorized, "the registry refuses access to image %s", image)
+	var secrets []string
+	for _, ref := range p.Spec.ImagePullSecrets {
+		secrets = append(secrets, ref.Name)
+	}
+	switch e, unreadable := p.events.reason("FailedToRetrieveImagePullSecret").newest(); {
+	case unreadable:
+		f.Summary += ", and a pull secret of the pod is missing"
+		f.Permanent = false // like any Secret, it may be on its way
+		f = f.citing(e)
+	case len(secrets) == 0:
+		f = f.because(SourceSpec, "the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
+	default:
+		f = f.because(SourceSpec, "imagePullSecrets: "+few(secrets))
+	}
+	return f.try(p.kubectl("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson"))
+}
+
+// pullUnderWay returns the Pulling event of a pull that has neither ended nor failed.
+func (p *subject) pullUnderWay(c container) (event, bool) {
+	events := p.events.of(c.Name)
+	pull, ok := events.reason("Pulling").newest()
+	if !ok || !c.queued() {
+		return event{}, false
+	}
+	ends := events.reason("Pulled", "Failed", "Created", "Started")
+	return pull, len(ends.since(pull.last)) == 0
+}
+
+func (p *subject) setImageCommand(c container) string {
+	target := "pod/" + p.Name
+	if kind, name, _ := strings.Cut(ownerOf(p.Pod, p.snapshot), "/"); editable(kind) {
+		target = strings.ToLower(kind) + "/" + name
+	} else if kind != "" || isMirror(p.Pod) {
+		return p.showField(".spec..image")
+	}
+	return p.kubectl("set", "image", target, c.Name+"=IMAGE")
+}

@@ -1,0 +1,72 @@
+package lifecycle
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// resizeState reads the conditions of Kubernetes 1.33 and later, or else the older status field.
+// The cause is empty when no resize is outstanding.
+func resizeState(pod *corev1.Pod) (cause Cause, reason, message string) {
+	pending, running := condition(pod, corev1.PodResizePending), condition(pod, corev1.PodResizeInProgress)
+	reason = string(pod.Status.Resize)
+	switch {
+	case pending.Status == corev1.ConditionTrue:
+		reason, message = pending.Reason, pending.Message
+	case running.Status == corev1.ConditionTrue:
+		reason, message = running.Reason, running.Message
+	case reason == "":
+		return "", "", ""
+	}
+	switch reason {
+	case corev1.PodReasonInfeasible:
+		return CauseResizeInfeasible, reason, message
+	case corev1.PodReasonDeferred:
+		return CauseResizeDeferred, reason, message
+	case corev1.PodReasonError:
+		return CauseResizeFailed, reason, message
+	}
+	return CauseResizeInProgress, reason, message
+}
+
+func resize(p *subject) []Finding {
+	cause, reason, message := resizeState(p.Pod)
+	if cause == "" || finished(p.Pod) {
+		return nil
+	}
+	outcome := map[Cause]string{
+		CauseResizeInfeasible: "can never be applied on node %s",
+		CauseResizeDeferred:   "waits for room on node %s",
+		CauseResizeFailed:     "failed on node %s",
+		CauseResizeInProgress: "is being applied on node %s",
+	}[cause]
+	what := "the resize"
+	if changes := resizeChanges(p.Pod); len(changes) > 0 {
+		what += " (" + few(changes) + ")"
+	}
+	return one(newFinding(cause, "%s "+outcome, what, p.Spec.NodeName).because(SourceStatus, labelled(reason, message)).
+		try(p.showField(".status.containerStatuses[*].resources"), p.describeNode()))
+}
+
+// resizeChanges compares what the containers have with what the spec asks for.
+func resizeChanges(pod *corev1.Pod) []string {
+	var changes []string
+	for _, c := range containersOf(pod) {
+		if c.Resources == nil {
+			continue
+		}
+		compare := func(kind string, have, want corev1.ResourceList) {
+			for _, name := range slices.Sorted(maps.Keys(want)) {
+				if from, to := have[name], want[name]; !from.Equal(to) {
+					changes = append(changes, fmt.Sprintf("%s %s %s from %s to %s", c.Name, name, kind, &from, &to))
+				}
+			}
+		}
+		compare("request", c.Resources.Requests, c.spec.Resources.Requests)
+		compare("limit", c.Resources.Limits, c.spec.Resources.Limits)
+	}
+	return changes
+}

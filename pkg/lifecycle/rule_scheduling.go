@@ -1,0 +1,170 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
+)
+
+func scheduling(p *subject) []Finding {
+	if p.Spec.NodeName != "" || finished(p.Pod) {
+		return nil
+	}
+	if len(p.Spec.SchedulingGates) > 0 {
+		return one(schedulingGate(p))
+	}
+	// The condition is current, whereas a series of events keeps its first text.
+	source, text := SourceStatus, ""
+	if c := condition(p.Pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
+		text = c.Message
+	}
+	if e, ok := p.events.reason("FailedScheduling").newest(); ok && text == "" {
+		source, text = SourceEvent, e.message
+	}
+	message := schedmsg.Parse(text)
+	if found := claimProblems(p, text); found != nil {
+		return found
+	}
+	if f, ok := awaitingPreemption(p); ok {
+		return one(f.because(source, message.String()))
+	}
+	if text == "" {
+		return one(noAttempt(p))
+	}
+	if f, ok := reservationUnavailable(p, message); ok {
+		return one(f)
+	}
+	return unschedulable(p, source, message)
+}
+
+func schedulingGate(p *subject) Finding {
+	var gates []string
+	for _, gate := range p.Spec.SchedulingGates {
+		gates = append(gates, gate.Name)
+	}
+	f := newFinding(CauseSchedulingGate, "held back for %s by scheduling gate %s", span(p.CreationTimestamp.Time, p.now), strings.Join(gates, ", ")).
+		because(SourceSpec, "the scheduler ignores the pod until the controller that owns each gate removes it")
+	if mentions(strings.Join(gates, " "), "kueue.x-k8s.io/") {
+		return f.try(p.kubectl("get", "workloads.kueue.x-k8s.io"))
+	}
+	return f.try(p.showField(".spec.schedulingGates"))
+}
+
+func noAttempt(p *subject) Finding {
+	scheduler := cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName)
+	age := span(p.CreationTimestamp.Time, p.now)
+	// A pod that had gates keeps that condition until the scheduler's first attempt.
+	ungated := condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
+	if p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance || ungated && scheduler == corev1.DefaultSchedulerName {
+		return newFinding(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).try(p.waitCommand())
+	}
+	if claims := claimNames(p.Pod); len(claims) > 0 && scheduler == corev1.DefaultSchedulerName && p.claim(claims[0]) == nil {
+		return newFinding(CauseUnknown, "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs", age, few(claims)).
+			try(p.kubectl("describe", "pvc", claims[0]))
+	}
+	return newFinding(CauseNoScheduler, "scheduler %s has not looked at the pod in %s: it is not running, or the name is wrong", scheduler, age).
+		becausef(SourceSpec, "schedulerName: %s", scheduler).try(kubectl("", "get", "leases", "-A"))
+}
+
+func awaitingPreemption(p *subject) (Finding, bool) {
+	node := p.Status.NominatedNodeName
+	// Since Kubernetes 1.35 a node is also nominated while a pod that fits is being bound.
+	if node == "" || condition(p.Pod, corev1.PodScheduled).Status != corev1.ConditionFalse {
+		return Finding{}, false
+	}
+	f := newFinding(CauseWaitingForPreemption, "waits for preempted pods to leave node %s", node)
+	victims := p.peers("victims "+node, func(other *corev1.Pod) bool { return other.Spec.NodeName == node && other.DeletionTimestamp != nil })
+	for _, victim := range victims[:min(len(victims), 3)] {
+		f = f.becausef(SourcePod, "%s/%s is terminating, with %s of grace left", victim.Namespace, victim.Name, span(p.now, victim.DeletionTimestamp.Time))
+	}
+	return f.try(kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
+}
+
+// A filter is one of the scheduler's checks.
+type filter struct {
+	cause   Cause
+	phrases []string
+	explain func(*subject, []schedmsg.Item) Finding
+}
+
+// filters are in the scheduler's order. It reports only the first that each node fails, so the
+// last one in a message is what stops the pod on the nodes that suit it best.
+var filters = []filter{
+	{CauseUnschedulableNoNodes, []string{"no nodes available"}, explainNoNodes},
+	{CauseUnschedulableCordon, []string{"were unschedulable"}, explainCordon},
+	{CauseUnschedulableTaint, []string{"untolerated taint", "had taint"}, explainTaints},
+	{CauseUnschedulableNodeAffinity, []string{"node affinity/selector", "match node selector", "plugin(s) [NodeAffinity]", "enforced node affinity", "pod affinity terms conflict"}, explainNodeAffinity},
+	{CauseUnschedulableHostPort, []string{"free ports"}, explainHostPorts},
+	{CauseUnschedulableResources, []string{"Insufficient ", "Too many pods"}, explainResources},
+	{CauseUnschedulableVolume, []string{"volume", "free storage", "available disk"}, explainVolumes},
+	{CauseUnschedulableTopologySpread, []string{"topology spread"}, explainSpread},
+	{CauseUnschedulablePodAffinity, []string{"pod affinity", "anti-affinity"}, explainPodAffinity},
+	{CauseUnschedulableDeviceClaim, []string{"resourceclaim", "allocate all claims", "device class"}, explainDeviceClaims},
+}
+
+func unschedulable(p *subject, source Source, message schedmsg.Message) []Finding {
+	items := map[Cause][]schedmsg.Item{}
+	for _, item := range message.Items {
+		i := slices.IndexFunc(filters, func(f filter) bool { return mentions(item.Reason, f.phrases...) })
+		if i >= 0 && !strings.Contains(item.Reason, "Reservation(s)") {
+			items[filters[i].cause] = append(items[filters[i].cause], item)
+		}
+	}
+	var failed []filter
+	for _, f := range filters {
+		if items[f.cause] != nil {
+			failed = append(failed, f)
+		}
+	}
+	var found []Finding
+	for _, f := range p.decidingFilters(failed) {
+		found = append(found, f.explain(p, items[f.cause]))
+	}
+	if found == nil {
+		found = one(newFinding(CauseUnschedulableOther, "the scheduler cannot place it: %s", message).try(p.describe()))
+	}
+	verdict := message.String()
+	if message.Total > 0 {
+		verdict = fmt.Sprintf("0/%d nodes are available: %s", message.Total, verdict)
+	}
+	found[0] = found[0].because(source, verdict).citingNewest(p.events.reason("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"))
+	return found
+}
+
+// decidingFilters picks the root cause among the filters that some node failed.
+func (p *subject) decidingFilters(failed []filter) []filter {
+	if len(failed) <= 1 {
+		return failed
+	}
+	last := failed[len(failed)-1:]
+	nodes := all[*corev1.Node](p.snapshot, "Node")
+	if last[0].cause == CauseUnschedulableNodeAffinity && len(nodes) == 0 {
+		return failed // without the nodes there is no telling which ones the pod is meant for
+	}
+	if last[0].cause != CauseUnschedulableTaint && last[0].cause != CauseUnschedulableNodeAffinity && last[0].cause != CauseUnschedulableResources {
+		return last
+	}
+	// If the only nodes that could ever hold the pod are closed to it, that is the cause. Control
+	// plane nodes do not count, unless the pod asks for them.
+	var closed Cause
+	for _, node := range p.suitableNodes() {
+		switch taints := untolerated(p.Pod, node); {
+		case len(taints) == 0 && !node.Spec.Unschedulable:
+			return last
+		case last[0].cause != CauseUnschedulableNodeAffinity && slices.ContainsFunc(taints, isControlPlaneTaint):
+		case node.Spec.Unschedulable:
+			closed = CauseUnschedulableCordon
+		case closed == "":
+			closed = CauseUnschedulableTaint
+		}
+	}
+	if i := slices.IndexFunc(failed, func(f filter) bool { return f.cause == closed }); i >= 0 {
+		return failed[i : i+1]
+	}
+	return last
+}

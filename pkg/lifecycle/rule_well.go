@@ -1,0 +1,134 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// pickupAllowance is how long a scheduler or node may take to react to a new pod.
+	pickupAllowance = 30 * time.Second
+	// silenceAllowance is how long a start may show no progress before it stops looking normal.
+	silenceAllowance = 5 * time.Minute
+)
+
+func succeeded(p *subject) []Finding {
+	if p.Status.Phase != corev1.PodSucceeded {
+		return nil
+	}
+	f := newFinding(CauseSucceeded, "Completed: its containers exited with code 0")
+	for _, c := range containersOf(p.Pod) {
+		if run := c.State.Terminated; run != nil && c.role == roleMain {
+			f = f.becausef(SourceStatus, "%s: %s", c, describeExit(run))
+		}
+	}
+	return one(f)
+}
+
+func healthy(p *subject) []Finding {
+	if p.Status.Phase != corev1.PodRunning || !holds(p.Pod, corev1.PodReady) {
+		return nil
+	}
+	f := newFinding(CauseHealthy, "Running and ready")
+	if since := condition(p.Pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
+		f.Summary += " for " + span(since.Time, p.now)
+	}
+	for _, c := range containersOf(p.Pod) {
+		if last := c.LastTerminationState.Terminated; last != nil && c.RestartCount > 0 {
+			f = f.becausef(SourceStatus, "%s has recovered after %s; the last run ended %s ago (%s)",
+				c, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
+		}
+	}
+	if isMirror(p.Pod) {
+		f = f.becausef(SourceSpec, "mirror of a static pod: its manifest is on node %s", p.Spec.NodeName)
+	}
+	return one(f)
+}
+
+func unmetGates(pod *corev1.Pod) []string {
+	var gates []string
+	for _, gate := range pod.Spec.ReadinessGates {
+		if !holds(pod, gate.ConditionType) {
+			gates = append(gates, string(gate.ConditionType))
+		}
+	}
+	return gates
+}
+
+func readinessGates(p *subject) []Finding {
+	gates := unmetGates(p.Pod)
+	if len(gates) == 0 || holds(p.Pod, corev1.PodReady) || !holds(p.Pod, corev1.ContainersReady) {
+		return nil
+	}
+	f := newFinding(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
+	for _, gate := range gates {
+		if c := condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
+			f = f.because(SourceStatus, labelled(fmt.Sprintf("%s=%s", gate, c.Status), labelled(c.Reason, c.Message)))
+		} else {
+			f = f.becausef(SourceStatus, "no controller has set the condition %s", gate)
+		}
+	}
+	return one(f.try(p.showField(".status.conditions")))
+}
+
+func (p *subject) boundAt() time.Time {
+	return firstSet(condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time, p.CreationTimestamp.Time)
+}
+
+// notStarted covers a bound pod of which no rule found anything to say.
+func notStarted(p *subject) []Finding {
+	if finished(p.Pod) {
+		return nil
+	}
+	if p.nodeAbsent() {
+		return one(newFinding(CauseNodeGone, "bound to node %s, which does not exist", p.Spec.NodeName).try(kubectl("", "get", "nodes")))
+	}
+	untouched := p.Status.StartTime == nil && len(p.Status.ContainerStatuses) == 0 && len(p.events.reason("ProviderCreateSuccess")) == 0
+	if untouched && p.now.Sub(p.boundAt()) >= 2*pickupAllowance {
+		f := newFinding(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", p.Spec.NodeName, span(p.boundAt(), p.now))
+		return one(p.withNodeState(f).try(p.nodeCommand()))
+	}
+	lastSign := latest(p.boundAt(), p.events.lastTime())
+	for _, c := range containersOf(p.Pod) {
+		if c.State.Running != nil {
+			lastSign = latest(lastSign, c.State.Running.StartedAt.Time)
+		} else if c.State.Terminated != nil {
+			lastSign = latest(lastSign, c.State.Terminated.FinishedAt.Time)
+		}
+	}
+	warnings := p.events.where(func(e event) bool { return e.warning && e.reason != "FailedScheduling" && e.last.Equal(lastSign) })
+	if p.now.Sub(lastSign) >= silenceAllowance || len(warnings) > 0 {
+		return nil
+	}
+	return one(newFinding(CauseStarting, "under way on node %s for %s, with no sign of trouble", p.Spec.NodeName, span(p.boundAt(), p.now)).
+		citingNewest(p.events).try(p.waitCommand()))
+}
+
+func unexplained(p *subject) Finding {
+	f := newFinding(CauseUnknown, "the pod is %s and nothing in its status or events says why", describePhase(p.Pod))
+	if len(p.events) == 0 {
+		f = newFinding(CauseUnknown, "the pod is %s; its status does not say why, and it has no events (they expire, by default after an hour)", describePhase(p.Pod))
+	}
+	f = f.because(SourceStatus, labelled(p.Status.Reason, p.Status.Message))
+	for _, c := range containersOf(p.Pod) {
+		if w := c.State.Waiting; w != nil {
+			f = f.becausef(SourceStatus, "%s is waiting: %s", c, labelled(w.Reason, w.Message))
+			break
+		}
+	}
+	return f.citingNewest(p.events.where(func(e event) bool { return e.warning })).try(p.describe(), p.nodeLogCommand())
+}
+
+func describePhase(pod *corev1.Pod) string {
+	switch pod.Status.Phase {
+	case corev1.PodRunning:
+		return "Running but not ready"
+	case "":
+		return "without a phase"
+	default:
+		return string(pod.Status.Phase)
+	}
+}
