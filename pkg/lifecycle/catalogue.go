@@ -124,5 +124,5 @@ var catalogue = map[Cause]causeTraits{
 	CauseRolloutStalled:    {verdict: Failing},
 	CauseWorkloadSuspended: {verdict: Waiting},
 	CausePodsPending:       {verdict: Waiting},
-	CauseNoPodsWanted:      {verdict: Healthy},
+	CauseNoPodsWanted:      {verdict: Waiting},
 }

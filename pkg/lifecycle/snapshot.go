@@ -31,6 +31,8 @@ type Snapshot struct {
 	logs    map[logKey]Log
 	// logErrors says why a log that was asked for is not there.
 	logErrors map[logKey]string
+	// lentLogs names the pod that a log was really read from.
+	lentLogs map[logKey]string
 	// absent holds objects that the API server said do not exist.
 	absent map[objectKey]bool
 	// histories exist only for pods that a trace followed.

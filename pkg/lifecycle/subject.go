@@ -78,6 +78,9 @@ func (p *subject) log(container string, previous ...bool) []string {
 			failure = reason
 		}
 		if lines := logtext.Lines(p.snapshot.logText(key)); len(lines) > 0 {
+			if lender := p.snapshot.lentLogs[key]; lender != "" {
+				p.missing = append(p.missing, "log of "+container+": not read; the one shown is from pod "+lender+", which fails alike")
+			}
 			return lines
 		}
 	}

@@ -1,0 +1,73 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// SurveyOptions say which pods [Survey] looks at.
+type SurveyOptions struct {
+	Query client.Query
+	// All also returns the pods that are well.
+	All bool
+}
+
+// SurveyResult is the outcome of [Survey].
+type SurveyResult struct {
+	// Total is the number of pods looked at.
+	Total int
+	// Pods is ordered by namespace and name.
+	Pods []PodDiagnosis
+	// Missing lists evidence that could not be read.
+	Missing []string
+}
+
+// Survey diagnoses the pods of a query that are not well. It reads them a page at a time and keeps
+// only those, so its memory follows the broken pods.
+func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyResult, error) {
+	// Two things make a pod unwell that looks well: a dead node, and an eviction that it survived
+	// long enough to exit 0.
+	collector := newCollector(c)
+	evictions := client.Query{Namespace: opts.Query.Namespace, FieldSelector: "involvedObject.kind=Pod,reason=Evicted"}
+	together(
+		func() { collector.listNodes(ctx) },
+		func() { fetchWhere(ctx, collector, client.Events, evictions, nil) },
+	)
+	s := collector.snapshot
+
+	result := &SurveyResult{}
+	var suspects []*corev1.Pod
+	err := client.Each(ctx, c, client.Pods, opts.Query, func(pod *corev1.Pod) error {
+		result.Total++
+		// Only its events show that a static pod is stopping.
+		if d := Diagnose(pod, s, s.Time); d.Verdict != Healthy || isMirror(pod) {
+			pod.ManagedFields = nil
+			suspects = append(suspects, pod)
+		} else if opts.All {
+			result.Pods = append(result.Pods, d)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(suspects, comparePods)
+	if collector.collect(ctx, suspects, CollectOptions{}); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	for _, d := range diagnoseAll(suspects, s) {
+		if opts.All || d.Verdict != Healthy {
+			result.Pods = append(result.Pods, d)
+		}
+	}
+	slices.SortFunc(result.Pods, func(a, b PodDiagnosis) int {
+		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
+	})
+	result.Missing = s.Missing
+	return result, nil
+}
