@@ -1,0 +1,34 @@
+package programs
+
+import (
+	"cmp"
+	"os"
+	"runtime"
+	"strings"
+)
+
+// Kubernetes is the control plane and kubectl.
+func Kubernetes() Package {
+	version := strings.TrimPrefix(cmp.Or(os.Getenv(KubernetesVersionEnv), "1.34.3"), "v")
+	return Package{
+		Name: "kubernetes", Version: version,
+		Programs:   []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"},
+		Conda:      []string{"kubernetes-server", "kubernetes-client"},
+		ReleaseURL: "https://dl.k8s.io/release/v" + version + "/bin/" + runtime.GOOS + "/" + runtime.GOARCH,
+	}
+}
+
+// The other programs, at the versions that the project is tested with.
+var (
+	Nomad        = Conda("nomad", "1.6.3")
+	GolangciLint = Conda("golangci-lint", "2.12.2")
+	Goreleaser   = Conda("goreleaser", "2.11.2")
+
+	// Etcd is 3.6 from its module: with the 3.4 that distributions package,
+	// watches on quiet resources fail with "Too large resource version".
+	Etcd   = GoTool{Name: "etcd", Module: "go.etcd.io/etcd/server/v3"}
+	JobSet = GoTool{Name: "jobset", Module: "sigs.k8s.io/jobset", Files: []string{
+		"config/components/crd/bases/jobset.x-k8s.io_jobsets.yaml",
+		"config/components/webhook/manifests.yaml",
+	}}
+)
