@@ -1,0 +1,61 @@
+package azurebatch
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+)
+
+func wantRefusal(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	var wait *provider.WaitError
+	if !errors.As(err, &wait) || wait.Reason != provider.ReasonBackendRefused {
+		t.Fatalf("got %v, want a wait for the backend", err)
+	}
+	at.Mentions(t, err, parts...)
+}
+
+func TestJobQuotaKeepsItsWords(t *testing.T) {
+	server, p := serve(t, batchstandin.DefaultPool(), nil)
+	server.SetJobQuota(0)
+	err := p.Start(t.Context(), at.Shell("true"))
+	if wantRefusal(t, err, "ActiveJobAndScheduleQuotaReached", "quota for the account"); strings.Contains(err.Error(), "RequestId") {
+		t.Errorf("%q differs with every try", err)
+	}
+}
+
+func TestUnusableJobIsLeftToTheUser(t *testing.T) {
+	server, p := serve(t, batchstandin.DefaultPool(), nil)
+	at.Start(t, p, at.Shell(untilStopped))
+	other := batchstandin.DefaultPool()
+	other.ID = "other"
+	server.SetPool(other)
+	moved := openAs(t, server, strings.TrimPrefix(p.job, "vk-"), provider.Values{"pool": "other"})
+	wantRefusal(t, moved.Start(t.Context(), at.Shell("true")), "runs on the pool pool, not other")
+
+	server.CompleteJobs()
+	wantRefusal(t, p.Start(t.Context(), at.Shell("true")), "has been stopped", "az batch job delete --job-id "+p.job)
+	if err := p.client.DeleteJob(t.Context(), p.job); err != nil {
+		t.Fatal(err)
+	}
+	at.Start(t, p, at.Shell("true"))
+}
+
+func TestCloseDeletesOnlyAnEmptyJobThatItServed(t *testing.T) {
+	server, p := serve(t, batchstandin.DefaultPool(), nil)
+	id := at.Start(t, p, at.Shell(untilStopped))
+	wantJobs := func(when string, n int, err error) {
+		t.Helper()
+		if jobs := server.Jobs(); len(jobs) != n || err != nil {
+			t.Errorf("%s: jobs %v, error %v", when, jobs, err)
+		}
+	}
+	wantJobs("with a task", 1, p.Close())
+	wantJobs("after Remove", 1, p.Remove(t.Context(), id))
+	wantJobs("after a mere check", 1, openAs(t, server, strings.TrimPrefix(p.job, "vk-"), nil).Close())
+	wantJobs("when empty", 0, p.Close())
+}

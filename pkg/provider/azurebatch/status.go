@@ -1,0 +1,126 @@
+package azurebatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/record"
+)
+
+// The exit codes of an attempt that has none of its own.
+const (
+	exitNotStarted = 128
+	exitKilled     = 137
+)
+
+// List costs one request per thousand tasks, and one more while some task is queued.
+func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
+	b.served.Store(true)
+	tasks, err := b.client.ListTasks(ctx, b.job)
+	if batch.HasCode(err, batch.CodeJobNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	q := b.queueOf(ctx, tasks)
+	var statuses []provider.Status
+	for _, task := range tasks {
+		id, err := record.Decode(task.DisplayName)
+		switch {
+		case errors.Is(err, record.ErrForeign):
+		case err != nil:
+			return nil, fmt.Errorf("cannot read the Azure Batch task %s/%s: %w", b.job, task.ID, err)
+		case id.Hash() == task.ID:
+			s := statusOf(task, q)
+			s.ID, s.BackendID = id, b.job+"/"+task.ID
+			statuses = append(statuses, s)
+		}
+	}
+	return statuses, nil
+}
+
+// queue is what explains a queued task. The service itself gives no reason.
+type queue struct {
+	pool    *pool
+	poolErr error
+	// busy counts the slots that this node's tasks hold.
+	busy int
+}
+
+func (b *backend) queueOf(ctx context.Context, tasks []batch.Task) queue {
+	var q queue
+	if !slices.ContainsFunc(tasks, func(t batch.Task) bool { return t.State == batch.TaskActive }) {
+		return q
+	}
+	q.pool, q.poolErr = b.readPool(ctx)
+	for _, task := range tasks {
+		if task.State == batch.TaskRunning || task.State == batch.TaskPreparing {
+			q.busy += max(task.RequiredSlots, 1)
+		}
+	}
+	return q
+}
+
+func (q queue) explain(task batch.Task) (reason, message string) {
+	p, slots := q.pool, max(task.RequiredSlots, 1)
+	switch {
+	case q.poolErr != nil:
+		return "", "the task is queued: " + q.poolErr.Error()
+	case q.busy+slots <= p.machines()*p.slots():
+		return "", fmt.Sprintf("the task is queued for %d free slot(s) in the pool %s", slots, p.ID)
+	case len(p.ResizeErrors) > 0:
+		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room and could not grow: %s", p.ID, p.ResizeErrors[0])
+	case p.wanted() > p.machines():
+		return "", fmt.Sprintf("the task is queued until the pool %s gets its machines: it has %d of %d", p.ID, p.machines(), p.wanted())
+	case p.EnableAutoScale:
+		return "", fmt.Sprintf("the task is queued until the pool %s scales up from %d machine(s)", p.ID, p.machines())
+	default:
+		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room: the task needs %d slot(s), and %d of %d are taken",
+			p.ID, slots, q.busy, p.machines()*p.slots())
+	}
+}
+
+func statusOf(task batch.Task, q queue) provider.Status {
+	run := task.ExecutionInfo
+	s := provider.Status{State: provider.Waiting, Requeues: int(run.RequeueCount + run.RetryCount)}
+	switch task.State {
+	case batch.TaskActive:
+		s.Reason, s.Message = q.explain(task)
+		if run.RequeueCount > 0 {
+			s.Message = "Azure Batch lost the task's machine and will start it over; " + s.Message
+		}
+	case batch.TaskRunning:
+		s.State, s.StartedAt = provider.Running, cmp.Or(run.StartTime, task.StateTransitionTime)
+	case batch.TaskCompleted:
+		s.State, s.StartedAt, s.FinishedAt = provider.Exited, run.StartTime, cmp.Or(run.EndTime, task.StateTransitionTime)
+		describeEnd(&s, run)
+	default:
+		s.Message = fmt.Sprintf("the task has a machine and is %s", task.State)
+	}
+	return s
+}
+
+// describeEnd reports 0 only if the service gives that code and no failure.
+func describeEnd(s *provider.Status, run batch.ExecutionInfo) {
+	failure := run.FailureInfo
+	if failure != nil && failure.Code != "FailureExitCode" {
+		s.Message = "Azure Batch: " + failure.String()
+		if run.ContainerInfo.Error != "" {
+			s.Message += ": " + run.ContainerInfo.Error
+		}
+	}
+	switch {
+	case run.ExitCode != nil && *run.ExitCode > 0:
+		s.ExitCode = *run.ExitCode
+	case run.ExitCode != nil && *run.ExitCode == 0 && failure == nil && run.Result != "failure":
+	case run.ExitCode == nil && failure != nil && failure.Code != "TaskEnded":
+		s.ExitCode, s.Reason = exitNotStarted, provider.ReasonStartError
+	default:
+		s.ExitCode, s.Message = exitKilled, cmp.Or(s.Message, "Azure Batch ended the task without an exit code")
+	}
+}
