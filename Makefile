@@ -1,0 +1,72 @@
+PREFIX ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLUGINS := vk jobset khjob
+BIN := $(CURDIR)/bin
+
+# Every target builds as a release does, so that they all share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+
+# The race detector needs a C compiler.
+RACE ?= $(if $(shell command -v cc),-race)
+GOTEST = $(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout 25m
+TAGS ?=
+
+.DEFAULT_GOAL := build
+.PHONY: help build install uninstall programs demo sandbox test test-root fuzz bench lint vet cross docs clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the three plugins into bin/
+	go build -ldflags '-s -w -X github.com/kubectl-trio/kubectl-trio/internal/version.Version=$(VERSION)' -o '$(BIN)/' ./cmd/...
+
+install: build ## Install the plugins and their completion helpers into PREFIX/bin
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	for plugin in $(PLUGINS); do \
+		install -m 755 '$(BIN)'/kubectl-$$plugin '$(DESTDIR)$(PREFIX)/bin/' && \
+		'$(BIN)'/kubectl-$$plugin completion install --dir '$(DESTDIR)$(PREFIX)/bin' || exit; \
+	done
+	@case ":$$PATH:" in *':$(PREFIX)/bin:'*) ;; *) echo 'Add $(PREFIX)/bin to PATH, or kubectl will not find the plugins.';; esac
+
+uninstall: ## Remove what install installed
+	for plugin in $(PLUGINS); do rm -f '$(DESTDIR)$(PREFIX)/bin'/kubectl-$$plugin '$(DESTDIR)$(PREFIX)/bin'/kubectl_complete-$$plugin; done
+
+demo: build ## Show all three plugins at work on a throw-away control plane
+	@go build -o '$(BIN)/demo' ./hack/demo && exec '$(BIN)/demo'
+
+sandbox: build ## Run that control plane, with a mock node, until Ctrl-C; ELASTIC=false turns JobSet's gate off
+	@go build -o '$(BIN)/demo' ./hack/demo && exec '$(BIN)/demo' -stay -elastic=$(or $(ELASTIC),true)
+
+programs:
+	@hack/tool kubectl etcd jobset nomad >/dev/null
+
+test: programs ## Run the unit and end-to-end tests
+	$(GOTEST) -tags '$(TAGS)' -parallel 6 ./...
+
+test-root: programs ## Run the tests that need root and containerd
+	$(GOTEST) -tags root -count=1 -run '^TestRoot' ./internal/sandbox/containerd/... ./pkg/provider/cri/... ./test/e2e/
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	hack/fuzz $(or $(FUZZTIME),10s)
+
+bench: build ## Measure each speed target beside its peer
+	@go build -o '$(BIN)/bench' ./test/bench && exec '$(BIN)/bench' $(ROWS)
+
+lint: ## Run golangci-lint on all code
+	"$$(hack/tool golangci-lint)" run ./...
+
+vet: ## Type-check all code
+	go vet -tags root,shared ./...
+
+cross: ## Compile the plugins for macOS and Windows
+	GOOS=darwin GOARCH=arm64 go build ./cmd/...
+	GOOS=windows GOARCH=amd64 go build ./cmd/...
+
+docs: ## Regenerate the command reference
+	go test ./internal/cmd -run TestReference -update
+
+clean: ## Remove what was built
+	rm -rf bin dist .sandbox
+
+-include hack/release.mk
