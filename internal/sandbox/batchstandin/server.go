@@ -11,9 +11,12 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
 )
 
 // Account is the name of the one account that the stand-in has.
@@ -56,7 +59,12 @@ func Start(t testing.TB, pool Pool) *Server {
 		notBefore: map[string]time.Time{},
 	}
 	s.routes = s.newRoutes()
-	if err := s.listen("127.0.0.1:0"); err != nil {
+	port, err := process.FreePort()
+	if err == nil {
+		s.URL = "http://" + process.Loopback(port)
+		err = s.Resume()
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -74,16 +82,14 @@ func Start(t testing.TB, pool Pool) *Server {
 	return s
 }
 
-func (s *Server) listen(address string) error {
-	listener, err := net.Listen("tcp", address)
+// Resume opens the endpoint, always at the same address.
+func (s *Server) Resume() error {
+	listener, err := net.Listen("tcp", strings.TrimPrefix(s.URL, "http://"))
 	if err != nil {
 		return err
 	}
 	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	s.locked(func() { s.http = server })
-	if s.URL == "" {
-		s.URL = "http://" + listener.Addr().String()
-	}
 	go func() { _ = server.Serve(listener) }()
 	return nil
 }
@@ -94,9 +100,6 @@ func (s *Server) Stop() {
 	s.locked(func() { server = s.http })
 	_ = server.Close()
 }
-
-// Resume opens the endpoint again at the same address.
-func (s *Server) Resume() error { return s.listen(s.URL[len("http://"):]) }
 
 func (s *Server) locked(f func()) {
 	s.mu.Lock()
