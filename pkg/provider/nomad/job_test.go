@@ -1,0 +1,101 @@
+package nomad
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/hashicorp/nomad/api"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+)
+
+// validJob asks the agent, which checks all of a job but its driver's config.
+func validJob(t *testing.T, driver string, c provider.Container) *api.Task {
+	t.Helper()
+	job, err := openNew(t, provider.Values{"driver": driver}).jobFor(c, 2400)
+	if err != nil {
+		t.Fatal(err)
+	}
+	verdict, _, err := agent(t).API.Jobs().Validate(job, nil)
+	if err != nil || verdict.Error != "" || verdict.Warnings != "" {
+		t.Fatalf("Nomad's validation: %+v, %v", verdict, err)
+	}
+	return job.TaskGroups[0].Tasks[0]
+}
+
+func TestDockerJob(t *testing.T) {
+	t.Parallel()
+	c := at.Command("python", "-c")
+	c.Spec.Args, c.Spec.WorkingDir, c.Spec.ImagePullPolicy = []string{"print('${x}')"}, "/work", corev1.PullAlways
+	c.Spec.Resources.Limits = at.Resources("cpu", "2", "nvidia.com/gpu", "2")
+	c.Pod.Spec.Hostname = "worker-0"
+	c.Spec.SecurityContext = &corev1.SecurityContext{
+		RunAsUser: new(int64(1000)), RunAsGroup: new(int64(2000)), RunAsNonRoot: new(true), ReadOnlyRootFilesystem: new(true),
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+	c.Credentials = []provider.Credential{{Server: "registry.example", Username: "me", Password: "%{p"}}
+	task := validJob(t, driverDocker, c)
+	want := map[string]any{
+		"image": "busybox", "entrypoint": []string{"python", "-c"}, "args": []string{`${"print('\u0024{x}')"}`}, "work_dir": "/work",
+		"force_pull": true, "cpu_hard_limit": true, "hostname": "worker-0", "readonly_rootfs": true,
+		"security_opt": []string{"no-new-privileges"}, "cap_drop": []string{"ALL"},
+		"auth": []map[string]string{{"server_address": "registry.example", "username": "me", "password": `${"\u0025{p"}`}},
+	}
+	if diff := cmp.Diff(want, task.Config); diff != "" {
+		t.Error(diff)
+	}
+	if task.User != "1000:2000" || *task.Resources.Devices[0].Count != 2 {
+		t.Errorf("user %q, devices %+v", task.User, task.Resources.Devices[0])
+	}
+	if diff := cmp.Diff(map[string]any{"image": "busybox", "hostname": "trainer"}, validJob(t, driverDocker, at.Command()).Config); diff != "" {
+		t.Errorf("with the image's own command:\n%s", diff)
+	}
+}
+
+func TestResourcesAreConverted(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		requests, limits corev1.ResourceList
+		mhz, mb          int
+	}{
+		{nil, nil, 100, 300},
+		{at.Resources("cpu", "250m", "memory", "1Gi"), nil, 600, 1024},
+		{at.Resources("cpu", "1", "memory", "1Gi"), at.Resources("cpu", "2", "memory", "2G"), 4800, 1908},
+		{at.Resources("cpu", "1m", "memory", "1"), nil, 3, 10},
+	} {
+		container := at.Shell("true")
+		container.Spec.Resources = corev1.ResourceRequirements{Requests: c.requests, Limits: c.limits}
+		if got := validJob(t, driverExec, container).Resources; *got.CPU != c.mhz || *got.MemoryMB != c.mb {
+			t.Errorf("got %d MHz and %d MB, want %d and %d", *got.CPU, *got.MemoryMB, c.mhz, c.mb)
+		}
+	}
+}
+
+func TestRefusalsNameTheField(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		driver, field string
+		change        func(*provider.Container)
+	}{
+		{driverRawExec, "spec.containers[main].command", func(c *provider.Container) { c.Spec.Command = nil }},
+		{driverRawExec, "spec.containers[main].args", func(c *provider.Container) { c.Spec.Args = []string{"e\u0301"} }},
+		{driverRawExec, "spec.containers[main].env[KEY]", func(c *provider.Container) { c.Env = []provider.EnvVar{{Name: "KEY", Value: "\xff"}} }},
+		{driverRawExec, "metadata.annotations[" + datacentersAnnotation + "]", func(c *provider.Container) {
+			c.Pod.Annotations = map[string]string{datacentersAnnotation: "*"}
+		}},
+		{driverDocker, "spec.containers[main].image", func(c *provider.Container) { c.Spec.Image = "${NOMAD_TOKEN}" }},
+		{driverDocker, "spec.containers[main].imagePullPolicy", func(c *provider.Container) { c.Spec.ImagePullPolicy = corev1.PullNever }},
+		{driverDocker, "spec.containers[main].securityContext.runAsNonRoot", func(c *provider.Container) {
+			c.Spec.SecurityContext = &corev1.SecurityContext{RunAsNonRoot: new(true)}
+		}},
+	} {
+		container := at.Shell("true")
+		c.change(&container)
+		err := openNew(t, provider.Values{"driver": c.driver, "datacenters": "dc*"}).Start(t.Context(), container)
+		if at.RefusedField(err) != c.field {
+			t.Errorf("got %v, want a refusal of %s", err, c.field)
+		}
+	}
+}
