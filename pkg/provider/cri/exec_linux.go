@@ -1,0 +1,101 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	clientexec "k8s.io/client-go/util/exec"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+func (b *backend) Exec(ctx context.Context, id provider.ID, opts provider.ExecOptions) (int, error) {
+	container, err := b.findContainer(ctx, id)
+	if err != nil {
+		return 0, err
+	} else if container == nil {
+		return 0, provider.ErrNotFound
+	}
+	opts.Stdout = cmp.Or(opts.Stdout, io.Discard)
+	if deadline, limited := ctx.Deadline(); limited && opts.Stdin == nil && !opts.TTY {
+		return b.execUntil(ctx, container.GetId(), opts, deadline)
+	}
+	return b.execStreaming(ctx, container.GetId(), opts)
+}
+
+// execUntil serves probes and hooks. Only with this request does the runtime kill a command that
+// overruns; streamed, each probe that timed out would leave a process behind.
+func (b *backend) execUntil(ctx context.Context, id string, opts provider.ExecOptions, deadline time.Time) (int, error) {
+	result, err := b.runtime.ExecSync(ctx, &runtimeapi.ExecSyncRequest{
+		ContainerId: id, Cmd: opts.Command, Timeout: max(wholeSeconds(time.Until(deadline)), 1),
+	})
+	if err != nil {
+		return 0, err
+	}
+	_, stdoutErr := opts.Stdout.Write(result.GetStdout())
+	_, stderrErr := cmp.Or(opts.Stderr, io.Discard).Write(result.GetStderr())
+	return int(result.GetExitCode()), cmp.Or(stdoutErr, stderrErr)
+}
+
+func (b *backend) execStreaming(ctx context.Context, id string, opts provider.ExecOptions) (int, error) {
+	streams := remotecommand.StreamOptions{Stdin: opts.Stdin, Stdout: opts.Stdout, Tty: opts.TTY}
+	if !opts.TTY {
+		streams.Stderr = opts.Stderr
+	} else if opts.Resize != nil {
+		ended := make(chan struct{})
+		defer close(ended)
+		streams.TerminalSizeQueue = sizeQueue{sizes: opts.Resize, ended: ended}
+	}
+	reply, err := b.runtime.Exec(ctx, &runtimeapi.ExecRequest{
+		ContainerId: id, Cmd: opts.Command, Tty: opts.TTY, Stdin: streams.Stdin != nil, Stdout: true, Stderr: streams.Stderr != nil,
+	})
+	if err != nil {
+		return 0, err
+	}
+	address, err := url.Parse(reply.GetUrl())
+	if err != nil {
+		return 0, fmt.Errorf("the runtime's streaming address: %w", err)
+	}
+	// The streaming server is on this machine, whatever HTTP_PROXY says.
+	direct := &rest.Config{Proxy: func(*http.Request) (*url.URL, error) { return nil, nil }}
+	executor, err := remotecommand.NewSPDYExecutor(direct, http.MethodPost, address)
+	if err != nil {
+		return 0, err
+	}
+	var exit clientexec.ExitError
+	if err := executor.StreamWithContext(ctx, streams); errors.As(err, &exit) {
+		return exit.ExitStatus(), nil
+	} else if err != nil {
+		return 0, err
+	}
+	// A stream that the runtime's death cuts short looks like exit code 0.
+	if _, err := b.runtime.Version(ctx, &runtimeapi.VersionRequest{}); err != nil {
+		return 0, fmt.Errorf("the command's outcome is unknown: %w", err)
+	}
+	return 0, nil
+}
+
+type sizeQueue struct {
+	sizes <-chan provider.TerminalSize
+	ended <-chan struct{}
+}
+
+func (q sizeQueue) Next() *remotecommand.TerminalSize {
+	select {
+	case size, open := <-q.sizes:
+		if open {
+			return &remotecommand.TerminalSize{Width: size.Width, Height: size.Height}
+		}
+	case <-q.ended:
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+const (
+	needsPrivilege = "this gives a pod power over the machine; serve the node with --cri-allow-privileged to permit it"
+	needsHostPath  = "hostPath opens the machine's files to a pod; serve the node with --cri-allow-host-path to permit it"
+	noSELinux      = "SELinux labels are not applied by the cri provider"
+	noAppArmor     = "AppArmor is not enabled on this machine"
+	noDiskLimit    = "the cri provider does not measure disk use, so it cannot enforce this limit"
+	maxHostname    = 64
+)
+
+// What the baseline Pod Security Standard allows, and the capabilities that Linux has besides.
+var (
+	baselineCapabilities = []string{
+		"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE",
+		"SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
+	}
+	otherCapabilities = []string{
+		"ALL", "AUDIT_CONTROL", "AUDIT_READ", "BLOCK_SUSPEND", "BPF", "CHECKPOINT_RESTORE", "DAC_READ_SEARCH",
+		"IPC_LOCK", "IPC_OWNER", "LEASE", "LINUX_IMMUTABLE", "MAC_ADMIN", "MAC_OVERRIDE", "NET_ADMIN",
+		"NET_BROADCAST", "NET_RAW", "PERFMON", "SYSLOG", "SYS_ADMIN", "SYS_BOOT", "SYS_MODULE", "SYS_NICE",
+		"SYS_PACCT", "SYS_PTRACE", "SYS_RAWIO", "SYS_RESOURCE", "SYS_TIME", "SYS_TTY_CONFIG", "WAKE_ALARM",
+	}
+	baselineSysctls = []string{
+		"kernel.shm_rmid_forced", "net.ipv4.ip_local_port_range", "net.ipv4.ip_local_reserved_ports",
+		"net.ipv4.ip_unprivileged_port_start", "net.ipv4.ping_group_range", "net.ipv4.tcp_fin_timeout",
+		"net.ipv4.tcp_keepalive_intvl", "net.ipv4.tcp_keepalive_probes", "net.ipv4.tcp_keepalive_time",
+		"net.ipv4.tcp_rmem", "net.ipv4.tcp_syncookies", "net.ipv4.tcp_wmem",
+	}
+)
+
+// admission keeps the first refusal of a pod.
+type admission struct {
+	Node
+	pod     *corev1.Pod
+	refusal error
+}
+
+func (a *admission) refuseIf(refused bool, field, reason string) {
+	if refused && a.refusal == nil {
+		a.refusal = &provider.RefusedError{Field: field, Reason: reason}
+	}
+}
+
+func (a *admission) privileged(used bool, field string) {
+	a.refuseIf(used && !a.AllowPrivileged, field, needsPrivilege)
+}
+
+// Admit returns a [provider.RefusedError] for the first setting of the pod that this node cannot
+// apply or does not permit.
+func (n Node) Admit(pod *corev1.Pod) error {
+	a := &admission{Node: n, pod: pod}
+	a.podSettings()
+	for _, v := range pod.Spec.Volumes {
+		a.volume(v, "spec.volumes["+v.Name+"]")
+	}
+	for field, c := range containers(pod) {
+		a.security(ownSecurity(c), field+".securityContext")
+		a.container(c, field)
+	}
+	return a.refusal
+}
+
+func (a *admission) podSettings() {
+	spec, security := &a.pod.Spec, podSecurity(a.pod)
+	a.privileged(spec.HostPID, "spec.hostPID")
+	a.privileged(spec.HostIPC, "spec.hostIPC")
+	a.refuseIf(!ptr.Deref(spec.HostUsers, true), "spec.hostUsers", "the cri provider does not set up user namespaces")
+	a.refuseIf(ptr.Deref(spec.RuntimeClassName, "") != "", "spec.runtimeClassName",
+		"all pods of this node use one runtime handler; choose it with --cri-runtime-handler")
+	a.refuseIf(!spec.HostNetwork && len(a.kernelHostname(a.pod)) > maxHostname, "spec.setHostnameAsFQDN",
+		fmt.Sprintf("%s is longer than the %d characters that Linux allows", a.kernelHostname(a.pod), maxHostname))
+	a.profiles(security.SELinuxOptions, security.AppArmorProfile, security.WindowsOptions, "spec.securityContext")
+	for _, s := range security.Sysctls {
+		a.privileged(!slices.Contains(baselineSysctls, sysctlName(s.Name)), "spec.securityContext.sysctls["+s.Name+"]")
+	}
+}
+
+func (a *admission) profiles(seLinux *corev1.SELinuxOptions, appArmor *corev1.AppArmorProfile,
+	windows *corev1.WindowsSecurityContextOptions, field string,
+) {
+	a.refuseIf(seLinux != nil && *seLinux != corev1.SELinuxOptions{}, field+".seLinuxOptions", noSELinux)
+	a.refuseIf(appArmor != nil && appArmor.Type != corev1.AppArmorProfileTypeUnconfined && !a.AppArmor,
+		field+".appArmorProfile", noAppArmor)
+	a.refuseIf(windows != nil && ptr.Deref(windows.HostProcess, false), field+".windowsOptions.hostProcess", "this is a Linux node")
+}
+
+func (a *admission) security(security corev1.SecurityContext, field string) {
+	a.privileged(ptr.Deref(security.Privileged, false), field+".privileged")
+	a.profiles(security.SELinuxOptions, security.AppArmorProfile, security.WindowsOptions, field)
+	a.refuseIf(ptr.Deref(security.ProcMount, corev1.DefaultProcMount) != corev1.DefaultProcMount,
+		field+".procMount", "it needs a user namespace, which the cri provider does not set up")
+	capabilities := ptr.Deref(security.Capabilities, corev1.Capabilities{})
+	// A runtime skips a capability that it does not know, so a misspelt one would stay.
+	for _, name := range capabilityNames(slices.Concat(capabilities.Add, capabilities.Drop)) {
+		a.refuseIf(!slices.Contains(baselineCapabilities, name) && !slices.Contains(otherCapabilities, name),
+			field+".capabilities", fmt.Sprintf("Linux has no capability %q", name))
+	}
+	for _, name := range capabilityNames(capabilities.Add) {
+		a.privileged(!slices.Contains(baselineCapabilities, name), field+".capabilities.add["+name+"]")
+	}
+}
+
+func (a *admission) container(c *corev1.Container, field string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
+		limit := field + ".resources.limits[" + string(name) + "]"
+		a.refuseIf(name == corev1.ResourceEphemeralStorage, limit, noDiskLimit)
+		a.refuseIf(name != corev1.ResourceCPU && name != corev1.ResourceMemory, limit, "the cri provider offers only cpu and memory")
+	}
+	for i, port := range c.Ports {
+		// The runtime ignores a host port unless its network has the portmap plugin, and CRI cannot tell.
+		a.refuseIf(port.HostPort != 0 && !a.pod.Spec.HostNetwork, fmt.Sprintf("%s.ports[%d].hostPort", field, i),
+			"the cri provider does not map ports; use hostNetwork")
+	}
+	a.refuseIf(c.Lifecycle != nil && c.Lifecycle.StopSignal != nil, field+".lifecycle.stopSignal",
+		"older runtimes would ignore it; set STOPSIGNAL in the image")
+	a.refuseIf(len(c.VolumeDevices) > 0, field+".volumeDevices", "the cri provider has no block volumes")
+	for _, m := range c.VolumeMounts {
+		a.mount(m, field+".volumeMounts["+m.MountPath+"]")
+	}
+}
+
+func (a *admission) mount(m corev1.VolumeMount, field string) {
+	a.refuseIf(ptr.Deref(m.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled,
+		field+".recursiveReadOnly", "the cri provider does not make mounts read-only recursively; use IfPossible")
+	a.refuseIf(len(m.BindMountOptions) > 0, field+".bindMountOptions", "the cri provider does not apply mount options")
+	if ptr.Deref(m.MountPropagation, "") == corev1.MountPropagationBidirectional {
+		wholeHostPath := cmp.Or(m.SubPath, m.SubPathExpr) == "" && slices.ContainsFunc(a.pod.Spec.Volumes,
+			func(v corev1.Volume) bool { return v.Name == m.Name && v.HostPath != nil })
+		a.refuseIf(!wholeHostPath, field+".mountPropagation", "Bidirectional works only on a hostPath volume without subPath")
+	}
+}
+
+func (a *admission) volume(v corev1.Volume, field string) {
+	a.refuseIf(v.HostPath != nil && !a.AllowHostPath, field+".hostPath", needsHostPath)
+	if dir := v.EmptyDir; dir != nil && dir.Medium != corev1.StorageMediumMemory {
+		a.refuseIf(dir.Medium != corev1.StorageMediumDefault, field+".emptyDir.medium", "the cri provider offers no huge pages")
+		a.refuseIf(dir.SizeLimit != nil && dir.SizeLimit.Sign() > 0, field+".emptyDir.sizeLimit",
+			noDiskLimit+"; remove it or use medium: Memory")
+	}
+	a.refuseIf(namesFileOwner(v), field, "the cri provider does not give files an owner (user, defaultUser); use fsGroup")
+}
+
+func namesFileOwner(v corev1.Volume) bool {
+	key := func(item corev1.KeyToPath) bool { return item.User != nil }
+	downward := func(item corev1.DownwardAPIVolumeFile) bool { return item.User != nil }
+	projection := func(s corev1.VolumeProjection) bool {
+		return s.ConfigMap != nil && slices.ContainsFunc(s.ConfigMap.Items, key) ||
+			s.Secret != nil && slices.ContainsFunc(s.Secret.Items, key) ||
+			s.DownwardAPI != nil && slices.ContainsFunc(s.DownwardAPI.Items, downward) ||
+			s.ServiceAccountToken != nil && s.ServiceAccountToken.User != nil
+	}
+	return v.ConfigMap != nil && (v.ConfigMap.DefaultUser != nil || slices.ContainsFunc(v.ConfigMap.Items, key)) ||
+		v.Secret != nil && (v.Secret.DefaultUser != nil || slices.ContainsFunc(v.Secret.Items, key)) ||
+		v.DownwardAPI != nil && (v.DownwardAPI.DefaultUser != nil || slices.ContainsFunc(v.DownwardAPI.Items, downward)) ||
+		v.Projected != nil && (v.Projected.DefaultUser != nil || slices.ContainsFunc(v.Projected.Sources, projection))
+}
+
+// containers yields the pod's init containers and containers, each with its field path.
+func containers(pod *corev1.Pod) iter.Seq2[string, *corev1.Container] {
+	return func(yield func(string, *corev1.Container) bool) {
+		for i := range pod.Spec.InitContainers {
+			if c := &pod.Spec.InitContainers[i]; !yield("spec.initContainers["+c.Name+"]", c) {
+				return
+			}
+		}
+		for i := range pod.Spec.Containers {
+			if c := &pod.Spec.Containers[i]; !yield("spec.containers["+c.Name+"]", c) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package cri
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/crilog"
+)
+
+// How much of a log stands in for a termination message.
+const (
+	lastWordsLines = 80
+	lastWordsBytes = 2048
+)
+
+// Logs reads the file that the runtime writes, so it works while the runtime is down.
+func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOptions, w io.Writer) error {
+	files, err := b.files.Attempt(id)
+	if err != nil {
+		return provider.ErrNotFound
+	}
+	if _, err := os.Stat(files.Log); err != nil {
+		if container, err := b.findContainer(ctx, id); err != nil {
+			return err
+		} else if container == nil {
+			return provider.ErrNotFound
+		}
+	}
+	return crilog.Copy(ctx, w, files.Log, opts, func() bool {
+		container, err := b.findContainer(ctx, id)
+		return err == nil && (container == nil || container.GetState() == runtimeapi.ContainerState_CONTAINER_EXITED)
+	})
+}
+
+// rotateLog keeps a running container's log from filling the disk. A failure must not hide the
+// containers' states, and the next List tries again.
+func (b *backend) rotateLog(ctx context.Context, status provider.Status) {
+	files, err := b.files.Attempt(status.ID)
+	if err != nil {
+		return
+	}
+	switch info, err := os.Stat(files.Log); {
+	case errors.Is(err, fs.ErrNotExist): // An earlier rotation stopped halfway.
+	case err != nil, info.Size() < b.maxLogSize, os.Rename(files.Log, crilog.Rotated(files.Log)) != nil:
+		return
+	}
+	_, _ = b.runtime.ReopenContainerLog(ctx, &runtimeapi.ReopenContainerLogRequest{ContainerId: status.BackendID})
+}
+
+func lastWords(ctx context.Context, log string) string {
+	var end suffixWriter
+	_ = crilog.Copy(ctx, &end, log, provider.LogOptions{Tail: new(lastWordsLines)}, nil) // A part is better than nothing.
+	return string(end)
+}
+
+// suffixWriter keeps the last lastWordsBytes of what is written to it.
+type suffixWriter []byte
+
+func (s *suffixWriter) Write(p []byte) (int, error) {
+	*s = append(*s, p...)
+	*s = (*s)[max(len(*s)-lastWordsBytes, 0):]
+	return len(p), nil
+}

@@ -1,0 +1,121 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/translate"
+)
+
+// reasonCreateError is the kubelet's word for a container that the runtime will not create.
+const reasonCreateError = "CreateContainerError"
+
+func (b *backend) Start(ctx context.Context, c provider.Container) error {
+	if err := b.Admit(c.Pod); err != nil {
+		return err
+	}
+	unlock, err := b.podLocks.lock(ctx, c.ID.Pod.UID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	existing, err := b.findContainer(ctx, c.ID)
+	switch {
+	case err != nil:
+		return err
+	case existing != nil && existing.GetState() != runtimeapi.ContainerState_CONTAINER_CREATED:
+		return nil
+	case existing != nil:
+		// A crash came between creating and starting it, and its sandbox may be gone since.
+		if err := b.removeContainer(ctx, existing.GetId()); err != nil {
+			return err
+		}
+	}
+	id, err := b.create(ctx, c)
+	if err != nil {
+		return err
+	}
+	// The runtime fails a container for good if this request is cancelled, so it is left to finish.
+	done := make(chan error, 1)
+	b.starting.RLock()
+	go func() {
+		defer b.starting.RUnlock()
+		done <- b.startCreated(context.WithoutCancel(ctx), id)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *backend) create(ctx context.Context, c provider.Container) (id string, err error) {
+	sandbox, err := b.runningSandbox(ctx, c.ID.Pod)
+	if err != nil {
+		return "", err
+	}
+	image, err := b.findImage(ctx, c.Spec.Image)
+	if err != nil {
+		return "", err
+	} else if image == nil {
+		return "", &provider.WaitError{Reason: reasonCreateError, Message: fmt.Sprintf("the runtime has no image %q", c.Spec.Image)}
+	}
+	config, err := b.node.Container(c, image)
+	if err != nil {
+		return "", err
+	}
+	ips, ipsErr := b.sandboxIPs(ctx, c.ID.Pod.UID, sandbox.GetId())
+	sandboxConfig, configErr := b.sandboxConfig(ctx, c.Pod, sandbox.GetMetadata().GetAttempt())
+	files, filesErr := b.files.Attempt(c.ID)
+	if err := cmp.Or(ipsErr, configErr, filesErr); err != nil {
+		return "", err
+	}
+	machineHosts, _ := os.ReadFile("/etc/hosts") // A machine need not have one.
+	if config.Mounts, err = files.Prepare(c, b.node.Hosts(c.Pod, ips, string(machineHosts))); err != nil {
+		return "", &provider.WaitError{Reason: provider.ReasonConfigError, Message: err.Error()}
+	}
+	created, err := b.runtime.CreateContainer(ctx, &runtimeapi.CreateContainerRequest{
+		PodSandboxId: sandbox.GetId(), Config: config, SandboxConfig: sandboxConfig,
+	})
+	if answered(err) {
+		return "", &provider.WaitError{Reason: reasonCreateError, Message: err.Error()}
+	}
+	return created.GetContainerId(), err
+}
+
+func (b *backend) startCreated(ctx context.Context, id string) error {
+	_, err := b.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
+	if !answered(err) {
+		return err
+	}
+	// A process that cannot start leaves an exited container, which List reports with the cause.
+	status, statusErr := b.runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: id})
+	if statusErr != nil || status.GetStatus().GetState() != runtimeapi.ContainerState_CONTAINER_CREATED {
+		return statusErr
+	}
+	return &provider.StartError{Err: err}
+}
+
+// findContainer returns nil if the runtime has no container for the attempt.
+func (b *backend) findContainer(ctx context.Context, id provider.ID) (*runtimeapi.Container, error) {
+	containers, err := b.listContainers(ctx, b.node.SelectAttempt(id))
+	if err != nil || len(containers) == 0 {
+		return nil, err
+	}
+	_, err = translate.AttemptOf(containers[0].GetLabels())
+	return containers[0], err
+}
+
+func (b *backend) listContainers(ctx context.Context, selector map[string]string) ([]*runtimeapi.Container, error) {
+	list, err := b.runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{
+		Filter: &runtimeapi.ContainerFilter{LabelSelector: selector},
+	})
+	return list.GetContainers(), err
+}

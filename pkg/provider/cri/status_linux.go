@@ -1,0 +1,139 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	corev1 "k8s.io/api/core/v1"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/translate"
+)
+
+// List makes one request, and one more for each container whose state has changed. It leaves out
+// a container that is only created: its Start has not returned, and will be repeated if it fails.
+func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
+	containers, err := b.listContainers(ctx, b.node.SelectAll())
+	if err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	known := b.statuses
+	b.mu.Unlock()
+
+	current := make(map[string]provider.Status, len(containers))
+	list := make([]provider.Status, 0, len(containers))
+	for _, container := range containers {
+		if container.GetState() == runtimeapi.ContainerState_CONTAINER_CREATED {
+			continue
+		}
+		status := known[container.GetId()]
+		if status.State != stateOf(container.GetState()) {
+			if status, err = b.status(ctx, container); hasCode(err, codes.NotFound) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		current[container.GetId()] = status
+		if container.GetState() == runtimeapi.ContainerState_CONTAINER_UNKNOWN {
+			// It may still run, so it counts as exited only once the runtime has made sure.
+			status.Unready = "the runtime has lost track of the container, which is being stopped"
+			b.stopInBackground(container.GetId(), 0)
+		} else if status.State == provider.Running {
+			b.rotateLog(ctx, status)
+		}
+		list = append(list, status)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.statuses = current
+	return list, nil
+}
+
+func stateOf(state runtimeapi.ContainerState) provider.State {
+	if state == runtimeapi.ContainerState_CONTAINER_EXITED {
+		return provider.Exited
+	}
+	return provider.Running
+}
+
+func (b *backend) status(ctx context.Context, container *runtimeapi.Container) (provider.Status, error) {
+	id, err := translate.AttemptOf(container.GetLabels())
+	if err != nil {
+		return provider.Status{}, err
+	}
+	reply, err := b.runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: container.GetId()})
+	if err != nil {
+		return provider.Status{}, err
+	}
+	observed := reply.GetStatus()
+	status := provider.Status{
+		ID:        id,
+		State:     stateOf(observed.GetState()),
+		BackendID: container.GetId(),
+		ImageID:   observed.GetImageRef(),
+		StartedAt: timeOf(observed.GetStartedAt()),
+	}
+	if status.State == provider.Exited {
+		status.ExitCode = observed.GetExitCode()
+		status.FinishedAt = timeOf(observed.GetFinishedAt())
+		status.Reason = observed.GetReason()
+		status.Message = b.exitMessage(ctx, id, observed)
+	}
+	return status, nil
+}
+
+// exitMessage joins the runtime's words and the container's own, as a kubelet does.
+func (b *backend) exitMessage(ctx context.Context, id provider.ID, observed *runtimeapi.ContainerStatus) string {
+	var own string
+	if files, err := b.files.Attempt(id); err == nil {
+		own = files.TerminationMessage()
+		policy := corev1.TerminationMessagePolicy(observed.GetAnnotations()[translate.MessagePolicyAnnotation])
+		if own == "" && observed.GetExitCode() != 0 && policy == corev1.TerminationMessageFallbackToLogsOnError {
+			own = lastWords(ctx, files.Log)
+		}
+	}
+	own = strings.ToValidUTF8(own, "\uFFFD")
+	if own == "" || observed.GetMessage() == "" {
+		return cmp.Or(own, observed.GetMessage())
+	}
+	return observed.GetMessage() + ": " + own
+}
+
+func timeOf(unixNanos int64) time.Time {
+	if unixNanos <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, unixNanos)
+}
+
+func (b *backend) Usage(ctx context.Context) ([]provider.Usage, error) {
+	list, err := b.runtime.ListContainerStats(ctx, &runtimeapi.ListContainerStatsRequest{
+		Filter: &runtimeapi.ContainerStatsFilter{LabelSelector: b.node.SelectAll()},
+	})
+	if err != nil {
+		return nil, err
+	}
+	var usage []provider.Usage
+	for _, stats := range list.GetStats() {
+		if stats.GetCpu() == nil { // It does not run.
+			continue
+		}
+		id, err := translate.AttemptOf(stats.GetAttributes().GetLabels())
+		if err != nil {
+			return nil, err
+		}
+		usage = append(usage, provider.Usage{
+			ID:          id,
+			Time:        timeOf(stats.GetCpu().GetTimestamp()),
+			CPUTime:     time.Duration(stats.GetCpu().GetUsageCoreNanoSeconds().GetValue()),
+			MemoryBytes: stats.GetMemory().GetWorkingSetBytes().GetValue(),
+		})
+	}
+	return usage, nil
+}
