@@ -1,0 +1,80 @@
+package jobset
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+// changeTimeout leaves time for a node to join and a large image to be pulled.
+const changeTimeout = 10 * time.Minute
+
+var oneName = cli.Args(1, 1, "a JobSet name")
+
+func names(args []string) ([]string, error) { return cli.Names(args, "jobset", "jobsets") }
+
+// connect resolves the one JobSet that a command names.
+func connect(app *cli.App, args []string) (*client.Client, jobset.Target, error) {
+	named, err := names(args)
+	if err != nil {
+		return nil, jobset.Target{}, err
+	}
+	c, err := app.Client()
+	return c, jobset.Target{Namespace: app.Namespace(), Name: named[0]}, err
+}
+
+func objectName(ref client.Ref) string { return "jobset/" + ref.Name }
+
+// completeNames also offers a JobSet that exists only as an unfinished replacement.
+func completeNames(app *cli.App) cobra.CompletionFunc {
+	return app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) (found []string, err error) {
+		summaries, err := jobset.List(ctx, c, jobset.ListOptions{Namespace: app.Namespace()})
+		for _, summary := range summaries {
+			found = append(found, summary.Metadata.Name)
+		}
+		return found, err
+	})
+}
+
+func addReplicatedJob(app *cli.App, cmd *cobra.Command, target *string, usage string) {
+	cmd.Flags().StringVarP(target, "replicated-job", "r", "", usage)
+	_ = cmd.RegisterFlagCompletionFunc("replicated-job", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) (found []string, err error) {
+			named, err := names(args)
+			if err != nil {
+				return nil, err
+			}
+			summaries, err := jobset.List(ctx, c, jobset.ListOptions{Namespace: app.Namespace(), Names: named})
+			for _, summary := range summaries {
+				for _, rjob := range summary.ReplicatedJobs {
+					found = append(found, rjob.Name)
+				}
+			}
+			return found, err
+		})(cmd, nil, typed)
+	})
+}
+
+func showProgress(bar *cli.Progress, p jobset.Progress) {
+	bar.Update(int(p.Done), int(p.Total), p.Message)
+}
+
+// unfinished hands the state and the next command of an interrupted change to the exit handler.
+func unfinished(err error) error {
+	if stopped, ok := errors.AsType[*jobset.UnfinishedError](err); ok {
+		return cli.Unfinished(stopped.Err, stopped.State, stopped.Command)
+	}
+	return err
+}
+
+func warnOfMissing(app *cli.App, missing []string) {
+	for _, what := range missing {
+		app.Warnf("not shown: %s", what)
+	}
+}

@@ -1,0 +1,184 @@
+package jobset
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+// Without -o wide, a large JobSet shows this many of the Jobs and pods in one state, and this
+// many events.
+const (
+	alikeShown  = 5
+	eventsShown = 10
+)
+
+func newDescribe(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "describe NAME",
+		Short: "Show a JobSet as a tree of replicated jobs, Jobs and pods",
+		Long: `
+			Show the state, policies and recent events of a JobSet, and the tree of its replicated
+			jobs, Jobs and pods. Long runs of Jobs and pods in one state are folded; -o wide shows
+			them all, with their nodes.`,
+		Example: `
+			# See where each pod is
+			kubectl jobset describe training -o wide`,
+		Args:              oneName,
+		ValidArgsFunction: cli.FirstArg(completeNames(app)),
+	}
+	output := app.AddOutput(cmd)
+	cli.AddTimeout(cmd, cli.ReadTimeout)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, target, err := connect(app, args)
+		if err != nil {
+			return err
+		}
+		d, err := jobset.Describe(cmd.Context(), c, target)
+		if err != nil {
+			return err
+		}
+		defer warnOfMissing(app, d.Missing)
+		return cli.View[*jobset.Description]{
+			Name: func(d *jobset.Description) string { return objectName(d.Metadata) },
+			Text: func(w io.Writer, _ []*jobset.Description) error {
+				return writeDescription(w, app, output, d, time.Now())
+			},
+		}.PrintOne(output, d)
+	}
+	return cmd
+}
+
+func writeDescription(w io.Writer, app *cli.App, output *cli.Output, d *jobset.Description, now time.Time) error {
+	var head strings.Builder
+	field := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&head, "%-14s%s\n", label+":", text.Line(value))
+		}
+	}
+	field("Name", d.Metadata.Name)
+	field("Namespace", d.Metadata.Namespace)
+	field("State", string(d.State))
+	field("Created", cli.Age(now, d.CreatedAt)+" ago")
+	if !d.FinishedAt.IsZero() {
+		field("Finished", cli.Age(now, d.FinishedAt)+" ago")
+	}
+	field("Pods", fmt.Sprintf("%d/%d ready, %d succeeded", d.Pods.Ready, d.Pods.Wanted, d.Pods.Succeeded))
+	field("Restarts", fmt.Sprintf("%d (%d of maxRestarts %d used)", d.Restarts, d.CountedRestarts, d.MaxRestarts))
+	field("Completes on", "the success of "+d.SuccessPolicy)
+	field("Coordinator", d.Coordinator)
+	field("Queue", d.Queue)
+	if u := d.Unfinished; u != nil {
+		field("Unfinished", u.Change)
+		field("To finish", app.Retarget(u.Command))
+	}
+	if _, err := fmt.Fprintln(w, head.String()); err != nil {
+		return err
+	}
+	err := cli.WriteTable(w, output, []cli.Column[treeRow]{
+		{Header: "NAME", Value: func(r treeRow) string { return r.name }},
+		{Header: "STATE", Value: func(r treeRow) string { return blank(r.state) }},
+		{Header: "READY", Value: func(r treeRow) string { return blank(r.ready) }},
+		{Header: "AGE", Value: func(r treeRow) string { return blank(r.age) }},
+		{Header: "NODE", Wide: true, Value: func(r treeRow) string { return blank(r.node) }},
+	}, tree(d, output.Wide(), now))
+	if err != nil || len(d.Events) == 0 {
+		return err
+	}
+
+	events := d.Events
+	if !output.Wide() {
+		events = events[max(len(events)-eventsShown, 0):]
+	}
+	if _, err := fmt.Fprintln(w); err != nil {
+		return err
+	}
+	return cli.WriteTable(w, output, []cli.Column[jobset.Event]{
+		{Header: "AGE", Value: func(e jobset.Event) string { return cli.Age(now, e.Time) }},
+		{Header: "EVENT", MaxWidth: 24, Value: func(e jobset.Event) string { return e.Reason }},
+		{Header: "OBJECT", Wide: true, Value: func(e jobset.Event) string { return e.Object }},
+		{Header: "MESSAGE", MaxWidth: max(app.Width()-36, 30), Value: func(e jobset.Event) string { return e.Message }},
+	}, events)
+}
+
+// blank keeps a cell that does not apply from reading <none>.
+func blank(cell string) string { return cmp.Or(cell, " ") }
+
+type treeRow struct{ name, state, ready, age, node string }
+
+func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
+	for _, rjob := range d.ReplicatedJobs {
+		row := treeRow{name: fmt.Sprintf("%s (%s)", rjob.Name, rjob.Size)}
+		if rjob.WaitingFor != "" {
+			row.state = "waits for " + rjob.WaitingFor
+		}
+		rows = append(rows, row)
+		rows = append(rows, branch(rjob.Jobs, all, jobKind, func(job jobset.JobSummary) []treeRow {
+			pods := branch(job.Pods, all, podState, func(pod jobset.PodSummary) []treeRow {
+				ready := "no"
+				if pod.Ready {
+					ready = "yes"
+				}
+				return []treeRow{{name: pod.Name, state: podState(pod), ready: ready, age: cli.Age(now, pod.CreatedAt), node: pod.Node}}
+			})
+			own := treeRow{name: job.Name, state: string(job.State), ready: fmt.Sprintf("%d/%d", job.Counts.Ready, job.Counts.Wanted), age: cli.Age(now, job.CreatedAt)}
+			return append([]treeRow{own}, pods...)
+		})...)
+	}
+	return rows
+}
+
+// jobKind keeps a running Job that lacks pods from being folded in with those that are well.
+func jobKind(job jobset.JobSummary) string {
+	if job.State == jobset.StateRunning && job.Counts.Ready+job.Counts.Succeeded < job.Counts.Wanted {
+		return "Running, not ready"
+	}
+	return string(job.State)
+}
+
+func podState(pod jobset.PodSummary) string {
+	if pod.Restarts > 0 {
+		return fmt.Sprintf("%s (%s)", pod.Status, text.Count(int(pod.Restarts), "restart"))
+	}
+	return pod.Status
+}
+
+// branch draws children beneath a parent. Unless all are wanted, it draws the first few of each
+// kind and counts the rest.
+func branch[T any](children []T, all bool, kind func(T) string, draw func(T) []treeRow) (rows []treeRow) {
+	var (
+		subtrees [][]treeRow
+		folded   []string
+	)
+	seen := map[string]int{}
+	for _, child := range children {
+		switch seen[kind(child)]++; {
+		case all || seen[kind(child)] <= alikeShown:
+			subtrees = append(subtrees, draw(child))
+		case seen[kind(child)] == alikeShown+1:
+			folded = append(folded, kind(child))
+		}
+	}
+	for _, state := range folded {
+		subtrees = append(subtrees, []treeRow{{name: fmt.Sprintf("%d more", seen[state]-alikeShown), state: state}})
+	}
+	for i, subtree := range subtrees {
+		first, rest := "├─ ", "│  "
+		if i == len(subtrees)-1 {
+			first, rest = "└─ ", "   "
+		}
+		for _, row := range subtree {
+			row.name, first = first+row.name, rest
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}

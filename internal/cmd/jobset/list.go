@@ -1,0 +1,135 @@
+package jobset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func newList(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list [NAME...]",
+		Aliases: []string{"ls", "get"},
+		Short:   "List JobSets with their state, pods and restarts",
+		Long: `
+			List JobSets. PODS is ready of wanted, and JOBS is succeeded of wanted.
+
+			A JobSet in the state Replacing is in the middle of a change of size. If that was
+			interrupted, the command that finishes it is shown below the table.`,
+		Example: `
+			# JobSets in this namespace
+			kubectl jobset list
+
+			# In all namespaces, with the size of each replicated job
+			kubectl jobset list -A -o wide`,
+		ValidArgsFunction: completeNames(app),
+	}
+	var watch bool
+	output, scope := app.AddOutput(cmd), app.AddScope(cmd)
+	cli.AddWatch(cmd, &watch)
+	cli.AddTimeout(cmd, cli.ReadTimeout)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		named, err := names(args)
+		if err != nil {
+			return err
+		}
+		query, err := scope.Query(named)
+		if err != nil {
+			return err
+		}
+		c, err := app.Client()
+		if err != nil {
+			return err
+		}
+		opts := jobset.ListOptions{Namespace: query.Namespace, LabelSelector: query.LabelSelector, Names: named}
+		view, notes := listView(scope), noteOnce(app)
+		if watch {
+			stream := view.Stream(output, func(s *jobset.Summary) client.Ref { return s.Metadata })
+			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*jobset.Summary) error {
+				defer notes(summaries)
+				return stream.Update(summaries)
+			})
+		}
+		summaries, err := jobset.List(cmd.Context(), c, opts)
+		if err != nil {
+			return err
+		}
+		defer notes(summaries)
+		return view.Print(output, named, summaries)
+	}
+	return cmd
+}
+
+// noteOnce returns a function that warns of unfinished changes and missing evidence, once each.
+func noteOnce(app *cli.App) func([]*jobset.Summary) {
+	said := map[string]bool{}
+	say := func(note string) {
+		if !said[note] {
+			said[note] = true
+			app.Warnf("%s", note)
+		}
+	}
+	return func(summaries []*jobset.Summary) {
+		for _, s := range summaries {
+			if u := s.Unfinished; u != nil {
+				say(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s", objectName(s.Metadata), u.Change, app.Retarget(u.Command)))
+			}
+			for _, what := range s.Missing {
+				say("not shown: " + what)
+			}
+		}
+	}
+}
+
+func listView(scope *cli.Scope) cli.View[*jobset.Summary] {
+	type summary = *jobset.Summary
+	counted := func(s summary, done, wanted int64) string {
+		if slices.Contains(s.Missing, "jobs: forbidden") {
+			return fmt.Sprintf("?/%d", wanted)
+		}
+		return fmt.Sprintf("%d/%d", done, wanted)
+	}
+	return cli.View[summary]{
+		Name:  func(s summary) string { return objectName(s.Metadata) },
+		Empty: "No JobSets found" + scope.Where() + ".",
+		Columns: []cli.Column[summary]{
+			{Header: "NAMESPACE", Hidden: !scope.AllNamespaces, Value: func(s summary) string { return s.Metadata.Namespace }},
+			{Header: "NAME", Value: func(s summary) string { return s.Metadata.Name }},
+			{Header: "STATE", Value: func(s summary) string { return string(s.State) }, Outcome: func(s summary) cli.Code { return stateCode(s.State) }},
+			{Header: "PODS", Value: func(s summary) string { return counted(s, s.Pods.Ready, s.Pods.Wanted) }},
+			{Header: "JOBS", Value: func(s summary) string { return counted(s, s.Jobs.Succeeded, s.Jobs.Wanted) }},
+			{Header: "RESTARTS", Value: func(s summary) string { return fmt.Sprint(s.Restarts) }},
+			{Header: "AGE", Clock: true, Value: func(s summary) string { return cli.Age(time.Now(), s.CreatedAt) }},
+			{Header: "REPLICATED-JOBS", Wide: true, Value: sizes},
+			{Header: "QUEUE", Wide: true, Value: func(s summary) string { return s.Queue }},
+		},
+	}
+}
+
+func sizes(s *jobset.Summary) string {
+	parts := make([]string, len(s.ReplicatedJobs))
+	for i, rjob := range s.ReplicatedJobs {
+		parts[i] = fmt.Sprintf("%s=%dx%d", rjob.Name, rjob.Size.Replicas, rjob.Size.Pods)
+	}
+	return strings.Join(parts, ",")
+}
+
+// stateCode chooses the colour of a state.
+func stateCode(state jobset.State) cli.Code {
+	switch state {
+	case jobset.StateRunning, jobset.StateCompleted:
+		return cli.OK
+	case jobset.StateFailed:
+		return cli.Unhealthy
+	default:
+		return cli.NoVerdict
+	}
+}

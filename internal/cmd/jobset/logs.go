@@ -1,0 +1,103 @@
+package jobset
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func newLogs(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs NAME",
+		Short: "Print the logs of a JobSet's pods",
+		Long: `
+			Print the logs of all pods of a JobSet, each line prefixed with the replicated job, the
+			Job's index and the pod's index.
+
+			With -f the command picks up new pods through scaling and restarts, and ends when the
+			JobSet does. A container beyond --max-log-requests is read as soon as it ends, so the log
+			of a failing pod is shown before a restart deletes it.`,
+		Example: `
+			# Follow a whole run
+			kubectl jobset logs training -f
+
+			# The last lines of the first pod of each worker Job
+			kubectl jobset logs pipeline -r workers --pod-index 0 --tail 20`,
+		Args:              oneName,
+		ValidArgsFunction: cli.FirstArg(completeNames(app)),
+	}
+	var (
+		opts  jobset.LogOptions
+		since time.Duration
+	)
+	printer := logPrinter{out: app.Out, colors: app.Colors()}
+	addReplicatedJob(app, cmd, &opts.ReplicatedJob, "Only this replicated job")
+	flags := cmd.Flags()
+	flags.Int32SliceVar(&opts.JobIndexes, "job-index", nil, "Only the Jobs with these `indexes`, such as 0 or 0,3")
+	flags.Int32SliceVar(&opts.PodIndexes, "pod-index", nil, "Only the pods with these `indexes` in their Job")
+	flags.StringVarP(&opts.Container, "container", "c", "", "Only this container")
+	flags.BoolVarP(&opts.Follow, "follow", "f", false, "Keep printing until the JobSet has finished")
+	flags.BoolVarP(&opts.Previous, "previous", "p", false, "Print the run before the current one of each restarted container")
+	flags.Int64Var(&opts.Tail, "tail", -1, "Start from this many last lines of each container; -1 is all")
+	flags.IntVar(&opts.MaxStreams, "max-log-requests", jobset.DefaultMaxStreams, "Most containers to follow at once")
+	flags.BoolVar(&printer.prefix, "prefix", true, "Start each line with where it comes from")
+	flags.BoolVar(&printer.timestamps, "timestamps", false, "Show the time of each line")
+	for _, name := range []string{"job-index", "pod-index"} {
+		flags.Lookup(name).DefValue = ""
+	}
+	cli.DurationVar(cmd, &since, "since", 0, "Only lines newer than this, such as 10m")
+	cli.AddTimeout(cmd, 10*cli.ReadTimeout)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case opts.Follow && opts.Previous:
+			return cli.Usagef("a previous run has ended, so -p does not go with -f")
+		case opts.MaxStreams < 1:
+			return cli.Usagef("--max-log-requests must be at least 1")
+		case opts.Tail == 0:
+			// As with kubectl: no old lines, only new ones.
+			opts.Tail, opts.Since, printer.after = 1, time.Now(), time.Now()
+		case since > 0:
+			opts.Since = time.Now().Add(-since)
+		}
+		opts.Tail = max(opts.Tail, 0)
+		c, target, err := connect(app, args)
+		if err != nil {
+			return err
+		}
+		opts.Warn = func(warning string) { app.Warnf("%s", warning) }
+		return jobset.Logs(cmd.Context(), c, target, opts, printer.print)
+	}
+	return cmd
+}
+
+type logPrinter struct {
+	out                io.Writer
+	colors             cli.Colors
+	prefix, timestamps bool
+	// jobSet goes before the prefix where the logs of several JobSets mix.
+	jobSet string
+	// after is finer than the whole seconds that the server filters by.
+	after time.Time
+}
+
+func (p logPrinter) print(line jobset.LogLine) error {
+	if !line.Time.IsZero() && line.Time.Before(p.after) {
+		return nil
+	}
+	var lead string
+	if p.prefix {
+		lead = p.colors.Dim("["+text.Line(p.jobSet+line.Prefix)+"]") + " "
+	}
+	if p.timestamps && !line.Time.IsZero() {
+		lead += line.Time.UTC().Format("2006-01-02T15:04:05.000Z") + " "
+	}
+	_, err := fmt.Fprintln(p.out, lead+text.Terminal(line.Text))
+	return err
+}

@@ -1,0 +1,32 @@
+package jobset
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func newRestart(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restart NAME",
+		Short: "Run every Job of a JobSet again",
+		Long: `
+			Start every Job again, finished ones too, and wait until the new pods are ready.
+
+			A running JobSet restarts as it would after a failure, but without using up maxRestarts.
+			A finished one has to be replaced, which deletes its old pods and their logs, so the
+			command asks first.`,
+		Example: `
+			# Restart a run that hangs
+			kubectl jobset restart sweep
+
+			# Run a finished JobSet again
+			kubectl jobset restart training --yes`,
+	}
+	flags := addChangeFlags(app, cmd, "Replace a finished JobSet in spite of a refusal that allows it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return flags.run(cmd.Context(), args, "restarted", jobset.Restart)
+	}
+	return cmd
+}

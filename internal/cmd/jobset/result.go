@@ -1,0 +1,89 @@
+package jobset
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func exitCode(outcome jobset.Outcome) cli.Code {
+	switch outcome {
+	case jobset.OutcomeFailed:
+		return cli.Unhealthy
+	case jobset.OutcomeTimedOut:
+		return cli.TimedOut
+	case jobset.OutcomeUnconfirmed:
+		return cli.NoVerdict
+	default:
+		return cli.OK
+	}
+}
+
+func outcomeWords(r *jobset.Result) string {
+	var restarts string
+	if r.Restarts > 0 {
+		restarts = " after " + text.Count(int(r.Restarts), "restart")
+	}
+	switch r.Outcome {
+	case jobset.OutcomeCompleted:
+		return "completed" + restarts
+	case jobset.OutcomeFailed:
+		return "failed" + restarts
+	case jobset.OutcomeTimedOut:
+		return "timed out: " + r.Message
+	case jobset.OutcomeUnconfirmed:
+		return "not confirmed: " + r.Message
+	default:
+		return r.Message
+	}
+}
+
+// printResults prints a line for each JobSet, with the findings of a bad outcome, and returns
+// the worst exit code.
+func printResults(app *cli.App, output *cli.Output, named []string, results []*jobset.Result, line func(*jobset.Result) string) error {
+	view := cli.View[*jobset.Result]{
+		Name: func(r *jobset.Result) string { return objectName(r.Metadata) },
+		Text: func(w io.Writer, results []*jobset.Result) error {
+			for _, r := range results {
+				if r.Outcome == jobset.OutcomePlanned && r.Plan != nil && (r.Plan.ReplicatedJob != "" && r.Plan.Method != jobset.MethodNone || r.Plan.Destructive()) {
+					writePlan(w, r.Metadata.Name, r.Plan)
+				}
+				words := text.Line(line(r))
+				if code := exitCode(r.Outcome); code != cli.OK {
+					words = app.Colors().Outcome(code, words)
+				}
+				if _, err := fmt.Fprintln(w, objectName(r.Metadata), words); err != nil {
+					return err
+				}
+				if err := writeFindings(app, w, r.Findings, r.Missing); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	if err := view.Print(output, named, results); err != nil {
+		return err
+	}
+	var codes []cli.Code
+	dumped := false
+	for _, r := range results {
+		code := exitCode(r.Outcome)
+		codes = append(codes, code)
+		for _, warning := range r.Warnings {
+			app.Warnf("%s: %s", objectName(r.Metadata), warning)
+		}
+		// A script that asked for names or a template would otherwise get a bare exit code.
+		if code != cli.OK && !output.Human() && len(r.Findings) > 0 {
+			app.Infof("%s %s; %s", objectName(r.Metadata), outcomeWords(r), r.Findings[0].Summary)
+		}
+		if r.DumpDir != "" && !dumped {
+			dumped = true
+			app.Infof("evidence written to %s", r.DumpDir)
+		}
+	}
+	return cli.Exit(cli.Worst(codes...))
+}

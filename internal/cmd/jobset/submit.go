@@ -1,0 +1,150 @@
+package jobset
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+type submitCommand struct {
+	app        *cli.App
+	output     *cli.Output
+	files      *client.ManifestOptions
+	dryRun     client.DryRun
+	wait, logs bool
+	dumpDir    string
+}
+
+func newSubmit(app *cli.App) *cobra.Command {
+	s := &submitCommand{app: app}
+	cmd := &cobra.Command{
+		Use:   "submit -f FILE",
+		Short: "Check JobSets and their Job templates, then create them",
+		Long: `
+			Create the JobSets in a file, once the server has accepted each of them and a Job from
+			each of their templates in a dry run. JobSet itself accepts a bad template and then
+			creates nothing.
+
+			With --wait or --logs the command goes on as "wait" does, and exits with the result.`,
+		Example: `
+			# Start a run
+			kubectl jobset submit -f examples/jobset/training.yaml
+
+			# Run one to its end, showing its logs
+			kubectl jobset submit -f examples/jobset/pipeline.yaml --logs
+
+			# Only check a file
+			kubectl jobset submit -f examples/jobset/failing.yaml --dry-run=server`,
+		Args: cli.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if s.logs && !s.wait && cmd.Flags().Changed("wait") {
+				return cli.Usagef("--logs waits for the end, so it does not go with --wait=false")
+			}
+			return s.run(cmd.Context())
+		},
+	}
+	s.output = app.AddOutput(cmd)
+	s.files = app.AddFiles(cmd, `File or directory of JobSets; "-" is standard input`)
+	cmd.Flags().BoolVar(&s.wait, "wait", false, "Wait until the JobSets have finished")
+	cmd.Flags().BoolVar(&s.logs, "logs", false, "Wait, and print the logs of all pods meanwhile")
+	cli.AddDryRun(cmd, &s.dryRun)
+	cli.AddDump(cmd, &s.dumpDir)
+	cli.AddTimeout(cmd, 0)
+	return cmd
+}
+
+func (s *submitCommand) run(ctx context.Context) error {
+	if len(s.files.Paths) == 0 {
+		return cli.Usagef("missing -f FILE")
+	}
+	manifests, err := client.ReadManifests(*s.files)
+	if err != nil {
+		return err
+	}
+	waits := (s.wait || s.logs) && s.dryRun == client.DryRunNone
+	var namespaces []string
+	for _, manifest := range manifests {
+		namespace, err := s.app.NamespaceOf(manifest)
+		if err != nil {
+			return err
+		}
+		namespaces = append(namespaces, namespace)
+	}
+	if waits && len(slices.Compact(namespaces)) > 1 {
+		return cli.Usagef("JobSets that are waited for together must share a namespace; submit them apart")
+	}
+	var c *client.Client
+	if s.dryRun != client.DryRunClient {
+		if c, err = s.app.Client(); err != nil {
+			return err
+		}
+	}
+
+	results, err := jobset.Submit(ctx, c, manifests, jobset.SubmitOptions{Namespace: s.app.Namespace(), DryRun: s.dryRun})
+	var named []string
+	for _, r := range results {
+		named = append(named, r.Metadata.Name)
+		if waits || err != nil {
+			s.app.Infof("%s created", objectName(r.Metadata))
+			for _, warning := range r.Warnings {
+				s.app.Warnf("%s", warning)
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if !waits {
+		return printResults(s.app, s.output, named, results, func(*jobset.Result) string { return "created" + cli.DryRunSuffix(s.dryRun) })
+	}
+	if results, err = s.follow(ctx, c, results); err != nil {
+		return err
+	}
+	return printResults(s.app, s.output, named, results, waitLine)
+}
+
+func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []*jobset.Result) ([]*jobset.Result, error) {
+	logCtx, stopLogs := context.WithCancel(ctx)
+	defer stopLogs()
+	var (
+		readers sync.WaitGroup
+		refs    []client.Ref
+	)
+	for _, r := range created {
+		refs = append(refs, r.Metadata)
+		if s.logs {
+			readers.Go(func() { s.printLogs(logCtx, c, r.Metadata, len(created) > 1) })
+		}
+	}
+	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{FollowOptions: jobset.FollowOptions{DumpDir: s.dumpDir}})
+	// The logs end by themselves once the JobSets have; a node that hangs must not hold up the result.
+	const logPatience = 30 * time.Second
+	if err != nil {
+		stopLogs()
+	}
+	defer time.AfterFunc(logPatience, stopLogs).Stop()
+	readers.Wait()
+	return results, err
+}
+
+func (s *submitCommand) printLogs(ctx context.Context, c *client.Client, ref client.Ref, several bool) {
+	printer := logPrinter{out: s.app.Out, colors: s.app.Colors(), prefix: true}
+	if !s.output.Human() {
+		printer.out, printer.colors = s.app.Err, s.app.ErrColors()
+	}
+	if several {
+		printer.jobSet = ref.Name + "-"
+	}
+	opts := jobset.LogOptions{Follow: true, Warn: func(warning string) { s.app.Warnf("%s", warning) }}
+	err := jobset.Logs(ctx, c, jobset.Target{Namespace: ref.Namespace, Name: ref.Name}, opts, printer.print)
+	if err != nil && ctx.Err() == nil {
+		s.app.Warnf("the logs of %s have stopped: %s", objectName(ref), cli.Explain(err))
+	}
+}

@@ -1,0 +1,28 @@
+package jobset
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func newSuspend(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "suspend NAME",
+		Short: "Stop the pods of a JobSet until it is resumed",
+		Long: `
+			Suspend a JobSet, and wait until its pods are gone.
+
+			The pods are deleted, so work that they have not saved is lost. Jobs and pods that have
+			succeeded do not run again.`,
+		Example: `
+			# Free the nodes for a while
+			kubectl jobset suspend sweep`,
+	}
+	flags := addChangeFlags(app, cmd, "Suspend it even if Kueue manages it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return flags.run(cmd.Context(), args, "suspended", jobset.Suspend)
+	}
+	return cmd
+}

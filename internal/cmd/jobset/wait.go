@@ -1,0 +1,112 @@
+package jobset
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+)
+
+func newWait(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait (NAME... | -l SELECTOR)",
+		Short: "Wait until JobSets finish or are ready, and say why if they fail",
+		Long: `
+			Wait until each JobSet has finished, or with --for ready until all its pods are ready.
+
+			Exits 0 if it completed or is ready, 3 if it failed and 4 if --timeout ran out; the last
+			two come with the diagnosis that "why" gives. The wait carries on through restarts and
+			scaling, and keeps the log of a failing pod before a restart deletes it.`,
+		Example: `
+			# Gate a pipeline on the result, and keep the evidence of a failure
+			kubectl jobset wait training --timeout 2h --dump evidence
+
+			# Wait until every pod is up
+			kubectl jobset wait sweep --for ready`,
+		ValidArgsFunction: completeNames(app),
+	}
+	var opts jobset.WaitOptions
+	output := app.AddOutput(cmd)
+	scope := app.AddSelector(cmd)
+	condition := cmd.Flags().String("for", string(jobset.Finished), `What to wait for: "finished" or "ready"`)
+	cli.CompleteValues(cmd, "for", string(jobset.Finished), string(jobset.Ready))
+	cli.AddDump(cmd, &opts.DumpDir)
+	cli.AddTimeout(cmd, 0)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if opts.For = jobset.Condition(*condition); opts.For != jobset.Finished && opts.For != jobset.Ready {
+			return cli.Usagef("unknown --for %q: use finished or ready", *condition)
+		}
+		named, err := names(args)
+		if err != nil {
+			return err
+		}
+		if _, err := scope.Query(named); err != nil {
+			return err
+		}
+		if len(named) == 0 && scope.Selector == "" {
+			return cli.Usagef("missing a JobSet name, or -l")
+		}
+		c, err := app.Client()
+		if err != nil {
+			return err
+		}
+		refs, err := choose(cmd.Context(), c, jobset.ListOptions{Namespace: app.Namespace(), LabelSelector: scope.Selector, Names: named})
+		if err != nil {
+			return err
+		}
+		results, err := await(cmd.Context(), app, c, refs, opts)
+		if err != nil {
+			return err
+		}
+		return printResults(app, output, named, results, waitLine)
+	}
+	return cmd
+}
+
+func choose(ctx context.Context, c *client.Client, opts jobset.ListOptions) (refs []client.Ref, err error) {
+	for _, name := range opts.Names {
+		refs = append(refs, client.Ref{Namespace: opts.Namespace, Name: name})
+	}
+	if len(refs) > 0 {
+		return refs, nil
+	}
+	summaries, err := jobset.List(ctx, c, opts)
+	if err == nil && len(summaries) == 0 {
+		err = fmt.Errorf("no JobSet matches %q in %s namespace", opts.LabelSelector, opts.Namespace)
+	}
+	for _, summary := range summaries {
+		refs = append(refs, summary.Metadata)
+	}
+	return refs, err
+}
+
+func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Ref, opts jobset.WaitOptions) ([]*jobset.Result, error) {
+	bar := app.Progress()
+	defer bar.Done()
+	opts.Progress = func(p jobset.Progress) { showProgress(bar, p) }
+	results, err := jobset.Wait(ctx, c, refs, opts)
+	if err == nil || ctx.Err() == nil {
+		return results, err
+	}
+	again := []string{"kubectl", "jobset", "wait"}
+	for _, ref := range refs {
+		again = append(again, ref.Name)
+	}
+	if again = append(again, "-n", refs[0].Namespace); opts.For == jobset.Ready {
+		again = append(again, "--for", string(opts.For))
+	}
+	return nil, cli.Unfinished(err, "only the wait has ended; nothing in the cluster was stopped", text.Command(again...))
+}
+
+func waitLine(r *jobset.Result) string {
+	if r.Outcome == jobset.OutcomeReady {
+		return "ready: " + r.Message
+	}
+	return outcomeWords(r)
+}

@@ -1,0 +1,124 @@
+package jobset
+
+import (
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Progress is how far a JobSet has come towards what a caller waits for.
+type Progress struct {
+	// Done of Total pods are as they should be.
+	Done, Total int64
+	// Message is one line for people. It changes whenever the state does.
+	Message string
+}
+
+// convergence compares the Jobs and pods of a JobSet with its spec.
+type convergence struct {
+	up, wanted int64
+	// stopping counts pods, and missing, stale and leaving count Jobs.
+	stopping, missing, stale, leaving int64
+}
+
+func (c convergence) reached() bool {
+	return c.up >= c.wanted && c.stopping+c.missing+c.stale+c.leaving == 0
+}
+
+func (c convergence) progress(suspended bool) Progress {
+	message := fmt.Sprintf("%d/%d pods ready", c.up, c.wanted)
+	if suspended {
+		message = "suspended"
+	}
+	for _, part := range []struct {
+		count      int64
+		noun, verb string
+	}{{c.stopping, "pod", "stopping"}, {c.missing, "Job", "to create"}, {c.stale, "Job", "to update"}, {c.leaving, "Job", "to remove"}} {
+		if part.count > 0 {
+			message += fmt.Sprintf(", %s %s", plural(part.count, part.noun), part.verb)
+		}
+	}
+	return Progress{Done: c.up, Total: c.wanted + c.stopping, Message: message}
+}
+
+// converge looks at one replicated job, or at all of them if only is empty.
+func (s *snapshot) converge(only string) convergence {
+	var c convergence
+	for i := range s.js.Spec.ReplicatedJobs {
+		if rjob := &s.js.Spec.ReplicatedJobs[i]; only == "" || rjob.Name == only {
+			s.convergeReplicatedJob(rjob, &c)
+		}
+	}
+	for _, job := range s.jobs {
+		if (only == "" || job.Labels[labelReplicatedJob] == only) && (s.outdated(job) || job.DeletionTimestamp != nil) {
+			c.leaving++
+		}
+	}
+	// The Jobs that a replacement dropped have no owner while their pods stop.
+	for _, job := range s.strays {
+		if job.DeletionTimestamp != nil && controllerUID(job) == "" {
+			c.leaving++
+		}
+	}
+	return c
+}
+
+func (s *snapshot) convergeReplicatedJob(rjob *replicatedJob, c *convergence) {
+	suspended := s.js.Spec.Suspend
+	held := s.deferred(rjob) || suspended && len(rjob.DependsOn) > 0 && s.blockedBy(rjob) != nil
+	jobs := s.current(rjob)
+	if missing := int64(rjob.replicas()) - int64(len(jobs)); !held {
+		c.missing += missing
+		if !suspended {
+			c.wanted += missing * int64(concurrentPods(&rjob.Template.Spec))
+		}
+	}
+	for _, job := range jobs {
+		switch {
+		case jobSucceeded(job):
+			if !suspended {
+				c.wanted += int64(podsUp(job))
+				c.up += int64(podsUp(job))
+			}
+		case jobFailed(job):
+			c.stale++
+		case held && !suspended && jobSuspended(job):
+			// The controller resumes it when its dependency is met.
+		default:
+			s.convergeJob(rjob, job, c)
+		}
+	}
+}
+
+func (s *snapshot) convergeJob(rjob *replicatedJob, job *batchv1.Job, c *convergence) {
+	suspended := s.js.Spec.Suspend
+	if jobSuspended(job) != suspended || !hasTemplateSize(rjob, job) {
+		c.stale++
+	}
+	var allowed int32
+	if !suspended {
+		allowed = concurrentPods(&rjob.Template.Spec)
+		c.wanted += int64(allowed)
+		c.up += int64(min(podsUp(job), allowed))
+	}
+	// The Job's status lags behind its pods, and pods may not be readable: take the worse.
+	var stopping int32
+	for _, pod := range s.pods[job.UID] {
+		surplus := podIndex(pod) >= ptr.Deref(rjob.Template.Spec.Completions, podIndex(pod)+1)
+		if !podFinished(pod) && (suspended || surplus || pod.DeletionTimestamp != nil) {
+			stopping++
+		}
+	}
+	c.stopping += int64(max(stopping, max(job.Status.Active-allowed, 0)+ptr.Deref(job.Status.Terminating, 0)))
+}
+
+// hasTemplateSize holds for any Job whose template has parallelism and completions apart, since
+// the controller leaves the size of those alone.
+func hasTemplateSize(rjob *replicatedJob, job *batchv1.Job) bool {
+	template := &rjob.Template.Spec
+	if template.Parallelism == nil || !ptr.Equal(template.Parallelism, template.Completions) {
+		return true
+	}
+	return ptr.Equal(job.Spec.Parallelism, template.Parallelism) && ptr.Equal(job.Spec.Completions, template.Completions)
+}

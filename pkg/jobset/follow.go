@@ -1,0 +1,225 @@
+package jobset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// FollowOptions are what every operation that waits takes.
+type FollowOptions struct {
+	// Progress is told how the wait is going, never concurrently. It may be told the same twice.
+	Progress func(Progress)
+	// DumpDir receives the evidence when a JobSet fails, the deadline passes or the outcome is
+	// unconfirmed, logs of pods that a restart has since deleted included.
+	DumpDir string
+}
+
+func (o FollowOptions) report(p Progress) {
+	if o.Progress != nil {
+		o.Progress(p)
+	}
+}
+
+// goal is what a wait is for.
+type goal struct {
+	// check gives an empty Outcome while the wait goes on.
+	check func(*snapshot) (Outcome, Progress, error)
+	// resume is the command that picks the wait up again.
+	resume func(*object) string
+	// byStatus is set where the JobSet's status settles it, so that Jobs need not be readable.
+	byStatus bool
+}
+
+func readyCommand(js *object) string { return js.command("wait", "--for", "ready") }
+
+func (js *object) endOutcome() Outcome {
+	switch {
+	case js.completed():
+		return OutcomeCompleted
+	case js.failed():
+		return OutcomeFailed
+	}
+	return ""
+}
+
+// settledOutcome is the outcome for a wait that ends when the Jobs and pods match the spec.
+func (s *snapshot) settledOutcome(c convergence) (Outcome, Progress) {
+	js := s.js
+	progress := c.progress(js.Spec.Suspend)
+	switch {
+	case js.finished():
+		return js.endOutcome(), Progress{}
+	case js.managedElsewhere():
+		return OutcomeUnconfirmed, Progress{Message: "its Jobs are run by " + js.Spec.ManagedBy}
+	case !c.reached() || !js.reconciled() || s.restarting():
+		return "", progress
+	case js.Spec.Suspend:
+		return OutcomeSuspended, progress
+	default:
+		return OutcomeReady, progress
+	}
+}
+
+// follower waits until each of some JobSets has an outcome.
+type follower struct {
+	*tracker
+	goal    goal
+	opts    FollowOptions
+	witness *witness
+	results []*Result
+	// last is each JobSet as it was at its outcome, or at the latest look.
+	last  []*snapshot
+	stall stall
+}
+
+// follow returns a result for each JobSet, also when the deadline of ctx passes.
+func follow(ctx context.Context, c *client.Client, sets []*object, g goal, opts FollowOptions) ([]*Result, error) {
+	evidenceCtx, stop := outlast(ctx, 3*time.Second)
+	defer stop()
+	dumpCtx, stopDump := outlast(ctx, time.Minute)
+	defer stopDump()
+
+	f := &follower{goal: g, opts: opts, witness: newWitness(evidenceCtx, c), last: make([]*snapshot, len(sets))}
+	f.tracker = track(ctx, c, sets, f.witness.hooks())
+	defer f.Stop()
+	for _, js := range sets {
+		f.results = append(f.results, newResult(js, ""))
+	}
+	err := f.Until(ctx, func() (bool, error) { return f.look(ctx) })
+	// Without a single look there is nothing to explain a timeout with.
+	if err != nil && (!errors.Is(ctx.Err(), context.DeadlineExceeded) || slices.Contains(f.last, nil)) {
+		return nil, err
+	}
+	for _, result := range f.results {
+		if result.Outcome == "" {
+			result.Outcome = OutcomeTimedOut
+			if err != ctx.Err() { //nolint:errorlint // a wrapped one says what was failing
+				result.Missing = append(result.Missing, "the latest state: "+err.Error())
+			}
+		}
+	}
+	f.explain(evidenceCtx, dumpCtx)
+	return f.results, nil
+}
+
+// outlast returns a context for collecting evidence. It ends at once if ctx is cancelled, but only
+// after a grace period if its deadline passes.
+func outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	release := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			_ = pause(later, grace)
+		}
+		cancel()
+	})
+	return later, func() {
+		release()
+		cancel()
+	}
+}
+
+func (f *follower) look(ctx context.Context) (done bool, err error) {
+	if err := f.jobs.Err(); err != nil && !f.goal.byStatus {
+		if client.IsTransient(err) {
+			return false, nil
+		}
+		return false, err
+	}
+	var (
+		total   Progress
+		waiting []int
+	)
+	for i, s := range f.snapshots() {
+		if f.results[i].Outcome != "" {
+			continue
+		}
+		outcome, progress, err := f.check(ctx, f.tracked[i], s)
+		if err != nil {
+			return false, err
+		}
+		f.last[i], f.results[i] = s, newResult(s.js, outcome)
+		f.results[i].Message = progress.Message
+		if outcome == "" {
+			total, waiting = progress, append(waiting, i)
+		}
+	}
+	switch {
+	case len(waiting) == 0:
+		return true, nil
+	case len(waiting) > 1:
+		over := len(f.results) - len(waiting)
+		total = Progress{Done: int64(over), Total: int64(len(f.results)), Message: fmt.Sprintf("waiting for %d of %d JobSets", len(waiting), len(f.results))}
+	default:
+		s := f.last[waiting[0]]
+		total.Message = s.js.Name + ": " + total.Message + f.stall.hint(ctx, f, s, total)
+	}
+	f.opts.report(total)
+	return false, nil
+}
+
+func (f *follower) check(ctx context.Context, one *tracked, s *snapshot) (Outcome, Progress, error) {
+	replacing, err := f.replacing(ctx, one)
+	if replacing || err != nil {
+		return "", Progress{Message: "being replaced"}, err
+	}
+	return f.goal.check(s)
+}
+
+// stall says why, once a wait has stood still for a while.
+type stall struct {
+	message, reason string
+	since           time.Time
+	explained       bool
+}
+
+func (st *stall) hint(ctx context.Context, f *follower, s *snapshot, progress Progress) string {
+	const patience, budget = 20 * time.Second, 3 * time.Second
+	if progress.Message != st.message {
+		*st = stall{message: progress.Message, since: time.Now()}
+	}
+	if !st.explained && f.opts.Progress != nil && time.Since(st.since) > patience && !s.converge("").reached() {
+		ctx, cancel := context.WithTimeout(ctx, budget)
+		defer cancel()
+		if d := diagnose(ctx, f.client, s, nil); d.Verdict == lifecycle.Failing {
+			st.reason = " (" + d.Findings[0].Summary + ")"
+		}
+		st.explained = true
+	}
+	return st.reason
+}
+
+// explain adds a diagnosis to each bad outcome, and writes the dump.
+func (f *follower) explain(ctx, dumpCtx context.Context) {
+	var bad []*snapshot
+	var explained []*Result
+	for i, result := range f.results {
+		if result.Outcome != OutcomeFailed && result.Outcome != OutcomeTimedOut && result.Outcome != OutcomeUnconfirmed {
+			continue
+		}
+		s := f.last[i]
+		if !f.tracked[i].goneAt.IsZero() {
+			rec, _ := readRecord(ctx, f.client, s.js.target())
+			s.setUnfinished(rec)
+		}
+		d := diagnose(ctx, f.client, s, f.witness.testimony(s.js.Name))
+		result.Findings, result.Missing = d.Findings, slices.Concat(result.Missing, f.missing(), d.Missing)
+		bad, explained = append(bad, s), append(explained, result)
+	}
+	if len(bad) == 0 || f.opts.DumpDir == "" {
+		return
+	}
+	err := dump(dumpCtx, f.client, f.opts.DumpDir, bad, f.witness)
+	for _, result := range explained {
+		if err != nil {
+			result.Warnings = append(result.Warnings, "the evidence could not be written: "+err.Error())
+		} else {
+			result.DumpDir = f.opts.DumpDir
+		}
+	}
+}

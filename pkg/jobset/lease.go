@@ -1,0 +1,192 @@
+package jobset
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+const (
+	annotationHolder  = "kubectl-trio.io/holder"
+	annotationRenewed = "kubectl-trio.io/renewed-at"
+
+	// leaseDuration is how long a record must stay untouched before another process takes it.
+	// Each side measures it on its own clock, so the clocks need not agree.
+	leaseDuration = 15 * time.Second
+	renewInterval = 3 * time.Second
+)
+
+var (
+	errRecordTaken = errors.New("another process got to the record first")
+	errLeaseLost   = errors.New("another process has taken over this change")
+)
+
+// lease is the right to work on a record. It lives in the record's own ConfigMap, so that one
+// write takes both.
+type lease struct {
+	client *client.Client
+	ref    client.Ref
+	holder string
+
+	stopRenewing context.CancelFunc
+	renewer      sync.WaitGroup
+}
+
+func newHolder() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:6])
+}
+
+func timestamp() string { return time.Now().UTC().Format(time.RFC3339Nano) }
+
+func recordManifest(rec *record, holder string) (*unstructured.Unstructured, error) {
+	data, err := json.Marshal(rec)
+	if err != nil {
+		return nil, err
+	}
+	saved := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{recordKey: string(data)}}}
+	saved.SetNamespace(rec.old.Namespace)
+	saved.SetName(recordName(rec.old.Name))
+	saved.SetLabels(map[string]string{labelRecord: rec.old.Name})
+	saved.SetAnnotations(map[string]string{annotationHolder: holder, annotationRenewed: timestamp()})
+	return saved, nil
+}
+
+// saveRecord stores a new record and holds it. Of two processes, one gets errRecordTaken.
+func saveRecord(ctx context.Context, c *client.Client, rec *record) (*lease, error) {
+	holder := newHolder()
+	manifest, err := recordManifest(rec, holder)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := client.Create(ctx, c, client.ConfigMaps, manifest, client.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil, errRecordTaken
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot save the JobSet before replacing it, so it was left alone: %w", err)
+	}
+	return &lease{client: c, ref: client.RefOf(saved), holder: holder}, nil
+}
+
+// awaitLease waits until the holder of a record lets go of it or stops renewing it. It returns
+// errRecordTaken if the holder finishes meanwhile.
+func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, rec *record, report func(Progress)) (*corev1.ConfigMap, error) {
+	const pollInterval = 500 * time.Millisecond
+	holder, renewed := saved.Annotations[annotationHolder], saved.Annotations[annotationRenewed]
+	for began := time.Now(); saved.Annotations[annotationHolder] != "" && time.Since(began) < leaseDuration; {
+		report(Progress{Message: fmt.Sprintf("%s is unfinished; waiting up to %s to see whether %s is still at it", rec.describe(), leaseDuration, holder)})
+		if err := pause(ctx, pollInterval); err != nil {
+			return nil, err
+		}
+		now, err := client.Get(ctx, c, client.ConfigMaps, saved.Namespace, saved.Name)
+		switch {
+		case apierrors.IsNotFound(err), err == nil && now.UID != saved.UID:
+			return nil, errRecordTaken
+		case err != nil:
+			return nil, err
+		}
+		if current := now.Annotations[annotationHolder]; current != "" && now.Annotations[annotationRenewed] != renewed {
+			return nil, refuse(rec.old.Name, fmt.Sprintf("%s is in the middle of %s", current, rec.describe()), "try again when that has ended")
+		}
+		saved = now
+	}
+	return saved, nil
+}
+
+// takeLease holds a record, provided that nobody has touched it since it was read.
+func takeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (*lease, error) {
+	l := &lease{client: c, ref: client.RefOf(saved), holder: newHolder()}
+	patch := mergePatch(map[string]any{"metadata": map[string]any{
+		"resourceVersion": saved.ResourceVersion,
+		"annotations":     map[string]string{annotationHolder: l.holder, annotationRenewed: timestamp()},
+	}})
+	err := c.Retry(ctx, func() error {
+		_, err := client.Patch(ctx, c, client.ConfigMaps, l.ref, types.MergePatchType, patch, client.PatchOptions{})
+		return err
+	})
+	// A conflict may be with our own write, whose reply was lost.
+	if apierrors.IsConflict(err) {
+		err = l.write(ctx)
+	}
+	if errors.Is(err, errLeaseLost) || apierrors.IsNotFound(err) {
+		return nil, errRecordTaken
+	}
+	return l, err
+}
+
+// hold renews the lease in the background. The context it returns ends if the lease is lost.
+func (l *lease) hold(ctx context.Context) context.Context {
+	held, lose := context.WithCancelCause(ctx)
+	renewing, stop := context.WithCancel(held)
+	l.stopRenewing = stop
+	l.renewer.Go(func() {
+		for pause(renewing, renewInterval) == nil {
+			// Stop short of the moment at which another process may take over.
+			attempt, cancel := context.WithTimeout(renewing, leaseDuration-2*renewInterval)
+			err := l.write(attempt)
+			cancel()
+			if err != nil && renewing.Err() == nil {
+				lose(fmt.Errorf("could not renew the lease on ConfigMap %s: %s", l.ref.Name, err.Error()))
+			}
+		}
+	})
+	return held
+}
+
+// write renews the lease and makes the edits, if the lease is still ours.
+func (l *lease) write(ctx context.Context, edits ...patchOp) error {
+	patch := jsonPatch(append([]patchOp{
+		{Op: "test", Path: annotationPath(annotationHolder), Value: l.holder},
+		{Op: "add", Path: annotationPath(annotationRenewed), Value: timestamp()},
+	}, edits...))
+	err := l.client.Retry(ctx, func() error {
+		_, err := client.Patch(ctx, l.client, client.As[metav1.PartialObjectMetadata](client.ConfigMaps), l.ref, types.JSONPatchType, patch, client.PatchOptions{})
+		return err
+	})
+	if patchTestFailed(err) || apierrors.IsNotFound(err) {
+		return errLeaseLost
+	}
+	return err
+}
+
+func (l *lease) stop() {
+	l.stopRenewing()
+	l.renewer.Wait()
+}
+
+// discard deletes the record.
+func (l *lease) discard(ctx context.Context) error {
+	l.stop()
+	return client.Delete(ctx, l.client, client.ConfigMaps, l.ref, client.DeleteOptions{})
+}
+
+// release keeps the record and spares the next process the wait. If it fails, the lease runs out.
+func (l *lease) release(ctx context.Context) {
+	l.stop()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = l.write(ctx, patchOp{Op: "add", Path: annotationPath(annotationHolder), Value: ""})
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

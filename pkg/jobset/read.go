@@ -1,0 +1,115 @@
+package jobset
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+var (
+	jobSets = client.Kind[object]{
+		Resource: jobSetResource,
+		Install:  "install JobSet, see https://jobset.sigs.k8s.io/docs/installation/",
+	}
+	rawJobSets = client.As[unstructured.Unstructured](jobSets)
+)
+
+// Target names one JobSet.
+type Target struct {
+	Namespace, Name string
+}
+
+func (js *object) target() Target { return Target{Namespace: js.Namespace, Name: js.Name} }
+
+func get(ctx context.Context, c *client.Client, target Target) (*object, error) {
+	raw, err := client.Get(ctx, c, rawJobSets, target.Namespace, target.Name)
+	if err != nil {
+		return nil, err
+	}
+	return decode(raw)
+}
+
+// children selects the Jobs or pods that carry the name of one of these JobSets.
+func children(namespace string, names ...string) client.Query {
+	const mostInOneSelector = 20
+	query := client.Query{Namespace: namespace, LabelSelector: labelName}
+	if len(names) == 1 {
+		query.LabelSelector += "=" + names[0]
+	} else if len(names) > 0 && len(names) <= mostInOneSelector {
+		query.LabelSelector += " in (" + strings.Join(names, ",") + ")"
+	}
+	return query
+}
+
+// withJobs reads the Jobs of js.
+func withJobs(ctx context.Context, c *client.Client, js *object) (*snapshot, error) {
+	jobs, err := client.List(ctx, c, client.Jobs, children(js.Namespace, js.Name))
+	if err != nil {
+		return nil, err
+	}
+	return newSnapshot(js, jobs, nil), nil
+}
+
+// find reads a JobSet and the record of its replacement, if there is one and it can be read.
+// Halfway through a replacement the saved copy stands in for the JobSet.
+func find(ctx context.Context, c *client.Client, target Target) (*object, *record, error) {
+	js, err := get(ctx, c, target)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, nil, err
+	}
+	rec, recordErr := readRecord(ctx, c, target)
+	switch {
+	case js != nil:
+		return js, rec, nil
+	case rec != nil:
+		return rec.old, rec, nil
+	case recordErr != nil && !apierrors.IsForbidden(recordErr):
+		return nil, nil, fmt.Errorf("%w; %w", err, recordErr)
+	default:
+		return nil, nil, err
+	}
+}
+
+// getSettled reads a JobSet that is not in the middle of a replacement.
+func getSettled(ctx context.Context, c *client.Client, target Target) (*object, error) {
+	js, rec, err := find(ctx, c, target)
+	if rec != nil {
+		return nil, rec.refusal()
+	}
+	return js, err
+}
+
+// inspect reads what there is to show of one JobSet. Jobs and pods are supporting evidence:
+// missing says which could not be read.
+func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot, missing []string, err error) {
+	js, rec, err := find(ctx, c, target)
+	if err != nil {
+		return nil, nil, err
+	}
+	query := children(js.Namespace, js.Name)
+	jobs, jobsErr := client.List(ctx, c, client.Jobs, query)
+	if missing, err = tolerate(missing, "jobs", jobsErr); err != nil {
+		return nil, nil, err
+	}
+	pods, err := client.List(ctx, c, client.Pods, query)
+	if missing, err = tolerate(missing, "pods", err); err != nil {
+		return nil, nil, err
+	}
+	s = newSnapshot(js, jobs, pods)
+	s.jobsUnknown = jobsErr != nil
+	s.setUnfinished(rec)
+	return s, missing, nil
+}
+
+// tolerate turns a lack of permission into a note.
+func tolerate(missing []string, what string, err error) ([]string, error) {
+	if apierrors.IsForbidden(err) {
+		return append(missing, what+": forbidden"), nil
+	}
+	return missing, err
+}

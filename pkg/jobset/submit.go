@@ -1,0 +1,137 @@
+package jobset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// SubmitOptions tune Submit.
+type SubmitOptions struct {
+	// Namespace is for manifests that name none.
+	Namespace string
+	// EnforceNamespace refuses a manifest that names another.
+	EnforceNamespace bool
+	// DryRun with DryRunClient checks the manifests without a cluster.
+	DryRun client.DryRun
+}
+
+// Submit checks JobSets and their Job templates and, only if all pass, creates them. With an
+// error it also returns the results of those that were created. Pass their Metadata to [Wait].
+func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, opts SubmitOptions) ([]*Result, error) {
+	checked := make([]*object, len(manifests))
+	plans := make([]*Plan, len(manifests))
+	sources := map[Target]string{}
+	for i, manifest := range manifests {
+		js, err := readManifest(manifest, opts)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", manifest.Source, err)
+		}
+		if earlier, twice := sources[js.target()]; twice {
+			return nil, fmt.Errorf("%s: JobSet %q is also in %s", manifest.Source, js.Name, earlier)
+		}
+		sources[js.target()] = manifest.Source
+		checked[i], plans[i] = js, newPlan(MethodRecreate)
+	}
+	if opts.DryRun != client.DryRunClient {
+		for i, js := range checked {
+			if err := trySubmit(ctx, c, js, plans[i]); err != nil {
+				return nil, fmt.Errorf("%s: %w", manifests[i].Source, err)
+			}
+		}
+	}
+
+	var results []*Result
+	for i, js := range checked {
+		result := newResult(js, OutcomePlanned)
+		if opts.DryRun == client.DryRunNone {
+			created, err := client.Create(ctx, c, jobSets, js.Raw, client.CreateOptions{})
+			if err != nil {
+				return results, fmt.Errorf("%s: %w", manifests[i].Source, explainWebhook(err))
+			}
+			result = newResult(created, OutcomeAccepted)
+		}
+		result.Warnings = plans[i].Warnings
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+// readManifest does the checks that need no cluster.
+func readManifest(manifest client.Manifest, opts SubmitOptions) (*object, error) {
+	raw := manifest.Object.DeepCopy()
+	if raw.GroupVersionKind() != jobSetKind {
+		return nil, fmt.Errorf("expected a JobSet of %s, but found a %s of %s; create other objects with kubectl apply",
+			jobSetKind.GroupVersion(), raw.GetKind(), raw.GetAPIVersion())
+	}
+	if err := checkFields(raw, opts.DryRun == client.DryRunClient); err != nil {
+		return nil, err
+	}
+	switch namespace := raw.GetNamespace(); {
+	case namespace == "":
+		raw.SetNamespace(opts.Namespace)
+	case opts.EnforceNamespace && namespace != opts.Namespace:
+		return nil, fmt.Errorf("the JobSet is for namespace %q, not %q; leave out -n or change the file", namespace, opts.Namespace)
+	}
+	if raw.GetName() == "" {
+		if raw.GetGenerateName() == "" {
+			return nil, errors.New("metadata.name or metadata.generateName is required")
+		}
+		raw.SetName(client.GenerateName(raw.GetGenerateName()))
+	}
+	// A file saved with `kubectl get -o yaml` describes a past run.
+	delete(raw.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(raw.Object, "metadata", field)
+	}
+	unstructured.RemoveNestedField(raw.Object, "metadata", "annotations", annotationReplaces)
+
+	js, err := decode(raw)
+	if err == nil && opts.DryRun == client.DryRunClient {
+		err = checkTemplates(js)
+	}
+	return js, err
+}
+
+// checkTemplates finds the two commonest mistakes that JobSet's webhook lets through, also for a
+// caller who may not try a Job on the server.
+func checkTemplates(js *object) error {
+	if len(js.Spec.ReplicatedJobs) == 0 {
+		return errors.New("spec.replicatedJobs is empty, so the JobSet would never finish")
+	}
+	for i, rjob := range js.Spec.ReplicatedJobs {
+		switch job := rjob.Template.Spec; {
+		case len(job.Template.Spec.Containers) == 0:
+			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.template.spec.containers is required", i)
+		case rjob.indexed() && job.Parallelism != nil && job.Completions == nil:
+			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.completions is required with parallelism, since the Jobs are Indexed", i)
+		}
+	}
+	return nil
+}
+
+func trySubmit(ctx context.Context, c *client.Client, js *object, plan *Plan) error {
+	admitted, err := client.Create(ctx, c, rawJobSets, js.Raw, client.CreateOptions{DryRun: client.DryRunServer})
+	if apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.command("restart"))
+	}
+	if err != nil {
+		return explainWebhook(err)
+	}
+	if err := checkTemplates(js); err != nil {
+		return err
+	}
+	// The name of a JobSet that is being replaced is free for a moment, but its Jobs are not.
+	if rec, _ := readRecord(ctx, c, js.target()); rec != nil {
+		return rec.refusal()
+	}
+	if js, err = decode(admitted); err != nil || js.managedElsewhere() {
+		return err
+	}
+	return tryJobs(ctx, c, js, plan)
+}

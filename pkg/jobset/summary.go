@@ -1,0 +1,168 @@
+package jobset
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// State is where a JobSet is in its life.
+type State string
+
+const (
+	// StatePending means that no pod is ready yet.
+	StatePending State = "Pending"
+	// StateRunning means that at least one pod is ready or has succeeded.
+	StateRunning State = "Running"
+	// StateRestarting means that Jobs are being recreated after a failure or a restart.
+	StateRestarting State = "Restarting"
+	// StateSuspended means that spec.suspend is set.
+	StateSuspended State = "Suspended"
+	// StateQueued means that Kueue has not admitted the JobSet.
+	StateQueued State = "Queued"
+	// StateReplacing means that a replacement is under way, or was interrupted.
+	StateReplacing State = "Replacing"
+	// StateDeleting means that the JobSet is being deleted.
+	StateDeleting State = "Deleting"
+	// StateCompleted means that the JobSet succeeded.
+	StateCompleted State = "Completed"
+	// StateFailed means that the JobSet failed.
+	StateFailed State = "Failed"
+	// StateDeleted is the last state that Watch gives of a JobSet.
+	StateDeleted State = "Deleted"
+	// StateUnknown means that the JobSet is active and its Jobs are out of sight.
+	StateUnknown State = "Unknown"
+)
+
+// Summary is one JobSet at a glance.
+type Summary struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        client.Ref `json:"metadata"`
+	State           State      `json:"state"`
+	Jobs            JobCounts  `json:"jobs"`
+	Pods            PodCounts  `json:"pods"`
+	// Restarts counts all restarts. CountedRestarts of them use up MaxRestarts.
+	Restarts        int32                  `json:"restarts"`
+	CountedRestarts int32                  `json:"countedRestarts"`
+	MaxRestarts     int32                  `json:"maxRestarts"`
+	CreatedAt       time.Time              `json:"createdAt"`
+	FinishedAt      time.Time              `json:"finishedAt,omitzero"`
+	Queue           string                 `json:"queue,omitempty"`
+	ReplicatedJobs  []ReplicatedJobSummary `json:"replicatedJobs"`
+	// Unfinished is set in StateReplacing.
+	Unfinished *UnfinishedChange `json:"unfinished,omitempty"`
+	Missing    []string          `json:"missing,omitempty"`
+}
+
+// JobCounts count the Jobs of the current attempt.
+type JobCounts struct {
+	Wanted    int64 `json:"wanted"`
+	Active    int64 `json:"active"`
+	Succeeded int64 `json:"succeeded"`
+	Failed    int64 `json:"failed"`
+}
+
+// PodCounts count the pods of the current attempt. Wanted is how many run at once.
+type PodCounts struct {
+	Wanted    int64 `json:"wanted"`
+	Ready     int64 `json:"ready"`
+	Succeeded int64 `json:"succeeded"`
+}
+
+// ReplicatedJobSummary is one replicated job at a glance.
+type ReplicatedJobSummary struct {
+	Name string `json:"name"`
+	Size Size   `json:"size"`
+	// WaitingFor names the dependency that holds its Jobs back.
+	WaitingFor string `json:"waitingFor,omitempty"`
+	// Jobs is filled in by Describe only.
+	Jobs []JobSummary `json:"jobs,omitempty"`
+}
+
+// UnfinishedChange is a replacement that has begun and not ended.
+type UnfinishedChange struct {
+	Change    string    `json:"change"`
+	StartedAt time.Time `json:"startedAt"`
+	// Command finishes it.
+	Command string `json:"command"`
+}
+
+func (s *snapshot) summarize() *Summary {
+	js := s.js
+	summary := &Summary{
+		TypeMeta: client.TypeMeta("JobSetSummary"), Metadata: client.RefOf(js),
+		CreatedAt: js.CreationTimestamp.UTC(), Queue: js.Labels[labelQueue], ReplicatedJobs: []ReplicatedJobSummary{},
+	}
+	summary.Restarts, summary.CountedRestarts = js.restarts()
+	if policy := js.Spec.FailurePolicy; policy != nil {
+		summary.MaxRestarts = policy.MaxRestarts
+	}
+	for _, end := range []string{"Completed", "Failed"} {
+		if c := js.condition(end); c != nil {
+			summary.FinishedAt = c.LastTransitionTime.UTC()
+		}
+	}
+	for i := range js.Spec.ReplicatedJobs {
+		rjob := &js.Spec.ReplicatedJobs[i]
+		jobs := s.current(rjob)
+		entry := ReplicatedJobSummary{Name: rjob.Name, Size: rjob.size()}
+		if dep := s.blockedBy(rjob); dep != nil && len(jobs) == 0 && !js.finished() && !s.jobsUnknown {
+			entry.WaitingFor = dep.String()
+		}
+		summary.ReplicatedJobs = append(summary.ReplicatedJobs, entry)
+		summary.Jobs.Wanted += int64(rjob.replicas())
+		summary.Pods.Wanted += int64(rjob.replicas()) * int64(concurrentPods(&rjob.Template.Spec))
+		for _, job := range jobs {
+			summary.count(job)
+		}
+	}
+	if rec := s.unfinished; rec != nil {
+		summary.Unfinished = &UnfinishedChange{Change: rec.describe(), StartedAt: rec.StartedAt, Command: rec.command()}
+	}
+	summary.State = s.state(summary.Pods)
+	return summary
+}
+
+func (summary *Summary) count(job *batchv1.Job) {
+	switch {
+	case jobSucceeded(job):
+		summary.Jobs.Succeeded++
+	case jobFailed(job):
+		summary.Jobs.Failed++
+	default:
+		summary.Jobs.Active++
+	}
+	if job.Status.Ready != nil {
+		summary.Pods.Ready += int64(*job.Status.Ready)
+	}
+	summary.Pods.Succeeded += int64(job.Status.Succeeded)
+}
+
+func (s *snapshot) state(pods PodCounts) State {
+	switch js := s.js; {
+	case s.unfinished != nil:
+		return StateReplacing
+	case js.DeletionTimestamp != nil:
+		return StateDeleting
+	case js.completed():
+		return StateCompleted
+	case js.failed():
+		return StateFailed
+	case js.Spec.Suspend && js.managedByKueue():
+		return StateQueued
+	case js.Spec.Suspend:
+		return StateSuspended
+	case s.jobsUnknown, js.managedElsewhere():
+		return StateUnknown
+	case slices.ContainsFunc(s.jobs, s.outdated), js.condition("RestartingJobSet") != nil:
+		return StateRestarting
+	case pods.Ready+pods.Succeeded > 0:
+		return StateRunning
+	default:
+		return StatePending
+	}
+}

@@ -1,0 +1,133 @@
+package jobset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// shortJobs are the running Jobs that lack ready pods.
+func (s *snapshot) shortJobs() (jobs []*batchv1.Job) {
+	for i := range s.js.Spec.ReplicatedJobs {
+		for _, job := range s.current(&s.js.Spec.ReplicatedJobs[i]) {
+			unready := slices.ContainsFunc(s.pods[job.UID], func(pod *corev1.Pod) bool { return !podFinished(pod) && !podReady(pod) })
+			if !jobFinished(job) && !jobSuspended(job) && (unready || podsUp(job) < concurrentPods(&job.Spec)) {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
+}
+
+// unwellPods returns a few pods for each way of not being ready, failed ones first and by time.
+func (s *snapshot) unwellPods() (pods []*corev1.Pod) {
+	for _, job := range s.shortJobs() {
+		recovered := map[int32]bool{}
+		for _, pod := range s.pods[job.UID] {
+			recovered[podIndex(pod)] = recovered[podIndex(pod)] || podIndex(pod) >= 0 && (podReady(pod) || pod.Status.Phase == corev1.PodSucceeded)
+		}
+		for _, pod := range s.pods[job.UID] {
+			if !recovered[podIndex(pod)] && !podReady(pod) && pod.Status.Phase != corev1.PodSucceeded {
+				pods = append(pods, pod)
+			}
+		}
+	}
+	never := time.Unix(1<<40, 0)
+	failedAt := func(pod *corev1.Pod) time.Time {
+		if at, failed := failureTime(pod); failed {
+			return at
+		}
+		return never
+	}
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return failedAt(a).Compare(failedAt(b)) })
+
+	// Each pod may cost a request for its log, and a large JobSet has thousands that are alike.
+	const perSymptom = 5
+	alike := map[string]int{}
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		key := pod.Labels[labelReplicatedJob] + "/" + podStatus(pod)
+		alike[key]++
+		return alike[key] > perSymptom
+	})
+}
+
+// podsUnwell reports each cause that keeps pods from being created or from being ready, once.
+func podsUnwell(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+	byVerdict := map[lifecycle.Verdict][]lifecycle.Finding{}
+	var worst lifecycle.Verdict
+	note := func(verdict lifecycle.Verdict, f finding) {
+		if !slices.ContainsFunc(byVerdict[verdict], func(other lifecycle.Finding) bool { return other.Cause == f.Cause }) {
+			byVerdict[verdict], worst = append(byVerdict[verdict], lifecycle.Finding(f)), worst.Worse(verdict)
+		}
+	}
+	short := map[string]*batchv1.Job{}
+	for _, job := range e.shortJobs() {
+		short[string(job.UID)] = job
+		if f, refused := e.podsRefused(job); refused {
+			note(lifecycle.Failing, f)
+		}
+	}
+	for _, pod := range e.suspects {
+		d, job := e.diagnoses[pod.UID], short[string(controllerUID(pod))]
+		if job == nil || d.Verdict == lifecycle.Healthy {
+			continue
+		}
+		for _, cause := range d.Findings {
+			f := exclusively(finding(cause), job, pod)
+			f.Summary = fmt.Sprintf("pod %s: %s", pod.Name, f.Summary)
+			// The Job replaces a failed pod, so its failure is not the JobSet's last word.
+			f.Permanent = f.Permanent && !podFinished(pod)
+			note(d.Verdict, f.because(lifecycle.SourceStatus, "the JobSet has %s", e.converge("").progress(false).Message))
+		}
+	}
+	return worst, byVerdict[worst]
+}
+
+// podsRefused reads why a Job has fewer pods than it wants.
+func (e *evidence) podsRefused(job *batchv1.Job) (finding, bool) {
+	event := e.events.latest(job.UID, "FailedCreate")
+	if event == nil || job.Status.Active+job.Status.Succeeded >= concurrentPods(&job.Spec) {
+		return finding{}, false
+	}
+	// Under exclusive placement the others are turned away until pod 0 is scheduled.
+	for _, symptom := range []string{"follower pod", "leader pod"} {
+		if strings.Contains(event.Message, symptom) {
+			return finding{}, false
+		}
+	}
+	_, reason, _ := strings.Cut(event.Message, "is forbidden: ")
+	if reason == "" {
+		reason = strings.TrimPrefix(event.Message, "Error creating: ")
+	}
+	f := found(lifecycle.CausePodCreateRejected, "Job %s cannot create its pods: %s", job.Name, reason).
+		because(lifecycle.SourceEvent, "FailedCreate, last at %s", clock(lastSeen(event))).
+		because(lifecycle.SourceStatus, "it has %d of %s", job.Status.Active, plural(concurrentPods(&job.Spec), "pod"))
+	if strings.Contains(reason, "quota") {
+		f.Cause = lifecycle.CauseQuotaExceeded
+		return f.try(e.js.kubectl("describe", "resourcequota")), true
+	}
+	return f.try(e.js.kubectl("describe", "job", job.Name)), true
+}
+
+// exclusively rewords a scheduling failure that comes from the affinity which JobSet's webhook
+// gives the first pod of each Job.
+func exclusively(f finding, job *batchv1.Job, pod *corev1.Pod) finding {
+	topology := job.Annotations[annotationExclusive]
+	if topology == "" || podIndex(pod) != 0 || pod.Spec.NodeName != "" {
+		return f
+	}
+	if f.Cause != lifecycle.CauseUnschedulablePodAffinity {
+		return f.because(lifecycle.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
+	}
+	f.Cause = CauseExclusivePlacement
+	f.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
+	f.Next = []string{text.Command("kubectl", "get", "nodes", "-L", topology), text.Command("kubectl", "get", "pods", "-A", "-o", "wide", "-l", labelName)}
+	return f
+}
