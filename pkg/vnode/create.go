@@ -1,0 +1,126 @@
+package vnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// CreateOptions say what Create deploys.
+type CreateOptions struct {
+	Server
+	DryRun client.DryRun
+	// NoWait returns once the objects exist.
+	NoWait bool
+	// Progress is told how the wait is going.
+	Progress func(ready, total int, state string)
+}
+
+// NodeDeployment is the outcome of Create.
+type NodeDeployment struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        client.Ref `json:"metadata"`
+	Provider        string     `json:"provider"`
+	Nodes           []string   `json:"nodes"`
+	Objects         []Object   `json:"objects"`
+	// Ready is true once this Deployment serves every node, and each is Ready.
+	Ready bool `json:"ready"`
+	// Findings say why not.
+	Findings []lifecycle.Finding `json:"findings,omitempty"`
+}
+
+// ErrNotStarting says that the server fails in a way that waiting will not mend.
+var ErrNotStarting = errors.New("the node's Deployment is failing")
+
+// Create deploys a server and waits until its nodes are Ready. If an object is refused, those
+// already made are removed again. The result is nil unless objects remain in the cluster.
+func Create(ctx context.Context, c *client.Client, opts CreateOptions) (*NodeDeployment, error) {
+	manifests, err := opts.Manifests()
+	if err != nil {
+		return nil, err
+	}
+	result := &NodeDeployment{
+		TypeMeta: client.TypeMeta("NodeDeployment"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace},
+		Provider: opts.Provider, Nodes: nodeNames(opts.Name, opts.Count),
+	}
+	if err := opts.checkNames(ctx, c, result.Nodes); err != nil {
+		return nil, err
+	}
+	if err := result.createObjects(ctx, c, manifests, opts.DryRun); err != nil {
+		if opts.DryRun != client.DryRunNone || (ctx.Err() == nil && result.undo(ctx, c) == nil) || len(result.Objects) == 0 {
+			return nil, err
+		}
+		return result, err
+	}
+	if opts.DryRun != client.DryRunNone || opts.NoWait {
+		return result, nil
+	}
+	return result, result.wait(ctx, c, opts.Progress)
+}
+
+// checkNames refuses the nodes that the server would refuse, before its role is given rights over them.
+func (s Server) checkNames(ctx context.Context, c *client.Client, names []string) error {
+	existing, err := existingNodes(ctx, c, names)
+	if err != nil {
+		return err
+	}
+	nodes := make([]observed, len(existing))
+	for i, node := range existing {
+		if node.Labels[contract.ProviderLabel] != s.Provider {
+			return fmt.Errorf("node %q exists and is not a %s node of kubectl vk; choose another name", node.Name, s.Provider)
+		}
+		nodes[i].Node = node
+	}
+	if err := readLeases(ctx, c, nodes); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(time.Now()) && !n.released() }); i >= 0 {
+		return fmt.Errorf("node %q is being served already; stop what serves it, or choose another name", nodes[i].Name)
+	}
+	return nil
+}
+
+// released reports whether the node's server stopped cleanly and gave up its lease.
+func (n observed) released() bool {
+	return n.lease != nil && (n.lease.Spec.HolderIdentity == nil || *n.lease.Spec.HolderIdentity == "")
+}
+
+func (d *NodeDeployment) createObjects(ctx context.Context, c *client.Client, manifests []*unstructured.Unstructured, dryRun client.DryRun) error {
+	for _, manifest := range manifests {
+		object := Object{Kind: manifest.GetKind(), Ref: client.RefOf(manifest)}
+		created, err := client.Create(ctx, c, serverKinds[object.Kind], manifest, client.CreateOptions{DryRun: dryRun})
+		if apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("%s exists already; choose another name, or run: kubectl vk delete %s -n %s", object, d.Metadata.Name, d.Metadata.Namespace)
+		}
+		if err != nil {
+			return fmt.Errorf("creating %s: %w", object, err)
+		}
+		if dryRun == client.DryRunNone {
+			object.UID = created.UID
+		}
+		d.Objects = append(d.Objects, object)
+	}
+	// The Deployment is last, and stands for the whole.
+	d.Metadata.UID = d.Objects[len(d.Objects)-1].UID
+	return nil
+}
+
+func (d *NodeDeployment) undo(ctx context.Context, c *client.Client) error {
+	for i, o := range slices.Backward(d.Objects) {
+		if err := client.Delete(ctx, c, serverKinds[o.Kind], o.Ref, client.DeleteOptions{}); err != nil {
+			return err
+		}
+		d.Objects = d.Objects[:i]
+	}
+	return nil
+}

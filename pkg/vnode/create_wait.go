@@ -1,0 +1,129 @@
+package vnode
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// explainTimeout bounds the collection of evidence, which may begin after the deadline.
+const explainTimeout = 5 * time.Second
+
+// rollout is a server on its way up.
+type rollout struct {
+	deployment *appsv1.Deployment
+	// pod is nil until there is one.
+	pod *corev1.Pod
+	// ready counts the nodes that are; behind is the first that is not, and nil if that has not registered.
+	ready  int
+	behind *corev1.Node
+}
+
+func (d *NodeDeployment) wait(ctx context.Context, c *client.Client, progress func(ready, total int, state string)) error {
+	w := client.NewWatcher(ctx, c)
+	defer w.Stop()
+	own := deployedQuery(d.Metadata.Namespace, d.Metadata.Name)
+	deployments := client.Track(w, client.Deployments, own, client.TrackOptions[appsv1.Deployment]{})
+	pods := client.Track(w, client.Pods, own, client.TrackOptions[corev1.Pod]{})
+	nodes := client.Track(w, client.Nodes, Selection{Names: d.Nodes}.query(), client.TrackOptions[corev1.Node]{})
+	ref := d.Objects[len(d.Objects)-1].Ref
+
+	var now rollout
+	err := w.Until(ctx, func() (bool, error) {
+		now = rollout{deployment: deployments.Get(ref), pod: newest(pods.Items())}
+		if now.deployment == nil {
+			return false, fmt.Errorf("deployment %s was deleted meanwhile", ref)
+		}
+		for _, name := range d.Nodes {
+			switch node := nodes.Get(client.Ref{Name: name}); {
+			case node == nil || !registeredBy(node, now.pod):
+			case readyCondition(node).Status == corev1.ConditionTrue:
+				now.ready++
+			case now.behind == nil:
+				now.behind = node
+			}
+		}
+		if progress != nil {
+			progress(now.ready, len(d.Nodes), now.state(len(d.Nodes)))
+		}
+		if d.Ready = now.ready == len(d.Nodes); !d.Ready && now.hopeless() {
+			return false, ErrNotStarting
+		}
+		return d.Ready, nil
+	})
+	if err != nil && now.deployment != nil {
+		explain, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainTimeout)
+		defer cancel()
+		d.Findings = now.explain(explain, c, d.Metadata)
+	}
+	return err
+}
+
+// registeredBy keeps the old status of a node that was there before from counting as this server's.
+func registeredBy(node *corev1.Node, pod *corev1.Pod) bool {
+	return pod != nil && node.Annotations[contract.ServingPodAnnotation] == client.RefOf(pod).String()
+}
+
+func (r rollout) state(total int) string {
+	switch {
+	case r.ready > 0 || r.behind != nil:
+		return fmt.Sprintf("%d/%d nodes ready", r.ready, total)
+	case r.pod == nil:
+		return "waiting for the serving pod to be created"
+	case r.pod.Spec.NodeName == "":
+		return "pod " + r.pod.Name + " is waiting to be scheduled"
+	default:
+		return "pod " + r.pod.Name + " is " + podStatus(r.pod)
+	}
+}
+
+// rejection is why the Deployment's pod could not be created, or empty.
+func (r rollout) rejection() string {
+	for _, c := range r.deployment.Status.Conditions {
+		if r.pod == nil && c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			return c.Message
+		}
+	}
+	return ""
+}
+
+func (r rollout) hopeless() bool {
+	if r.pod == nil {
+		// Admission may for a moment not know of the new ServiceAccount.
+		return r.rejection() != "" && !strings.Contains(r.rejection(), "serviceaccount")
+	}
+	_, permanent := lifecycle.Diagnose(r.pod, nil, time.Now()).Permanent()
+	return permanent
+}
+
+func (r rollout) explain(ctx context.Context, c *client.Client, server client.Ref) []lifecycle.Finding {
+	logs := []string{text.Command("kubectl", "vk", "logs", server.Name, "-n", server.Namespace)}
+	describe := []string{text.Command("kubectl", "describe", "deployment", "-n", server.Namespace, r.deployment.Name)}
+	switch {
+	case r.rejection() != "":
+		return []lifecycle.Finding{{Cause: lifecycle.CausePodCreateRejected, Summary: "the serving pod cannot be created: " + r.rejection(), Next: describe}}
+	case r.pod == nil:
+		return []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "the Deployment has no pod yet", Next: describe}}
+	case r.behind != nil && !r.hopeless():
+		ready := readyCondition(r.behind)
+		return []lifecycle.Finding{{Cause: lifecycle.CauseNodeNotReady, Summary: "node " + r.behind.Name + " is not ready: " + cmp.Or(ready.Message, ready.Reason), Next: logs}}
+	}
+	diagnosis := lifecycle.Diagnose(r.pod, nil, time.Now())
+	if explained, err := lifecycle.Explain(ctx, c, []*corev1.Pod{r.pod}, lifecycle.CollectOptions{}); err == nil {
+		diagnosis = explained[0]
+	}
+	if diagnosis.Verdict == lifecycle.Healthy {
+		return []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "pod " + r.pod.Name + " runs, but has not registered every node", Next: logs}}
+	}
+	return diagnosis.Findings
+}

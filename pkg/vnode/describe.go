@@ -1,0 +1,137 @@
+package vnode
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+// DescribeOptions choose the nodes to describe.
+type DescribeOptions struct {
+	Selection
+}
+
+// Details is what Describe adds to a VirtualNode.
+type Details struct {
+	// ServedBy describes the serving process, and ServingPod is NAMESPACE/NAME of its pod. Only our own nodes say.
+	ServedBy   string `json:"servedBy,omitempty"`
+	ServingPod string `json:"servingPod,omitempty"`
+	// Unsupported lists what the node says, or its vendor documents, that it cannot run.
+	Unsupported []provider.Feature     `json:"unsupported,omitempty"`
+	Conditions  []corev1.NodeCondition `json:"conditions,omitempty"`
+	Pods        []HostedPod            `json:"pods"`
+	// Events are oldest first.
+	Events []NodeEvent `json:"events"`
+}
+
+// HostedPod is a pod that is bound to the node.
+type HostedPod struct {
+	client.Ref `json:",inline"`
+	// Status is the phase, or the reason that says more. It is "Unknown" for an unfinished pod on a stale node.
+	Status    string      `json:"status"`
+	Requested Resources   `json:"requested"`
+	Created   metav1.Time `json:"created"`
+}
+
+// NodeEvent is an event about the node.
+type NodeEvent struct {
+	Type    string      `json:"type"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	Last    metav1.Time `json:"last"`
+}
+
+// Describe is Top with each node's Details.
+func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]VirtualNode, error) {
+	nodes, err := opts.read(ctx, c)
+	if err != nil || len(nodes) == 0 {
+		return nil, err
+	}
+	var gaps missing
+	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+		return nil, err
+	}
+	pods, podsErr := podsByNode(ctx, c, nodes)
+	if err := gaps.tolerate("pods", podsErr); err != nil {
+		return nil, err
+	}
+	about := fields.Set{"involvedObject.kind": "Node"}
+	if len(nodes) == 1 {
+		about["involvedObject.name"] = nodes[0].Name
+	}
+	events, err := client.List(ctx, c, client.Events, client.Query{FieldSelector: about.String()})
+	if err := gaps.tolerate("events", err); err != nil {
+		return nil, err
+	}
+
+	now := time.Now()
+	described := make([]VirtualNode, len(nodes))
+	for i, n := range nodes {
+		var requested *Resources
+		if podsErr == nil {
+			requested = new(requestedBy(pods[n.Name]))
+		}
+		described[i] = n.summarize(requested, now)
+		described[i].Details, described[i].Missing = n.details(pods[n.Name], events, now), gaps
+	}
+	return described, addLoads(ctx, c, nodes, described)
+}
+
+func requestedBy(pods []*corev1.Pod) (sum Resources) {
+	for _, pod := range pods {
+		sum.add(pod)
+	}
+	return sum
+}
+
+func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.Time) *Details {
+	d := &Details{
+		ServedBy: n.Annotations[contract.ServedByAnnotation], ServingPod: n.Annotations[contract.ServingPodAnnotation],
+		Unsupported: n.unsupported(), Conditions: n.Status.Conditions, Pods: []HostedPod{}, Events: []NodeEvent{},
+	}
+	for _, pod := range pods {
+		hosted := HostedPod{Ref: client.RefOf(pod), Status: podStatus(pod), Created: pod.CreationTimestamp}
+		hosted.Requested.add(pod)
+		if n.stale(now) && !finished(pod) {
+			hosted.Status = string(corev1.PodUnknown)
+		}
+		d.Pods = append(d.Pods, hosted)
+	}
+	for _, e := range events {
+		// A kubelet gives the node's name as its UID.
+		if uid := e.InvolvedObject.UID; e.InvolvedObject.Name == n.Name && (uid == n.UID || uid == "" || string(uid) == n.Name) {
+			d.Events = append(d.Events, NodeEvent{Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(lastSeen(e))})
+		}
+	}
+	slices.SortStableFunc(d.Events, func(a, b NodeEvent) int { return a.Last.Compare(b.Last.Time) })
+	return d
+}
+
+func podStatus(pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil {
+		return "Terminating"
+	}
+	var waiting string
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if c.State.Waiting != nil {
+			waiting = cmp.Or(waiting, c.State.Waiting.Reason)
+		}
+	}
+	return cmp.Or(pod.Status.Reason, waiting, string(pod.Status.Phase))
+}
+
+func lastSeen(e *corev1.Event) time.Time {
+	if e.Series != nil {
+		return e.Series.LastObservedTime.Time
+	}
+	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time, e.CreationTimestamp.Time)
+}

@@ -1,0 +1,111 @@
+package vnode
+
+import (
+	"context"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// ListOptions choose the nodes that List, Watch and Top report.
+type ListOptions struct {
+	Selection
+}
+
+// List reports the virtual nodes, ordered by name.
+func List(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
+	_, summaries, err := list(ctx, c, opts)
+	return summaries, err
+}
+
+func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, []VirtualNode, error) {
+	nodes, err := opts.read(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	var gaps missing
+	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+		return nil, nil, err
+	}
+	requested := load{}
+	podsErr := eachPod(ctx, c, nodes, requested.add)
+	if err := gaps.tolerate("pods", podsErr); err != nil {
+		return nil, nil, err
+	}
+	if podsErr != nil {
+		requested = nil
+	}
+	return nodes, summarizeAll(nodes, requested, gaps, time.Now()), nil
+}
+
+// load is what the pods of each node request. A nil load is unknown.
+type load map[string]Resources
+
+func (l load) add(pod *corev1.Pod) {
+	sum := l[pod.Spec.NodeName]
+	sum.add(pod)
+	l[pod.Spec.NodeName] = sum
+}
+
+func (l load) of(node string) *Resources {
+	if l == nil {
+		return nil
+	}
+	return new(l[node])
+}
+
+func summarizeAll(nodes []observed, requested load, gaps missing, now time.Time) []VirtualNode {
+	summaries := make([]VirtualNode, len(nodes))
+	for i, n := range nodes {
+		summaries[i] = n.summarize(requested.of(n.Name), now)
+		summaries[i].Missing = gaps
+	}
+	return summaries
+}
+
+// Watch calls report with the selected nodes, at once and then whenever they may have
+// changed, until ctx ends or report fails. Named nodes must exist at the start only.
+func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func([]VirtualNode) error) error {
+	if _, err := opts.read(ctx, c); err != nil {
+		return err
+	}
+	w := client.NewWatcher(ctx, c)
+	defer w.Stop()
+	nodes := client.Track(w, client.Nodes, opts.query(), client.TrackOptions[corev1.Node]{})
+	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease}, client.TrackOptions[coordinationv1.Lease]{Optional: true})
+	running := load{}
+	pods := client.Track(w, client.Pods, client.Query{FieldSelector: "spec.nodeName!="}, client.TrackOptions[corev1.Pod]{Optional: true, OnChange: running.follow})
+
+	return w.Until(ctx, func() (bool, error) {
+		picked := opts.pickPresent(nodes.Items())
+		attachLeases(picked, leases.Items(), leases.Err())
+		var gaps missing
+		requested := running
+		if err := leases.Err(); gaps.tolerate("leases", err) != nil {
+			gaps = append(gaps, "leases: "+err.Error())
+		}
+		if err := pods.Err(); err != nil {
+			requested = nil
+			if gaps.tolerate("pods", err) != nil {
+				gaps = append(gaps, "pods: "+err.Error())
+			}
+		}
+		return false, report(summarizeAll(picked, requested, gaps, time.Now()))
+	})
+}
+
+// follow keeps the sums current without adding up every pod again.
+func (l load) follow(change client.Change[corev1.Pod]) {
+	if old := change.Old; old != nil {
+		var was Resources
+		was.add(old)
+		sum := l[old.Spec.NodeName]
+		l[old.Spec.NodeName] = Resources{CPUMillis: sum.CPUMillis - was.CPUMillis, MemoryBytes: sum.MemoryBytes - was.MemoryBytes, Pods: sum.Pods - was.Pods}
+	}
+	if !change.Deleted {
+		l.add(change.New)
+	}
+}

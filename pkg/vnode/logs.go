@@ -1,0 +1,187 @@
+package vnode
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// LogOptions say which part of a node's own log to read.
+type LogOptions struct {
+	Node string
+	// Namespace is where to look for the Deployment of a node that has not registered.
+	Namespace string
+	// Container chooses among those of the serving pod.
+	Container string
+	// Follow, Previous and Since need a pod that serves the node.
+	Follow, Previous bool
+	Since            time.Time
+	// Tail is the number of last lines to show, if set.
+	Tail *int64
+	// Source is told where the log comes from, before its first line.
+	Source func(description string)
+}
+
+// Logs calls emit with each line of the log of the pod that serves the node, or else of the node log query.
+func Logs(ctx context.Context, c *client.Client, opts LogOptions, emit func(line string) error) error {
+	n, err := readNode(ctx, c, opts.Node)
+	if apierrors.IsNotFound(err) {
+		// The log matters most when the node cannot register.
+		if pods, _ := client.List(ctx, c, client.Pods, deployedQuery(opts.Namespace, opts.Node)); len(pods) > 0 {
+			return podLog(ctx, c, newest(pods), opts, emit)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	pod, err := servingPod(ctx, c, n)
+	switch {
+	case pod != nil:
+		return podLog(ctx, c, pod, opts, emit)
+	case err != nil && !apierrors.IsForbidden(err):
+		return err
+	}
+	noPod := fmt.Sprintf("no pod is known to serve node %q", n.Name)
+	if err != nil {
+		noPod = fmt.Sprintf("you may not look for the pod that serves node %q", n.Name)
+	}
+	if opts.Follow || opts.Previous || !opts.Since.IsZero() {
+		return errors.New(noPod + ", and its log query cannot do --follow, --previous or --since")
+	}
+	lines, err := queryLog(ctx, c, n, opts.Tail)
+	if err != nil {
+		hint := ""
+		if by := n.Annotations[contract.ServedByAnnotation]; by != "" {
+			hint = " (its log is the standard error of " + by + ")"
+		}
+		return fmt.Errorf("%s, and its log query failed: %w%s", noPod, err, hint)
+	}
+	opts.announce("the log query of node " + n.Name)
+	for _, line := range lines {
+		if err := emit(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o LogOptions) announce(source string) {
+	if o.Source != nil {
+		o.Source(source)
+	}
+}
+
+// servingPod returns nil if the node is served from outside the cluster.
+func servingPod(ctx context.Context, c *client.Client, n observed) (*corev1.Pod, error) {
+	if namespace, name, ok := strings.Cut(n.Annotations[contract.ServingPodAnnotation], "/"); ok {
+		pod, err := client.Get(ctx, c, client.Pods, namespace, name)
+		if !apierrors.IsNotFound(err) {
+			return pod, err
+		}
+		// Its replacement may be failing before it can say so on the node.
+		pods, err := client.List(ctx, c, client.Pods, client.Query{Namespace: namespace, LabelSelector: deploymentLabel})
+		return newest(slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return !slices.Contains(servedNames(p), n.Name) })), err
+	}
+	// Other vendors' in-cluster kubelets give their pod's address as the node's.
+	host := endpointOf(n.Node).host
+	if host == "" || isLoopback(host) {
+		return nil, nil
+	}
+	pods, err := client.List(ctx, c, client.Pods, client.Query{FieldSelector: fields.OneTermEqualSelector("status.podIP", host).String()})
+	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || finished(p) })
+	if len(pods) != 1 {
+		return nil, err
+	}
+	return pods[0], nil
+}
+
+func newest(pods []*corev1.Pod) *corev1.Pod {
+	if len(pods) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+}
+
+func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOptions, emit func(string) error) error {
+	ref := client.RefOf(pod)
+	if pod.Spec.NodeName == "" {
+		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: kubectl vk pod why -n %s %s", ref, ref.Namespace, ref.Name)
+	}
+	container := cmp.Or(opts.Container, pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+	opts.announce(fmt.Sprintf("pod %s, container %s", ref, container))
+	request := client.LogOptions{Container: container, Follow: opts.Follow, Previous: opts.Previous, Since: opts.Since}
+	if opts.Tail != nil {
+		request.Tail = *opts.Tail
+	}
+	// The client reads a tail of 0 as all lines, so ask for one and drop it.
+	var skip time.Time
+	if opts.Tail != nil && *opts.Tail == 0 {
+		request.Tail, skip = 1, time.Now()
+	}
+	return c.Logs(ctx, ref, request, func(line client.LogLine) error {
+		if !line.Time.IsZero() && line.Time.Before(skip) {
+			return nil
+		}
+		return emit(line.Text)
+	})
+}
+
+// queryLog cuts the tail itself: a kubelet refuses every option when the query resolves to a file.
+func queryLog(ctx context.Context, c *client.Client, n observed, tail *int64) ([]string, error) {
+	n.leaseUnknown = true
+	if reason := n.unproxied(time.Now()); reason != "" {
+		return nil, errors.New(reason)
+	}
+	body, err := proxy(c, n.Name, "logs/").Param("query", "kubelet").Stream(ctx)
+	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
+		return nil, errNoLogQuery
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	return readQueryReply(body, tail)
+}
+
+var errNoLogQuery = errors.New("the node does not serve one")
+
+func readQueryReply(body io.Reader, tail *int64) ([]string, error) {
+	reply := bufio.NewReader(body)
+	// A kubelet answers 200 also when it has no log to give: with a directory listing, or with a remark.
+	start, _ := reply.Peek(64)
+	for _, refusal := range []string{"<", "log not found for ", "-- no entries --"} {
+		if bytes.HasPrefix(bytes.ToLower(bytes.TrimSpace(start)), []byte(refusal)) {
+			return nil, errNoLogQuery
+		}
+	}
+	var lines []string
+	for {
+		line, err := reply.ReadString('\n')
+		if line != "" {
+			lines = append(lines, strings.TrimRight(line, "\r\n"))
+		}
+		if tail != nil && int64(len(lines)) > *tail {
+			lines = lines[1:]
+		}
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,128 @@
+// Package vnode manages virtual nodes, whoever serves them: it lists, diagnoses,
+// drains and prunes them, aims workloads at them, and deploys nodes of our own.
+//
+// Every operation that changes a node refuses one that is not virtual.
+package vnode
+
+import (
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// VirtualNode is the state of one virtual node.
+type VirtualNode struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        client.Ref `json:"metadata"`
+	// Provider is a short name such as "mock" or "azure"; Vendor is the product.
+	Provider string `json:"provider"`
+	Vendor   string `json:"vendor"`
+	// RecognizedBy is the label, taint or other mark that shows the node to be virtual.
+	RecognizedBy string `json:"recognizedBy"`
+	// Ready is true only for StatusReady.
+	Ready  bool   `json:"ready"`
+	Status Status `json:"status"`
+	// Message is the node's own word on why it is not ready.
+	Message  string      `json:"message,omitempty"`
+	Cordoned bool        `json:"cordoned"`
+	Created  metav1.Time `json:"created"`
+	// Heartbeat is the last sign of life. It is absent if there has been none.
+	Heartbeat   *metav1.Time      `json:"heartbeat,omitempty"`
+	Version     string            `json:"version,omitempty"`
+	Endpoint    string            `json:"endpoint,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Taints      []corev1.Taint    `json:"taints,omitempty"`
+	Allocatable Resources         `json:"allocatable"`
+	// Requested sums the pods that have not finished. It is absent if pods cannot be read.
+	Requested *Resources `json:"requested,omitempty"`
+	// Load is set by Top and Describe, and Details by Describe.
+	Load    *Load    `json:"load,omitempty"`
+	Details *Details `json:"details,omitempty"`
+	// Missing names the evidence that could not be read.
+	Missing []string `json:"missing,omitempty"`
+}
+
+// Status sums up a node's Ready condition and its heartbeat.
+type Status string
+
+// The states of a node.
+const (
+	StatusReady    Status = "Ready"
+	StatusNotReady Status = "NotReady"
+	// StatusStale means that the heartbeat has stopped, whatever the Ready condition still says.
+	StatusStale Status = "Stale"
+)
+
+// Resources is an amount of CPU, memory and pod slots.
+type Resources struct {
+	CPUMillis   int64 `json:"cpuMillis"`
+	MemoryBytes int64 `json:"memoryBytes"`
+	Pods        int64 `json:"pods"`
+}
+
+// observed is a virtual node with what was read about it.
+type observed struct {
+	*corev1.Node
+	match vendors.Match
+	// lease is nil if the node has none, or if leaseUnknown.
+	lease        *coordinationv1.Lease
+	leaseUnknown bool
+}
+
+func (n observed) summarize(requested *Resources, now time.Time) VirtualNode {
+	status := n.status(now)
+	v := VirtualNode{
+		TypeMeta:     client.TypeMeta("VirtualNode"),
+		Metadata:     client.RefOf(n),
+		Provider:     n.match.Provider,
+		Vendor:       n.match.Vendor,
+		RecognizedBy: n.match.Mark,
+		Ready:        status == StatusReady,
+		Status:       status,
+		Cordoned:     n.Spec.Unschedulable,
+		Created:      n.CreationTimestamp,
+		Version:      n.Status.NodeInfo.KubeletVersion,
+		Endpoint:     endpointOf(n.Node).String(),
+		Labels:       n.Labels,
+		Taints:       n.Spec.Taints,
+		Allocatable:  resourcesOf(n.Status.Allocatable),
+		Requested:    requested,
+	}
+	if at := n.heartbeat(); !at.IsZero() {
+		v.Heartbeat = &metav1.Time{Time: at}
+	}
+	if ready := readyCondition(n.Node); ready.Status != corev1.ConditionTrue {
+		v.Message = ready.Message
+	}
+	return v
+}
+
+func resourcesOf(list corev1.ResourceList) Resources {
+	return Resources{CPUMillis: list.Cpu().ScaledValue(resource.Milli), MemoryBytes: list.Memory().Value(), Pods: list.Pods().Value()}
+}
+
+// add counts pod as the scheduler does.
+func (r *Resources) add(pod *corev1.Pod) {
+	if finished(pod) {
+		return
+	}
+	requests := resourcesOf(requestsOf(pod))
+	r.CPUMillis += requests.CPUMillis
+	r.MemoryBytes += requests.MemoryBytes
+	r.Pods++
+}
+
+func requestsOf(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}

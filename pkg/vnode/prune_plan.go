@@ -1,0 +1,146 @@
+package vnode
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// PruneOptions say which nodes count as dead.
+type PruneOptions struct {
+	Selection
+	// OlderThan is how long the heartbeat must have been gone. However short it is,
+	// a node whose lease has not run out is never taken.
+	OlderThan time.Duration
+	DryRun    client.DryRun
+	// NoWait returns without waiting for finalizers to release the nodes and pods.
+	NoWait bool
+	// Listening is told how long PlanPrune will listen for a heartbeat, if it has to.
+	Listening func(time.Duration)
+}
+
+// NodePrune is the plan or the outcome of a prune for one node.
+type NodePrune struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        client.Ref `json:"metadata"`
+	Provider        string     `json:"provider"`
+	// Heartbeat is the last sign of life. It is absent if there has been none.
+	Heartbeat *metav1.Time `json:"heartbeat,omitempty"`
+	// Pruned is true once the node and all of Pods have gone.
+	Pruned bool `json:"pruned"`
+	// Kept says why the node was left alone after all.
+	Kept string        `json:"kept,omitempty"`
+	Pods []AffectedPod `json:"pods"`
+}
+
+// PrunePlan is what a prune would delete.
+type PrunePlan struct {
+	// Nodes is brought up to date by Apply, also when that fails.
+	Nodes []NodePrune
+
+	nodes []observed
+	opts  PruneOptions
+}
+
+// PlanPrune finds the dead virtual nodes and their pods, and changes nothing. A named node that is not dead is an error.
+func PlanPrune(ctx context.Context, c *client.Client, opts PruneOptions) (*PrunePlan, error) {
+	nodes, err := opts.read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := readLeases(ctx, c, nodes); err != nil {
+		return nil, fmt.Errorf("cannot tell dead nodes from live ones without their leases: %w", err)
+	}
+	dead, err := opts.chooseDead(nodes, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	if dead, err = opts.confirmDead(ctx, c, dead); err != nil {
+		return nil, err
+	}
+	pods, err := podsByNode(ctx, c, dead)
+	if err != nil {
+		return nil, err
+	}
+	plan := &PrunePlan{Nodes: []NodePrune{}, nodes: dead, opts: opts}
+	for _, n := range dead {
+		plan.Nodes = append(plan.Nodes, NodePrune{
+			TypeMeta: client.TypeMeta("NodePrune"), Metadata: client.RefOf(n), Provider: n.match.Provider,
+			Heartbeat: n.summarize(nil, time.Now()).Heartbeat, Pods: planned(pods[n.Name]),
+		})
+	}
+	return plan, nil
+}
+
+func (o PruneOptions) chooseDead(nodes []observed, now time.Time) ([]observed, error) {
+	var dead []observed
+	for _, n := range nodes {
+		silence := duration.HumanDuration(n.silence(now))
+		switch {
+		case n.stale(now) && n.silence(now) >= o.OlderThan:
+			dead = append(dead, n)
+		case len(o.Names) == 0:
+		case !n.stale(now):
+			return nil, fmt.Errorf("node %q is not dead: its last heartbeat was %s ago; stop what serves it first", n.Name, silence)
+		default:
+			return nil, fmt.Errorf("node %q has been silent for only %s, less than --older-than (%s)", n.Name, silence, duration.HumanDuration(o.OlderThan))
+		}
+	}
+	return dead, nil
+}
+
+// confirmDead guards against a wrong clock, here or on the node. Where the control plane has not
+// given a node up, it listens for longer than the quarter of a lease after which a live node renews.
+func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes []observed) ([]observed, error) {
+	var listen time.Duration
+	for _, n := range nodes {
+		if !n.givenUp() {
+			listen = max(listen, n.leaseDuration()*3/8)
+		}
+	}
+	if listen == 0 {
+		return nodes, nil
+	}
+	if o.Listening != nil {
+		o.Listening(listen)
+	}
+	w := client.NewWatcher(ctx, c)
+	defer w.Stop()
+	live := client.Track(w, client.Nodes, client.Query{Name: leaseQuery(nodes).Name}, client.TrackOptions[corev1.Node]{})
+	leases := client.Track(w, client.Leases, leaseQuery(nodes), client.TrackOptions[coordinationv1.Lease]{})
+	end := time.Now().Add(listen)
+	if err := w.Until(ctx, func() (bool, error) { return time.Now().After(end), nil }); err != nil {
+		return nil, err
+	}
+
+	var revived []string
+	nodes = slices.DeleteFunc(nodes, func(was observed) bool {
+		now := observed{Node: live.Get(client.RefOf(was)), lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: was.Name})}
+		if now.Node != nil && now.beatSince(was) {
+			revived = append(revived, was.Name)
+			return true
+		}
+		return now.Node == nil
+	})
+	if len(o.Names) > 0 && len(revived) > 0 {
+		return nil, fmt.Errorf("node %q is not dead: it has just sent a heartbeat; if that looks old, its clock or this machine's is wrong", revived[0])
+	}
+	return nodes, nil
+}
+
+// beatSince reports whether the node has shown life since it was seen as was. It compares no clocks.
+func (n observed) beatSince(was observed) bool {
+	if n.lease != nil && (was.lease == nil || !n.lease.Spec.RenewTime.Equal(was.lease.Spec.RenewTime)) {
+		return true
+	}
+	before, now := readyCondition(was.Node), readyCondition(n.Node)
+	return !n.givenUp() && (was.givenUp() || !now.LastHeartbeatTime.Equal(&before.LastHeartbeatTime))
+}
