@@ -1,0 +1,109 @@
+package vk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+type deleteCommand struct {
+	app    *cli.App
+	output *cli.Output
+	opts   vnode.DeleteOptions
+	yes    bool
+	dump   string
+}
+
+func newDeleteCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete NAME",
+		Short: `Remove what "create" made, with its nodes and their pods`,
+		Long: `
+			Remove the Deployment and RBAC that "kubectl vk create" made, with the nodes that it serves.
+
+			Pods on those nodes are evicted first, within their disruption budgets, while the node can
+			still stop them in its backend; if there are any, you are asked. A node that is real, or
+			that something else serves, is never touched. If it is cut short, run it again.`,
+		Example: `
+			# See what would go
+			kubectl vk delete edge --dry-run
+
+			kubectl vk delete edge --yes`,
+		Args: cli.Args(1, 1, "the name given to create"),
+		ValidArgsFunction: cli.FirstArg(app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) ([]string, error) {
+			return vnode.ServerNames(ctx, c, app.Namespace())
+		})),
+	}
+	d := &deleteCommand{app: app, output: app.AddOutput(cmd)}
+	cli.AddYes(cmd, &d.yes)
+	cli.AddDryRun(cmd, &d.opts.DryRun)
+	cli.AddDump(cmd, &d.dump)
+	cli.AddTimeout(cmd, 10*time.Minute)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args[0]) }
+	return cmd
+}
+
+func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
+	if d.opts.Name, err = nodeArg(name); err != nil {
+		return err
+	}
+	d.opts.Namespace = d.app.Namespace()
+	c, err := d.app.Client()
+	if err != nil {
+		return err
+	}
+	plan, err := vnode.PlanDelete(ctx, c, d.opts)
+	if err != nil {
+		return err
+	}
+	result := &plan.Result
+	if pods := text.Count(len(result.Pods), "pod"); len(result.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
+		showPlan(d.app, fmt.Sprintf("%s: %s to evict", d.opts.Name, pods), result.Pods)
+		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Evict %s and delete %s?", pods, d.opts.Name)); err != nil {
+			return err
+		}
+	}
+	progress := d.app.Progress()
+	plan.Progress = evictionProgress(d.app, progress, len(result.Pods))
+	err = plan.Apply(ctx, c)
+	progress.Done()
+	for _, warning := range result.Warnings {
+		d.app.Warnf("%s", warning)
+	}
+	if printErr := d.view(err).PrintOne(d.output, *result); err == nil || d.opts.DryRun != client.DryRunNone {
+		return errors.Join(err, printErr)
+	}
+	if cli.IsTimeout(ctx) {
+		var nodes []client.Ref
+		for _, o := range result.Objects {
+			if o.Kind == "Node" {
+				nodes = append(nodes, o.Ref)
+			}
+		}
+		dumpNodes(ctx, d.app, c, d.dump, nodes)
+	}
+	return cli.Unfinished(err, "The deletion is under way, and its nodes stay cordoned.", text.Command("kubectl", "vk", "delete", d.opts.Name, "-n", d.opts.Namespace))
+}
+
+func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
+	return cli.View[vnode.NodeDeletion]{
+		Name: func(n vnode.NodeDeletion) string { return nodeName(n.Metadata) },
+		Text: eachLine(func(n vnode.NodeDeletion) (lines []string) {
+			if failure != nil {
+				return append([]string{n.Metadata.Name + " not deleted"}, podLines(n.Pods)...)
+			}
+			for _, o := range n.Objects {
+				lines = append(lines, o.String()+" deleted"+cli.DryRunSuffix(d.opts.DryRun))
+			}
+			return append(lines, podLines(n.Pods)...)
+		}),
+	}
+}

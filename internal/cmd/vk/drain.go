@@ -1,0 +1,149 @@
+package vk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+type drainCommand struct {
+	app       *cli.App
+	nodes     *nodeFlags
+	output    *cli.Output
+	opts      vnode.DrainOptions
+	grace     int64
+	yes, wait bool
+	dump      string
+}
+
+func newDrainCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain NODE...",
+		Short: "Cordon virtual nodes and evict their pods",
+		Long: `
+			Cordon virtual nodes, evict their pods, and wait until those have gone.
+
+			Pods are chosen by kubectl drain's rules, and evicted within their disruption budgets. The
+			plan is shown first; if any pod may not be evicted, or a named node is not virtual, nothing
+			is changed. Exits 3 if the pods cannot finish because nothing serves their node.`,
+		Example: `
+			# See what would be evicted
+			kubectl vk drain mock-1 --dry-run
+
+			# Drain, leaving DaemonSets' pods and taking pods that no controller will replace
+			kubectl vk drain mock-1 --ignore-daemonsets --force --yes`,
+	}
+	d := &drainCommand{app: app, nodes: addNodeFlags(app, cmd), output: app.AddOutput(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&d.opts.Force, "force", false, "Also evict pods that no controller will replace")
+	flags.BoolVar(&d.opts.IgnoreDaemonSets, "ignore-daemonsets", false, "Leave DaemonSets' pods on the node")
+	flags.BoolVar(&d.opts.DeleteEmptyDirData, "delete-emptydir-data", false, "Also evict pods with emptyDir volumes, whose data is lost")
+	flags.StringVar(&d.opts.PodSelector, "pod-selector", "", "Evict only the pods that match this label selector")
+	flags.Int64Var(&d.grace, "grace-period", -1, "Seconds that each pod gets to stop; negative leaves it its own")
+	flags.BoolVar(&d.wait, "wait", true, "Wait until the evicted pods have gone")
+	cli.AddYes(cmd, &d.yes)
+	cli.AddDryRun(cmd, &d.opts.DryRun)
+	cli.AddDump(cmd, &d.dump)
+	cli.AddTimeout(cmd, 10*time.Minute)
+	cmd.Args = d.nodes.required
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args) }
+	return cmd
+}
+
+func (d *drainCommand) run(ctx context.Context, args []string) error {
+	if _, err := labels.Parse(d.opts.PodSelector); err != nil {
+		return cli.Usagef("invalid --pod-selector %q: %w", d.opts.PodSelector, err)
+	}
+	c, selection, err := d.nodes.connect(args)
+	if err != nil {
+		return err
+	}
+	d.opts.Selection, d.opts.NoWait = selection, !d.wait
+	if d.grace >= 0 {
+		d.opts.GracePeriodSeconds = &d.grace
+	}
+	plan, err := vnode.PlanDrain(ctx, c, d.opts)
+	if err != nil {
+		return err
+	}
+	total, err := d.confirm(ctx, plan)
+	if err != nil {
+		return err
+	}
+	progress := d.app.Progress()
+	if d.opts.DryRun == client.DryRunNone {
+		plan.Progress = evictionProgress(d.app, progress, total)
+	}
+	err = plan.Apply(ctx, c)
+	progress.Done()
+	if printErr := d.view(err).Print(d.output, selection.Names, plan.Nodes); err == nil || d.opts.DryRun != client.DryRunNone {
+		return errors.Join(err, printErr)
+	}
+	return d.unfinished(ctx, c, plan, err)
+}
+
+func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (total int, err error) {
+	for _, n := range plan.Nodes {
+		total += len(n.Pods)
+		if n.Warning != "" {
+			d.app.Warnf("%s: %s", nodeName(n.Metadata), text.Line(n.Warning))
+		}
+		if len(n.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
+			showPlan(d.app, fmt.Sprintf("%s: %s to evict", nodeName(n.Metadata), text.Count(len(n.Pods), "pod")), n.Pods)
+		}
+	}
+	if total == 0 || d.opts.DryRun != client.DryRunNone {
+		return total, nil
+	}
+	return total, d.app.Confirm(ctx, d.yes, fmt.Sprintf("Cordon %s and evict %s?", text.Count(len(plan.Nodes), "node"), text.Count(total, "pod")))
+}
+
+func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {
+	return cli.View[vnode.NodeDrain]{
+		Name: func(n vnode.NodeDrain) string { return nodeName(n.Metadata) },
+		Text: eachLine(func(n vnode.NodeDrain) []string {
+			state := "not drained"
+			switch {
+			case n.Drained:
+				state = "drained"
+			case failure != nil:
+			case d.opts.DryRun != client.DryRunNone:
+				state = "drained" + cli.DryRunSuffix(d.opts.DryRun)
+			default:
+				state = "cordoned, and its pods are terminating"
+			}
+			return append([]string{nodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
+		}),
+	}
+}
+
+func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *vnode.DrainPlan, err error) error {
+	var (
+		undrained []client.Ref
+		names     []string
+	)
+	for _, n := range plan.Nodes {
+		if !n.Drained {
+			undrained, names = append(undrained, n.Metadata), append(names, n.Metadata.Name)
+		}
+	}
+	stranded := errors.Is(err, vnode.ErrStranded)
+	if stranded || cli.IsTimeout(ctx) {
+		dumpNodes(ctx, d.app, c, d.dump, undrained)
+	}
+	if stranded {
+		return cli.Unfinished(cli.Exitf(cli.Unhealthy, "%w", err), "Serve the node again, or remove it with its pods.",
+			"kubectl vk prune --older-than 0s "+text.Command(names...))
+	}
+	return cli.Unfinished(err, "Cordons and evictions that were made stay. Run the drain again to go on, or reopen the nodes.",
+		"kubectl vk uncordon "+text.Command(names...))
+}

@@ -1,0 +1,93 @@
+package vk
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+type nodeColumn = cli.Column[vnode.VirtualNode]
+
+// unknownCell stands for a figure that could not be read.
+const unknownCell = "?"
+
+var (
+	nodeNameColumn     = nodeColumn{Header: "NAME", Value: func(n vnode.VirtualNode) string { return n.Metadata.Name }}
+	nodeProviderColumn = nodeColumn{Header: "PROVIDER", Value: func(n vnode.VirtualNode) string { return n.Provider }, MaxWidth: 16}
+	nodePodsColumn     = nodeColumn{Header: "PODS", Value: podSlots}
+	nodeBeatColumn     = nodeColumn{Header: "HEARTBEAT", Value: func(n vnode.VirtualNode) string { return heartbeatAge(n.Heartbeat) }, Clock: true}
+)
+
+func virtualNodeName(n vnode.VirtualNode) string { return nodeName(n.Metadata) }
+
+func nodeStatus(n vnode.VirtualNode) string {
+	if n.Cordoned {
+		return string(n.Status) + ",Cordoned"
+	}
+	return string(n.Status)
+}
+
+func nodeOutcome(n vnode.VirtualNode) cli.Code {
+	switch {
+	case !n.Ready:
+		return cli.Unhealthy
+	case n.Cordoned:
+		return cli.NoVerdict
+	default:
+		return cli.OK
+	}
+}
+
+func heartbeatAge(at *metav1.Time) string {
+	if at == nil {
+		return "never"
+	}
+	return cli.Age(time.Now(), at.Time)
+}
+
+func podSlots(n vnode.VirtualNode) string {
+	used := unknownCell
+	if n.Requested != nil {
+		used = strconv.FormatInt(n.Requested.Pods, 10)
+	}
+	return fmt.Sprintf("%s/%d", used, n.Allocatable.Pods)
+}
+
+func percent(part, whole int64) string {
+	if whole <= 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.0f%%", math.Floor(float64(part)*100/float64(whole)))
+}
+
+func cores(millis int64) string {
+	if millis%1000 == 0 {
+		return strconv.FormatInt(millis/1000, 10)
+	}
+	return strconv.FormatInt(millis, 10) + "m"
+}
+
+// memorySize takes the largest unit that is exact, or that leaves at least two digits.
+func memorySize(bytes int64) string {
+	for i, unit := range []string{"Ti", "Gi", "Mi", "Ki"} {
+		if size := int64(1) << (40 - 10*i); bytes >= size && (bytes%size == 0 || bytes >= 10*size) {
+			return strconv.FormatInt(bytes/size, 10) + unit
+		}
+	}
+	return strconv.FormatInt(bytes, 10)
+}
+
+// warnMissing says once what the user may not read; every node of a result lacks the same.
+func warnMissing(app *cli.App, nodes []vnode.VirtualNode) {
+	if len(nodes) > 0 {
+		for _, what := range nodes[0].Missing {
+			app.Warnf("this answer is partial: %s", what)
+		}
+	}
+}

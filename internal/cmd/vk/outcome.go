@@ -1,0 +1,102 @@
+package vk
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/report"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+// This file holds what the commands that change nodes share: plans, progress and result lines.
+
+// eachLine is a View.Text that prints lines for each item, as kubectl reports a change.
+func eachLine[T any](lines func(T) []string) func(io.Writer, []T) error {
+	return func(w io.Writer, items []T) error {
+		for _, item := range items {
+			for _, line := range lines(item) {
+				if _, err := fmt.Fprintln(w, text.Line(line)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}
+
+// podLines lists the pods that have not gone, each with what holds it. Long lists are cut.
+func podLines(pods []vnode.AffectedPod) []string {
+	const shown = 20
+	pods = remaining(pods)
+	var lines []string
+	for _, pod := range pods[:min(len(pods), shown)] {
+		line := "  pod " + pod.String()
+		if pod.State != vnode.PodPlanned {
+			line += " is " + string(pod.State)
+		}
+		if pod.Reason != "" {
+			line += ": " + pod.Reason
+		}
+		lines = append(lines, line)
+	}
+	if len(pods) > shown {
+		lines = append(lines, fmt.Sprintf("  and %d more (-o json lists all)", len(pods)-shown))
+	}
+	return lines
+}
+
+func remaining(pods []vnode.AffectedPod) []vnode.AffectedPod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod vnode.AffectedPod) bool { return pod.State == vnode.PodGone })
+}
+
+func showPlan(app *cli.App, heading string, pods []vnode.AffectedPod) {
+	for _, line := range append([]string{heading}, podLines(pods)...) {
+		app.Infof("%s", text.Line(line))
+	}
+}
+
+// evictionProgress counts the pods that have gone, and says what holds the others.
+func evictionProgress(app *cli.App, progress *cli.Progress, total int) func(vnode.AffectedPod) {
+	gone := 0
+	return func(pod vnode.AffectedPod) {
+		if pod.Reason != "" {
+			app.Infof("pod %s is %s: %s", pod.Ref, pod.State, text.Line(pod.Reason))
+		}
+		if pod.State == vnode.PodGone {
+			gone++
+			progress.Count(gone, max(total, gone), "pods gone:")
+		}
+	}
+}
+
+// dumpNodes is --dump for a removal that did not end: the nodes, and the pods that are still on them.
+func dumpNodes(ctx context.Context, app *cli.App, c *client.Client, dir string, nodes []client.Ref) {
+	if dir == "" {
+		return
+	}
+	read, cancel := cli.Afterwards(ctx, 10*time.Second)
+	defer cancel()
+	opts := lifecycle.DumpOptions{Dir: dir}
+	for _, ref := range nodes {
+		if node, err := client.Get(read, c, client.Nodes, "", ref.Name); err == nil {
+			opts.Objects = append(opts.Objects, node)
+		}
+		err := client.Each(read, c, client.Pods, client.Query{FieldSelector: "spec.nodeName=" + ref.Name}, func(pod *corev1.Pod) error {
+			opts.Pods = append(opts.Pods, pod)
+			return nil
+		})
+		if err != nil {
+			app.Warnf("not in the dump: the pods of node %s: %s", ref.Name, cli.Explain(err))
+		}
+	}
+	report.Dump(ctx, app, opts)
+}

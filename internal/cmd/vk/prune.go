@@ -1,0 +1,129 @@
+package vk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+type pruneCommand struct {
+	app       *cli.App
+	nodes     *nodeFlags
+	output    *cli.Output
+	opts      vnode.PruneOptions
+	yes, wait bool
+	dump      string
+}
+
+func newPruneCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prune [NODE...]",
+		Short: "Remove dead virtual nodes and their stranded pods",
+		Long: `
+			Remove the virtual nodes whose heartbeat has been gone for --older-than, and the pods that
+			are stranded on them. The plan is shown first.
+
+			A real node is never taken, nor one whose lease is still good, nor one that comes back
+			before it is deleted. Only Kubernetes objects go: work that the node left running in its
+			backend keeps running there.`,
+		Example: `
+			# See which nodes have been dead for ten minutes
+			kubectl vk prune --dry-run
+
+			# Remove those that have been dead for a day
+			kubectl vk prune --older-than 1d --yes`,
+	}
+	p := &pruneCommand{app: app, nodes: addNodeFlags(app, cmd), output: app.AddOutput(cmd)}
+	cli.DurationVar(cmd, &p.opts.OlderThan, "older-than", 10*time.Minute, "Take only nodes whose heartbeat has been gone this long")
+	cmd.Flags().BoolVar(&p.wait, "wait", true, "Wait until the nodes and pods have gone")
+	cli.AddYes(cmd, &p.yes)
+	cli.AddDryRun(cmd, &p.opts.DryRun)
+	cli.AddDump(cmd, &p.dump)
+	cli.AddTimeout(cmd, 5*time.Minute)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args) }
+	return cmd
+}
+
+func (p *pruneCommand) run(ctx context.Context, args []string) error {
+	c, selection, err := p.nodes.connect(args)
+	if err != nil {
+		return err
+	}
+	p.opts.Selection, p.opts.NoWait = selection, !p.wait
+	p.opts.Listening = func(d time.Duration) {
+		p.app.Infof("the control plane has not given up on every node yet; listening %s for a heartbeat", text.Duration(d))
+	}
+	plan, err := vnode.PlanPrune(ctx, c, p.opts)
+	if err != nil {
+		return err
+	}
+	if err := p.confirm(ctx, plan); err != nil {
+		return err
+	}
+	err = plan.Apply(ctx, c)
+	if printErr := p.view(err).Print(p.output, selection.Names, plan.Nodes); err == nil || p.opts.DryRun != client.DryRunNone {
+		return errors.Join(err, printErr)
+	}
+	if cli.IsTimeout(ctx) {
+		var left []client.Ref
+		for _, n := range plan.Nodes {
+			if !n.Pruned {
+				left = append(left, n.Metadata)
+			}
+		}
+		dumpNodes(ctx, p.app, c, p.dump, left)
+	}
+	return cli.Unfinished(err, "The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.", "kubectl vk list")
+}
+
+func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) error {
+	if len(plan.Nodes) == 0 || p.opts.DryRun != client.DryRunNone {
+		return nil
+	}
+	pods := 0
+	for _, n := range plan.Nodes {
+		pods += len(n.Pods)
+		showPlan(p.app, fmt.Sprintf("%s: %s", nodeName(n.Metadata), obituary(n)), n.Pods)
+	}
+	return p.app.Confirm(ctx, p.yes, fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
+}
+
+func obituary(n vnode.NodePrune) string {
+	beat := "no heartbeat ever"
+	if n.Heartbeat != nil {
+		beat = "last heartbeat " + heartbeatAge(n.Heartbeat) + " ago"
+	}
+	return fmt.Sprintf("provider %s, %s, %s", n.Provider, beat, text.Count(len(n.Pods), "stranded pod"))
+}
+
+func (p *pruneCommand) view(failure error) cli.View[vnode.NodePrune] {
+	return cli.View[vnode.NodePrune]{
+		Name:  func(n vnode.NodePrune) string { return nodeName(n.Metadata) },
+		Empty: strings.TrimSuffix(p.nodes.none("virtual nodes"), ".") + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
+		Text: eachLine(func(n vnode.NodePrune) []string {
+			var state string
+			switch {
+			case n.Kept != "":
+				return []string{nodeName(n.Metadata) + " kept: " + n.Kept}
+			case n.Pruned:
+				state = "pruned, with " + text.Count(len(n.Pods), "pod")
+			case failure != nil:
+				state = "not fully pruned"
+			case p.opts.DryRun != client.DryRunNone:
+				state = "pruned: " + obituary(n) + cli.DryRunSuffix(p.opts.DryRun)
+			default:
+				state = "is being pruned"
+			}
+			return append([]string{nodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
+		}),
+	}
+}
