@@ -1,4 +1,4 @@
-// Package khjob holds the commands of "kubectl khjob".
+// Package khjob holds the commands of kubectl khjob.
 package khjob
 
 import (
@@ -7,9 +7,22 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 )
 
-// NewRoot is the plugin's command tree.
+// NewRoot returns the root command of kubectl khjob.
 func NewRoot(app *cli.App) *cobra.Command {
-	root := app.Root("Trigger Kuberhealthy jobs, report their true result and reap them",
-		"Trigger Kuberhealthy jobs, report their true result and reap them.")
+	root := app.Root("Run Kuberhealthy checks once, read their results and clean up", `
+		Run Kuberhealthy checks once, read their results and clean up after them.
+
+		A run is a khjob on Kuberhealthy v2 and a one-off HealthCheck on v3. It reads Passed only
+		with proof that its own checker reported OK, so the exit code can gate a pipeline.`)
+	root.Example = `
+		# Run the checks in a directory, and fail unless all pass
+		kubectl khjob run -f checks/ --junit report.xml
+
+		# See what a clean-up would remove
+		kubectl khjob reap --stuck --dry-run`
+	root.AddCommand(
+		runCommand(app), waitCommand(app), listCommand(app), resultCommand(app),
+		whyCommand(app), logsCommand(app), reapCommand(app), migrateCommand(app),
+	)
 	return root
 }

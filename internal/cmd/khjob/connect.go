@@ -1,0 +1,99 @@
+package khjob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+)
+
+// apiEnv holds the default of --api.
+const apiEnv = "KHJOB_API"
+
+// connection is the flags that say which Kuberhealthy a command talks to.
+type connection struct {
+	app          *cli.App
+	api          string
+	startTimeout time.Duration
+}
+
+func addConnection(app *cli.App, cmd *cobra.Command, timeout time.Duration) *connection {
+	c := &connection{app: app}
+	cmd.Flags().StringVar(&c.api, "api", "", "Kuberhealthy's `generation`, v2 or v3, where both are installed (default $"+apiEnv+")")
+	cli.CompleteValues(cmd, "api", string(khjob.V2), string(khjob.V3))
+	cli.AddTimeout(cmd, timeout)
+	return c
+}
+
+func (c *connection) connect(ctx context.Context) (*khjob.Cluster, error) {
+	api := khjob.API(cmp.Or(c.api, os.Getenv(apiEnv)))
+	if api != "" && api != khjob.V2 && api != khjob.V3 {
+		return nil, cli.Usagef("--api and %s take v2 or v3, not %q", apiEnv, api)
+	}
+	kube, err := c.app.Client()
+	if err != nil {
+		return nil, err
+	}
+	return khjob.Connect(ctx, kube, khjob.Options{API: api, StartTimeout: c.startTimeout})
+}
+
+// find connects and reads the runs that the arguments name.
+func (c *connection) find(ctx context.Context, args []string) (*khjob.Cluster, []*khjob.CheckRun, error) {
+	names, err := cli.Names(args, "khjob", "khjobs", "khj", "kuberhealthyjob", "healthcheck", "healthchecks", "hc", "checkrun")
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, err := c.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	runs := make([]*khjob.CheckRun, len(names))
+	for i, name := range names {
+		if runs[i], err = cluster.Get(ctx, c.app.Namespace(), name); err != nil {
+			return nil, nil, hintAtAPI(err)
+		}
+	}
+	return cluster, runs, nil
+}
+
+func hintAtAPI(err error) error {
+	if errors.Is(err, khjob.ErrBothAPIs) {
+		return fmt.Errorf("%w; choose with --api v2 or --api v3, or set %s", err, apiEnv)
+	}
+	return err
+}
+
+// complete offers the names that list finds in the current namespace.
+func (c *connection) complete(list func(context.Context, *khjob.Cluster, string) ([]string, error)) cobra.CompletionFunc {
+	return c.app.CompleteFunc(func(ctx context.Context, _ *client.Client, _ []string) ([]string, error) {
+		cluster, err := c.connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return list(ctx, cluster, c.app.Namespace())
+	})
+}
+
+func (c *connection) completeRuns() cobra.CompletionFunc {
+	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) (names []string, err error) {
+		runs, err := cluster.List(ctx, khjob.ListOptions{Namespace: namespace})
+		for _, run := range runs {
+			names = append(names, run.Name)
+		}
+		return names, err
+	})
+}
+
+func (c *connection) completeChecks() cobra.CompletionFunc {
+	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) ([]string, error) {
+		return cluster.CheckNames(ctx, namespace)
+	})
+}

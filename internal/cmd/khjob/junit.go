@@ -1,0 +1,112 @@
+package khjob
+
+import (
+	"encoding/xml"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+)
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suite junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Name     string  `xml:"name,attr"`
+	Tests    int     `xml:"tests,attr"`
+	Failures int     `xml:"failures,attr"`
+	Errors   int     `xml:"errors,attr"`
+	Time     float64 `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Skipped   int         `xml:"skipped,attr"`
+	Timestamp string      `xml:"timestamp,attr,omitempty"`
+	Cases     []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name      string        `xml:"name,attr"`
+	ClassName string        `xml:"classname,attr"`
+	Time      float64       `xml:"time,attr"`
+	Failure   *junitProblem `xml:"failure"`
+	Error     *junitProblem `xml:"error"`
+	SystemOut string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
+	Detail  string `xml:",chardata"`
+}
+
+func writeJUnit(path string, runs []*khjob.CheckRun) error {
+	content, err := junit(runs)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err == nil {
+		err = os.WriteFile(path, content, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the JUnit report: %w", err)
+	}
+	return nil
+}
+
+// junit names each case after its check, not its run, so that CI systems can keep its history.
+// A run without a verdict is an error: as a skipped case it would let a pipeline go on.
+func junit(runs []*khjob.CheckRun) ([]byte, error) {
+	suite := junitSuite{junitCounts: junitCounts{Name: "kubectl khjob", Tests: len(runs)}}
+	for _, run := range runs {
+		test := junitCase{
+			Name: text.Line(run.Check), ClassName: "khjob." + text.Line(run.Namespace),
+			Time: run.Duration.Seconds(), SystemOut: junitLogs(run),
+		}
+		problem := &junitProblem{Message: text.Line(gist(run)), Type: string(run.Verdict), Detail: junitDetail(run)}
+		switch run.Verdict {
+		case khjob.Passed:
+		case khjob.Failed:
+			test.Failure = problem
+			suite.Failures++
+		default:
+			test.Error = problem
+			suite.Errors++
+		}
+		if suite.Timestamp == "" && !run.CreatedAt.IsZero() {
+			suite.Timestamp = run.CreatedAt.UTC().Format("2006-01-02T15:04:05")
+		}
+		suite.Time, suite.Cases = max(suite.Time, test.Time), append(suite.Cases, test)
+	}
+	content, err := xml.MarshalIndent(junitReport{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
+	return []byte(xml.Header + string(content) + "\n"), err
+}
+
+func junitDetail(run *khjob.CheckRun) string {
+	lines := []string{fmt.Sprintf("%s: %s: %s", run.Name, run.Verdict, run.Summary)}
+	for _, finding := range run.Findings {
+		lines = append(lines, fmt.Sprintf("%s: %s", finding.Cause, finding.Summary))
+		for _, evidence := range finding.Evidence {
+			lines = append(lines, fmt.Sprintf("  %s: %s", evidence.Source, evidence.Text))
+		}
+	}
+	// XML cannot hold control characters even as entities.
+	return text.Terminal(strings.Join(lines, "\n"))
+}
+
+func junitLogs(run *khjob.CheckRun) string {
+	var out strings.Builder
+	for _, log := range run.Logs {
+		for _, line := range log.Lines {
+			printLogLine(&out, log.Container, line)
+		}
+	}
+	return out.String()
+}

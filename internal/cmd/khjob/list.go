@@ -1,0 +1,68 @@
+package khjob
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+)
+
+func listCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List runs with their verdicts",
+		Long: `
+			List runs with their verdicts, oldest first: all khjobs, and the HealthChecks that ask
+			to run once. A selector also matches spec.extraLabels, since Kuberhealthy v2 erases a
+			khjob's own labels. It exits 0 whatever the verdicts are.`,
+		Example: `
+			# All runs in the cluster
+			kubectl khjob list -A
+
+			# Follow the runs of one check
+			kubectl khjob list -l kubectl-trio.io/check=dns -w`,
+		Args:              cli.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	connection, scope, output := addConnection(app, cmd, cli.ReadTimeout), app.AddScope(cmd), app.AddOutput(cmd)
+	var watch bool
+	cli.AddWatch(cmd, &watch)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		query, err := scope.Query(nil)
+		if err != nil {
+			return err
+		}
+		cluster, err := connection.connect(ctx)
+		if err != nil {
+			return err
+		}
+		view, opts := listView(cluster.Now, scope), khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
+		if watch {
+			stream := view.Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
+			return cluster.Watch(ctx, opts, stream.Update)
+		}
+		runs, err := cluster.List(ctx, opts)
+		if err != nil {
+			return err
+		}
+		warnOfMissing(app, runs)
+		return view.PrintList(output, runs)
+	}
+	return cmd
+}
+
+func warnOfMissing(app *cli.App, runs []*khjob.CheckRun) {
+	said := map[string]bool{}
+	for _, run := range runs {
+		for _, missing := range run.Missing {
+			if !said[missing] {
+				said[missing] = true
+				app.Warnf("not read: %s", missing)
+			}
+		}
+	}
+}

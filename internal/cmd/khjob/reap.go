@@ -1,0 +1,146 @@
+package khjob
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+)
+
+const (
+	maxAgeEnv     = "KHJOB_MAX_AGE"
+	defaultMaxAge = 15 * time.Minute
+)
+
+type reapOptions struct {
+	app        *cli.App
+	cmd        *cobra.Command
+	connection *connection
+	scope      *cli.Scope
+	output     *cli.Output
+
+	policy          khjob.ReapOptions
+	failedOlderThan time.Duration
+	sweep           khjob.SweepOptions
+	yes             bool
+}
+
+func reapCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reap",
+		Short: "Remove finished runs with their states and pods",
+		Long: `
+			Remove finished runs whole: the khjob, its khstate and its checker pods. It shows its plan
+			and asks first. Age counts from when a run finished.
+
+			It leaves runs in progress, whatever belongs to a khcheck of the same name, HealthChecks
+			that "run" did not create, and anything that changed after the plan was made. A failed
+			deletion does not end the sweep, but makes it exit 1.`,
+		Example: `
+			# See what would go
+			kubectl khjob reap -A --stuck --orphans --dry-run
+
+			# Keep failures for a week and the last three runs of each check, and save the rest
+			kubectl khjob reap --failed-older-than 7d --keep-last 3 --archive runs.jsonl --yes`,
+		Args:              cli.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	o := &reapOptions{app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute), scope: app.AddScope(cmd), output: app.AddOutput(cmd)}
+	flags := cmd.Flags()
+	cli.DurationVar(cmd, &o.policy.OlderThan, "older-than", 0, "Take runs that finished this long ago (default $"+maxAgeEnv+", else 15m)")
+	cli.DurationVar(cmd, &o.failedOlderThan, "failed-older-than", 0, "The same for runs that did not pass (default --older-than)")
+	flags.IntVar(&o.policy.KeepLast, "keep-last", 0, "Keep the newest `N` finished runs of each check, however old")
+	flags.BoolVar(&o.policy.Stuck, "stuck", false, "Also take runs that timed out, never started or were abandoned")
+	flags.BoolVar(&o.policy.Orphans, "orphans", false, "Also take khstates and checker pods whose owner is gone")
+	flags.StringVar(&o.sweep.Archive, "archive", "", "First append results and log tails to this `file`, as JSON Lines")
+	cli.AddDryRun(cmd, &o.sweep.DryRun)
+	cli.AddYes(cmd, &o.yes)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
+	return cmd
+}
+
+func (o *reapOptions) resolve() error {
+	query, err := o.scope.Query(nil)
+	if err != nil {
+		return err
+	}
+	o.policy.ListOptions = khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
+	if o.policy.KeepLast < 0 {
+		return cli.Usagef("--keep-last cannot be negative")
+	}
+	if o.cmd.Flags().Changed("archive") && o.sweep.Archive == "" {
+		return cli.Usagef("--archive needs a file name")
+	}
+	if o.cmd.Flags().Changed("failed-older-than") {
+		o.policy.FailedOlderThan = &o.failedOlderThan
+	}
+	if o.cmd.Flags().Changed("older-than") {
+		return nil
+	}
+	o.policy.OlderThan = defaultMaxAge
+	if value := os.Getenv(maxAgeEnv); value != "" {
+		if o.policy.OlderThan, err = text.ParseDuration(value); err != nil {
+			return cli.Usagef("invalid %s %q: %w", maxAgeEnv, value, err)
+		}
+	}
+	return nil
+}
+
+func (o *reapOptions) run(ctx context.Context) error {
+	if err := o.resolve(); err != nil {
+		return err
+	}
+	cluster, err := o.connection.connect(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := cluster.PlanReap(ctx, o.policy)
+	if err != nil {
+		return err
+	}
+	if err := o.showPlan(plan); err != nil {
+		return err
+	}
+	if len(plan.Take) > 0 && o.sweep.DryRun == client.DryRunNone {
+		if err := o.app.Confirm(ctx, o.yes, "Delete "+countObjects(plan.Take)+"?"); err != nil {
+			return err
+		}
+	}
+
+	progress, done := o.app.Progress(), 0
+	o.sweep.Done = func(item *khjob.ReapItem) {
+		done++
+		switch item.Result {
+		case khjob.Skipped:
+			o.app.Warnf("skipped %s: %s", item.Name, item.Error)
+		case khjob.Incomplete:
+			o.app.Warnf("cannot remove %s: %s", item.Name, item.Error)
+		default:
+		}
+		if len(plan.Take) > 1 {
+			progress.Count(done, len(plan.Take), "swept")
+		}
+	}
+	err = cluster.Reap(ctx, plan, o.sweep)
+	progress.Done()
+	if err != nil && done == 0 {
+		return err
+	}
+	if err := o.showOutcome(plan); err != nil {
+		return err
+	}
+	if err != nil {
+		return cli.Unfinished(err, fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take)), "")
+	}
+	if failed := withResult(plan.Take, khjob.Incomplete); len(failed) > 0 {
+		return fmt.Errorf("%d of %d could not be removed; the next sweep tries again", len(failed), len(plan.Take))
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package khjob
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+)
+
+func whyCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why NAME",
+		Short: "Explain why a run has not passed",
+		Long: `
+			Explain a run's verdict with the diagnosis of its checker pod, that pod's events and the
+			end of its log. The verdict and the exit code are those of "result".`,
+		Example: `
+			kubectl khjob why dns-x7k2p
+
+			# The id of the cause
+			kubectl khjob why dns-x7k2p -o jsonpath='{.findings[0].cause}'`,
+		Args: cli.Args(1, 1, "the name of a run"),
+	}
+	connection, output := addConnection(app, cmd, cli.ReadTimeout), app.AddOutput(cmd)
+	cmd.ValidArgsFunction = cli.FirstArg(connection.completeRuns())
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cluster, runs, err := connection.find(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		cluster.Diagnose(cmd.Context(), runs[0])
+		if err := resultView(app, true).PrintOne(output, runs[0]); err != nil {
+			return err
+		}
+		return cli.Exit(exitCode(runs[0].Verdict))
+	}
+	return cmd
+}
