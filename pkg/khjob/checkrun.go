@@ -64,7 +64,7 @@ type CheckRun struct {
 	outcome outcome
 	// captured is more of the logs than Logs, and objects are the run's own in full: both for Evidence.
 	captured []lifecycle.Log
-	objects []runtime.Object
+	objects  []runtime.Object
 }
 
 // ContainerLog is the end of one container's log.

@@ -68,4 +68,3 @@ func (k *Cluster) FromCheck(ctx context.Context, namespace, name string) (*Check
 	check.Labels, check.Annotations, check.servedBy = nil, nil, foundOn
 	return check, nil
 }
-

@@ -26,8 +26,8 @@ type v2Manifest struct {
 
 type v2Spec struct {
 	PodSpec          corev1.PodSpec    `json:"podSpec"`
-	Timeout          durationText          `json:"timeout"`
-	RunInterval      durationText          `json:"runInterval,omitempty"`
+	Timeout          durationText      `json:"timeout"`
+	RunInterval      durationText      `json:"runInterval,omitempty"`
 	Phase            string            `json:"phase,omitempty"`
 	ExtraLabels      map[string]string `json:"extraLabels,omitempty"`
 	ExtraAnnotations map[string]string `json:"extraAnnotations,omitempty"`
@@ -41,8 +41,8 @@ type v3Manifest struct {
 
 type v3Spec struct {
 	PodSpec          v3Pod             `json:"podSpec"`
-	Timeout          durationText          `json:"timeout"`
-	RunInterval      durationText          `json:"runInterval"`
+	Timeout          durationText      `json:"timeout"`
+	RunInterval      durationText      `json:"runInterval"`
 	SingleRunOnly    bool              `json:"singleRunOnly,omitempty"`
 	ExtraLabels      map[string]string `json:"extraLabels,omitempty"`
 	ExtraAnnotations map[string]string `json:"extraAnnotations,omitempty"`

@@ -80,4 +80,3 @@ func endOf(pod *corev1.Pod) time.Time {
 func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
-

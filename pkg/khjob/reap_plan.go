@@ -239,7 +239,7 @@ func orphans(in inventory, selector labels.Selector) []*ReapItem {
 			add(client.Ref{Namespace: name.Namespace, Name: name.Name}, nil, group)
 		}
 	}
-	slices.SortFunc(items, func(a, b *ReapItem) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(items, func(a, b *ReapItem) int { return strings.Compare(a.Ref.String(), b.Ref.String()) })
 	return items
 }
 

@@ -117,4 +117,3 @@ func (t *tracker) withLeavingPods(r record) record {
 	r.pods = slices.SortedFunc(slices.Values(append(r.pods, leaving...)), byAge)
 	return r
 }
-

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,7 @@ type gate struct {
 	logs, rm    bool
 	junit, dump string
 
+	mu       sync.Mutex
 	failures []error
 }
 
@@ -170,7 +172,9 @@ func (g *gate) remove(ctx context.Context, runs []*khjob.CheckRun) {
 		case errors.Is(err, khjob.ErrTerminating):
 			g.app.Warnf("%s", err)
 		case run.API == khjob.V3:
-			g.app.Warnf("%s; it repeats until it is deleted", cli.Explain(err))
+			g.fail(fmt.Errorf("%s repeats until it is deleted: %w", runName(run), err))
+		case g.rm:
+			g.fail(err)
 		default:
 			g.app.Warnf("%s", cli.Explain(err))
 		}
@@ -178,7 +182,10 @@ func (g *gate) remove(ctx context.Context, runs []*khjob.CheckRun) {
 	})
 }
 
+// fail notes an error that makes the command exit 1 once it has done all else.
 func (g *gate) fail(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.failures = append(g.failures, err)
 }
 

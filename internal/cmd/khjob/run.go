@@ -2,6 +2,7 @@ package khjob
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -87,7 +88,7 @@ func (o *runOptions) run(ctx context.Context, args []string) error {
 	runs, err := o.cluster.Start(ctx, launches)
 	if err != nil {
 		o.remove(ctx, runs)
-		return err
+		return errors.Join(err, errors.Join(o.failures...))
 	}
 	onV3 := runs[0].API == khjob.V3
 	if !o.waits {

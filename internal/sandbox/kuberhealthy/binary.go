@@ -1,21 +1,26 @@
 package kuberhealthy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
 )
 
 // startBinary runs a real Kuberhealthy on loopback and returns its report URL once it listens.
 // It serves all namespaces, whatever the options say.
 func (c *Controller) startBinary(ctx context.Context, binary string, options Options) (string, error) {
-	address, err := freeAddress()
+	port, err := process.FreePort()
 	if err != nil {
 		return "", err
 	}
@@ -23,11 +28,14 @@ func (c *Controller) startBinary(ctx context.Context, binary string, options Opt
 	if err != nil {
 		return "", err
 	}
+	address := process.Loopback(port)
 	reportURL := "http://" + address + reportPath(options.Generation)
 	kubeconfig := filepath.Join(home, ".kube", "config")
 
 	command := exec.CommandContext(ctx, binary)
-	command.Stdout, command.Stderr = options.Log, options.Log
+	output := &leaderLog{next: options.Log}
+	output.leads.Store(options.Generation == V3)
+	command.Stdout, command.Stderr, command.SysProcAttr = output, output, process.Attributes()
 	// Nothing is inherited, so that it cannot find any cluster but the sandbox.
 	command.Env = []string{
 		"HOME=" + home, "KUBECONFIG=" + kubeconfig, "POD_NAME=kuberhealthy-0", "POD_NAMESPACE=default",
@@ -60,7 +68,7 @@ func (c *Controller) startBinary(ctx context.Context, binary string, options Opt
 		exited <- command.Wait()
 		c.complain(os.RemoveAll(home))
 	})
-	return reportURL, waitUntilListening(ctx, address, exited)
+	return reportURL, waitUntilReady(ctx, address, output.leads.Load, exited)
 }
 
 func copyKubeconfig(from, to, suffix string) error {
@@ -74,16 +82,10 @@ func copyKubeconfig(from, to, suffix string) error {
 	return os.WriteFile(to, append(content, suffix...), 0o600)
 }
 
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func waitUntilListening(ctx context.Context, address string, exited <-chan error) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+// waitUntilReady waits for the listener, and on v2 for leadership, which takes about 20s: a job
+// that is created before then is not run.
+func waitUntilReady(ctx context.Context, address string, leads func() bool, exited <-chan error) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	for pause(ctx, 100*time.Millisecond) {
 		select {
@@ -91,9 +93,25 @@ func waitUntilListening(ctx context.Context, address string, exited <-chan error
 			return errors.Join(fmt.Errorf("the Kuberhealthy that %s names exited at once; does %s match its version?", BinaryEnv, GenerationEnv), err)
 		default:
 		}
+		if !leads() {
+			continue
+		}
 		if connection, err := net.Dial("tcp", address); err == nil {
 			return connection.Close()
 		}
 	}
-	return fmt.Errorf("the Kuberhealthy that %s names does not listen on %s: %w", BinaryEnv, address, ctx.Err())
+	return fmt.Errorf("the Kuberhealthy that %s names did not become ready; does %s match its version? %w", BinaryEnv, GenerationEnv, ctx.Err())
+}
+
+// leaderLog passes a v2 controller's output on, and notes when it says that it leads.
+type leaderLog struct {
+	next  io.Writer
+	leads atomic.Bool
+}
+
+func (l *leaderLog) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("Became master")) {
+		l.leads.Store(true)
+	}
+	return l.next.Write(p)
 }
