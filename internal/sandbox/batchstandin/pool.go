@@ -3,6 +3,7 @@ package batchstandin
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +13,9 @@ type Pool struct {
 	SlotsPerNode int
 	// Dedicated and Spot are the machines that the pool has; Missing are Spot machines that it wants besides.
 	Dedicated, Spot, Missing int
-	AutoScale                bool
+	// Stuck holds the states of further Spot machines, which take no tasks.
+	Stuck     []string
+	AutoScale bool
 	// NoContainers leaves out the container configuration.
 	NoContainers bool
 	// State is "active" unless set.
@@ -34,10 +37,12 @@ func (s *Server) SetPool(pool Pool) {
 	})
 }
 
+var poolNotFound = &refusal{http.StatusNotFound, "PoolNotFound", "The specified pool does not exist."}
+
 func (s *Server) getPool(w http.ResponseWriter, r *http.Request) *refusal {
 	p := s.pool
 	if !strings.EqualFold(r.PathValue("pool"), p.ID) {
-		return &refusal{http.StatusNotFound, "PoolNotFound", "The specified pool does not exist."}
+		return poolNotFound
 	}
 	machines := object{"nodeAgentSKUId": "batch.node.ubuntu 22.04"}
 	if !p.NoContainers {
@@ -47,7 +52,7 @@ func (s *Server) getPool(w http.ResponseWriter, r *http.Request) *refusal {
 		"id": p.ID, "state": cmp.Or(p.State, "active"), "allocationState": "steady", "vmSize": p.VMSize,
 		"taskSlotsPerNode": p.SlotsPerNode, "enableAutoScale": p.AutoScale, "virtualMachineConfiguration": machines,
 		"currentDedicatedNodes": p.Dedicated, "targetDedicatedNodes": p.Dedicated,
-		"currentLowPriorityNodes": p.Spot, "targetLowPriorityNodes": p.Spot + p.Missing,
+		"currentLowPriorityNodes": p.Spot + len(p.Stuck), "targetLowPriorityNodes": p.Spot + len(p.Stuck) + p.Missing,
 	}
 	if p.QuotaReached {
 		body["resizeErrors"] = []object{{
@@ -55,5 +60,23 @@ func (s *Server) getPool(w http.ResponseWriter, r *http.Request) *refusal {
 		}}
 	}
 	reply(w, http.StatusOK, body)
+	return nil
+}
+
+func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) *refusal {
+	if !strings.EqualFold(r.PathValue("pool"), s.pool.ID) {
+		return poolNotFound
+	}
+	states := append(slices.Repeat([]string{"idle"}, s.pool.Dedicated+s.pool.Spot), s.pool.Stuck...)
+	for _, t := range s.allTasks() {
+		if t.state == "running" && t.machine < len(states) {
+			states[t.machine] = "running"
+		}
+	}
+	nodes := make([]object, len(states))
+	for i, state := range states {
+		nodes[i] = object{"state": state}
+	}
+	reply(w, http.StatusOK, object{"value": nodes})
 	return nil
 }

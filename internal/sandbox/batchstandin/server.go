@@ -147,6 +147,7 @@ func (s *Server) newRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]handler{
 		"GET /pools/{pool}":                         s.getPool,
+		"GET /pools/{pool}/nodes":                   s.listNodes,
 		"POST /jobs":                                s.createJob,
 		"GET /jobs/{job}":                           s.getJob,
 		"DELETE /jobs/{job}":                        s.deleteJob,

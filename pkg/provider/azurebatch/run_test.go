@@ -41,7 +41,11 @@ func TestQueuedTaskSaysWhatItWaitsFor(t *testing.T) {
 	server.SetPool(pool)
 	at.Mentions(t, at.Await(t, p, first, at.Refused).Message, "AccountLowPriorityCoreQuotaReached", "Spot core quota")
 
-	pool.Spot, pool.Missing, pool.QuotaReached = 1, 0, false
+	pool.Missing, pool.QuotaReached, pool.Stuck = 0, false, []string{"starttaskfailed", "unusable"}
+	server.SetPool(pool)
+	at.Mentions(t, at.Await(t, p, first, at.Refused).Message, "1 starttaskfailed, 1 unusable")
+
+	pool.Spot, pool.Stuck = 1, nil
 	server.SetPool(pool)
 	at.AwaitLog(t, p, first, "up\n")
 	second := at.Start(t, p, at.Shell("true"))
@@ -63,9 +67,9 @@ func TestPreemptedTaskIsARequeueAndItsLogGoesOn(t *testing.T) {
 		t.Fatalf("read %q, %v", line, err)
 	}
 
-	server.Preempt(batchstandin.Pool{ID: "pool", VMSize: pool.VMSize, SlotsPerNode: 2, Missing: 1})
+	server.Preempt(batchstandin.Pool{ID: "pool", VMSize: pool.VMSize, SlotsPerNode: 2, Stuck: []string{"preempted"}})
 	s := at.Await(t, p, id, func(s provider.Status) bool { return s.State == provider.Waiting && s.Requeues == 1 })
-	at.Mentions(t, s.Message, "lost the task's machine")
+	at.Mentions(t, s.Message, "lost the task's machine", "1 preempted")
 	at.Mentions(t, p.Logs(t.Context(), finished, provider.LogOptions{}, io.Discard), "the log is gone")
 
 	server.SetPool(pool)
@@ -100,8 +104,8 @@ func TestListCostsOneRequestAPage(t *testing.T) {
 	server.SetPageSize(10)
 	before := server.Requests()
 	statuses, err := p.List(t.Context())
-	if requests := server.Requests() - before; len(statuses) != 25 || requests != 4 || err != nil {
-		t.Errorf("%d statuses in %d requests, error %v; want 25 from three pages and the pool", len(statuses), requests, err)
+	if requests := server.Requests() - before; len(statuses) != 25 || requests != 5 || err != nil {
+		t.Errorf("%d statuses in %d requests, error %v; want 25 from three pages, the pool and its machines", len(statuses), requests, err)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
@@ -18,7 +17,7 @@ const (
 	exitKilled     = 137
 )
 
-// List costs one request per thousand tasks, and one more while some task is queued.
+// List costs one request per thousand tasks, and two more while some task is queued.
 func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 	b.served.Store(true)
 	tasks, err := b.client.ListTasks(ctx, b.job)
@@ -42,47 +41,6 @@ func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 		}
 	}
 	return statuses, nil
-}
-
-// queue is what explains a queued task. The service itself gives no reason.
-type queue struct {
-	pool    *pool
-	poolErr error
-	// busy counts the slots that this node's tasks hold.
-	busy int
-}
-
-func (b *backend) queueOf(ctx context.Context, tasks []batch.Task) queue {
-	var q queue
-	if !slices.ContainsFunc(tasks, func(t batch.Task) bool { return t.State == batch.TaskActive }) {
-		return q
-	}
-	q.pool, q.poolErr = b.readPool(ctx)
-	for _, task := range tasks {
-		if task.State == batch.TaskRunning || task.State == batch.TaskPreparing {
-			q.busy += max(task.RequiredSlots, 1)
-		}
-	}
-	return q
-}
-
-func (q queue) explain(task batch.Task) (reason, message string) {
-	p, slots := q.pool, max(task.RequiredSlots, 1)
-	switch {
-	case q.poolErr != nil:
-		return "", "the task is queued: " + q.poolErr.Error()
-	case q.busy+slots <= p.machines()*p.slots():
-		return "", fmt.Sprintf("the task is queued for %d free slot(s) in the pool %s", slots, p.ID)
-	case len(p.ResizeErrors) > 0:
-		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room and could not grow: %s", p.ID, p.ResizeErrors[0])
-	case p.wanted() > p.machines():
-		return "", fmt.Sprintf("the task is queued until the pool %s gets its machines: it has %d of %d", p.ID, p.machines(), p.wanted())
-	case p.EnableAutoScale:
-		return "", fmt.Sprintf("the task is queued until the pool %s scales up from %d machine(s)", p.ID, p.machines())
-	default:
-		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room: the task needs %d slot(s), and %d of %d are taken",
-			p.ID, slots, q.busy, p.machines()*p.slots())
-	}
 }
 
 func statusOf(task batch.Task, q queue) provider.Status {

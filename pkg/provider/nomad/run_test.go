@@ -193,7 +193,8 @@ func TestTaskOutlivesACrashOfTheAgent(t *testing.T) {
 	own.Kill()
 	_, err = p.List(t.Context())
 	at.Mentions(t, err, "cannot reach Nomad at "+own.Address)
-	if err := errors.Join(own.Resume(t.Context()), os.WriteFile(gate, nil, 0o600)); err != nil {
+	// The task ends while no agent is there to see it.
+	if err := errors.Join(os.WriteFile(gate, nil, 0o600), own.Resume(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	if s := at.Await(t, p, id, at.Exited); s.ExitCode != 7 || s.Requeues != 0 {

@@ -21,6 +21,11 @@ func (c *Client) GetPool(ctx context.Context, id string) (Pool, error) {
 	return pool, err
 }
 
+// ListNodes reads the state of each of a pool's machines.
+func (c *Client) ListNodes(ctx context.Context, pool string) ([]Node, error) {
+	return list[Node](ctx, c, c.url(url.Values{"$select": {"state"}}, "pools", pool, "nodes"))
+}
+
 // CreateJob adds a job.
 func (c *Client) CreateJob(ctx context.Context, job Job) error {
 	return c.call(ctx, http.MethodPost, c.url(nil, "jobs"), job, nil)

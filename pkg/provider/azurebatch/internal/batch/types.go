@@ -27,6 +27,11 @@ type Pool struct {
 	} `json:"virtualMachineConfiguration"`
 }
 
+// Node is one of a pool's machines.
+type Node struct {
+	State string `json:"state"`
+}
+
 // Job holds tasks and names the pool that runs them.
 type Job struct {
 	ID          string   `json:"id"`
