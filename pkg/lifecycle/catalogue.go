@@ -19,9 +19,11 @@ type causeTraits struct {
 
 // A missing Secret or claim is not permanent: operators such as cert-manager create them late.
 var catalogue = map[Cause]causeTraits{
-	CauseHealthy:   {verdict: Healthy},
-	CauseSucceeded: {verdict: Healthy},
-	CauseUnknown:   {verdict: Unknown},
+	CauseHealthy:     {verdict: Healthy},
+	CauseSucceeded:   {verdict: Healthy},
+	CauseDeleted:     {verdict: Healthy},
+	CausePodNotFound: {verdict: Unknown},
+	CauseUnknown:     {verdict: Unknown},
 
 	CauseSchedulingGate:              {verdict: Waiting},
 	CauseAwaitingScheduler:           {verdict: Waiting},

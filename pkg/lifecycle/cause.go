@@ -6,9 +6,11 @@ type Cause string
 
 // Pods that are well, and those that cannot be explained.
 const (
-	CauseHealthy   Cause = "healthy"
-	CauseSucceeded Cause = "succeeded"
-	CauseUnknown   Cause = "unknown"
+	CauseHealthy     Cause = "healthy"
+	CauseSucceeded   Cause = "succeeded"
+	CauseDeleted     Cause = "deleted"
+	CausePodNotFound Cause = "pod-not-found"
+	CauseUnknown     Cause = "unknown"
 )
 
 // Scheduling.

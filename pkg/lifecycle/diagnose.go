@@ -49,6 +49,9 @@ func (p *subject) diagnose() PodDiagnosis {
 	}
 	for i, f := range d.Findings {
 		verdict := f.Cause.Verdict()
+		if f.Cause == CauseNoScheduler && p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance/6 {
+			verdict = Waiting // too early to blame anyone
+		}
 		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
 			// Whatever the cause, and even if it is unknown, the pod has failed and stays so.
 			verdict, f.Permanent = Failing, true

@@ -60,14 +60,14 @@ func noAttempt(p *subject) Finding {
 	age := span(p.CreationTimestamp.Time, p.now)
 	// A pod that had gates keeps that condition until the scheduler's first attempt.
 	ungated := condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
-	if p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance || ungated && scheduler == corev1.DefaultSchedulerName {
+	if scheduler == corev1.DefaultSchedulerName && (ungated || p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance) {
 		return newFinding(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).try(p.waitCommand())
 	}
 	if claims := claimNames(p.Pod); len(claims) > 0 && scheduler == corev1.DefaultSchedulerName && p.claim(claims[0]) == nil {
 		return newFinding(CauseUnknown, "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs", age, few(claims)).
 			try(p.kubectl("describe", "pvc", claims[0]))
 	}
-	return newFinding(CauseNoScheduler, "scheduler %s has not looked at the pod in %s: it is not running, or the name is wrong", scheduler, age).
+	return newFinding(CauseNoScheduler, "scheduler %s has not looked at the pod in %s; check that it runs and is spelt right", scheduler, age).
 		becausef(SourceSpec, "schedulerName: %s", scheduler).try(kubectl("", "get", "leases", "-A"))
 }
 

@@ -1,0 +1,87 @@
+package lifecycle
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/document"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
+)
+
+// dump reads dir if it is a dump: the files that its index lists, none of them outside dir.
+func (l *loader) dump(dir string) (isDump bool, err error) {
+	indexPath := filepath.Join(dir, dumpIndexFile)
+	data, err := document.ReadFile(indexPath)
+	if err != nil || !bytes.Contains(data[:min(len(data), 512)], []byte(dumpIndexKind)) {
+		return false, nil
+	}
+	index, err := parseDumpIndex(indexPath, data)
+	if err != nil {
+		return true, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return true, err
+	}
+	defer func() { _ = root.Close() }()
+
+	s := l.snapshot
+	for _, name := range index.Objects {
+		if err := l.dumpedObjects(root, name); err != nil {
+			return true, err
+		}
+	}
+	for _, log := range index.Logs {
+		key := logKey{keyOfRef(log.Pod), log.Container, log.Previous}
+		if text, err := readLogFile(root.FS(), log.File); err != nil {
+			set(&s.logErrors, key, err.Error())
+		} else {
+			s.AddLog(key.log(text))
+		}
+	}
+	for _, gone := range index.Gone {
+		key := keyOfRef(gone.Pod)
+		set(&s.histories, key, &history{gone: gone.Time, beforeDeletion: s.pods[key]})
+	}
+	for _, ref := range index.Absent {
+		set(&s.absent, objectKey{ref.Kind, ref.Namespace, ref.Name}, true)
+	}
+	for _, what := range index.Unread {
+		s.noteMissing(what)
+	}
+	s.Time = latest(s.Time, index.Time)
+	return true, nil
+}
+
+func (l *loader) dumpedObjects(root *os.Root, name string) error {
+	file, err := root.Open(name)
+	if err != nil {
+		return fmt.Errorf("%s: the dump is incomplete: %w", root.Name(), err)
+	}
+	defer func() { _ = file.Close() }()
+	path := filepath.Join(root.Name(), name)
+	text, err := document.ReadAll(path, file)
+	if err != nil {
+		return err
+	}
+	return l.objects(path, text)
+}
+
+// readLogFile returns the end of a log, which may hold any bytes.
+func readLogFile(dir fs.FS, name string) (string, error) {
+	file, err := dir.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	tail := logtext.Tail{Limit: maxLogBytes}
+	if filepath.Base(name) != "logs.txt" { // which holds the logs of several containers
+		tail.Limit = maxTailBytes
+	}
+	_, err = io.Copy(&tail, document.UTF8(file))
+	return tail.String(), err
+}

@@ -1,0 +1,302 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// replacementAllowance is how long a controller gets to replace a pod before the remaining ones
+// are taken to be all of them.
+const replacementAllowance = time.Second
+
+// waitState is everything that decides a wait.
+type waitState struct {
+	WaitOptions
+	snapshot *Snapshot
+
+	judged, sawJobPod bool
+	// original holds the pods that existed when the wait began.
+	original map[types.UID]bool
+	// ended holds each finished pod as it was before anyone deleted it.
+	ended map[types.UID]*corev1.Pod
+	// departed holds deleted pods whose name has not been taken again.
+	departed      map[types.NamespacedName]*corev1.Pod
+	lastDeparture time.Time
+}
+
+func newWaitState(opts WaitOptions) *waitState {
+	opts.For = cmp.Or(opts.For, GoalReady)
+	return &waitState{
+		WaitOptions: opts, snapshot: &Snapshot{},
+		original: map[types.UID]bool{}, ended: map[types.UID]*corev1.Pod{}, departed: map[types.NamespacedName]*corev1.Pod{},
+	}
+}
+
+type judgement struct {
+	WaitResult
+	progress WaitProgress
+	hopeless bool
+}
+
+// standing is where one pod is on its way to the goal.
+type standing int
+
+const (
+	reached standing = iota
+	underWay
+	doomed
+	// irrelevant pods are leftovers, whose place another pod takes.
+	irrelevant
+)
+
+func (w *waitState) judge(now time.Time) judgement {
+	w.judged, w.snapshot.Time = true, now
+	j := judgement{WaitResult: WaitResult{Evidence: w.snapshot, Pods: w.candidates()}}
+	if w.Workload != nil {
+		if obj := w.Workload.in(w.snapshot); obj != nil {
+			j.Workload = obj
+		}
+	}
+	for _, name := range w.Names {
+		if !slices.ContainsFunc(j.Pods, func(pod *corev1.Pod) bool { return pod.Name == name }) {
+			j.Absent = append(j.Absent, name)
+		}
+	}
+	if w.For == GoalDeleted {
+		j.Blocking, j.Met = j.Pods, len(j.Pods) == 0
+		// A workload that wants pods is about to have some.
+		if j.Workload != nil && w.wantsPods() {
+			j.Met = false
+		}
+		j.Reason = count(len(j.Pods), "pod") + " left"
+		j.progress = WaitProgress{State: j.Reason}
+	} else {
+		w.judgePods(&j, now)
+	}
+	return j
+}
+
+func (w *waitState) wantsPods() bool {
+	r := w.Workload.rollout(w.snapshot)
+	job, isJob := w.Workload.in(w.snapshot).(*batchv1.Job)
+	return r.wanted > 0 && (!isJob || !r.suspended && !jobComplete(job) && jobFailure(job) == nil)
+}
+
+func (w *waitState) candidates() []*corev1.Pod {
+	pods := slices.AppendSeq(w.snapshot.Pods(), maps.Values(w.departed))
+	for i, pod := range pods {
+		if ended := w.ended[pod.UID]; ended != nil && w.For == GoalSucceeded {
+			pods[i] = ended
+		}
+	}
+	slices.SortFunc(pods, comparePods)
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		namesake := w.For == GoalDeleted && len(w.Names) > 0 && !w.original[pod.UID]
+		return namesake || w.Workload != nil && !w.Workload.owns(pod, w.snapshot)
+	})
+}
+
+func (w *waitState) judgePods(j *judgement, now time.Time) {
+	var done, alive, lost int
+	var failure, restart string
+	var leftovers []*corev1.Pod
+	causes := map[Cause]int{}
+	for _, pod := range j.Pods {
+		standing, finding := w.standingOf(pod, j.Pods, now)
+		if n := restartsOf(pod); w.NoRestarts && n > 0 && standing != irrelevant && pod.DeletionTimestamp == nil {
+			restart = cmp.Or(restart, fmt.Sprintf("pod %s has had %s", pod.Name, count(n, "restart")))
+			if standing == reached {
+				j.Blocking = append(j.Blocking, pod)
+			}
+		}
+		switch standing {
+		case reached:
+			done++
+			continue
+		case irrelevant:
+			leftovers = append(leftovers, pod)
+			continue
+		case doomed:
+			lost++
+			failure = cmp.Or(failure, fmt.Sprintf("pod %s will not %s: %s", pod.Name, w.verb(), finding.Cause))
+		case underWay:
+			alive++
+		}
+		causes[finding.Cause]++
+		j.Blocking = append(j.Blocking, pod)
+	}
+
+	total := max(done+alive+lost+len(j.Absent), 1)
+	j.Met = done == total
+	switch {
+	case w.Min > 0:
+		total, j.Met = w.Min, done >= w.Min
+		if done+alive+len(j.Absent) >= w.Min {
+			failure = ""
+		}
+	case w.Workload == nil && len(w.Names) == 0:
+		j.Met = j.Met && !w.moreToCome(j.Pods, now)
+	}
+	if w.Workload != nil {
+		total, failure = w.judgeWorkload(j, done, total, failure)
+	}
+	j.progress = WaitProgress{Done: min(done, total), Total: total, State: w.describe(j, done, total, causes)}
+	j.Reason = j.progress.State
+	switch {
+	case restart != "" && (j.Met || !w.KeepWaiting):
+		j.Met, j.hopeless, j.Reason = false, true, restart
+	case !j.Met && failure != "" && !w.KeepWaiting:
+		j.hopeless, j.Reason = true, failure
+	}
+	if j.Met {
+		j.Pods = slices.DeleteFunc(j.Pods, func(pod *corev1.Pod) bool { return slices.Contains(leftovers, pod) })
+	} else if len(j.Blocking) == 0 {
+		j.Blocking = leftovers // all that there is to explain the wait by
+	}
+}
+
+func (w *waitState) verb() string {
+	if w.For == GoalSucceeded {
+		return "succeed"
+	}
+	return "become ready"
+}
+
+func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, Finding) {
+	if w.For == GoalReady && pod.Status.Phase == corev1.PodRunning && holds(pod, corev1.PodReady) && pod.DeletionTimestamp == nil {
+		return reached, Finding{}
+	}
+	d := Diagnose(pod, w.snapshot, now)
+	finding, permanent := d.Permanent()
+	if !permanent {
+		finding = d.Findings[0]
+	}
+	owner := metav1.GetControllerOfNoCopy(pod)
+	named := len(w.Names) > 0
+	leaving := pod.DeletionTimestamp != nil || w.snapshot.pods[keyOf(pod)] == nil && !finished(pod)
+	switch {
+	case finding.Cause == CauseSucceeded && w.For == GoalSucceeded:
+		return reached, finding
+	case finding.Cause == CauseSucceeded && !named:
+		return irrelevant, finding
+	case leaving && (named || owner == nil && w.For == GoalSucceeded):
+		return underWay, finding // only a new pod of this name can mend it
+	case leaving:
+		return irrelevant, finding
+	case finished(pod) && named && owner != nil && owner.Kind == string(StatefulSet):
+		return underWay, finding
+	case finished(pod) && !named && w.replaced(pod, owner):
+		return irrelevant, finding
+	case finished(pod), permanent && !w.superseded(pod, all):
+		return doomed, finding
+	}
+	return underWay, finding
+}
+
+// replaced reports whether a failed pod's controller makes another in its place.
+func (w *waitState) replaced(pod *corev1.Pod, owner *metav1.OwnerReference) bool {
+	if owner == nil {
+		return false
+	}
+	if owner.Kind == string(Job) {
+		job := w.jobOf(pod)
+		return job != nil && jobFailure(job) == nil
+	}
+	// What other controllers do is not known, and a guess could turn a failure into a success.
+	return slices.Contains([]WorkloadKind{ReplicaSet, StatefulSet, DaemonSet, "ReplicationController"}, WorkloadKind(owner.Kind))
+}
+
+func (w *waitState) jobOf(pod *corev1.Pod) *batchv1.Job {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		if job := lookup[*batchv1.Job](w.snapshot, owner.Kind, pod.Namespace, owner.Name); job != nil && job.UID == owner.UID {
+			return job
+		}
+	}
+	return nil
+}
+
+// superseded reports whether a broken pod is of a template that a rollout is replacing.
+func (w *waitState) superseded(pod *corev1.Pod, all []*corev1.Pod) bool {
+	if w.Workload != nil {
+		r := w.Workload.rollout(w.snapshot)
+		return r.unobserved || !r.current(pod)
+	}
+	revision := func(p *corev1.Pod) string {
+		return p.Labels[appsv1.DefaultDeploymentUniqueLabelKey] + p.Labels[appsv1.ControllerRevisionHashLabelKey]
+	}
+	owner := ownerOf(pod, w.snapshot)
+	return owner != "" && len(w.Names) == 0 && slices.ContainsFunc(all, func(other *corev1.Pod) bool {
+		return revision(other) != revision(pod) && !other.CreationTimestamp.Before(&pod.CreationTimestamp) &&
+			other.Namespace == pod.Namespace && ownerOf(other, w.snapshot) == owner
+	})
+}
+
+// moreToCome reports whether the pods of a selector are about to be joined by others.
+func (w *waitState) moreToCome(pods []*corev1.Pod, now time.Time) bool {
+	if w.For == GoalReady {
+		return now.Sub(w.lastDeparture) < replacementAllowance
+	}
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		job := w.jobOf(pod)
+		return job != nil && !jobComplete(job) && jobFailure(job) == nil
+	})
+}
+
+// judgeWorkload lets the workload's own status decide, unless a minimum was given.
+func (w *waitState) judgeWorkload(j *judgement, done, total int, failure string) (int, string) {
+	r := w.Workload.rollout(w.snapshot)
+	job, _ := j.Workload.(*batchv1.Job)
+	if c := jobFailure(job); c != nil {
+		failure = fmt.Sprintf("%s has failed: %s", w.Workload, c.Reason)
+	} else if jobComplete(job) {
+		failure = fmt.Sprintf("%s has already completed", w.Workload)
+	}
+	switch {
+	case w.Min > 0:
+	case w.For == GoalSucceeded:
+		if j.Met = jobComplete(job); job != nil && job.Spec.Completions != nil {
+			total = int(*job.Spec.Completions)
+		}
+	default:
+		total, j.Met = max(int(r.wanted), 1), r.complete() && done >= int(r.wanted)
+	}
+	return total, failure
+}
+
+func (w *waitState) describe(j *judgement, done, total int, causes map[Cause]int) string {
+	switch {
+	case w.Workload != nil && j.Workload == nil:
+		return w.Workload.String() + " does not exist"
+	case len(j.Pods) == 0 && len(w.Names) == 0 && !j.Met:
+		return "no pods match"
+	}
+	var details []string
+	for _, cause := range slices.Sorted(maps.Keys(causes)) {
+		label := string(cause)
+		if cause == CauseHealthy {
+			label = "running"
+		}
+		details = append(details, fmt.Sprintf("%d %s", causes[cause], label))
+	}
+	if len(j.Absent) > 0 {
+		details = append(details, "not found: "+few(j.Absent))
+	}
+	if w.Workload != nil && !j.Met && done >= total && w.For == GoalReady {
+		details = append(details, "rollout not finished")
+	}
+	state := fmt.Sprintf("%d/%d pods %s", done, total, w.For)
+	if details != nil {
+		state += " (" + strings.Join(details, ", ") + ")"
+	}
+	return state
+}
