@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
 const (
@@ -120,7 +120,7 @@ func (k logKey) log(text string) Log {
 
 // readLog returns at most the last limit bytes of a log, and after an error what it got until then.
 func readLog(ctx context.Context, c *client.Client, key logKey, lines int64, limit int) (string, error) {
-	tail := logtext.Tail{Limit: limit}
+	tail := text.Tail{Limit: limit}
 	err := c.Logs(ctx, client.Ref{Namespace: key.pod.namespace, Name: key.pod.name},
 		client.LogOptions{Container: key.container, Previous: key.previous, Tail: lines},
 		func(line client.LogLine) error {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
 const (
@@ -184,7 +183,7 @@ func (d *dumper) writeLog(ctx context.Context, pod *corev1.Pod, key logKey, file
 		if err != nil {
 			d.gaps = append(d.gaps, file+": "+briefly(err))
 		}
-		tail := logtext.Tail{Limit: maxTailBytes / 8}
+		tail := text.Tail{Limit: maxTailBytes / 8}
 		_, _ = tail.Write([]byte(content))
 		s.AddLog(key.log(tail.String()))
 	})

@@ -8,8 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
 var errLogQueryOff = errors.New("the node log query is switched off; it needs the NodeLogQuery feature gate, enableSystemLogHandler and enableSystemLogQuery")
@@ -26,7 +26,7 @@ func readKubeletLog(ctx context.Context, c *client.Client, node string) (string,
 			return "", err
 		}
 		defer func() { _ = body.Close() }()
-		tail := logtext.Tail{Limit: maxLogBytes / 4}
+		tail := text.Tail{Limit: maxLogBytes / 4}
 		_, err = io.Copy(&tail, body)
 		return tail.String(), err
 	}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // dump reads dir if it is a dump: the files that its index lists, none of them outside dir.
@@ -78,7 +78,7 @@ func readLogFile(dir fs.FS, name string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	tail := logtext.Tail{Limit: maxLogBytes}
+	tail := text.Tail{Limit: maxLogBytes}
 	if filepath.Base(name) != "logs.txt" { // which holds the logs of several containers
 		tail.Limit = maxTailBytes
 	}

@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 )
 
@@ -41,6 +42,9 @@ func (w Workload) in(s *Snapshot) object {
 	}
 	return lookup[object](s, string(w.Kind), w.Namespace, w.Name)
 }
+
+// Object returns a workload's object, or nil if the snapshot lacks it.
+func (s *Snapshot) Object(w Workload) runtime.Object { return w.in(s) }
 
 // Workloads returns the workloads in the snapshot that no other workload controls.
 func (s *Snapshot) Workloads() []Workload {
