@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/pod"
 )
 
 // NewRoot is the plugin's command tree.
@@ -28,6 +29,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 	addGroup(root, "Serve virtual nodes:",
 		newDeleteCommand(app),
 	)
+	addGroup(root, "Work with pods on any node:", pod.NewCommand(app))
 	return root
 }
 
