@@ -43,10 +43,9 @@ func prepareReplacement(ctx context.Context, c *client.Client, s *snapshot, p *P
 	return rec, rehearse(ctx, c, s, rec, p)
 }
 
-// findDependents looks for what the JobSet owns among the kinds that its controller creates,
-// and ConfigMaps.
+// findDependents looks for what the JobSet owns besides its Jobs.
 func findDependents(ctx context.Context, c *client.Client, js *object, p *Plan) (found []dependent, err error) {
-	for _, resource := range []string{"services", "configmaps", "persistentvolumeclaims"} {
+	for _, resource := range dependentResources {
 		err := client.Each(ctx, c, dependentKind(resource), client.Query{Namespace: js.Namespace}, func(obj *metav1.PartialObjectMetadata) error {
 			if slices.ContainsFunc(obj.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == js.UID }) {
 				found = append(found, dependent{Resource: resource, Name: obj.Name, UID: obj.UID, Controller: controllerUID(obj) == js.UID})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -48,6 +49,9 @@ type record struct {
 	renewedAt time.Time
 }
 
+// dependentResources are the kinds that JobSet's controller creates, and ConfigMaps.
+var dependentResources = []string{"services", "configmaps", "persistentvolumeclaims"}
+
 // dependent is something other than a Job that the JobSet owns.
 type dependent struct {
 	Resource   string    `json:"resource"`
@@ -74,9 +78,7 @@ func (r *record) left(job *batchv1.Job) bool {
 		return owner == r.old.UID
 	}
 	_, listed := r.Jobs[job.UID]
-	uid, labelled := job.Labels[labelUID]
-	// JobSet before v0.9 sets no such label.
-	return listed || uid == string(r.old.UID) || !labelled && !job.CreationTimestamp.Before(&r.old.CreationTimestamp)
+	return listed || job.Labels[labelUID] == string(r.old.UID)
 }
 
 // command is the one that finishes the replacement.
@@ -156,6 +158,11 @@ func (r *record) validate(saved metav1.ObjectMeta) (err error) {
 	}
 	if r.Method != MethodReplace && r.Method != MethodRecreate {
 		return fmt.Errorf("unknown method %q", r.Method)
+	}
+	for _, d := range r.Dependents {
+		if !slices.Contains(dependentResources, d.Resource) {
+			return fmt.Errorf("unknown resource %q", d.Resource)
+		}
 	}
 	if r.old, err = decode(r.JobSet); err != nil {
 		return err

@@ -122,7 +122,7 @@ func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
 		}
 		rows = append(rows, row)
 		rows = append(rows, branch(rjob.Jobs, all, jobKind, func(job jobset.JobSummary) []treeRow {
-			pods := branch(job.Pods, all, podState, func(pod jobset.PodSummary) []treeRow {
+			pods := branch(job.Pods, all, podKind, func(pod jobset.PodSummary) []treeRow {
 				ready := "no"
 				if pod.Ready {
 					ready = "yes"
@@ -142,6 +142,13 @@ func jobKind(job jobset.JobSummary) string {
 		return "Running, not ready"
 	}
 	return string(job.State)
+}
+
+func podKind(pod jobset.PodSummary) string {
+	if pod.Status == "Running" && !pod.Ready {
+		return "Running, not ready"
+	}
+	return podState(pod)
 }
 
 func podState(pod jobset.PodSummary) string {

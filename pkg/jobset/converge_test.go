@@ -1,0 +1,79 @@
+package jobset
+
+import (
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func TestConvergence(t *testing.T) {
+	dependent := func(status string) shape {
+		return shape{rjobs: rjobYAML("a", 1, 2, "") + `, {name: b, dependsOn: [{name: a, status: ` + status + `}], template: {spec: {}}}`}
+	}
+	dropLast := func(s *snapshot) { s.jobs = s.jobs[:len(s.jobs)-1] }
+	tests := []struct {
+		name    string
+		shape   shape
+		prepare func(*snapshot)
+		outcome Outcome
+		message string
+	}{
+		{"all ready", shape{}, func(*snapshot) {}, OutcomeReady, "8/8 pods ready"},
+		{"a Job keeps its old size", shape{}, func(s *snapshot) {
+			s.jobs[0].Spec.Parallelism, s.jobs[0].Spec.Completions = new(int32(2)), new(int32(2))
+		}, "", "6/8 pods ready, 1 Job to update"},
+		{"a finished Job keeps its old size", shape{}, func(s *snapshot) {
+			s.jobs[0].Spec.Parallelism, s.jobs[0].Spec.Completions = new(int32(2)), new(int32(2))
+			succeed(s.jobs[0])
+		}, OutcomeReady, "6/6 pods ready"},
+		{"the status still counts removed pods", shape{}, func(s *snapshot) { s.jobs[0].Status.Active = 6 }, "", "8/8 pods ready, 2 pods stopping"},
+		{"the status still counts removed successes", shape{}, func(s *snapshot) {
+			s.jobs[0].Status = batchv1.JobStatus{Active: 3, Ready: new(int32(1)), Succeeded: 3, CompletedIndexes: "0,4-5"}
+		}, "", "6/8 pods ready"},
+		{"a removed pod outlives the status", shape{}, func(s *snapshot) {
+			addPod(s, s.jobs[0], 4, 0, 0).Status = corev1.PodStatus{Phase: corev1.PodRunning}
+		}, "", "8/8 pods ready, 1 pod stopping"},
+		{"earlier successes fill no place while work is left", shape{rjobs: `{name: w, template: {spec: {parallelism: 2, completions: 9}}}`}, func(s *snapshot) {
+			s.jobs[0].Status = batchv1.JobStatus{Active: 2, Succeeded: 4, CompletedIndexes: "0-3"}
+		}, "", "0/2 pods ready"},
+		{"a Job is missing", shape{}, dropLast, "", "4/8 pods ready, 1 Job to create"},
+		{"a restart has begun", shape{}, func(s *snapshot) { s.js.Status.Restarts++ }, "", "0/8 pods ready, 2 Jobs to create, 2 Jobs to remove"},
+		{"held until another completes", dependent("Complete"), dropLast, OutcomeReady, "2/2 pods ready"},
+		{"held until another is ready", dependent("Ready"), dropLast, "", "2/3 pods ready, 1 Job to create"},
+		{"suspension has not arrived", shape{spec: "suspend: true,"}, func(*snapshot) {}, "", "suspended, 8 pods stopping, 2 Jobs to update"},
+		{"no controller has seen it", shape{}, func(s *snapshot) { s.js.Status.ReplicatedJobs = nil }, "", "8/8 pods ready"},
+	}
+	for _, test := range tests {
+		s := test.shape.running(t)
+		test.prepare(s)
+		if outcome, progress := s.settledOutcome(s.converge("")); outcome != test.outcome || progress.Message != test.message {
+			t.Errorf("%s: got %q, %q; want %q, %q", test.name, outcome, progress.Message, test.outcome, test.message)
+		}
+	}
+}
+
+func TestScaleIsUnconfirmedWhenTheJobsFinishFirst(t *testing.T) {
+	before := shape{}.running(t)
+	plan, err := planScale(before, toPods(6), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := shape{rjobs: rjobYAML("w", 2, 6, ""), status: `conditions: [{type: Completed, status: "True"}]`}.running(t)
+	check := scaledGoal(&made{before: before, plan: plan}).check
+	for _, job := range after.jobs {
+		succeed(job)
+	}
+	if outcome, _, _ := check(after); outcome != OutcomeCompleted {
+		t.Errorf("Jobs that finished at the new size: got %q", outcome)
+	}
+	for _, job := range after.jobs {
+		job.Spec.Parallelism = new(int32(4))
+	}
+	if outcome, _, _ := check(after); outcome != OutcomeUnconfirmed {
+		t.Errorf("Jobs that finished at the old size: got %q", outcome)
+	}
+	if _, _, err := check(shape{rjobs: rjobYAML("w", 2, 5, "")}.running(t)); err == nil {
+		t.Error("another's scale should end the wait with an error")
+	}
+}

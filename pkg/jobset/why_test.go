@@ -1,0 +1,111 @@
+package jobset
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+type scene struct {
+	*snapshot
+	seen   testimony
+	events events
+	age    time.Duration
+}
+
+func (sc *scene) event(reason, message string) {
+	sc.events = append(sc.events, &corev1.Event{Reason: reason, Message: message, InvolvedObject: corev1.ObjectReference{UID: sc.js.UID}})
+}
+
+func (sc *scene) untouched() { sc.jobs, sc.js.Status.ReplicatedJobs = nil, nil }
+
+func (sc *scene) failJob(index, at int) *batchv1.Job {
+	end(sc.jobs[index], batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded, at)
+	return sc.jobs[index]
+}
+
+// These are the cases that turn on timing, which the end-to-end tests cannot arrange.
+func TestDiagnosis(t *testing.T) {
+	tests := []struct {
+		name    string
+		shape   shape
+		prepare func(*scene)
+		verdict lifecycle.Verdict
+		// want holds the start of each finding, as "cause: summary".
+		want []string
+	}{
+		{"the earliest pod, not the Job that the controller names", shape{status: failedStatus}, func(sc *scene) {
+			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
+			addPod(sc.snapshot, sc.failJob(1, 9), 0, 1, 6)
+			addPod(sc.snapshot, sc.jobs[1], 3, 2, 5)
+		}, lifecycle.Failing, []string{"container-crash: pod js-w-1-3 failed first"}},
+		{"not a sibling that was stopped in the same second", shape{status: failedStatus}, func(sc *scene) {
+			addPod(sc.snapshot, sc.failJob(0, 8), 0, 143, 7).DeletionTimestamp = new(second(8))
+			addPod(sc.snapshot, sc.jobs[0], 1, 143, 7)
+			addPod(sc.snapshot, sc.jobs[0], 2, 1, 7)
+		}, lifecycle.Failing, []string{"container-crash: pod js-w-0-2 failed first"}},
+		{"a deadline, not a crash that was retried", shape{status: failedStatus}, func(sc *scene) {
+			end(sc.jobs[0], batchv1.JobFailed, batchv1.JobReasonDeadlineExceeded, 60)
+			addPod(sc.snapshot, sc.jobs[0], 0, 1, 2)
+		}, lifecycle.Failing, []string{"deadline-exceeded: Job js-w-0 failed first"}},
+		{"an earlier attempt known from its event", shape{status: failedStatus + "restarts: 1"}, func(sc *scene) {
+			sc.event("RestartJobSetFailurePolicyAction", "applying (first failed job: js-w-1)")
+			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
+		}, lifecycle.Failing, []string{"job-failed: Job js-w-1 failed and caused the first restart", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
+		{"an earlier attempt that a wait saw", shape{status: failedStatus + "restarts: 1"}, func(sc *scene) {
+			earlier := shape{}.running(t)
+			job := earlier.jobs[1]
+			job.UID = "earlier"
+			end(job, batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded, 3)
+			pod := addPod(earlier, job, 2, 137, 2)
+			pod.Status.ContainerStatuses[0].State.Terminated.Reason = "OOMKilled"
+			sc.seen = testimony{failedJobs: []*batchv1.Job{job}, pods: []*corev1.Pod{pod}}
+			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
+		}, lifecycle.Failing, []string{"oom-killed: pod js-w-1-2 failed first in attempt 1", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
+		{"a pod that its Job has replaced", shape{}, func(sc *scene) { addPod(sc.snapshot, sc.jobs[0], 0, 1, 2) },
+			lifecycle.Healthy, []string{"healthy: the JobSet is running with 8/8 pods ready"}},
+		{"just created", shape{}, (*scene).untouched, lifecycle.Waiting, []string{"awaiting-controller"}},
+		{"never picked up", shape{}, func(sc *scene) { sc.untouched(); sc.age = time.Minute }, lifecycle.Failing, []string{"no-controller"}},
+		{"an old event about a Job that exists now", shape{}, func(sc *scene) {
+			sc.event("JobCreationFailed", `job "js-w-0" creation failed with error: jobs.batch "js-w-0" already exists`)
+			sc.jobs = sc.jobs[:1]
+		}, lifecycle.Waiting, []string{"pods-pending"}},
+		{"a suspension that has just been asked for", shape{spec: "suspend: true,"}, func(*scene) {}, lifecycle.Waiting, []string{"workload-suspended"}},
+		{"a suspension that nothing acts on", shape{spec: "suspend: true,"}, func(sc *scene) { sc.age = time.Minute },
+			lifecycle.Failing, []string{"reconcile-stalled: the JobSet controller is down or stuck: it has not suspended Job js-w-0"}},
+		{"successes that nothing acts on", shape{}, func(sc *scene) {
+			succeed(sc.jobs[0])
+			succeed(sc.jobs[1])
+			sc.age = time.Minute
+		}, lifecycle.Failing, []string{"reconcile-stalled"}},
+		{"Jobs out of sight", shape{}, func(sc *scene) { sc.jobs, sc.jobsUnknown = nil, true }, lifecycle.Unknown, []string{"unknown"}},
+		{"a replacement whose lease is fresh", shape{}, func(sc *scene) { sc.unfinished = &record{old: sc.js, renewedAt: created} },
+			lifecycle.Waiting, []string{"replacement-unfinished"}},
+		{"a replacement whose lease has run out", shape{}, func(sc *scene) {
+			sc.unfinished, sc.age = &record{old: sc.js, renewedAt: created}, time.Minute
+		}, lifecycle.Failing, []string{"replacement-unfinished"}},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			sc := &scene{snapshot: test.shape.running(t), age: 10 * time.Second}
+			test.prepare(sc)
+			e := newEvidence(sc.snapshot, &sc.seen, created.Add(sc.age))
+			e.events = sc.events
+			d := e.decide()
+			if d.Verdict != test.verdict || len(d.Findings) != len(test.want) {
+				t.Fatalf("got %s with %+v, want %s with %q", d.Verdict, d.Findings, test.verdict, test.want)
+			}
+			for i, f := range d.Findings {
+				if got := fmt.Sprintf("%s: %s", f.Cause, f.Summary); !strings.HasPrefix(got, test.want[i]) {
+					t.Errorf("got %q, want %q", got, test.want[i])
+				}
+			}
+		})
+	}
+}
