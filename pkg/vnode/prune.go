@@ -29,7 +29,7 @@ func (p *PrunePlan) Apply(ctx context.Context, c *client.Client) error {
 		}
 		return clearPods(ctx, c, p.Nodes[i].Pods, p.opts.DryRun)
 	})
-	run := removal{client: c}
+	run := removal{client: c, progress: p.Progress}
 	for i, err := range outcomes {
 		switch {
 		case errors.Is(err, errRevived):

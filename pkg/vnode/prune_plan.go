@@ -45,6 +45,8 @@ type NodePrune struct {
 type PrunePlan struct {
 	// Nodes is brought up to date by Apply, also when that fails.
 	Nodes []NodePrune
+	// Progress, if set, is told each change of a pod's state during Apply, never concurrently.
+	Progress func(AffectedPod)
 
 	nodes []observed
 	opts  PruneOptions

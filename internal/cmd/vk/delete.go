@@ -72,7 +72,7 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		}
 	}
 	progress := d.app.Progress()
-	plan.Progress = evictionProgress(d.app, progress, len(result.Pods))
+	plan.Progress = removalProgress(d.app, progress, len(result.Pods))
 	err = plan.Apply(ctx, c)
 	progress.Done()
 	for _, warning := range result.Warnings {

@@ -81,7 +81,7 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 	}
 	progress := d.app.Progress()
 	if d.opts.DryRun == client.DryRunNone {
-		plan.Progress = evictionProgress(d.app, progress, total)
+		plan.Progress = removalProgress(d.app, progress, total)
 	}
 	err = plan.Apply(ctx, c)
 	progress.Done()

@@ -64,8 +64,8 @@ func showPlan(app *cli.App, heading string, pods []vnode.AffectedPod) {
 	}
 }
 
-// evictionProgress counts the pods that have gone, and says what holds the others.
-func evictionProgress(app *cli.App, progress *cli.Progress, total int) func(vnode.AffectedPod) {
+// removalProgress counts the pods that have gone, and says what holds the others.
+func removalProgress(app *cli.App, progress *cli.Progress, total int) func(vnode.AffectedPod) {
 	gone := 0
 	return func(pod vnode.AffectedPod) {
 		if pod.Reason != "" {

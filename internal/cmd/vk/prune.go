@@ -66,10 +66,14 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.confirm(ctx, plan); err != nil {
+	pods, err := p.confirm(ctx, plan)
+	if err != nil {
 		return err
 	}
+	progress := p.app.Progress()
+	plan.Progress = removalProgress(p.app, progress, pods)
 	err = plan.Apply(ctx, c)
+	progress.Done()
 	if printErr := p.view(err).Print(p.output, selection.Names, plan.Nodes); err == nil || p.opts.DryRun != client.DryRunNone {
 		return errors.Join(err, printErr)
 	}
@@ -85,16 +89,15 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	return cli.Unfinished(err, "The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.", "kubectl vk list")
 }
 
-func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) error {
+func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods int, err error) {
 	if len(plan.Nodes) == 0 || p.opts.DryRun != client.DryRunNone {
-		return nil
+		return 0, nil
 	}
-	pods := 0
 	for _, n := range plan.Nodes {
 		pods += len(n.Pods)
 		showPlan(p.app, fmt.Sprintf("%s: %s", nodeName(n.Metadata), obituary(n)), n.Pods)
 	}
-	return p.app.Confirm(ctx, p.yes, fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
+	return pods, p.app.Confirm(ctx, p.yes, fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
 }
 
 func obituary(n vnode.NodePrune) string {
