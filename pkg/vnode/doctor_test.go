@@ -1,0 +1,122 @@
+package vnode
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// causes reads like "Failing: missing-toleration (missing-os-label)", with warnings in brackets.
+func causes(d NodeDiagnosis) string {
+	summary := string(d.Verdict) + ":"
+	for _, f := range d.Findings {
+		summary += " " + string(f.Cause)
+	}
+	for _, f := range d.Warnings {
+		summary += " (" + string(f.Cause) + ")"
+	}
+	return summary
+}
+
+func TestDoctor(t *testing.T) {
+	const (
+		tolerant = "tolerations: [{key: virtual-kubelet.io/provider, operator: Exists}]\n"
+		aimed    = "nodeSelector: {type: virtual-kubelet}\n"
+		big      = "containers: [{name: c, resources: {requests: {cpu: 1500m}}}]\n"
+	)
+	loopback := func(n *observed) { n.Status.Addresses[0].Address = "127.0.0.1" }
+	refused := errors.New("connection refused")
+	machine := parse[corev1.Node](t, "metadata: {name: real, labels: {kubernetes.io/os: linux}}")
+
+	for name, tc := range map[string]struct {
+		edits           edits
+		hosted, waiting string
+		probe           probeResult
+		blind           bool
+		want            string
+	}{
+		"well":                           {hosted: big, want: "Healthy: healthy"},
+		"pods cannot be read":            {blind: true, want: "Unknown: unknown"},
+		"stale":                          {edits: edits{renewed(time.Hour)}, want: "Failing: stale-lease"},
+		"stale with pods":                {edits: edits{renewed(time.Hour)}, hosted: big, want: "Failing: stale-lease stranded-pods"},
+		"not ready":                      {edits: edits{reported(corev1.ConditionFalse, 0)}, want: "Failing: node-not-ready"},
+		"cordoned":                       {edits: edits{func(n *observed) { n.Spec.Unschedulable = true }}, want: "Failing: node-cordoned"},
+		"aimed here without toleration":  {waiting: aimed, want: "Failing: missing-toleration"},
+		"waiting for a real node":        {waiting: big, want: "Healthy: healthy"},
+		"aimed at some other node":       {waiting: "nodeSelector: {gpu: 'yes'}", want: "Healthy: healthy"},
+		"no OS label, and nobody minds":  {edits: edits{unlabelled(corev1.LabelOSStable)}, want: "Healthy: healthy (missing-os-label)"},
+		"no OS label, and a pod asks":    {edits: edits{unlabelled(corev1.LabelOSStable)}, waiting: tolerant + "nodeSelector: {type: virtual-kubelet, kubernetes.io/os: linux}", want: "Failing: missing-os-label"},
+		"full":                           {hosted: big, waiting: aimed + tolerant + big, want: "Failing: node-full"},
+		"the vendor will not run it":     {edits: edits{onAzure}, waiting: aimed + "hostNetwork: true", want: "Failing: missing-toleration (provider-cannot-run)"},
+		"endpoint down":                  {probe: probeResult{failure: refused}, want: "Failing: endpoint-unreachable"},
+		"endpoint refuses the server":    {probe: probeResult{failure: apierrors.NewUnauthorized("")}, want: "Failing: endpoint-unreachable"},
+		"no address":                     {edits: edits{func(n *observed) { n.Status.Addresses = nil }}, want: "Healthy: healthy (endpoint-unreachable)"},
+		"loopback, local API server":     {edits: edits{loopback}, probe: probeResult{localServer: true}, want: "Healthy: healthy (endpoint-loopback)"},
+		"loopback, remote API server":    {edits: edits{loopback}, want: "Failing: endpoint-unreachable"},
+		"loopback, on the server's host": {edits: edits{loopback}, probe: probeResult{reached: true}, want: "Healthy: healthy (endpoint-loopback)"},
+		"loopback, forwarded API server": {edits: edits{loopback}, probe: probeResult{localServer: true, failure: refused}, want: "Failing: endpoint-unreachable"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := testNode(t, tc.edits...)
+			facts := &cluster{now: testNow, blind: tc.blind, pods: map[string][]*corev1.Pod{}}
+			if tc.hosted != "" {
+				facts.pods[n.Name] = []*corev1.Pod{testPod(t, tc.hosted)}
+			}
+			if tc.waiting != "" {
+				facts.waiting = classifyWaiting([]*corev1.Pod{testPod(t, tc.waiting)}, []*corev1.Node{n.Node, machine})
+			}
+			d := facts.diagnose(n, tc.probe)
+			if got := causes(d); got != tc.want {
+				t.Errorf("got %q, want %q", got, tc.want)
+			}
+			for _, f := range d.Findings {
+				if d.Verdict == lifecycle.Failing && len(f.Next) == 0 {
+					t.Errorf("%s has no fix", f.Cause)
+				}
+				if strings.HasPrefix(name, "loopback") && f.Cause == CauseEndpointUnreachable && !strings.Contains(f.Summary, "--address") {
+					t.Errorf("%q does not name --address", f.Summary)
+				}
+			}
+		})
+	}
+}
+
+func TestDoctorOnDaemonSets(t *testing.T) {
+	const everywhere = "tolerations: [{operator: Exists}]\n"
+	affinity := func(key, value string) string {
+		return fmt.Sprintf("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}}", key, value)
+	}
+	for name, tc := range map[string]struct {
+		template string
+		edits    edits
+		fix      string
+	}{
+		"tolerates everything": {template: everywhere, fix: `[{"matchExpressions":[{"key":"type","operator":"NotIn","values":["virtual-kubelet"]}]}]`},
+		"keeps its own terms":  {template: everywhere + affinity("kubernetes.io/os", "linux"), fix: `"values":["linux"]},{"key":"type","operator":"NotIn"`},
+		"a node with no label": {template: everywhere, edits: edits{unlabelled("type")}, fix: `{"key":"metadata.name","operator":"NotIn","values":["vk"]}`},
+		"selects the node":     {template: everywhere + affinity("type", "virtual-kubelet")},
+		"names the taint":      {template: "tolerations: [{key: virtual-kubelet.io/provider, operator: Exists}]"},
+		"the vendor runs none": {template: everywhere + affinity("type", "virtual-kubelet"), edits: edits{onAzure}, fix: "NotIn"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod := testPod(t, tc.template)
+			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "agent", UID: "set", Controller: new(true)}}
+			set := &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: pod.Spec}}}
+			facts := &cluster{now: testNow, pods: map[string][]*corev1.Pod{"vk": {pod}}, daemonSets: map[types.UID]*appsv1.DaemonSet{"set": set}}
+			found := facts.diagnose(testNode(t, tc.edits...), probeResult{}).Findings[0]
+			if stray := found.Cause == CauseStrayDaemonSet; stray != (tc.fix != "") || (stray && !strings.Contains(found.Next[0], tc.fix)) {
+				t.Errorf("got %+v, want a fix with %q", found, tc.fix)
+			}
+		})
+	}
+}

@@ -1,0 +1,106 @@
+package vnode
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+const (
+	plainSpec = `containers: [{name: c, image: i}]`
+	aimedSpec = plainSpec + `, nodeSelector: {kubernetes.io/hostname: vk}, tolerations: [{key: virtual-kubelet.io/provider, operator: Equal, value: mock, effect: NoSchedule}]`
+)
+
+func target(t *testing.T, n observed, manifest string) (*Targeted, error) {
+	t.Helper()
+	manifests, err := client.ParseManifests("in.yaml", []byte(manifest))
+	must(t, err)
+	return n.target(manifests, testNow)
+}
+
+func object(apiVersion, kind, body string) string {
+	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: x}\n" + body + "\n"
+}
+
+func expectObject(t *testing.T, got *Targeted, want string) {
+	t.Helper()
+	text, err := yaml.Marshal(got.Objects[0])
+	must(t, err)
+	if diff := cmp.Diff(parse[map[string]any](t, want), parse[map[string]any](t, string(text))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTargetKinds(t *testing.T) {
+	const template, job = "spec: {template: {spec: {POD}}}", "{spec: {template: {spec: {POD}}}}"
+	for _, kind := range [][3]string{
+		{"v1", "Pod", "spec: {POD}"},
+		{"v1", "PodTemplate", "template: {spec: {POD}}"},
+		{"v1", "ReplicationController", template},
+		{"apps/v1", "Deployment", template},
+		{"apps/v1", "ReplicaSet", template},
+		{"apps/v1", "StatefulSet", template},
+		{"apps/v1", "DaemonSet", template},
+		{"batch/v1", "Job", template},
+		{"batch/v1", "CronJob", "spec: {jobTemplate: " + job + "}"},
+		{"jobset.x-k8s.io/v1alpha2", "JobSet", "spec: {novel: 1, replicatedJobs: [{name: a, template: " + job + "}, {name: b, template: " + job + "}]}"},
+		{"comcast.github.io/v1", "KuberhealthyJob", "spec: {timeout: 1m, podSpec: {POD}}"},
+		{"comcast.github.io/v1", "KuberhealthyCheck", "spec: {podSpec: {POD}}"},
+		{"kuberhealthy.github.io/v2", "HealthCheck", "spec: {podSpec: {spec: {POD}}}"},
+		{"leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "spec: {leaderWorkerTemplate: {leaderTemplate: {spec: {POD}}, workerTemplate: {spec: {POD}}}}"},
+	} {
+		t.Run(kind[1], func(t *testing.T) {
+			with := func(spec string) string { return object(kind[0], kind[1], strings.ReplaceAll(kind[2], "POD", spec)) }
+			// A second pass changes nothing more.
+			for _, spec := range []string{plainSpec, aimedSpec} {
+				got, err := target(t, testNode(t), with(spec))
+				must(t, err)
+				expectObject(t, got, with(aimedSpec))
+				if len(got.Warnings) > 0 {
+					t.Errorf("warnings: %q", got.Warnings)
+				}
+			}
+		})
+	}
+}
+
+func TestTargetWithoutHostnameLabel(t *testing.T) {
+	cordoned := func(n *observed) {
+		n.Spec.Taints = []corev1.Taint{{Key: "custom", Effect: corev1.TaintEffectNoExecute}, {Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	got, err := target(t, testNode(t, unlabelled(corev1.LabelHostname), cordoned), object("v1", "Pod", "spec: {"+plainSpec+"}"))
+	must(t, err)
+	expectObject(t, got, object("v1", "Pod", "spec: {"+plainSpec+`, tolerations: [{key: custom, operator: Exists, effect: NoExecute}],
+  affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [vk]}]}]}}}}`))
+}
+
+func TestTargetObjections(t *testing.T) {
+	pod := func(fields string) string { return object("v1", "Pod", "spec: {"+plainSpec+", "+fields+"}") }
+	for manifest, want := range map[string]string{
+		pod("nodeName: other"):           `error: in.yaml: pod template of Pod x: nodeName binds it to node "other"`,
+		pod("nodeSelector: {disk: ssd}"): "error: in.yaml: pod template of Pod x: nodeSelector asks for disk=ssd",
+		pod("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: type, operator: DoesNotExist}]}]}}}"): "affinity excludes",
+		pod("toleration: []"): "spec.toleration",
+		object("comcast.github.io/v1", "KuberhealthyJob", "spec: {podSpec: {nodeselector: {}}}"): "nodeselector",
+		object("v1", "ConfigMap", ""):                        "error: nothing in the input has a pod template",
+		pod("nodeSelector: {kubernetes.io/hostname: other}"): "warning: Pod x: replaced its selector",
+		pod("hostNetwork: true"):                             "warning: Pod x: provider azure cannot run spec.hostNetwork",
+		pod("") + "---\n" + object("example.com/v1", "Thing", "spec: {pattern: {spec: {containers: []}}}"): "warning: Thing x: no pod template found",
+	} {
+		result, err := target(t, testNode(t, onAzure), manifest)
+		var got string
+		if err != nil {
+			got = "error: " + err.Error()
+		} else {
+			got = "warning: " + strings.Join(result.Warnings, "; ")
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s\ngot %q, want %q", manifest, got, want)
+		}
+	}
+}
