@@ -31,8 +31,8 @@ const (
 // BinaryEnv and GenerationEnv put a real Kuberhealthy binary in the stand-in's place: the first
 // holds its path, the second says which generation it is (default v2).
 const (
-	BinaryEnv     = "TRIO_KUBERHEALTHY_BIN"
-	GenerationEnv = "TRIO_KUBERHEALTHY_API"
+	BinaryEnv     = "KUBECTL_TRIO_KUBERHEALTHY_BIN"
+	GenerationEnv = "KUBECTL_TRIO_KUBERHEALTHY_API"
 )
 
 // Options configure a controller. The zero value is a quick v2 stand-in for all namespaces.

@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
+)
+
+func init() {
+	for _, generation := range khjobGenerations {
+		scenarios = append(scenarios,
+			scenario{Name: "khjob run/" + string(generation), DryRun: true, Prepare: func(term *terminal) play { return khjobRunPlay(term, generation) }},
+		)
+	}
+	scenarios = append(scenarios,
+		scenario{Name: "khjob wait", ReadOnly: true, Restarting: true, Prepare: func(term *terminal) play {
+			khjobUse(term, kuberhealthy.V2)
+			return play{
+				Args:      []string{"khjob", "wait", khjobStart(term, "2m", khjobFails), "--start-timeout=10m"},
+				Meanwhile: func() { khjobServe(term, kuberhealthy.V2) },
+				Code:      3,
+				Check:     func(r result) { r.Prints(`: Failed`).Prints(`second error`) },
+			}
+		}},
+		scenario{Name: "khjob list", ReadOnly: true, Prepare: func(term *terminal) play {
+			khjobSeed(term, "a", "b", "c")
+			return play{
+				Args:  []string{"khjob", "list", "--no-headers"},
+				Check: func(r result) { r.Prints(`\Aa +Passed.*\nb +Passed.*\nc +Passed.*\n\z`) },
+			}
+		}},
+		scenario{Name: "khjob reap", DryRun: true, Prepare: func(term *terminal) play {
+			khjobSeed(term, "a", "b", "c")
+			return play{Args: khjobReapAll, Check: func(r result) {
+				r.Prints(`^deleted 3 khjobs, 3 khstates, 3 pods$`)
+				khjobLeaves(term)
+			}}
+		}},
+	)
+}
+
+// khjobRunPlay would leave a second run behind, if there were one.
+func khjobRunPlay(term *terminal, generation kuberhealthy.Generation) play {
+	khjobServe(term, generation)
+	return play{
+		Args: []string{"khjob", "run", "-f", term.Write("check.yaml", khjobManifest("check", "2m", khjobPasses)), "--rm"},
+		Check: func(r result) {
+			r.Prints(`\Acheck-\w{5}: Passed`)
+			khjobLeaves(term)
+		},
+	}
+}
