@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,9 @@ func (o *reapOptions) resolve() error {
 	if o.cmd.Flags().Changed("archive") && o.sweep.Archive == "" {
 		return cli.Usagef("--archive needs a file name")
 	}
+	if overwrittenByOutput(o.sweep.Archive) {
+		return cli.Usagef("the output is redirected to the archive and would overwrite it: name another file")
+	}
 	if o.cmd.Flags().Changed("failed-older-than") {
 		o.policy.FailedOlderThan = &o.failedOlderThan
 	}
@@ -143,4 +147,16 @@ func (o *reapOptions) run(ctx context.Context) error {
 		return fmt.Errorf("%d of %d could not be removed; the next sweep tries again", len(failed), len(plan.Take))
 	}
 	return nil
+}
+
+// overwrittenByOutput catches "--archive /dev/stdout > file". In a pipe the two take turns.
+func overwrittenByOutput(path string) bool {
+	archive, err := os.Stat(path)
+	if err != nil || !archive.Mode().IsRegular() {
+		return false
+	}
+	return slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		output, err := stream.Stat()
+		return err == nil && os.SameFile(archive, output)
+	})
 }
