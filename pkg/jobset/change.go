@@ -128,7 +128,7 @@ func (ch *change) begin(ctx context.Context) (*made, error) {
 // replacing it, so that the caller starts again.
 func (ch *change) unlessOvertaken(ctx context.Context, err error) error {
 	var refusal *RefusedError
-	if !apierrors.IsNotFound(err) && !errors.As(err, &refusal) {
+	if ch.opts.DryRun != client.DryRunNone || !apierrors.IsNotFound(err) && !errors.As(err, &refusal) {
 		return err
 	}
 	if rec, _ := readRecord(ctx, ch.client, ch.target); rec != nil {

@@ -203,7 +203,7 @@ func (f *follower) explain(ctx, dumpCtx context.Context) {
 			continue
 		}
 		s := f.last[i]
-		if !f.tracked[i].goneAt.IsZero() {
+		if result.Outcome == OutcomeTimedOut {
 			rec, _ := readRecord(ctx, f.client, s.js.target())
 			s.setUnfinished(rec)
 		}

@@ -106,6 +106,7 @@ func checkPermissions(ctx context.Context, c *client.Client, rec *record, p *Pla
 		{"patch", "batch", "jobs", "", ""},
 		{"delete", "batch", "jobs", "", ""},
 		{"create", "", "configmaps", "", ""},
+		{"get", "", "configmaps", "", recordName(js.Name)},
 		{"patch", "", "configmaps", "", recordName(js.Name)},
 		{"delete", "", "configmaps", "", recordName(js.Name)},
 	}

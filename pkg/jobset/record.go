@@ -104,7 +104,8 @@ func (r *record) describe() string {
 }
 
 func (r *record) refusal() error {
-	return refuse(r.old.Name, r.describe()+" is unfinished", "finish it with `"+r.command()+"`")
+	return refuse(r.old.Name, r.describe()+" is unfinished", 
+		fmt.Sprintf("finish it with `%s`, or give it up by deleting ConfigMap %s and the Jobs", r.command(), recordName(r.old.Name)))
 }
 
 // readRecord returns nil if no replacement of the JobSet is under way.

@@ -58,10 +58,15 @@ func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOpt
 		if ref.UID != "" {
 			continue
 		}
-		var err error
-		if sets[i], _, err = find(ctx, c, Target{Namespace: ref.Namespace, Name: ref.Name}); err != nil {
+		js, rec, err := find(ctx, c, Target{Namespace: ref.Namespace, Name: ref.Name})
+		if err != nil {
 			return nil, err
 		}
+		// A saved copy shows the end of the run that a restart is replacing, not of the one to come.
+		if rec == nil || js != rec.old {
+			sets[i] = js
+		}
+		sets[i].UID = js.UID
 	}
 	return follow(ctx, c, sets, g, opts.FollowOptions)
 }
