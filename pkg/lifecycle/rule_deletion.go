@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +36,10 @@ func deletionState(p *subject) Finding {
 	switch {
 	case grace == 0 && len(p.Finalizers) > 0:
 		return heldByFinalizer(p)
+	case p.now.Before(deadline) && (p.nodeAbsent() || nodeReadiness(p.node).Status == corev1.ConditionUnknown):
+		// A node that is merely not ready still stops its pods. One that is silent does not.
+		f := newFinding(CauseTerminatingNodeUnreachable, "being deleted, but node %s is not there to stop the pod", p.Spec.NodeName)
+		return p.withNodeState(f).try(p.nodeCommand())
 	case p.now.Before(deadline), !nodeLost && p.now.Before(deadline.Add(teardownAllowance)):
 		return withinGracePeriod(p, grace)
 	case nodeLost, p.node == nil && condition(p.Pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager":
@@ -91,7 +94,7 @@ func overdueOnLiveNode(p *subject) Finding {
 		if pull, ok := p.pullUnderWay(c); ok {
 			f = f.citing(pull).because(SourceEvent, "an image pull that hangs blocks the deletion")
 		} else if c.State.Running != nil {
-			f = f.because(SourceStatus, fmt.Sprintf("%s still runs", c))
+			f = f.becausef(SourceStatus, "%s still runs", c)
 		}
 	}
 	return f.citingNewest(p.events.reason("FailedKillPod", "FailedPreStopHook", "ProviderDeleteFailed")).try(p.nodeLogCommand())

@@ -31,7 +31,8 @@ func rejection(p *subject) []Finding {
 	case reason == "NodeShutdown", !rejected && reason != "UnexpectedAdmissionError":
 		return nil
 	}
-	f := newFinding(cause, "node %s refused the pod (%s): %s", p.Spec.NodeName, reason, trimSentence(message))
+	f := newFinding(cause, "node %s refused the pod: %s", p.Spec.NodeName, trimSentence(message)).
+		becausef(SourceStatus, "phase Failed, reason %s", reason)
 	if cause == CauseAdmissionNodeAffinity && p.node != nil {
 		f = f.because(SourceNode, explainAffinity(p.Pod, []*corev1.Node{p.node}))
 	}

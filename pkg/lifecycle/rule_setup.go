@@ -17,7 +17,10 @@ func setup(p *subject) []Finding {
 		return nil
 	}
 	all := containersOf(p.Pod)
-	if slices.ContainsFunc(all, func(c container) bool { return c.State.Running != nil }) {
+	// A container that runs, or that complains of its image or configuration, has its sandbox.
+	if slices.ContainsFunc(all, func(c container) bool {
+		return c.State.Running != nil || !c.queued() && c.State.Waiting != nil && c.State.Waiting.Reason != "CrashLoopBackOff"
+	}) {
 		return nil
 	}
 	sandbox := condition(p.Pod, corev1.PodReadyToStartContainers).Status

@@ -146,6 +146,11 @@ func (w *waitState) judgePods(j *judgement, now time.Time) {
 		}
 	case w.Workload == nil && len(w.Names) == 0:
 		j.Met = j.Met && !w.moreToCome(j.Pods, now)
+		for _, pod := range j.Pods {
+			if c := jobFailure(w.jobOf(pod)); c != nil && w.For == GoalSucceeded {
+				failure = cmp.Or(failure, fmt.Sprintf("job/%s has failed: %s", w.jobOf(pod).Name, c.Reason))
+			}
+		}
 	}
 	if w.Workload != nil {
 		total, failure = w.judgeWorkload(j, done, total, failure)
@@ -241,14 +246,14 @@ func (w *waitState) superseded(pod *corev1.Pod, all []*corev1.Pod) bool {
 	})
 }
 
-// moreToCome reports whether the pods of a selector are about to be joined by others.
+// moreToCome reports whether the pods of a selector are not all that it should have.
 func (w *waitState) moreToCome(pods []*corev1.Pod, now time.Time) bool {
 	if w.For == GoalReady {
 		return now.Sub(w.lastDeparture) < replacementAllowance
 	}
 	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 		job := w.jobOf(pod)
-		return job != nil && !jobComplete(job) && jobFailure(job) == nil
+		return job != nil && !jobComplete(job)
 	})
 }
 

@@ -118,5 +118,5 @@ func span(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
 		return "an unknown time"
 	}
-	return duration.HumanDuration(max(to.Sub(from), 0))
+	return duration.HumanDuration(max(to.Truncate(time.Second).Sub(from.Truncate(time.Second)), 0))
 }

@@ -29,7 +29,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 	addGroup(root, "Serve virtual nodes:",
 		newDeleteCommand(app),
 	)
-	addGroup(root, "Work with pods on any node:", pod.NewCommand(app))
+	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))
 	return root
 }
 

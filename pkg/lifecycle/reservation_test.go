@@ -1,0 +1,54 @@
+package lifecycle
+
+import "fmt"
+
+const noReservation = "0/1 nodes are available: 1 node(s) no reservations match reservation affinity."
+
+func reservationYAML(name, spec, status string) string {
+	return fmt.Sprintf(`{apiVersion: scheduling.koordinator.sh/v1alpha1, kind: Reservation,
+metadata: {name: %s, labels: {pool: a}, creationTimestamp: "2026-03-01T11:00:00Z"}, spec: {%s}, status: {%s}}`, name, spec, status)
+}
+
+const anyOwner = "owners: [{object: {namespace: shop}}]"
+
+func (s *scene) wantingReservation(affinity, message string) *scene {
+	s.pod.Annotations = map[string]string{reservationAffinityAnnotation: affinity}
+	s.main().Resources.Requests = cpus("2")
+	return s.unscheduled(message)
+}
+
+func reservationCase(name, fact, spec, status string) podCase {
+	return podCase{"reservation " + name, "reservation-unavailable", fact, func(s *scene) {
+		s.wantingReservation(`{"name":"r1"}`, noReservation).addYAML(reservationYAML("r1", spec, status))
+	}}
+}
+
+var reservationCases = []podCase{
+	reservationCase("pending", "r1 is pending: 1 Insufficient cpu", anyOwner,
+		`phase: Pending, conditions: [{type: Scheduled, message: "0/1 nodes are available: 1 Insufficient cpu."}]`),
+	reservationCase("expired by ttl", "r1 has expired (its ttl of 30m", anyOwner+", ttl: 30m, expires: '2027-01-01T00:00:00Z'", "phase: Failed"),
+	reservationCase("expired with its node", "node is removed", anyOwner+", ttl: 0s", "phase: Failed"),
+	reservationCase("used once", "r1 is used up by shop/first", anyOwner, "phase: Succeeded, currentOwners: [{namespace: shop, name: first}]"),
+	reservationCase("full", "1 of 4 cpu is free", anyOwner, "phase: Available, allocatable: {cpu: 4}, allocated: {cpu: 3}"),
+	reservationCase("too small", "r1 is too small: it holds 1 cpu and the pod needs 2", anyOwner, "phase: Available, allocatable: {cpu: 1}"),
+	reservationCase("for others", "owners do not include", "owners: [{object: {namespace: shop}, labelSelector: {matchLabels: {app: db}}}]", "phase: Available"),
+	reservationCase("tainted", "taint a=b:NoSchedule", anyOwner+", taints: [{key: a, value: b, effect: NoSchedule}]", "phase: Available"),
+	{"reservations by selector", "reservation-unavailable", "r2 does not match the pod's reservation affinity", func(s *scene) {
+		s.wantingReservation(`{"reservationSelector":{"pool":"b"}}`, noReservation).
+			addYAML(reservationYAML("r1", anyOwner, "phase: Available")).addYAML(reservationYAML("r2", anyOwner, "phase: Available"))
+	}},
+	{"only the event", "reservation-unavailable", "2 Reservation(s) Insufficient cpu", func(s *scene) {
+		s.wantingReservation("", "0/3 nodes are available: 3 Insufficient cpu.").
+			event(2, "FailedScheduling-Reservation", "0/2 reservations are available: 2 Reservation(s) Insufficient cpu.")
+	}},
+	{"the figures of a named reservation", "reservation-unavailable", "requested: 2000, used: 0, capacity: 1000", func(s *scene) {
+		s.wantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Reservation(s) exactly matches the requested reservation name, "+
+			"1 Reservation(s) Insufficient cpu, requested: 2000, used: 0, capacity: 1000, 1 Reservation(s) matched owner total.")
+	}},
+	{"the annotation means nothing without Koordinator", "unschedulable-resources", "2 cpu", func(s *scene) {
+		s.wantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Insufficient cpu.")
+	}},
+	{"a pod that needs no reservation", "unschedulable-resources", "Insufficient memory", func(s *scene) {
+		s.unscheduled("0/1 nodes are available: 1 Insufficient memory, 1 Reservation(s) is unschedulable, 1 Reservation(s) matched owner total.")
+	}},
+}
