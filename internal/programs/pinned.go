@@ -23,6 +23,7 @@ var (
 	Nomad        = Conda("nomad", "1.6.3")
 	GolangciLint = Conda("golangci-lint", "2.12.2")
 	Goreleaser   = Conda("goreleaser", "2.11.2")
+	Actionlint   = Conda("actionlint", "1.7.12")
 
 	// Etcd is 3.6 from its module: with the 3.4 that distributions package,
 	// watches on quiet resources fail with "Too large resource version".
