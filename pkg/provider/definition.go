@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // Definition describes a provider to the command line.
@@ -86,7 +88,7 @@ func (s Setting) Check(value string) error {
 		_, err = strconv.Atoi(value)
 		want = "a whole number"
 	case Duration:
-		_, err = time.ParseDuration(value)
+		_, err = text.ParseDuration(value)
 		want = "a duration with a unit, such as 90s"
 	case String, List:
 	}
@@ -162,7 +164,7 @@ func (v Values) Int(name string) int {
 
 // Duration returns a Duration setting.
 func (v Values) Duration(name string) time.Duration {
-	d, _ := time.ParseDuration(v[name])
+	d, _ := text.ParseDuration(v[name])
 	return d
 }
 

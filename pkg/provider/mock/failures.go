@@ -1,0 +1,82 @@
+package mock
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+// Failures that the backend has to treat in a way of their own.
+const (
+	failPulling        = "image-pulling"
+	failNotRunnable    = "command-not-runnable"
+	failLost           = "container-lost"
+	failReadiness      = "readiness-probe-failed"
+	failInitRunning    = "init-container-running"
+	failBackendRefused = "backend-refused"
+	failBackendFault   = "backend-fault"
+)
+
+// failure is how the mock brings about one cause.
+type failure struct {
+	exits    bool
+	exitCode int32
+	reason   string
+	// pullError and sandboxError are worded as containerd words them.
+	pullError    string
+	sandboxError string
+	probe        provider.ProbeKind
+	// only picks the containers that can fail so; needs says which in words.
+	only  func(c *corev1.Container, isInit bool) bool
+	needs string
+}
+
+// failures is keyed by the cause ids that `kubectl vk pod why` reports.
+var failures = map[string]failure{
+	"image-not-found":         {pullError: `rpc error: code = NotFound desc = failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": IMAGE: not found`},
+	"image-pull-unauthorized": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 401 Unauthorized`},
+	"image-pull-rate-limited": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 429 Too Many Requests`},
+	"registry-unavailable":    {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 503 Service Unavailable`},
+	failPulling:               {},
+	"sandbox-create-failed":   {sandboxError: "failed to create the sandbox, as the pod's annotation asks"},
+	"sandbox-network-failed":  {sandboxError: "failed to setup network for sandbox: no IP addresses available in range"},
+	failBackendRefused:        {},
+	failBackendFault:          {},
+	failNotRunnable:           {},
+	failLost:                  {exits: true},
+	"container-crash":         {exits: true, exitCode: 1},
+	"container-exits-zero":    {exits: true},
+	"oom-killed":              {exits: true, exitCode: 137, reason: provider.ReasonOOMKilled},
+	"killed-by-signal":        {exits: true, exitCode: 137},
+	failReadiness:             {probe: provider.Readiness},
+	"liveness-probe-failed": {probe: provider.Liveness, needs: "a container with a livenessProbe",
+		only: func(c *corev1.Container, _ bool) bool { return c.LivenessProbe != nil }},
+	"startup-probe-failed": {probe: provider.Startup, needs: "a container with a startupProbe",
+		only: func(c *corev1.Container, _ bool) bool { return c.StartupProbe != nil }},
+	"post-start-hook-failed": {probe: provider.PostStart, needs: "a container with a postStart hook",
+		only: func(c *corev1.Container, _ bool) bool { return c.Lifecycle != nil && c.Lifecycle.PostStart != nil }},
+	"init-container-failed": {exits: true, exitCode: 1, needs: "an init container", only: isPlainInit},
+	failInitRunning:         {needs: "an init container", only: isPlainInit},
+	"sidecar-failed": {exits: true, exitCode: 1, needs: "an init container with restartPolicy: Always",
+		only: func(c *corev1.Container, isInit bool) bool { return isInit && isSidecar(c) }},
+}
+
+func isPlainInit(c *corev1.Container, isInit bool) bool { return isInit && !isSidecar(c) }
+
+// reaches reports whether the failure, set for a whole pod, applies to c.
+func (f failure) reaches(c *corev1.Container, isInit bool) bool {
+	if f.only == nil {
+		return !isInit
+	}
+	return f.only(c, isInit)
+}
+
+// possible reports whether the named container can fail so, or with no name, any.
+func (f failure) possible(pod *corev1.Pod, name string) bool {
+	can := func(isInit bool) func(corev1.Container) bool {
+		return func(c corev1.Container) bool { return (name == "" || name == c.Name) && f.only(&c, isInit) }
+	}
+	return f.only == nil || slices.ContainsFunc(pod.Spec.Containers, can(false)) || slices.ContainsFunc(pod.Spec.InitContainers, can(true))
+}

@@ -1,0 +1,129 @@
+package mock
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"net/netip"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+type sandbox struct {
+	ip      netip.Addr
+	volumes []provider.Volume
+}
+
+// sandboxOf returns a pod's sandbox, making it if need be. The caller holds the lock.
+func (b *backend) sandboxOf(pod *corev1.Pod) *sandbox {
+	ref := provider.RefOf(pod)
+	if b.pods[ref] == nil {
+		b.pods[ref] = &sandbox{ip: b.addresses.take(pod)}
+	}
+	return b.pods[ref]
+}
+
+func (b *backend) StartPod(_ context.Context, pod *corev1.Pod) (provider.Sandbox, error) {
+	if err := b.store.reachable(); err != nil {
+		return provider.Sandbox{}, err
+	}
+	if message := failures[pod.Annotations[annotationPrefix+"fail"]].sandboxError; message != "" {
+		return provider.Sandbox{}, errors.New(message)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return provider.Sandbox{Pod: provider.RefOf(pod), IPs: []string{b.sandboxOf(pod).ip.String()}}, nil
+}
+
+func (b *backend) ListPods(context.Context) ([]provider.Sandbox, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var sandboxes []provider.Sandbox
+	for ref, s := range b.pods {
+		sandboxes = append(sandboxes, provider.Sandbox{Pod: ref, IPs: []string{s.ip.String()}})
+	}
+	return sandboxes, b.store.reachable()
+}
+
+func (b *backend) StopPod(context.Context, provider.PodRef) error { return b.store.reachable() }
+
+func (b *backend) RemovePod(_ context.Context, ref provider.PodRef) error {
+	if err := b.store.reachable(); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s := b.pods[ref]; s != nil {
+		b.addresses.release(s.ip)
+		delete(b.pods, ref)
+	}
+	for id := range b.faults {
+		if id.Pod == ref {
+			delete(b.faults, id)
+		}
+	}
+	return nil
+}
+
+func (b *backend) WriteVolumes(_ context.Context, pod *corev1.Pod, volumes []provider.Volume) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sandboxOf(pod).volumes = volumes
+	return nil
+}
+
+func (b *backend) HasImage(_ context.Context, c provider.Container) (bool, error) {
+	s, err := scriptFor(c.Pod, c.ID.Container, c.ID.Attempt)
+	return s.Fail != failPulling && failures[s.Fail].pullError == "", err
+}
+
+func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
+	s, err := scriptFor(c.Pod, c.ID.Container, c.ID.Attempt)
+	if s.Fail == failPulling {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	if message := failures[s.Fail].pullError; message != "" {
+		return errors.New(strings.ReplaceAll(message, "IMAGE", c.Spec.Image))
+	}
+	return err
+}
+
+// podNetwork is reserved and not routed, so a Service that selects mock pods
+// sends its traffic to no real host.
+var podNetwork = netip.MustParsePrefix("240.0.0.0/5")
+
+// addressPool hands out pod addresses. They are drawn from the pod's UID, so
+// that separate processes are unlikely to pick the same one.
+type addressPool struct {
+	mu    sync.Mutex
+	taken map[netip.Addr]bool
+}
+
+func newAddressPool() *addressPool { return &addressPool{taken: map[netip.Addr]bool{}} }
+
+func (p *addressPool) take(pod *corev1.Pod) netip.Addr {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ip, _ := netip.ParseAddr(pod.Status.PodIP)
+	sum := sha256.Sum256([]byte(pod.UID))
+	for n := binary.BigEndian.Uint32(sum[:]); !podNetwork.Contains(ip) || p.taken[ip]; n++ {
+		var octets [4]byte
+		binary.BigEndian.PutUint32(octets[:], n)
+		octets[0] = podNetwork.Addr().As4()[0] | octets[0]&7
+		ip = netip.AddrFrom4(octets)
+	}
+	p.taken[ip] = true
+	return ip
+}
+
+func (p *addressPool) release(ip netip.Addr) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.taken, ip)
+}
