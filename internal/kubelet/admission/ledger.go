@@ -1,0 +1,151 @@
+// Package admission decides whether a node takes a pod.
+package admission
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+	resourcehelper "k8s.io/component-helpers/resource"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// Rejection is why a kubelet would not take a pod, in its words.
+type Rejection struct {
+	Reason  string
+	Message string
+}
+
+// Ledger accounts for what the pods on one node hold. The zero value is empty.
+type Ledger struct {
+	mu    sync.Mutex
+	pods  map[types.UID]holding
+	used  map[corev1.ResourceName]int64
+	ports []heldPort
+}
+
+// holding is a pod's requests, in millicores for CPU and otherwise in units.
+type holding map[corev1.ResourceName]int64
+
+type heldPort struct {
+	corev1.ContainerPort
+	pod types.UID
+}
+
+// Admit reserves room for a pod, or says why the node cannot take it.
+func (l *Ledger) Admit(pod *corev1.Pod, node *corev1.Node) *Rejection {
+	if rejection := mismatch(pod, node); rejection != nil {
+		return rejection
+	}
+	wants := requestsOf(pod)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(wants)) {
+		capacity, known := node.Status.Allocatable[name]
+		// Few backends can say how much scratch space they have.
+		if !known && name == corev1.ResourceEphemeralStorage {
+			continue
+		}
+		if has := amount(name, capacity); wants[name] > 0 && wants[name] > has-l.used[name] {
+			return &Rejection{"OutOf" + string(name), fmt.Sprintf(
+				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", name, wants[name], l.used[name], has)}
+		}
+	}
+	for _, port := range hostPorts(pod) {
+		if slices.ContainsFunc(l.ports, port.conflicts) {
+			return &Rejection{"NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports"}
+		}
+	}
+	l.add(pod, wants)
+	return nil
+}
+
+// Adopt reserves room for a pod that was admitted before a restart.
+func (l *Ledger) Adopt(pod *corev1.Pod) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.add(pod, requestsOf(pod))
+}
+
+func (l *Ledger) add(pod *corev1.Pod, wants holding) {
+	if l.pods == nil {
+		l.pods, l.used = map[types.UID]holding{}, holding{}
+	}
+	l.pods[pod.UID] = wants
+	for name, n := range wants {
+		l.used[name] += n
+	}
+	l.ports = append(l.ports, hostPorts(pod)...)
+}
+
+// Release frees what a pod holds, if anything.
+func (l *Ledger) Release(pod types.UID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name, n := range l.pods[pod] {
+		l.used[name] -= n
+	}
+	delete(l.pods, pod)
+	l.ports = slices.DeleteFunc(l.ports, func(p heldPort) bool { return p.pod == pod })
+}
+
+func mismatch(pod *corev1.Pod, node *corev1.Node) *Rejection {
+	if pod.Spec.OS != nil && string(pod.Spec.OS.Name) != node.Labels[corev1.LabelOSStable] {
+		return &Rejection{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"}
+	}
+	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
+		return &Rejection{"NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"}
+	}
+	evicts := func(t *corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
+	if _, found := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, evicts, true); found {
+		return &Rejection{"TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate"}
+	}
+	return nil
+}
+
+func requestsOf(pod *corev1.Pod) holding {
+	wants := holding{corev1.ResourcePods: 1}
+	for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
+		wants[name] = amount(name, quantity)
+	}
+	return wants
+}
+
+// amount saturates, since a quantity that overflowed would look small.
+func amount(name corev1.ResourceName, q resource.Quantity) int64 {
+	const most = 1 << 52
+	switch {
+	case q.CmpInt64(most) > 0:
+		return most * 1000
+	case name == corev1.ResourceCPU:
+		return q.MilliValue()
+	default:
+		return q.Value()
+	}
+}
+
+func hostPorts(pod *corev1.Pod) []heldPort {
+	var ports []heldPort
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			for _, port := range containers[i].Ports {
+				if port.HostPort != 0 {
+					ports = append(ports, heldPort{port, pod.UID})
+				}
+			}
+		}
+	}
+	return ports
+}
+
+func (p heldPort) conflicts(other heldPort) bool {
+	everywhere := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
+	return p.HostPort == other.HostPort && p.Protocol == other.Protocol &&
+		(p.HostIP == other.HostIP || everywhere(p.HostIP) || everywhere(other.HostIP))
+}

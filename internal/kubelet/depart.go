@@ -1,0 +1,160 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+const (
+	// departureTime fits in a pod's default grace period. Each further node adds a little.
+	departureTime    = 20 * time.Second
+	departurePerNode = 100 * time.Millisecond
+	flushTime        = time.Second
+
+	reasonStopped = "NodeStopped"
+)
+
+// Departure says what became of the nodes when serving ended.
+type Departure struct {
+	Removed, Kept []string
+	// Pods counts the unfinished pods on the nodes that were kept.
+	Pods int
+	// Err is why some node could be neither removed nor marked as stopped.
+	Err error
+}
+
+// depart removes each node or marks it as stopped. After a failure, as opposed
+// to an interruption, only a node that this process made and never used goes.
+func (s *server) depart(ctx context.Context, interrupted bool) Departure {
+	ctx, cancel := context.WithTimeout(ctx, departureTime+time.Duration(len(s.nodes))*departurePerNode)
+	defer cancel()
+	var (
+		d    Departure
+		mu   sync.Mutex
+		left sync.WaitGroup
+	)
+	for _, n := range s.nodes {
+		if !n.lease.everHeld || n.lease.lost {
+			continue
+		}
+		left.Go(func() {
+			pods := n.unfinishedPods()
+			_, simulated := n.provider.(provider.Simulator)
+			remove := !s.opts.KeepNode && (interrupted && (simulated || len(pods) == 0) || n.registration.created && len(pods) == 0)
+			ours, err := n.leave(ctx, remove, pods)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case err != nil && ours:
+				d.Kept, d.Err = append(d.Kept, n.name), err
+			case ours && remove:
+				d.Removed = append(d.Removed, n.name)
+			case ours:
+				d.Kept, d.Pods = append(d.Kept, n.name), d.Pods+len(pods)
+			}
+		})
+	}
+	left.Wait()
+	slices.Sort(d.Removed)
+	slices.Sort(d.Kept)
+	if d.Err == nil {
+		flushCtx, cancel := context.WithTimeout(ctx, flushTime)
+		defer cancel()
+		s.events.Flush(flushCtx)
+	}
+	return d
+}
+
+func (n *node) unfinishedPods() []*corev1.Pod {
+	var pods []*corev1.Pod
+	for _, w := range n.allWorkers() {
+		view := w.View()
+		running := slices.ContainsFunc(view.Containers, func(c worker.ContainerView) bool { return c.Current != nil && c.State != provider.Exited })
+		if phase := view.Pod.Status.Phase; running || !view.Gone && phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+			pods = append(pods, view.Pod)
+		}
+	}
+	return pods
+}
+
+// leave reports whether there was a Node of this process's to leave.
+func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours bool, err error) {
+	s := n.server
+	ours = n.registration.currentUID() != ""
+	err = s.request(ctx, func(ctx context.Context) error {
+		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			lease, err := n.readLease(ctx)
+			if err != nil {
+				return err
+			}
+			node, err := n.readNode(ctx)
+			if err != nil || node == nil {
+				return err
+			}
+			holder := holderOf(lease)
+			if ours = n.checkOurs(node) == nil && (holder == s.identity || holder == "" && ours); !ours {
+				return nil
+			}
+			if remove {
+				return ignoreNotFound(s.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *metav1.NewPreconditionDeleteOptions(string(node.UID))))
+			}
+			stopped := node.DeepCopy()
+			setCondition(&stopped.Status, time.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped, "the process that served the node was stopped")
+			_, err = n.patch(ctx, node, stopped, "status")
+			return err
+		})
+	})
+	if err != nil {
+		return ours, err
+	}
+	if ours && remove {
+		n.clearOut(ctx, pods)
+	}
+	return ours, s.request(ctx, func(ctx context.Context) error { return n.giveUpLease(ctx, remove || !ours) })
+}
+
+// clearOut deals with what a removed node leaves behind: simulated pods, which
+// end with the process, and the finished attempts of real ones.
+func (n *node) clearOut(ctx context.Context, pods []*corev1.Pod) {
+	var ended sync.WaitGroup
+	defer ended.Wait()
+	for _, pod := range pods {
+		ended.Go(func() {
+			// The cluster collects any pod that this misses, within a minute.
+			_ = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+				if pod.DeletionTimestamp != nil {
+					return podAPI{n}.Delete(ctx, provider.RefOf(pod))
+				}
+				stored, err := podAPI{n}.UpdateStatus(ctx, worker.ShutDown(pod, time.Now()))
+				if stored != nil && stored.UID == pod.UID {
+					pod = stored
+				}
+				return err
+			})
+		})
+	}
+	if _, simulated := n.provider.(provider.Simulator); simulated || !n.up.Load() {
+		return
+	}
+	byPod, err := n.list(ctx)
+	leftovers := idsByPod(byPod)
+	if err == nil {
+		err = newSweeper(n).addSandboxes(ctx, leftovers)
+		for pod, attempts := range leftovers {
+			err = errors.Join(err, worker.Remove(ctx, n.provider, pod, attempts))
+		}
+	}
+	if err != nil {
+		n.logf("finished containers may be left in the backend: %v", err)
+	}
+}

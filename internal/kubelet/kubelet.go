@@ -1,0 +1,206 @@
+// Package kubelet serves virtual nodes: it registers each one, keeps its lease,
+// runs its pods on a provider and answers on its kubelet endpoint.
+package kubelet
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/endpoint"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/events"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// parallelRequests bounds each kind of bulk request, so that a burst queues
+	// here and not in the API server.
+	parallelRequests = 16
+)
+
+// Options says which nodes to serve, and how.
+type Options struct {
+	Names    []string
+	Provider provider.Definition
+	Settings provider.Values
+	// Capacity overrides what the provider reports.
+	Capacity corev1.ResourceList
+	Labels   map[string]string
+	NoTaint  bool
+	KeepNode bool
+
+	Address netip.Addr
+	// Port is that of the first node; the others count up from it. 0 takes free ports.
+	Port int
+	// HealthPort is 0 for no health checks.
+	HealthPort int
+	TLS        endpoint.TLSOptions
+
+	LeaseDuration time.Duration
+	MaxBackoff    time.Duration
+
+	// OnReady is called when a node first takes pods. Log gets one line at a time.
+	OnReady func(node string)
+	Log     func(line string)
+}
+
+// server holds what the nodes of one process share.
+type server struct {
+	opts    Options
+	client  *client.Client
+	events  *events.Recorder
+	inputs  *inputs.Source
+	journal *journal
+	gate    *endpoint.Gate
+	// identity is this process's name in the leases that it holds.
+	identity    string
+	kubeVersion string
+	podWrites   chan struct{}
+	nodeWrites  chan struct{}
+
+	nodes   []*node
+	byName  map[string]*node
+	running sync.WaitGroup
+	fail    context.CancelCauseFunc
+}
+
+// Run serves the nodes until ctx ends or one of them cannot be served. It
+// always returns an error, along with what became of the nodes.
+func Run(ctx context.Context, c *client.Client, opts Options) (Departure, error) {
+	serving, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	host, _ := os.Hostname()
+	s := &server{
+		opts: opts, client: c, fail: fail, inputs: inputs.NewSource(c), journal: newJournal(opts.Log),
+		identity:  fmt.Sprintf("%s_%d_%s", host, os.Getpid(), strings.ToLower(rand.Text()[:8])),
+		podWrites: make(chan struct{}, parallelRequests), nodeWrites: make(chan struct{}, parallelRequests),
+		byName: map[string]*node{},
+	}
+	s.events = events.NewRecorder(c, func(err error) { s.journal.printf("", "cannot write events: %v", err) })
+	defer s.closeNodes()
+
+	err := s.start(serving)
+	if err != nil {
+		fail(err)
+	}
+	<-serving.Done()
+	s.running.Wait()
+	departure := s.depart(context.WithoutCancel(ctx), ctx.Err() != nil)
+	if ctx.Err() != nil {
+		return departure, ctx.Err()
+	}
+	return departure, context.Cause(serving)
+}
+
+// start checks all that it can before it changes anything.
+func (s *server) start(ctx context.Context) error {
+	clusterID, err := s.identifyCluster(ctx)
+	if err != nil {
+		return err
+	}
+	if s.gate, err = endpoint.NewGate(ctx, s.client, s.opts.Address, s.opts.TLS, func(line string) { s.journal.printf("", "%s", line) }); err != nil {
+		return err
+	}
+	for i, name := range s.opts.Names {
+		n, err := s.openNode(ctx, i, ownerOf(clusterID, name))
+		if err != nil {
+			return err
+		}
+		s.nodes, s.byName[name] = append(s.nodes, n), n
+	}
+	if err := s.serveHealth(ctx); err != nil {
+		return err
+	}
+	if err := s.eachNode(ctx, (*node).awaitVacancy); err != nil {
+		return err
+	}
+	if err := s.watch(ctx); err != nil {
+		return err
+	}
+	s.running.Go(func() { s.events.Run(ctx) })
+	return s.eachNode(ctx, func(n *node, starting context.Context) error { return n.start(starting, ctx) })
+}
+
+func (s *server) eachNode(ctx context.Context, do func(*node, context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, n := range s.nodes {
+		group.Go(func() error { return do(n, ctx) })
+	}
+	return group.Wait()
+}
+
+// identifyCluster returns the UID of kube-system, which lives as long as the cluster.
+func (s *server) identifyCluster(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	system, err := client.Get(ctx, s.client, client.Namespaces, "", metav1.NamespaceSystem)
+	if err != nil {
+		return "", err
+	}
+	s.kubeVersion, err = kubeletVersion(ctx, s.client)
+	return string(system.UID), err
+}
+
+func ownerOf(clusterID, node string) string {
+	sum := sha256.Sum256([]byte(clusterID + "/" + node))
+	return hex.EncodeToString(sum[:8])
+}
+
+// limited runs one request once slots has room.
+func limited(ctx context.Context, slots chan struct{}, request func(context.Context) error) error {
+	select {
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request(ctx)
+}
+
+// request runs requests about a node that are safe to repeat, through passing faults.
+func (s *server) request(ctx context.Context, do func(context.Context) error) error {
+	return s.client.Retry(ctx, func() error { return limited(ctx, s.nodeWrites, do) })
+}
+
+// signal is a wake-up that is remembered once.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// wait returns at the signal or after d, and reports whether ctx still runs.
+// A nil signal only waits.
+func (s signal) wait(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-s:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func pause(ctx context.Context, d time.Duration) bool { return signal(nil).wait(ctx, d) }

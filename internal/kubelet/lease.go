@@ -1,0 +1,222 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+)
+
+// DefaultLeaseDuration is a kubelet's. A lease is renewed four times in its duration.
+const DefaultLeaseDuration = 40 * time.Second
+
+const renewalsPerLease = 4
+
+// takenError says that the node is, or has become, somebody else's.
+type takenError struct{ message string }
+
+func (e *takenError) Error() string { return e.message }
+
+// lease is the node's heartbeat, and the lock that lets one process serve it.
+type lease struct {
+	mu sync.Mutex
+	// abandoned is the lease as it was when it had been waited out.
+	abandoned *coordinationv1.Lease
+	// held is the lease as last written, and everHeld whether there ever was one.
+	held     *coordinationv1.Lease
+	everHeld bool
+	lost     bool
+}
+
+func (n *node) leases() coordinationclient.LeaseInterface {
+	return n.server.client.Kube.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+}
+
+// readLease returns nil if there is none.
+func (n *node) readLease(ctx context.Context) (*coordinationv1.Lease, error) {
+	l, err := n.leases().Get(ctx, n.name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return l, nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func holderOf(l *coordinationv1.Lease) string {
+	if l == nil || l.Spec.HolderIdentity == nil {
+		return ""
+	}
+	return *l.Spec.HolderIdentity
+}
+
+func sameRenewal(a, b *coordinationv1.Lease) bool {
+	return holderOf(a) == holderOf(b) && (holderOf(a) == "" || a.Spec.RenewTime.Equal(b.Spec.RenewTime))
+}
+
+// awaitVacancy returns once no other process serves the node. It changes nothing.
+func (n *node) awaitVacancy(ctx context.Context) error {
+	var existing *corev1.Node
+	var first *coordinationv1.Lease
+	err := n.server.request(ctx, func(ctx context.Context) (err error) {
+		if existing, err = n.readNode(ctx); err == nil {
+			first, err = n.readLease(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := n.checkOurs(existing); err != nil {
+		return err
+	}
+	n.lease.abandoned = first
+	patience := vacancyWait(first, existing != nil, n.server.opts.LeaseDuration, time.Now())
+	if patience == 0 {
+		return nil
+	}
+	n.logf("waiting up to %s to see whether another process still serves it", text.Duration(patience.Round(time.Second)))
+	for until := time.Now().Add(patience); ; {
+		last := !time.Now().Before(until)
+		var current *coordinationv1.Lease
+		err := n.server.request(ctx, func(ctx context.Context) (err error) {
+			current, err = n.readLease(ctx)
+			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case holderOf(current) != "" && !sameRenewal(first, current):
+			return n.servedElsewhere(current)
+		case last, current != nil && holderOf(current) == "":
+			return nil
+		}
+		// Many nodes together still make only a few requests a second.
+		if !pause(ctx, min(time.Until(until), time.Second+time.Duration(len(n.server.nodes))*20*time.Millisecond)) {
+			return ctx.Err()
+		}
+	}
+}
+
+// vacancyWait is how long a lease has to stay as it is before it is taken. It
+// is never less than the holder's time between renewals, since a lease can
+// look expired just because two clocks differ.
+func vacancyWait(l *coordinationv1.Lease, nodeExists bool, byDefault time.Duration, now time.Time) time.Duration {
+	if l == nil && !nodeExists || l != nil && holderOf(l) == "" {
+		return 0
+	}
+	duration, remaining := byDefault, time.Duration(0)
+	if l != nil && l.Spec.LeaseDurationSeconds != nil && l.Spec.RenewTime != nil {
+		duration = min(time.Duration(*l.Spec.LeaseDurationSeconds)*time.Second, DefaultLeaseDuration)
+		remaining = min(l.Spec.RenewTime.Add(duration).Sub(now), duration)
+	}
+	return max(remaining, duration/renewalsPerLease+2*time.Second)
+}
+
+func (n *node) servedElsewhere(l *coordinationv1.Lease) error {
+	return &takenError{fmt.Sprintf("node %q is served by another live process (%s); stop that one or choose another name", n.name, holderOf(l))}
+}
+
+// renewLease takes or renews the lease. Every write names the version that it
+// replaces, so two processes cannot both succeed.
+func (n *node) renewLease(ctx context.Context) error {
+	l := &n.lease
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var err error
+	for range 3 {
+		current := l.held
+		if current == nil {
+			if current, err = n.readLease(ctx); err != nil {
+				return err
+			}
+			if holder := holderOf(current); holder != "" && holder != n.server.identity && !sameRenewal(current, l.abandoned) {
+				l.lost = true
+				return n.servedElsewhere(current)
+			}
+		}
+		// A write whose reply is lost may have been made.
+		l.everHeld = true
+		var written *coordinationv1.Lease
+		if current == nil {
+			written, err = n.leases().Create(ctx, n.renewed(&coordinationv1.Lease{}), metav1.CreateOptions{})
+		} else {
+			written, err = n.leases().Update(ctx, n.renewed(current), metav1.UpdateOptions{})
+		}
+		if err == nil {
+			l.held = written
+			return nil
+		}
+		l.held = nil
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsAlreadyExists(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (n *node) renewed(current *coordinationv1.Lease) *coordinationv1.Lease {
+	l, now := current.DeepCopy(), metav1.NowMicro()
+	l.Name, l.OwnerReferences = n.name, nil
+	if holderOf(l) != n.server.identity {
+		l.Spec.HolderIdentity, l.Spec.AcquireTime = &n.server.identity, &now
+	}
+	l.Spec.RenewTime, l.Spec.LeaseDurationSeconds = &now, new(int32(math.Ceil(n.server.opts.LeaseDuration.Seconds())))
+	if uid := n.registration.currentUID(); uid != "" {
+		l.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: uid}}
+	}
+	return l
+}
+
+func (n *node) keepLease(ctx context.Context) {
+	interval := n.server.opts.LeaseDuration / renewalsPerLease
+	// A little jitter spreads the renewals of many nodes, and never makes one late.
+	next, failing := wait.Jitter(interval*3/4, 1.0/3), false
+	for pause(ctx, next) {
+		renewCtx, cancel := context.WithTimeout(ctx, max(interval, 5*time.Second))
+		err := n.renewLease(renewCtx)
+		cancel()
+		if _, taken := errors.AsType[*takenError](err); taken {
+			n.server.fail(err)
+			return
+		}
+		next = wait.Jitter(interval*3/4, 1.0/3)
+		if err != nil && ctx.Err() == nil {
+			next = min(next, time.Second)
+			if !failing {
+				n.logf("cannot renew its lease, and will try again: %v", err)
+			}
+		}
+		failing = err != nil
+	}
+}
+
+// giveUpLease deletes the lease, or empties it so that the next process need not wait.
+func (n *node) giveUpLease(ctx context.Context, remove bool) error {
+	current, err := n.readLease(ctx)
+	if err != nil || holderOf(current) != n.server.identity {
+		return err
+	}
+	if remove {
+		return ignoreNotFound(n.leases().Delete(ctx, n.name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion)))
+	}
+	current.Spec.HolderIdentity = nil
+	_, err = n.leases().Update(ctx, current, metav1.UpdateOptions{})
+	return err
+}

@@ -1,0 +1,220 @@
+package kubelet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// statusRefresh is how often an unchanged status is written; the lease is the heartbeat.
+const statusRefresh = 5 * time.Minute
+
+// registration keeps the Node object as it should be.
+type registration struct {
+	changed signal
+
+	mu sync.Mutex
+	// stored is the Node as last seen, or nil if it has to be read again.
+	stored *corev1.Node
+	// uid is that of the Node that this process has registered, and created says that it made it.
+	uid     types.UID
+	created bool
+}
+
+func (r *registration) currentUID() types.UID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.uid
+}
+
+func (r *registration) get() *corev1.Node {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stored
+}
+
+// see keeps the newer version, since the watch can lag behind a write. Nil forgets the Node.
+func (r *registration) see(node *corev1.Node) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if node != nil && r.stored != nil {
+		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, r.stored.ResourceVersion); err == nil && order < 0 {
+			return
+		}
+	}
+	r.stored = node
+}
+
+func (n *node) noticeNode(change client.Change[corev1.Node]) {
+	if change.Deleted {
+		n.registration.see(nil)
+	} else {
+		n.registration.see(change.New)
+	}
+	n.registration.changed.raise()
+}
+
+// readNode returns nil if there is none.
+func (n *node) readNode(ctx context.Context) (*corev1.Node, error) {
+	node, err := n.server.client.Kube.CoreV1().Nodes().Get(ctx, n.name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return node, nil
+}
+
+func (n *node) checkOurs(node *corev1.Node) error {
+	if node == nil || node.UID == n.registration.currentUID() {
+		return nil
+	}
+	switch other := node.Labels[contract.ProviderLabel]; other {
+	case n.server.opts.Provider.Name:
+		return nil
+	case "":
+		return &takenError{fmt.Sprintf("node %q exists and was not made by kubectl vk run; choose another name", n.name)}
+	default:
+		return &takenError{fmt.Sprintf("node %q belongs to provider %q; choose another name, or remove it first with kubectl vk delete", n.name, other)}
+	}
+}
+
+// register creates the Node, or brings it up to date. It is safe to repeat.
+func (n *node) register(ctx context.Context) (err error) {
+	for range 5 {
+		if err = n.reconcile(ctx); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+			break
+		}
+		n.registration.see(nil)
+	}
+	return err
+}
+
+func (n *node) reconcile(ctx context.Context) (err error) {
+	r := &n.registration
+	node := r.get()
+	if node == nil {
+		if node, err = n.readNode(ctx); err != nil {
+			return err
+		}
+	}
+	if err := n.checkOurs(node); err != nil {
+		return err
+	}
+	if node == nil {
+		if node, err = n.create(ctx); err != nil {
+			return err
+		}
+	}
+	// What people change while the node is served stays, except for its marks.
+	isNew := node.UID != r.currentUID()
+	if node, err = n.patch(ctx, node, n.withMarks(node, isNew)); err != nil {
+		return err
+	}
+	if isNew {
+		r.mu.Lock()
+		r.uid = node.UID
+		r.mu.Unlock()
+		// The lease now gets its owner.
+		if err := n.renewLease(ctx); err != nil {
+			return err
+		}
+	}
+
+	state := n.backend.get()
+	wanted := n.withStatus(node, state, time.Now())
+	n.setEffective(wanted, state.err == nil)
+	if node, err = n.patch(ctx, node, wanted, "status"); err == nil {
+		r.see(node)
+	}
+	return err
+}
+
+func (n *node) create(ctx context.Context) (*corev1.Node, error) {
+	r := &n.registration
+	r.mu.Lock()
+	again := r.uid != ""
+	r.uid = ""
+	r.mu.Unlock()
+	if again {
+		n.logf("was deleted; registering it again")
+		// Its lease went with it, and another process may have been quicker.
+		if err := n.renewLease(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.created = true
+	fresh := n.withStatus(n.withMarks(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}}, true), n.backend.get(), time.Now())
+	return n.server.client.Kube.CoreV1().Nodes().Create(ctx, fresh, metav1.CreateOptions{})
+}
+
+// patch sends what differs between two versions of the Node, if anything does.
+func (n *node) patch(ctx context.Context, node, wanted *corev1.Node, subresource ...string) (*corev1.Node, error) {
+	// Leaving the version out of one side puts it in the patch, as a precondition.
+	from := *node
+	from.ResourceVersion = ""
+	before, err := json.Marshal(&from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(wanted)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := strategicpatch.CreateTwoWayMergePatch(before, after, corev1.Node{})
+	if err != nil || string(patch) == fmt.Sprintf(`{"metadata":{"resourceVersion":%q}}`, node.ResourceVersion) {
+		return node, err
+	}
+	return n.server.client.Kube.CoreV1().Nodes().Patch(ctx, n.name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
+}
+
+// setEffective tells the workers, whether or not the API server can be told.
+func (n *node) setEffective(node *corev1.Node, up bool) {
+	n.effective.Store(&corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels},
+		Spec:       corev1.NodeSpec{Taints: node.Spec.Taints},
+		Status:     corev1.NodeStatus{Allocatable: maps.Clone(node.Status.Allocatable)},
+	})
+	if n.up.Swap(up) != up {
+		for _, w := range n.allWorkers() {
+			w.Wake()
+		}
+	}
+}
+
+func (n *node) keepRegistered(ctx context.Context) {
+	announced, failing := false, false
+	for next := time.Duration(0); n.registration.changed.wait(ctx, next); {
+		err := limited(ctx, n.server.nodeWrites, n.register)
+		if _, taken := errors.AsType[*takenError](err); taken {
+			n.server.fail(err)
+			return
+		}
+		next = statusRefresh
+		if err != nil && ctx.Err() == nil {
+			next = time.Second
+			n.registration.see(nil)
+			if !failing {
+				n.logf("cannot update the Node, and will try again: %v", err)
+			}
+		}
+		failing = err != nil
+		if !announced && err == nil && n.up.Load() {
+			announced = true
+			n.event(corev1.EventTypeNormal, "Starting", "Starting kubelet.")
+			n.server.opts.OnReady(n.name)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package worker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/admission"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+const (
+	rejectedPrefix   = "Pod was rejected: "
+	ephemeralRefusal = "a virtual node cannot run ephemeral containers"
+)
+
+func (w *Worker) admit() {
+	if w.startTime.IsZero() {
+		w.startTime = w.now
+	}
+	if w.admitted || w.end != nil || w.refusal != "" {
+		return
+	}
+	if err := admission.CheckFields(w.pod, w.host.Provider); err != nil {
+		w.refuse(err)
+		return
+	}
+	// The capacity of a backend that is down is not known.
+	if !w.host.BackendUp() {
+		return
+	}
+	if rejection := w.host.Ledger.Admit(w.pod, w.host.Node()); rejection != nil {
+		w.warn(nil, rejection.Reason, rejection.Message)
+		w.fail(rejection.Reason, rejectedPrefix+rejection.Message)
+		return
+	}
+	w.admitted = true
+	if _, mounts := w.host.Provider.(provider.VolumeWriter); !mounts {
+		if i := slices.IndexFunc(w.pod.Spec.Volumes, provider.IsTokenVolume); i >= 0 {
+			w.note(nil, contract.ReasonTokenSkipped, fmt.Sprintf(
+				"Provider %s has no volumes, so the service-account token in spec.volumes[%s] is not mounted",
+				w.host.ProviderName, w.pod.Spec.Volumes[i].Name))
+		}
+	}
+}
+
+// refuse gives up on a pod that the provider cannot run as it is written.
+func (w *Worker) refuse(err error) {
+	message := w.inputs.Redact(fmt.Sprintf("provider %s cannot run %v", w.host.ProviderName, err))
+	w.warn(nil, contract.ReasonRefused, message)
+	w.refusal = rejectedPrefix + message
+	// A ReplicaSet would replace a failed pod at once, and for ever.
+	replacedAtOnce := w.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && metav1.GetControllerOf(w.pod) != nil
+	if !replacedAtOnce {
+		w.fail(contract.ReasonRefused, w.refusal)
+	}
+}
+
+// noticeEdit reacts to the changes that a running pod allows.
+func (w *Worker) noticeEdit(old, pod *corev1.Pod) {
+	if !maps.Equal(old.Labels, pod.Labels) || !maps.Equal(old.Annotations, pod.Annotations) {
+		w.setup.refresh.notUntil = time.Time{}
+	}
+	for _, c := range w.containers {
+		if c.specIn(pod).Image != c.spec.Image {
+			c.pullWait, c.retry.notUntil = pullBackoff{}, time.Time{}
+			if w.setup.launching == c {
+				w.setup.launch.interrupt()
+			}
+		}
+	}
+	for _, c := range pod.Spec.EphemeralContainers[min(len(old.Spec.EphemeralContainers), len(pod.Spec.EphemeralContainers)):] {
+		w.warn(nil, "EphemeralContainerRefused", fmt.Sprintf("spec.ephemeralContainers[%s]: %s", c.Name, ephemeralRefusal))
+	}
+}

@@ -1,0 +1,102 @@
+package worker
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+const (
+	reasonCreating  = "ContainerCreating"
+	reasonCrashLoop = "CrashLoopBackOff"
+	// longRun is how long an attempt has to run for its back-off to be forgotten.
+	longRun = 10 * time.Minute
+)
+
+// advance starts whatever is next, and notices when the pod has run its course.
+func (w *Worker) advance() {
+	inits := w.containers[:len(w.pod.Spec.InitContainers)]
+	for w.passed < len(inits) && letsNextStart(inits[w.passed]) {
+		w.passed++
+	}
+	if w.ranItsCourse() {
+		w.beginEnd()
+		return
+	}
+	for i, c := range w.containers {
+		if i > w.passed && !w.initialized() {
+			break
+		}
+		w.keepRunning(c)
+		if c.live() && !c.current.hooked && c.spec.Lifecycle != nil && c.spec.Lifecycle.PostStart != nil {
+			break // as on a kubelet, later containers wait for the hook
+		}
+	}
+	w.refreshVolumes()
+}
+
+func letsNextStart(c *container) bool {
+	if c.role == sidecar {
+		return c.started()
+	}
+	return c.succeeded()
+}
+
+func (w *Worker) initialized() bool { return w.passed == len(w.pod.Spec.InitContainers) }
+
+// ranItsCourse reports whether an init container has failed for good, or all
+// regular containers have ended for good.
+func (w *Worker) ranItsCourse() bool {
+	over := func(c *container) bool { return c.exited() && !w.restarts(c) }
+	if !w.initialized() {
+		return over(w.containers[w.passed])
+	}
+	for _, c := range w.containers[w.passed:] {
+		if !over(c) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *Worker) restarts(c *container) bool {
+	return w.end == nil && c.restartsAfterExit(w.pod.Spec.RestartPolicy)
+}
+
+func (w *Worker) keepRunning(c *container) {
+	switch a := c.current; {
+	case a == nil:
+		w.launch(c)
+	case c.live():
+		if a.image != c.spec.Image && c.role != plainInit {
+			a.mustRestart = true
+			w.stop(c, fmt.Sprintf("Container %s definition changed, will be restarted", c.name), w.now.Add(w.gracePeriod()))
+		}
+	case w.restarts(c):
+		delay := w.backoff(c)
+		if w.due(a.exitSeenAt.Add(delay)) {
+			w.launch(c)
+		} else if c.waiting == nil {
+			pod := kubeletName(w.ref.Namespace, w.ref.Name, w.ref.UID)
+			c.waiting = &corev1.ContainerStateWaiting{Reason: reasonCrashLoop,
+				Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", text.Duration(delay), c.name, pod)}
+			w.warn(c, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.name, pod))
+		}
+	}
+}
+
+// backoff is the kubelet's: the first restart comes at once, the next after 10 s, doubling.
+func (w *Worker) backoff(c *container) time.Duration {
+	if c.crashes == 0 || ranLong(c.current) || c.current.image != c.spec.Image {
+		return 0
+	}
+	return doubled(firstBackoff, c.crashes-1, w.host.MaxBackoff)
+}
+
+func ranLong(a *attempt) bool {
+	return a.State == provider.Exited && !a.StartedAt.IsZero() && a.FinishedAt.Sub(a.StartedAt) >= longRun
+}

@@ -1,0 +1,148 @@
+package worker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+type role int
+
+const (
+	regular role = iota
+	plainInit
+	sidecar
+)
+
+// container is one of the pod's containers, across its attempts.
+type container struct {
+	name      string
+	fieldPath string
+	role      role
+	index     int
+
+	spec *corev1.Container
+	// current is the latest attempt. previous is kept for its log.
+	current, previous *attempt
+	// waiting is why the next attempt has not been started.
+	waiting  *corev1.ContainerStateWaiting
+	retry    task
+	pullWait pullBackoff
+	// crashes counts the restarts since the container last ran for long.
+	crashes int
+}
+
+// attempt is one run of a container.
+type attempt struct {
+	provider.Status
+	image string
+	// since is when Start returned. It is zero for an attempt that was found.
+	since time.Time
+	// recorded marks an attempt known only from the pod's status so far.
+	recorded bool
+	// listed says that the backend has shown it, and absent that it no longer does.
+	listed, absent bool
+	exitSeenAt     time.Time
+	// requeued stands for the run that the backend last threw away.
+	requeued *corev1.ContainerStateTerminated
+
+	stopMonitor             context.CancelFunc
+	hooked, started, passes bool
+
+	killAt      time.Time
+	stopping    task
+	signalled   bool
+	mustRestart bool
+}
+
+func containersOf(pod *corev1.Pod) []*container {
+	var containers []*container
+	for i := range pod.Spec.InitContainers {
+		spec := &pod.Spec.InitContainers[i]
+		c := &container{name: spec.Name, fieldPath: "spec.initContainers{" + spec.Name + "}", role: plainInit, index: i, spec: spec}
+		if spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			c.role = sidecar
+		}
+		containers = append(containers, c)
+	}
+	for i := range pod.Spec.Containers {
+		spec := &pod.Spec.Containers[i]
+		containers = append(containers, &container{name: spec.Name, fieldPath: "spec.containers{" + spec.Name + "}", index: i, spec: spec})
+	}
+	return containers
+}
+
+func (c *container) specIn(pod *corev1.Pod) *corev1.Container {
+	if c.role == regular {
+		return &pod.Spec.Containers[c.index]
+	}
+	return &pod.Spec.InitContainers[c.index]
+}
+
+// live reports whether the backend may be running the container.
+func (c *container) live() bool { return c.current != nil && !c.exited() }
+
+func (c *container) exited() bool { return c.current != nil && c.current.State == provider.Exited }
+
+func (c *container) succeeded() bool { return c.exited() && c.current.ExitCode == 0 }
+
+func (c *container) started() bool {
+	return c.current != nil && c.current.State == provider.Running && c.current.started
+}
+
+func (c *container) ready() bool {
+	if c.role == plainInit {
+		return c.succeeded()
+	}
+	return c.started() && c.current.passes && c.current.Unready == ""
+}
+
+// restartsAfterExit reports whether the attempt that has exited is to be followed by another.
+func (c *container) restartsAfterExit(podPolicy corev1.RestartPolicy) bool {
+	a := c.current
+	switch {
+	case c.role == sidecar:
+		return true
+	case c.role == plainInit && a.ExitCode == 0:
+		return false
+	case a.mustRestart, slices.ContainsFunc(c.spec.RestartPolicyRules, a.matchesRule):
+		return true
+	}
+	policy := c.policy(podPolicy)
+	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && a.ExitCode != 0
+}
+
+func (c *container) policy(podPolicy corev1.RestartPolicy) corev1.RestartPolicy {
+	if c.spec.RestartPolicy != nil {
+		return corev1.RestartPolicy(*c.spec.RestartPolicy)
+	}
+	return podPolicy
+}
+
+func (a *attempt) matchesRule(rule corev1.ContainerRestartRule) bool {
+	return rule.ExitCodes != nil &&
+		slices.Contains(rule.ExitCodes.Values, a.ExitCode) == (rule.ExitCodes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
+}
+
+// restarts is the restartCount that the attempt shows.
+func (a *attempt) restarts() int { return a.ID.Attempt + a.Requeues }
+
+// is reports whether s describes this attempt. A status records only the
+// restartCount, which the backend's own requeues are part of.
+func (a *attempt) is(s provider.Status) bool {
+	if a == nil {
+		return false
+	}
+	return a.ID == s.ID || a.recorded && s.ID.Attempt <= a.ID.Attempt && a.ID.Attempt <= s.ID.Attempt+s.Requeues
+}
+
+func (a *attempt) endMonitor() {
+	if a.stopMonitor != nil {
+		a.stopMonitor()
+		a.stopMonitor = nil
+	}
+}

@@ -1,0 +1,41 @@
+package worker
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ShutDown returns pod as it is once its containers have ended with the node,
+// in the words of a kubelet's graceful shutdown.
+func ShutDown(pod *corev1.Pod, now time.Time) *corev1.Pod {
+	const exitTerminated = 143
+	pod = pod.DeepCopy()
+	s := &pod.Status
+	if isTerminal(s.Phase) {
+		return pod
+	}
+	s.Phase, s.Reason, s.Message = corev1.PodFailed, "Terminated", "Pod was terminated in response to imminent node shutdown."
+	for _, statuses := range [][]corev1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses} {
+		for i := range statuses {
+			if c := &statuses[i]; c.State.Running != nil {
+				c.Ready, c.Started, c.State = false, new(false), corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+					ExitCode: exitTerminated, Reason: "Error", ContainerID: c.ContainerID,
+					StartedAt: c.State.Running.StartedAt, FinishedAt: stamp(now),
+				}}
+			}
+		}
+	}
+	for _, kind := range []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady} {
+		if c := findCondition(s, kind); c != nil {
+			*c = corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: "PodFailed", LastTransitionTime: stamp(now)}
+		}
+	}
+	if findCondition(s, corev1.DisruptionTarget) == nil {
+		s.Conditions = append(s.Conditions, corev1.PodCondition{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: stamp(now),
+			Reason: corev1.PodReasonTerminationByKubelet, Message: s.Message,
+		})
+	}
+	return pod
+}
