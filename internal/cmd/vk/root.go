@@ -27,6 +27,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 		newPruneCommand(app),
 	)
 	addGroup(root, "Serve virtual nodes:",
+		newRunCommand(app),
 		newDeleteCommand(app),
 	)
 	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))

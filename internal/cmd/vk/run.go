@@ -1,0 +1,138 @@
+package vk
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+)
+
+func newRunCommand(app *cli.App) *cobra.Command {
+	var flags *runFlags
+	cmd := &cobra.Command{
+		Use:   "run NAME --provider PROVIDER",
+		Short: "Serve a virtual node from this process",
+		Long: `
+			Register a node and run its pods on a provider, until interrupted.
+
+			The node has the taint virtual-kubelet.io/provider=PROVIDER:NoSchedule, so only pods that
+			tolerate it go there; "kubectl vk target" adds what they need. A node that is not ours, or
+			that another live process serves, is never taken over. After a crash, the same command
+			waits out the old lease and picks up the running pods.
+
+			When interrupted it removes the node, unless a backend still runs its pods or --keep-node
+			is given. A provider's settings come from --PROVIDER-SETTING flags, --config and the
+			backend's usual environment variables; "kubectl vk providers PROVIDER" lists them.` + providerCaveats(),
+		Example: `
+			# Serve a node that runs nothing, for tests; annotations script its pods
+			kubectl vk run test --provider mock
+
+			# Serve 100 nodes of 8 CPUs and a GPU each, open to any pod
+			kubectl vk run sim --provider mock --count 100 --cpu 8 --resource nvidia.com/gpu=1 --no-taint
+
+			# Let an API server on another machine fetch logs from this one
+			kubectl vk run test --provider mock --address 192.0.2.10 --port 10250`,
+		Args:              cli.Args(1, 1, "a node name"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts, err := flags.options(args[0])
+			if err != nil {
+				return err
+			}
+			c, err := app.Client()
+			if err != nil {
+				return err
+			}
+			if opts.Provider.Caveat != "" {
+				app.Warnf("%s", opts.Provider.Caveat)
+			}
+			opts.Log = func(line string) { app.Infof("%s", line) }
+			warned := false
+			opts.OnReady = serialized(func(node string) {
+				if !warned && opts.Address.IsLoopback() {
+					warnOfLoopback(app, c.Config().Host)
+				}
+				warned = true
+				_, _ = fmt.Fprintf(app.Out, "node/%s ready\n", node)
+			})
+			departure, err := kubelet.Run(cmd.Context(), c, opts)
+			return explainDeparture(departure, err)
+		},
+	}
+	flags = addRunFlags(cmd)
+	cli.AddTimeout(cmd, 0)
+	return cmd
+}
+
+func serialized(do func(string)) func(string) {
+	turn := make(chan struct{}, 1)
+	return func(s string) {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		do(s)
+	}
+}
+
+func providerCaveats() string {
+	var caveats strings.Builder
+	for _, def := range builtInProviders() {
+		if def.Caveat != "" {
+			caveats.WriteString("\n")
+			width := 100
+			for word := range strings.FieldsSeq(def.Name + ": " + def.Caveat) {
+				if width += len(word) + 1; width > 90 {
+					caveats.WriteString("\n\t\t\t" + word)
+					width = len(word)
+				} else {
+					caveats.WriteString(" " + word)
+				}
+			}
+		}
+	}
+	return caveats.String()
+}
+
+func warnOfLoopback(app *cli.App, server string) {
+	if contract.IsLoopbackServer(server) {
+		app.Infof("The kubelet endpoint is on loopback, which the node proxy refuses: kubectl vk top shows requests,\n" +
+			"not usage. kubectl logs and exec work only if the API server runs on this machine. --address mends both.")
+		return
+	}
+	app.Warnf("the API server at %s cannot reach a kubelet endpoint on loopback, so kubectl logs, exec and top will "+
+		"not work; pass --address with an address of this machine that it can reach", server)
+}
+
+// explainDeparture adds to err what is left in the cluster and how to go on.
+func explainDeparture(d kubelet.Departure, err error) error {
+	var state []string
+	if len(d.Removed) > 0 {
+		state = append(state, nodesInWords(d.Removed)+" removed")
+	}
+	if len(d.Kept) == 0 {
+		if len(state) == 0 {
+			return err
+		}
+		return cli.Unfinished(err, state[0], "")
+	}
+	kept := nodesInWords(d.Kept) + " kept"
+	switch {
+	case d.Err != nil:
+		kept = nodesInWords(d.Kept) + " could not be cleaned up: " + cli.Explain(d.Err)
+	case d.Pods > 0:
+		kept += ", with " + text.Count(d.Pods, "unfinished pod") + " that nothing watches now"
+	}
+	state = append(state, kept+"; run the same command to serve again, or remove what is left:")
+	return cli.Unfinished(err, strings.Join(state, "; "), text.Command("kubectl", "vk", "delete", d.Kept[0]))
+}
+
+func nodesInWords(names []string) string {
+	if len(names) == 1 {
+		return "node/" + names[0]
+	}
+	return text.Count(len(names), "node")
+}
