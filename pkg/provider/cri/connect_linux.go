@@ -96,6 +96,9 @@ func (d *dialer) intercept(ctx context.Context, method string, request, reply an
 	// A reply from the runtime has trailers, which tells its Unavailable from gRPC's own.
 	var trailer metadata.MD
 	err := invoke(ctx, method, request, reply, conn, append(options, grpc.Trailer(&trailer))...)
+	if deadline, limited := ctx.Deadline(); err != nil && limited && time.Now().After(deadline) {
+		<-ctx.Done() // gRPC can notice first, and callers tell a timeout by their context.
+	}
 	switch answer := status.Convert(err); {
 	case err == nil:
 		return nil

@@ -27,7 +27,6 @@ func TestRootExitMessages(t *testing.T) {
 	}{
 		{"{command: [/missing]}", "", provider.ReasonStartError, "no such file or directory", 128},
 		{"{terminationMessagePath: /dev/termination-log, securityContext: {runAsUser: 5}}", "echo why >/dev/termination-log; exit 3", "Error", "why\n", 3},
-		{"{terminationMessagePolicy: FallbackToLogsOnError}", "seq 1000; exit 4", "Error", "999\n1000\n", 4},
 	} {
 		c := r.container("containers: ["+test.container+"]", test.script)
 		r.start(c)

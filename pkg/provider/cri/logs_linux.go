@@ -13,12 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/crilog"
 )
 
-// How much of a log stands in for a termination message.
-const (
-	lastWordsLines = 80
-	lastWordsBytes = 2048
-)
-
 // Logs reads the file that the runtime writes, so it works while the runtime is down.
 func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOptions, w io.Writer) error {
 	files, err := b.files.Attempt(id)
@@ -51,19 +45,4 @@ func (b *backend) rotateLog(ctx context.Context, status provider.Status) {
 		return
 	}
 	_, _ = b.runtime.ReopenContainerLog(ctx, &runtimeapi.ReopenContainerLogRequest{ContainerId: status.BackendID})
-}
-
-func lastWords(ctx context.Context, log string) string {
-	var end suffixWriter
-	_ = crilog.Copy(ctx, &end, log, provider.LogOptions{Tail: new(lastWordsLines)}, nil) // A part is better than nothing.
-	return string(end)
-}
-
-// suffixWriter keeps the last lastWordsBytes of what is written to it.
-type suffixWriter []byte
-
-func (s *suffixWriter) Write(p []byte) (int, error) {
-	*s = append(*s, p...)
-	*s = (*s)[max(len(*s)-lastWordsBytes, 0):]
-	return len(p), nil
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -83,22 +82,17 @@ func (b *backend) status(ctx context.Context, container *runtimeapi.Container) (
 		status.ExitCode = observed.GetExitCode()
 		status.FinishedAt = timeOf(observed.GetFinishedAt())
 		status.Reason = observed.GetReason()
-		status.Message = b.exitMessage(ctx, id, observed)
+		status.Message = b.exitMessage(id, observed)
 	}
 	return status, nil
 }
 
 // exitMessage joins the runtime's words and the container's own, as a kubelet does.
-func (b *backend) exitMessage(ctx context.Context, id provider.ID, observed *runtimeapi.ContainerStatus) string {
+func (b *backend) exitMessage(id provider.ID, observed *runtimeapi.ContainerStatus) string {
 	var own string
 	if files, err := b.files.Attempt(id); err == nil {
-		own = files.TerminationMessage()
-		policy := corev1.TerminationMessagePolicy(observed.GetAnnotations()[translate.MessagePolicyAnnotation])
-		if own == "" && observed.GetExitCode() != 0 && policy == corev1.TerminationMessageFallbackToLogsOnError {
-			own = lastWords(ctx, files.Log)
-		}
+		own = strings.ToValidUTF8(files.TerminationMessage(), "\uFFFD")
 	}
-	own = strings.ToValidUTF8(own, "\uFFFD")
 	if own == "" || observed.GetMessage() == "" {
 		return cmp.Or(own, observed.GetMessage())
 	}

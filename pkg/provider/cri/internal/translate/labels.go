@@ -20,9 +20,6 @@ const (
 	containerLabel = "io.kubernetes.container.name"
 
 	labelFormat = "1"
-
-	// MessagePolicyAnnotation holds a container's terminationMessagePolicy.
-	MessagePolicyAnnotation = "io.kubernetes.container.terminationMessagePolicy"
 )
 
 func (n Node) podLabels(pod provider.PodRef) map[string]string {

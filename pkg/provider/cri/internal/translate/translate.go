@@ -70,19 +70,18 @@ func (n Node) Container(c provider.Container, image *runtimeapi.Image) (*runtime
 	labels[containerLabel] = c.ID.Container
 	labels[attemptLabel] = strconv.Itoa(c.ID.Attempt)
 	return &runtimeapi.ContainerConfig{
-		Metadata:    &runtimeapi.ContainerMetadata{Name: c.ID.Container, Attempt: uint32(c.ID.Attempt)},
-		Image:       &runtimeapi.ImageSpec{Image: image.GetId(), UserSpecifiedImage: c.Spec.Image},
-		Command:     c.Spec.Command,
-		Args:        c.Spec.Args,
-		WorkingDir:  c.Spec.WorkingDir,
-		Envs:        env,
-		Labels:      labels,
-		Annotations: map[string]string{MessagePolicyAnnotation: string(c.Spec.TerminationMessagePolicy)},
-		LogPath:     LogPath(c.ID),
-		Stdin:       c.Spec.Stdin,
-		StdinOnce:   c.Spec.StdinOnce,
-		Tty:         c.Spec.TTY,
-		Linux:       &runtimeapi.LinuxContainerConfig{Resources: n.resources(c), SecurityContext: security},
+		Metadata:   &runtimeapi.ContainerMetadata{Name: c.ID.Container, Attempt: uint32(c.ID.Attempt)},
+		Image:      &runtimeapi.ImageSpec{Image: image.GetId(), UserSpecifiedImage: c.Spec.Image},
+		Command:    c.Spec.Command,
+		Args:       c.Spec.Args,
+		WorkingDir: c.Spec.WorkingDir,
+		Envs:       env,
+		Labels:     labels,
+		LogPath:    LogPath(c.ID),
+		Stdin:      c.Spec.Stdin,
+		StdinOnce:  c.Spec.StdinOnce,
+		Tty:        c.Spec.TTY,
+		Linux:      &runtimeapi.LinuxContainerConfig{Resources: n.resources(c), SecurityContext: security},
 	}, nil
 }
 
