@@ -2,8 +2,11 @@ package jobset
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
@@ -92,25 +95,44 @@ func (s *snapshot) convergeReplicatedJob(rjob *replicatedJob, c *convergence) {
 }
 
 func (s *snapshot) convergeJob(rjob *replicatedJob, job *batchv1.Job, c *convergence) {
-	suspended := s.js.Spec.Suspend
-	if jobSuspended(job) != suspended || !hasTemplateSize(rjob, job) {
+	suspended, size := s.js.Spec.Suspend, &rjob.Template.Spec
+	if resizedByHand(job) {
+		size = &job.Spec
+	}
+	if jobSuspended(job) != suspended || awaitsResize(rjob, job) {
 		c.stale++
 	}
 	var allowed int32
 	if !suspended {
-		allowed = concurrentPods(&rjob.Template.Spec)
+		allowed = concurrentPods(size)
 		c.wanted += int64(allowed)
 		c.up += int64(min(podsUp(job), allowed))
 	}
 	// The Job's status lags behind its pods, and pods may not be readable: take the worse.
 	var stopping int32
 	for _, pod := range s.pods[job.UID] {
-		surplus := podIndex(pod) >= ptr.Deref(rjob.Template.Spec.Completions, podIndex(pod)+1)
+		surplus := podIndex(pod) >= ptr.Deref(size.Completions, podIndex(pod)+1)
 		if !podFinished(pod) && (suspended || surplus || pod.DeletionTimestamp != nil) {
 			stopping++
 		}
 	}
 	c.stopping += int64(max(stopping, max(job.Status.Active-allowed, 0)+ptr.Deref(job.Status.Terminating, 0)))
+}
+
+func awaitsResize(rjob *replicatedJob, job *batchv1.Job) bool {
+	return !jobFinished(job) && !hasTemplateSize(rjob, job) && !resizedByHand(job)
+}
+
+// resizedByHand reports whether the size of a Job was last written by someone other than its
+// creator. Without the ElasticJobSet gate such a size holds until the Job is recreated.
+func resizedByHand(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		if entry.FieldsV1 == nil {
+			return false
+		}
+		fields := entry.FieldsV1.GetRawString()
+		return strings.Contains(fields, `"f:parallelism"`) && !strings.Contains(fields, `"f:containers"`)
+	})
 }
 
 // hasTemplateSize holds for any Job whose template has parallelism and completions apart, since

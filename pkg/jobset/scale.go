@@ -127,10 +127,17 @@ func scaledGoal(done *made) goal {
 	return goal{
 		resume: readyCommand,
 		check: func(s *snapshot) (Outcome, Progress, error) {
-			if rjob, _ := s.js.replicatedJob(plan.ReplicatedJob); rjob == nil || rjob.size() != plan.To {
+			rjob, _ := s.js.replicatedJob(plan.ReplicatedJob)
+			if rjob == nil || rjob.size() != plan.To {
 				return "", Progress{}, fmt.Errorf("someone else has scaled %s since", plan.ReplicatedJob)
 			}
 			c := s.converge(plan.ReplicatedJob)
+			for _, job := range s.current(rjob) {
+				// The new size is meant to override one that was set by hand.
+				if plan.From.Pods != plan.To.Pods && resizedByHand(job) && !jobFinished(job) && !hasTemplateSize(rjob, job) {
+					c.stale++
+				}
+			}
 			if plan.replaces() {
 				// Every Job has changed hands, so all of them have to be accounted for.
 				all := s.converge("")

@@ -28,7 +28,11 @@ func tryJobs(ctx context.Context, c *client.Client, js *object, p *Plan) error {
 			if p.Method != MethodRecreate && len(p.Start) > 0 {
 				p.warn("a quota leaves no room for new Jobs now: %s", err)
 			}
-		case err != nil && !apierrors.IsAlreadyExists(err):
+		case apierrors.IsAlreadyExists(err):
+			if len(p.Stay)+len(p.Stop) == 0 {
+				p.warn("replicated job %s cannot start while another Job has a name that it needs: %s", rjob.Name, err)
+			}
+		case err != nil:
 			return fmt.Errorf("replicated job %s: %w", rjob.Name, err)
 		}
 	}

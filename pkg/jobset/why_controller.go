@@ -101,7 +101,7 @@ func reconcileStalled(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 	js := e.js
 	for i := range js.Spec.ReplicatedJobs {
 		rjob := &js.Spec.ReplicatedJobs[i]
-		jobs := slices.DeleteFunc(e.current(rjob), func(job *batchv1.Job) bool { return jobFinished(job) || hasTemplateSize(rjob, job) })
+		jobs := slices.DeleteFunc(e.current(rjob), func(job *batchv1.Job) bool { return !awaitsResize(rjob, job) })
 		if reason := jobAPIObjection(rjob, rjob.pods()); reason != "" && len(jobs) > 0 {
 			return found(CauseReconcileStalled, "the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
 				because(lifecycle.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, plural(rjob.pods(), "pod"), jobs[0].Name, jobPods(jobs[0])).
@@ -137,8 +137,8 @@ func (e *evidence) owed() string {
 			return "it has not suspended Job " + job.Name
 		case !e.js.Spec.Suspend && jobSuspended(job) && e.blockedBy(rjob) == nil:
 			return "it has not resumed Job " + job.Name
-		case !hasTemplateSize(rjob, job):
-			return fmt.Sprintf("Job %s has %s and its template %d (with the ElasticJobSet gate off, that lasts until the Job is recreated)", job.Name, plural(jobPods(job), "pod"), rjob.pods())
+		case awaitsResize(rjob, job):
+			return fmt.Sprintf("it has not resized Job %s from %s to %d", job.Name, plural(jobPods(job), "pod"), rjob.pods())
 		}
 	}
 	if len(e.jobs) > 0 && !slices.ContainsFunc(e.jobs, func(job *batchv1.Job) bool { return !jobSucceeded(job) }) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 )
@@ -29,7 +30,7 @@ func connect(app *cli.App, args []string) (*client.Client, jobset.Target, error)
 	return c, jobset.Target{Namespace: app.Namespace(), Name: named[0]}, err
 }
 
-func objectName(ref client.Ref) string { return "jobset/" + ref.Name }
+func objectName(ref client.Ref) string { return "jobset/" + text.Line(ref.Name) }
 
 // completeNames also offers a JobSet that exists only as an unfinished replacement.
 func completeNames(app *cli.App) cobra.CompletionFunc {
