@@ -3,6 +3,7 @@ package vk
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -52,14 +53,13 @@ func newRunCommand(app *cli.App) *cobra.Command {
 				app.Warnf("%s", opts.Provider.Caveat)
 			}
 			opts.Log = func(line string) { app.Infof("%s", line) }
-			warned := false
-			opts.OnReady = serialized(func(node string) {
-				if !warned && opts.Address.IsLoopback() {
-					warnOfLoopback(app, c.Config().Host)
+			var advise sync.Once
+			opts.OnReady = func(node string) {
+				if opts.Address.IsLoopback() {
+					advise.Do(func() { warnOfLoopback(app, c.Config().Host) })
 				}
-				warned = true
 				_, _ = fmt.Fprintf(app.Out, "node/%s ready\n", node)
-			})
+			}
 			departure, err := kubelet.Run(cmd.Context(), c, opts)
 			return explainDeparture(departure, err)
 		},
@@ -69,32 +69,15 @@ func newRunCommand(app *cli.App) *cobra.Command {
 	return cmd
 }
 
-func serialized(do func(string)) func(string) {
-	turn := make(chan struct{}, 1)
-	return func(s string) {
-		turn <- struct{}{}
-		defer func() { <-turn }()
-		do(s)
-	}
-}
-
+// providerCaveats continues run's help, at its indentation.
 func providerCaveats() string {
-	var caveats strings.Builder
+	var caveats string
 	for _, def := range builtInProviders() {
 		if def.Caveat != "" {
-			caveats.WriteString("\n")
-			width := 100
-			for word := range strings.FieldsSeq(def.Name + ": " + def.Caveat) {
-				if width += len(word) + 1; width > 90 {
-					caveats.WriteString("\n\t\t\t" + word)
-					width = len(word)
-				} else {
-					caveats.WriteString(" " + word)
-				}
-			}
+			caveats += "\n\n" + strings.TrimSuffix(wrapWords("\t\t\t", def.Name+": "+def.Caveat), "\n")
 		}
 	}
-	return caveats.String()
+	return caveats
 }
 
 func warnOfLoopback(app *cli.App, server string) {
