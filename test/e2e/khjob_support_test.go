@@ -56,13 +56,13 @@ func khjobStopStandIn(controller *kuberhealthy.Controller, namespace string) {
 // khjobUse makes a terminal's commands use one generation, with no controller.
 func khjobUse(term *terminal, generation kuberhealthy.Generation) *terminal {
 	term.Env = append(term.Env, "KHJOB_API="+string(generation))
-	return term.OnSharedNode()
+	return term
 }
 
 // khjobServe gives a terminal's namespace a stand-in controller.
 func khjobServe(term *terminal, generation kuberhealthy.Generation) *kuberhealthy.Controller {
 	term.t.Helper()
-	khjobUse(term, generation)
+	khjobUse(term, generation).OnSharedNode()
 	controller, err := khjobStartStandIn(term.Namespace, generation)
 	must(term.t, err)
 	term.t.Cleanup(func() { khjobStopStandIn(controller, term.Namespace) })
