@@ -42,12 +42,13 @@ func terminalWidth(stream io.Writer) int {
 	return 100
 }
 
+// writerFunc is handed out by pointer, since comparing two funcs in interfaces panics.
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func (c *console) stdout() io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
+	return new(writerFunc(func(p []byte) (int, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.outTerminal {
@@ -59,16 +60,16 @@ func (c *console) stdout() io.Writer {
 			c.onOutErr()
 		}
 		return n, err
-	})
+	}))
 }
 
 func (c *console) stderr() io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
+	return new(writerFunc(func(p []byte) (int, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.bar.erase()
 		return c.err.Write(p)
-	})
+	}))
 }
 
 func (c *console) stdoutError() error {
