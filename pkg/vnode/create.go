@@ -84,15 +84,10 @@ func (s Server) checkNames(ctx context.Context, c *client.Client, names []string
 	if err := readLeases(ctx, c, nodes); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(time.Now()) && !n.released() }); i >= 0 {
+	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(time.Now()) }); i >= 0 {
 		return fmt.Errorf("node %q is being served already; stop what serves it, or choose another name", nodes[i].Name)
 	}
 	return nil
-}
-
-// released reports whether the node's server stopped cleanly and gave up its lease.
-func (n observed) released() bool {
-	return n.lease != nil && (n.lease.Spec.HolderIdentity == nil || *n.lease.Spec.HolderIdentity == "")
 }
 
 func (d *NodeDeployment) createObjects(ctx context.Context, c *client.Client, manifests []*unstructured.Unstructured, dryRun client.DryRun) error {

@@ -32,7 +32,7 @@ type rollout struct {
 func (d *NodeDeployment) wait(ctx context.Context, c *client.Client, progress func(ready, total int, state string)) error {
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	own := deployedQuery(d.Metadata.Namespace, d.Metadata.Name)
+	own := ServerQuery(d.Metadata.Namespace, d.Metadata.Name)
 	deployments := client.Track(w, client.Deployments, own, client.TrackOptions[appsv1.Deployment]{})
 	pods := client.Track(w, client.Pods, own, client.TrackOptions[corev1.Pod]{})
 	nodes := client.Track(w, client.Nodes, Selection{Names: d.Nodes}.query(), client.TrackOptions[corev1.Node]{})

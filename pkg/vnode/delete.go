@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,9 +43,12 @@ type DeletePlan struct {
 
 	nodes []observed
 	opts  DeleteOptions
+	// unserved is set for a node that has no Deployment of ours.
+	unserved bool
 }
 
 // PlanDelete finds what Create made under the name, with its nodes and their pods, and changes nothing.
+// Where Create made nothing, it takes the virtual node of that name, provided that nothing serves it.
 func PlanDelete(ctx context.Context, c *client.Client, opts DeleteOptions) (*DeletePlan, error) {
 	plan := &DeletePlan{opts: opts, Result: NodeDeletion{
 		TypeMeta: client.TypeMeta("NodeDeletion"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace}, Pods: []AffectedPod{},
@@ -53,13 +57,12 @@ func PlanDelete(ctx context.Context, c *client.Client, opts DeleteOptions) (*Del
 	if err != nil {
 		return nil, err
 	}
-	if len(names) == 0 {
-		if _, err := readNode(ctx, c, opts.Name); err != nil {
-			return nil, err
-		}
-		return nil, fmt.Errorf("\"kubectl vk create\" made nothing named %q; stop what serves that node, then run: kubectl vk prune %s --older-than 0s", opts.Name, opts.Name)
+	if plan.unserved = len(names) == 0; plan.unserved {
+		err = plan.findUnserved(ctx, c)
+	} else {
+		err = plan.findNodes(ctx, c, names)
 	}
-	if err := plan.findNodes(ctx, c, names); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	err = eachPod(ctx, c, plan.nodes, func(pod *corev1.Pod) {
@@ -96,6 +99,25 @@ func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) (nodes [
 	return nodes, nil
 }
 
+// findUnserved refuses a live node, whose server would keep its pods running or register it again.
+func (p *DeletePlan) findUnserved(ctx context.Context, c *client.Client) error {
+	n, err := readNode(ctx, c, p.opts.Name)
+	if err != nil {
+		return err
+	}
+	nodes := []observed{n}
+	if err := readLeases(ctx, c, nodes); err != nil {
+		return err
+	}
+	if !nodes[0].stale(time.Now()) {
+		return fmt.Errorf("node %q is being served, and \"kubectl vk create\" made nothing under that name; stop what serves it first", n.Name)
+	}
+	p.nodes, err = PruneOptions{Selection: Selection{Names: []string{n.Name}}}.confirmDead(ctx, c, nodes)
+	p.Result.Metadata = client.RefOf(n)
+	p.Result.Objects = []Object{{Kind: "Node", Ref: client.RefOf(n)}}
+	return err
+}
+
 // findNodes takes only the nodes that this server registered: something else may have its names by now.
 func (p *DeletePlan) findNodes(ctx context.Context, c *client.Client, names []string) error {
 	nodes, err := existingNodes(ctx, c, names)
@@ -128,7 +150,11 @@ func (p *DeletePlan) Apply(ctx context.Context, c *client.Client) error {
 	if p.opts.DryRun == client.DryRunServer {
 		return p.deleteObjects(ctx, c, "Deployment", "ClusterRoleBinding", "RoleBinding", "Node", "ConfigMap", "ServiceAccount", "Role", "ClusterRole")
 	}
-	for _, step := range []func(context.Context, *client.Client) error{p.evictPods, p.stopServer, p.removeNodes} {
+	steps := []func(context.Context, *client.Client) error{p.evictPods, p.stopServer, p.removeNodes}
+	if p.unserved {
+		steps = steps[2:]
+	}
+	for _, step := range steps {
 		if err := step(ctx, c); err != nil {
 			return err
 		}
@@ -160,7 +186,7 @@ func (p *DeletePlan) stopServer(ctx context.Context, c *client.Client) error {
 	}
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	deployment := client.Track(w, serverKinds["Deployment"], deployedQuery(p.opts.Namespace, p.opts.Name), client.TrackOptions[metav1.PartialObjectMetadata]{})
+	deployment := client.Track(w, serverKinds["Deployment"], ServerQuery(p.opts.Namespace, p.opts.Name), client.TrackOptions[metav1.PartialObjectMetadata]{})
 	if err := w.Until(ctx, func() (bool, error) { return len(deployment.Items()) == 0, nil }); err != nil {
 		return fmt.Errorf("waiting for the pod of deployment %s/%s to stop: %w", p.opts.Namespace, localName(p.opts.Name), err)
 	}
@@ -171,7 +197,13 @@ func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 	if len(p.nodes) == 0 {
 		return nil
 	}
-	if err := p.deleteObjects(ctx, c, "Node"); err != nil {
+	var err error
+	if p.unserved {
+		err = deleteIfSilent(ctx, c, p.nodes[0], client.DryRunNone)
+	} else {
+		err = p.deleteObjects(ctx, c, "Node")
+	}
+	if err != nil {
 		return err
 	}
 	// These were stranded, or a DaemonSet made them after the evictions.
@@ -179,8 +211,8 @@ func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 	if err := eachPod(ctx, c, p.nodes, func(pod *corev1.Pod) { left = append(left, pod) }); err != nil {
 		return err
 	}
-	if len(left) > 0 {
-		p.Result.Warnings = append(p.Result.Warnings, "the node did not stop "+text.Count(len(left), "pod")+"; look in its backend for work that still runs")
+	if unstopped := int(requestedBy(left).Pods); unstopped > 0 {
+		p.Result.Warnings = append(p.Result.Warnings, "the node did not stop "+text.Count(unstopped, "pod")+"; look in its backend for work that still runs")
 	}
 	if err := clearPods(ctx, c, planned(left), client.DryRunNone); err != nil {
 		return err

@@ -51,8 +51,9 @@ func (o Object) String() string { return strings.ToLower(o.Kind) + " " + o.Ref.S
 func localName(node string) string  { return "vk-" + node }
 func globalName(node string) string { return "kubectl-trio:vk:" + node }
 
-func deployedQuery(namespace, node string) client.Query {
-	return client.Query{Namespace: namespace, LabelSelector: labels.Set{deploymentLabel: node}.String()}
+// ServerQuery selects the Deployment, pods and other objects that Create made under a name.
+func ServerQuery(namespace, name string) client.Query {
+	return client.Query{Namespace: namespace, LabelSelector: labels.Set{deploymentLabel: name}.String()}
 }
 
 // ServerNames lists the names under which Create has deployed servers in the namespace.

@@ -27,7 +27,9 @@ func (e *exam) checkHeartbeat() {
 		Evidence: nodeEvidence("Ready is %s", cmp.Or(string(readyCondition(n.Node).Status), "not reported")),
 		Next:     []string{e.vk("logs"), prune},
 	}
-	if n.lease != nil {
+	if n.released() {
+		stale.Summary = fmt.Sprintf("what served the node was stopped %s ago, and left the node in place", silence)
+	} else if n.lease != nil {
 		stale.Evidence = append(stale.Evidence, nodeEvidence("its lease lasts %s", n.leaseDuration())...)
 	}
 	if by := n.Annotations[contract.ServedByAnnotation]; by != "" {

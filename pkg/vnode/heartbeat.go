@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 )
 
 const (
@@ -51,10 +53,10 @@ func (n observed) givenUp() bool {
 	return readyCondition(n.Node).Status == corev1.ConditionUnknown
 }
 
-// stale reports whether the node has been silent for longer than a live one ever is.
+// stale reports whether nothing serves the node: it said so, or has been silent for longer than a live one ever is.
 func (n observed) stale(now time.Time) bool {
 	if n.lease != nil {
-		return n.silence(now) > n.leaseDuration()
+		return n.silence(now) > n.leaseDuration() || n.released()
 	}
 	// The status report alone is too rare to tell much sooner than the control plane does.
 	return n.givenUp() || (!n.leaseUnknown && n.silence(now) > statusInterval+defaultLeaseDuration)
@@ -69,4 +71,9 @@ func (n observed) status(now time.Time) Status {
 	default:
 		return StatusNotReady
 	}
+}
+
+// released reports whether the node is one of ours whose server stopped cleanly and gave up the lease.
+func (n observed) released() bool {
+	return n.Labels[contract.ProviderLabel] != "" && n.lease != nil && (n.lease.Spec.HolderIdentity == nil || *n.lease.Spec.HolderIdentity == "")
 }

@@ -41,7 +41,7 @@ func Logs(ctx context.Context, c *client.Client, opts LogOptions, emit func(line
 	n, err := readNode(ctx, c, opts.Node)
 	if apierrors.IsNotFound(err) {
 		// The log matters most when the node cannot register.
-		if pods, _ := client.List(ctx, c, client.Pods, deployedQuery(opts.Namespace, opts.Node)); len(pods) > 0 {
+		if pods, _ := client.List(ctx, c, client.Pods, ServerQuery(opts.Namespace, opts.Node)); len(pods) > 0 {
 			return podLog(ctx, c, newest(pods), opts, emit)
 		}
 	}

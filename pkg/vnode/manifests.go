@@ -29,6 +29,9 @@ const (
 	configFile = "config.yaml"
 )
 
+// SecretDir is where the serving pod has the keys of its CredentialsSecret as files.
+const SecretDir = "/var/run/secrets/kubectl-vk"
+
 // Server describes an in-cluster Deployment that serves virtual nodes.
 type Server struct {
 	// Name is the node's name. With a Count, the nodes are Name-0, Name-1 and so on.
@@ -41,7 +44,7 @@ type Server struct {
 	ImagePullSecrets []string
 	// Settings are the provider's, and are stored in a ConfigMap. They must hold no credential.
 	Settings map[string]string
-	// CredentialsSecret names a Secret whose keys become environment variables.
+	// CredentialsSecret names a Secret whose keys become environment variables, and files in SecretDir.
 	CredentialsSecret string
 	// MountsTokens allows the node to request its pods' service-account tokens.
 	MountsTokens bool
@@ -134,6 +137,10 @@ func (s Server) podSpec() corev1.PodSpec {
 		config := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: localName(s.Name)}}
 		spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{ConfigMap: config}}}
 	}
+	if s.CredentialsSecret != "" {
+		secret := &corev1.SecretVolumeSource{SecretName: s.CredentialsSecret}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: secret}})
+	}
 	return spec
 }
 
@@ -178,6 +185,7 @@ func (s Server) container() corev1.Container {
 		c.Args = append(c.Args, strings.ReplaceAll(arg, "$", "$$"))
 	}
 	if s.CredentialsSecret != "" {
+		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "credentials", MountPath: SecretDir, ReadOnly: true})
 		c.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.CredentialsSecret}}}}
 	}
 	return c

@@ -104,7 +104,7 @@ func (o PruneOptions) chooseDead(nodes []observed, now time.Time) ([]observed, e
 func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes []observed) ([]observed, error) {
 	var listen time.Duration
 	for _, n := range nodes {
-		if !n.givenUp() {
+		if !n.givenUp() && !n.released() {
 			listen = max(listen, n.leaseDuration()*3/8)
 		}
 	}

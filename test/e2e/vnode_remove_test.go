@@ -25,11 +25,11 @@ func TestVnodeRefusesRealNodes(t *testing.T) {
 	} {
 		proxied.Kubectl(append(append([]string{"vk"}, args...), machine.Name)...).Exits(1).Says(`-real" is not a virtual node`)
 	}
-	proxied.Kubectl("vk", "delete", virtual.Name, "--yes").Exits(1).Says(`made nothing named .* kubectl vk prune`)
+	proxied.Kubectl("vk", "delete", vnodeAlive(term, "served", map[string]string{"type": "kwok"}).Name, "--yes").Exits(1).Says(`is being served`)
 	proxied.Kubectl("vk", "drain", "-l", " ").Exits(2).Says(`missing a node name`)
 	refuseWrites(t, via.Requests())
 
-	term.Kubectl("vk", "cordon", "-l", vnodeSelector(term)).Exits(0).Prints(`\Anode/` + virtual.Name + " cordoned\n\\z")
+	term.Kubectl("vk", "cordon", "-l", vnodeSelector(term)+",type!=kwok").Exits(0).Prints(`\Anode/` + virtual.Name + " cordoned\n\\z")
 	term.Kubectl("vk", "cordon", virtual.Name).Exits(0).Prints(`already cordoned`)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -25,21 +26,26 @@ type deleteCommand struct {
 func newDeleteCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete NAME",
-		Short: `Remove what "create" made, with its nodes and their pods`,
+		Short: "Remove a virtual node, with its pods and the Deployment that serves it",
 		Long: `
 			Remove the Deployment and RBAC that "kubectl vk create" made, with the nodes that it serves.
 
 			Pods on those nodes are evicted first, within their disruption budgets, while the node can
-			still stop them in its backend; if there are any, you are asked. A node that is real, or
-			that something else serves, is never touched. If it is cut short, run it again.`,
+			still stop them in its backend; if there are any, you are asked. If it is cut short, run
+			it again.
+
+			A virtual node that "create" did not make is removed with its pods, provided that nothing
+			serves it any more. A node that is real, or that something else serves, is never touched.`,
 		Example: `
 			# See what would go
 			kubectl vk delete edge --dry-run
 
 			kubectl vk delete edge --yes`,
-		Args: cli.Args(1, 1, "the name given to create"),
+		Args: cli.Args(1, 1, "a node name"),
 		ValidArgsFunction: cli.FirstArg(app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) ([]string, error) {
-			return vnode.ServerNames(ctx, c, app.Namespace())
+			names, _ := vnode.ServerNames(ctx, c, app.Namespace())
+			nodes, err := virtualValues(ctx, c, nameOfNode)
+			return sets.List(sets.New(append(names, nodes...)...)), err
 		})),
 	}
 	d := &deleteCommand{app: app, output: app.AddOutput(cmd)}
@@ -66,8 +72,8 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 	}
 	result := &plan.Result
 	if pods := text.Count(len(result.Pods), "pod"); len(result.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
-		showPlan(d.app, fmt.Sprintf("%s: %s to evict", d.opts.Name, pods), result.Pods)
-		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Evict %s and delete %s?", pods, d.opts.Name)); err != nil {
+		showPlan(d.app, fmt.Sprintf("%s: %s to remove", d.opts.Name, pods), result.Pods)
+		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Remove %s and delete %s?", pods, d.opts.Name)); err != nil {
 			return err
 		}
 	}
@@ -90,7 +96,7 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		}
 		dumpNodes(ctx, d.app, c, d.dump, nodes)
 	}
-	return cli.Unfinished(err, "The deletion is under way, and its nodes stay cordoned.", text.Command("kubectl", "vk", "delete", d.opts.Name, "-n", d.opts.Namespace))
+	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.", text.Command("kubectl", "vk", "delete", d.opts.Name, "-n", d.opts.Namespace))
 }
 
 func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {

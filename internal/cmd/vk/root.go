@@ -29,6 +29,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 	addGroup(root, "Serve virtual nodes:",
 		newRunCommand(app),
 		newProvidersCommand(app),
+		newCreateCommand(app),
 		newDeleteCommand(app),
 	)
 	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))

@@ -77,19 +77,23 @@ func nodeArg(arg string) (string, error) {
 // nodeName is a node as -o name prints it, and as kubectl and these commands accept it.
 func nodeName(ref client.Ref) string { return "node/" + ref.Name }
 
-func completeNodes(app *cli.App) cobra.CompletionFunc {
-	return completeVirtual(app, func(node *corev1.Node, _ vendors.Match) string { return node.Name })
-}
+func nameOfNode(node *corev1.Node, _ vendors.Match) string { return node.Name }
+
+func completeNodes(app *cli.App) cobra.CompletionFunc { return completeVirtual(app, nameOfNode) }
 
 func completeVirtual(app *cli.App, value func(*corev1.Node, vendors.Match) string) cobra.CompletionFunc {
 	return app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) ([]string, error) {
-		values := sets.New[string]()
-		err := client.Each(ctx, c, client.Nodes, client.Query{}, func(node *corev1.Node) error {
-			if match, virtual := vendors.Recognize(node); virtual {
-				values.Insert(value(node, match))
-			}
-			return nil
-		})
-		return sets.List(values), err
+		return virtualValues(ctx, c, value)
 	})
+}
+
+func virtualValues(ctx context.Context, c *client.Client, value func(*corev1.Node, vendors.Match) string) ([]string, error) {
+	values := sets.New[string]()
+	err := client.Each(ctx, c, client.Nodes, client.Query{}, func(node *corev1.Node) error {
+		if match, virtual := vendors.Recognize(node); virtual {
+			values.Insert(value(node, match))
+		}
+		return nil
+	})
+	return sets.List(values), err
 }

@@ -1,0 +1,146 @@
+package vk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/report"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+type createCommand struct {
+	app    *cli.App
+	flags  *serverFlags
+	output *cli.Output
+	dryRun client.DryRun
+	wait   bool
+	dump   string
+}
+
+func newCreateCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME --provider PROVIDER --image IMAGE",
+		Short: "Serve a virtual node from a Deployment in the cluster",
+		Long: `
+			Create a Deployment that runs "kubectl vk run", with a ServiceAccount and the least RBAC
+			that serving takes, and wait until the node is Ready. If it does not come up, say why.
+
+			The pod runs as a non-root user from IMAGE, which "make image" builds. Settings from
+			--config and --PROVIDER-SETTING flags go into a ConfigMap; this shell's environment is not
+			used. Credentials come only from --secret, whose keys become environment variables, and
+			files in ` + vnode.SecretDir + `.
+
+			Exits 3 if the pod fails in a way that waiting cannot mend. What was made then stays, for
+			you to inspect; "kubectl vk delete" removes it.`,
+		Example: `
+			kubectl vk create edge --provider mock --image registry.example.com/kubectl-trio:v1
+
+			# Print the manifests instead
+			kubectl vk create edge --provider mock --image kubectl-trio:v1 --dry-run=client -o yaml`,
+		Args:              cli.Args(1, 1, "a node name"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c := &createCommand{app: app, flags: addServerFlags(cmd), output: app.AddOutput(cmd)}
+	cmd.Flags().BoolVar(&c.wait, "wait", true, "Wait until the node is Ready")
+	cli.AddDryRun(cmd, &c.dryRun)
+	cli.AddDump(cmd, &c.dump)
+	cli.AddTimeout(cmd, 5*time.Minute)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
+	return cmd
+}
+
+func (c *createCommand) run(ctx context.Context, name string) error {
+	server, err := c.flags.server(name, c.app.Namespace())
+	if err != nil {
+		return err
+	}
+	manifests, err := server.Manifests()
+	if err != nil {
+		return cli.Usagef("%w", err)
+	}
+	if def, _ := findProvider(server.Provider); def.Caveat != "" {
+		c.app.Warnf("%s", def.Caveat)
+	}
+	showManifests := c.dryRun != client.DryRunNone && !c.output.Human() && c.output.Format() != "name"
+	if server.Provider == hostBoundProvider {
+		const problem = "provider cri needs root and the runtime's socket, which this pod does not get"
+		if !showManifests {
+			return errors.New(problem + `; use "kubectl vk run" on the runtime's host, or edit the output of --dry-run -o yaml`)
+		}
+		c.app.Warnf("%s; add them before you apply this", problem)
+	}
+	if showManifests && c.dryRun == client.DryRunClient {
+		return printManifests(c.output, manifests)
+	}
+
+	conn, err := c.app.Client()
+	if err != nil {
+		return err
+	}
+	progress := c.app.Progress()
+	result, err := vnode.Create(ctx, conn, vnode.CreateOptions{Server: server, DryRun: c.dryRun, NoWait: !c.wait, Progress: progress.Update})
+	progress.Done()
+	if result == nil {
+		return err
+	}
+	if showManifests {
+		return printManifests(c.output, manifests)
+	}
+	if printErr := c.view().PrintOne(c.output, *result); err == nil {
+		return printErr
+	}
+	if errors.Is(err, vnode.ErrNotStarting) {
+		err = cli.Exitf(cli.Unhealthy, "%w", err)
+	}
+	if c.dump != "" && (errors.Is(err, vnode.ErrNotStarting) || cli.IsTimeout(ctx)) {
+		c.dumpServer(ctx, conn, result.Metadata)
+	}
+	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:", text.Command("kubectl", "vk", "delete", name, "-n", server.Namespace))
+}
+
+func (c *createCommand) view() cli.View[vnode.NodeDeployment] {
+	return cli.View[vnode.NodeDeployment]{
+		Name: func(d vnode.NodeDeployment) string { return nodeName(d.Metadata) },
+		Text: func(w io.Writer, items []vnode.NodeDeployment) error {
+			d := items[0]
+			var lines strings.Builder
+			for _, o := range d.Objects {
+				fmt.Fprintf(&lines, "%s created%s\n", o, cli.DryRunSuffix(c.dryRun))
+			}
+			if d.Ready {
+				fmt.Fprintf(&lines, "%s ready\n", nodesInWords(d.Nodes))
+			} else if len(d.Findings) > 0 {
+				fmt.Fprintf(&lines, "%s not ready\n", nodesInWords(d.Nodes))
+			}
+			_, err := io.WriteString(w, lines.String())
+			return errors.Join(err, report.Findings(w, d.Findings, report.For(c.app).Indented()))
+		},
+	}
+}
+
+func (c *createCommand) dumpServer(ctx context.Context, conn *client.Client, server client.Ref) {
+	read, cancel := cli.Afterwards(ctx, 10*time.Second)
+	defer cancel()
+	opts, query := lifecycle.DumpOptions{Dir: c.dump}, vnode.ServerQuery(server.Namespace, server.Name)
+	deployments, err := client.List(read, conn, client.Deployments, query)
+	for _, deployment := range deployments {
+		opts.Objects = append(opts.Objects, deployment)
+	}
+	if err == nil {
+		opts.Pods, err = client.List(read, conn, client.Pods, query)
+	}
+	if err != nil {
+		c.app.Warnf("not in the dump: %s", cli.Explain(err))
+	}
+	report.Dump(ctx, c.app, opts)
+}

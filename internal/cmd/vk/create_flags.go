@@ -1,0 +1,107 @@
+package vk
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+)
+
+// hostBoundProvider runs pods on the host that it is on, with their real volumes and tokens.
+const hostBoundProvider = "cri"
+
+// forwardedFlags are the flags of run that create hands on as they are.
+var forwardedFlags = []string{"cpu", "memory", "max-pods", "resource", "label", "no-taint"}
+
+// serverFlags are the flags of create that describe the server.
+type serverFlags struct {
+	run           *runFlags
+	image, secret string
+	pullSecrets   []string
+}
+
+// addServerFlags borrows run's own flags, so that what create accepts is what the pod will.
+func addServerFlags(cmd *cobra.Command) *serverFlags {
+	run := &cobra.Command{}
+	f := &serverFlags{run: addRunFlags(run)}
+	flags := cmd.Flags()
+	run.Flags().VisitAll(func(flag *pflag.Flag) {
+		// The hidden ones are the providers' settings.
+		if flag.Hidden || slices.Contains(forwardedFlags, flag.Name) || slices.Contains([]string{"provider", "count", "config"}, flag.Name) {
+			flags.AddFlag(flag)
+		}
+	})
+	flags.StringVar(&f.image, "image", "", "Container image that has kubectl-vk on its PATH")
+	flags.StringVar(&f.secret, "secret", "", "Secret in the same namespace with the provider's credentials")
+	flags.StringSliceVar(&f.pullSecrets, "image-pull-secret", nil, "Secret for pulling the image; repeatable")
+	return f
+}
+
+func (f *serverFlags) server(name, namespace string) (server vnode.Server, err error) {
+	def, err := findProvider(f.run.provider)
+	if err != nil {
+		return server, err
+	}
+	if strings.TrimSpace(f.image) == "" {
+		return server, cli.Usagef(`--image is required; "make image" builds one`)
+	}
+	if _, err := f.run.nodeNames(name); err != nil {
+		return server, err
+	}
+	if _, err := f.run.capacity(); err != nil {
+		return server, err
+	}
+	if _, err := parseNodeLabels(f.run.labels); err != nil {
+		return server, err
+	}
+	server = vnode.Server{
+		Name: name, Count: f.run.count, Namespace: namespace, Provider: def.Name, Image: f.image,
+		ImagePullSecrets: f.pullSecrets, CredentialsSecret: f.secret, MountsTokens: def.Name == hostBoundProvider,
+	}
+	for _, name := range forwardedFlags {
+		flag := f.run.cmd.Flags().Lookup(name)
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if flag.Changed {
+				server.Args = append(server.Args, "--"+name+"="+value)
+			}
+		}
+	}
+	server.Settings, err = f.settings(def)
+	return server, err
+}
+
+// settings returns only what the user gave: the pod has its own environment, and applies the defaults itself.
+func (f *serverFlags) settings(def provider.Definition) (provider.Values, error) {
+	bare := def
+	bare.Unavailable, bare.Settings = "", slices.Clone(def.Settings)
+	for i := range bare.Settings {
+		bare.Settings[i].Env, bare.Settings[i].Default, bare.Settings[i].Required = nil, "", false
+	}
+	given, err := f.run.settings.resolve(bare)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range def.Settings {
+		value, set := given[s.Name]
+		if address, err := url.Parse(value); set && (s.Secret || (err == nil && address.User != nil)) {
+			return nil, fmt.Errorf("%s holds a credential, which a ConfigMap would expose; put it in a Secret under the key %s, and pass --secret",
+				s.Name, strings.Join(s.Env, " or "))
+		}
+	}
+	if f.secret == "" {
+		// Nothing else will supply a required setting.
+		_, err = def.Resolve(given, nil)
+	}
+	return given, err
+}
