@@ -115,12 +115,20 @@ func (l *loader) read(name string, r io.Reader) error {
 			return fmt.Errorf("%s: larger than the limit of %d MiB; split it", name, document.MaxFileSize>>20)
 		}
 	}
-	text, err := document.ReadAll(name, buffered)
+	// Logs may hold any bytes, so they are taken out before the rest is checked.
+	raw, err := io.ReadAll(io.LimitReader(buffered, document.MaxFileSize+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if len(raw) <= document.MaxFileSize {
+		raw = l.takeClusterInfoLogs(raw)
+	}
+	text, err := document.ReadAll(name, bytes.NewReader(raw))
 	if err != nil {
 		return err
 	}
 	l.plain = true
-	return l.objects(name, l.takeClusterInfoLogs(text))
+	return l.objects(name, text)
 }
 
 func (l *loader) objects(name string, text []byte) error {

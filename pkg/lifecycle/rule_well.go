@@ -38,8 +38,12 @@ func healthy(p *subject) []Finding {
 	}
 	for _, c := range containersOf(p.Pod) {
 		if last := c.LastTerminationState.Terminated; last != nil && c.RestartCount > 0 {
-			f = f.becausef(SourceStatus, "%s has recovered after %s; the last run ended %s ago (%s)",
-				c, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
+			state := "has recovered"
+			if c.State.Running != nil && betweenFailures(last, p.now.Sub(c.State.Running.StartedAt.Time)) {
+				state = "has only just come back"
+			}
+			f = f.becausef(SourceStatus, "%s %s after %s; the last run ended %s ago (%s)",
+				c, state, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
 		}
 	}
 	if isMirror(p.Pod) {
