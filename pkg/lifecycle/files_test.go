@@ -75,6 +75,13 @@ func TestDumpVersion1(t *testing.T) {
 	}
 }
 
+// The pod's manifest had changed under a real kubelet, and its mirror pod still read 1/1 Running.
+func TestStaticPodCapture(t *testing.T) {
+	if got := summaries(mustLoad(t, "testdata/static-pod-stopping.json"))["agent-node-1"]; !strings.HasPrefix(got, "static-pod-predecessor") {
+		t.Error(got)
+	}
+}
+
 // The trace was recorded under a real kubelet. Both of its pods are gone by the end.
 func TestTraceVersion1(t *testing.T) {
 	s := mustLoad(t, "testdata/trace-v1.jsonl")
@@ -184,7 +191,7 @@ func TestDumpWithoutTheCluster(t *testing.T) {
 	}
 	for range 2 { // a second dump may share the directory
 		result, err := Dump(t.Context(), c, opts)
-		if err != nil || !slices.Contains(result.Missing, "events: forbidden") {
+		if err != nil || !slices.Contains(result.Missing, "nodes: forbidden") {
 			t.Fatalf("got %+v, %v", result, err)
 		}
 	}

@@ -115,7 +115,7 @@ func writeLatencyTable(w io.Writer, output *cli.Output, groups []lifecycle.PodLa
 		}}
 	}
 	return cli.WriteTable(w, output, []cli.Column[latencyRow]{
-		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string { return keepEnd(r.group, 28, output.Wide()) }},
+		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string { return keepEnd(r.group, 26, output.Wide()) }},
 		{Header: "STAGE", Value: func(r latencyRow) string { return string(r.Name) }},
 		{Header: "PODS", Value: func(r latencyRow) string { return strconv.Itoa(r.Count) }},
 		figure("P50", func(p *lifecycle.Percentiles) float64 { return p.P50 }),
