@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [root, shared]
+  build-tags: [release, root, shared]
 linters:
   default: standard
   enable:

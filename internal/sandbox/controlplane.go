@@ -94,9 +94,23 @@ func (s *Sandbox) startControllers(context.Context) error {
 			return err
 		}
 		args = append(args, "--kubeconfig="+kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400")
-		if _, err := s.Run(name, s.binaries[name], nil, args...); err != nil {
+		controller, err := s.Run(name, s.binaries[name], nil, args...)
+		if err != nil {
 			return err
 		}
+		s.controllers = append(s.controllers, controller)
 	}
 	return nil
 }
+
+// Freeze stops every controller for good, so that the cluster's objects stay as they are written.
+func (s *Sandbox) Freeze() {
+	s.StopJobSet()
+	for _, controller := range s.controllers {
+		controller.Kill()
+	}
+}
+
+// EtcdURL is for seeding more objects than the API would take in good time.
+// It accepts the certificates in Config.
+func (s *Sandbox) EtcdURL() string { return loopbackURL(s.ports.etcd) }

@@ -46,6 +46,7 @@ type Sandbox struct {
 	ports    struct{ etcd, etcdPeer, apiServer, webhook, jobSetHealth int }
 
 	apiServer, jobSet *process.Process
+	controllers       []*process.Process
 	started           []*process.Process
 }
 
