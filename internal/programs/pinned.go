@@ -32,4 +32,11 @@ var (
 		"config/components/crd/bases/jobset.x-k8s.io_jobsets.yaml",
 		"config/components/webhook/manifests.yaml",
 	}}
+	// Kwok is the benchmark's peer for the mock provider.
+	Kwok = GoTool{Name: "kwok", Module: "sigs.k8s.io/kwok", Main: "cmd/kwok", Files: []string{
+		"kustomize/stage/node/fast/node-initialize.yaml",
+		"kustomize/stage/node/heartbeat-with-lease/node-heartbeat-with-lease.yaml",
+		"kustomize/stage/pod/fast/pod-ready.yaml",
+		"kustomize/stage/pod/fast/pod-delete.yaml",
+	}}
 )

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// cost is what one run of a command took.
+type cost struct {
+	elapsed time.Duration
+	// peak is the largest resident set, in bytes.
+	peak int64
+}
+
+// measureMode has this program run one command and print its cost. A child's
+// peak memory starts at its parent's, so the parent has to be a fresh process.
+const measureMode = "-measure"
+
+func measureChild(args []string) int {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stderr = os.Stderr
+	began := time.Now()
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	fmt.Println(int64(time.Since(began)), peakMemory(cmd.ProcessState))
+	return cmd.ProcessState.ExitCode()
+}
+
+// measure runs a command line, whose first word is kubectl or a plugin's file name.
+func (b *bench) measure(ctx context.Context, line string, wantExit int) (c cost, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return c, err
+	}
+	args := strings.Fields(line)
+	if args[0] == "kubectl" {
+		args[0] = b.Kubectl
+	} else {
+		args[0] = filepath.Join(b.plugins, args[0])
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, self, append([]string{measureMode}, args...)...)
+	cmd.Env, cmd.Stderr = b.shell.Env(), &stderr
+	output, err := cmd.Output()
+	if cmd.ProcessState == nil || cmd.ProcessState.ExitCode() != wantExit {
+		return c, fmt.Errorf("%s: want exit %d: %w\n%s", line, wantExit, err, &stderr)
+	}
+	_, err = fmt.Sscan(string(output), &c.elapsed, &c.peak)
+	return c, err
+}
+
+// contender is one side of a comparison.
+type contender func(context.Context) (cost, error)
+
+func (b *bench) command(line string, wantExit int) contender {
+	return func(ctx context.Context) (cost, error) { return b.measure(ctx, line, wantExit) }
+}
+
+// race runs the contenders in turn, so that drift affects them alike, and gives each one's medians.
+func race(ctx context.Context, rounds int, contenders ...contender) ([]cost, error) {
+	times, peaks := make([][]time.Duration, len(contenders)), make([][]int64, len(contenders))
+	for range rounds {
+		for i, run := range contenders {
+			c, err := run(ctx)
+			if err != nil {
+				return nil, err
+			}
+			times[i], peaks[i] = append(times[i], c.elapsed), append(peaks[i], c.peak)
+		}
+	}
+	medians := make([]cost, len(contenders))
+	for i := range contenders {
+		medians[i] = cost{median(times[i]), median(peaks[i])}
+	}
+	return medians, nil
+}
+
+// kubectl runs a command that sets the scene.
+func (b *bench) kubectl(ctx context.Context, stdin, line string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := b.shell.Kubectl(ctx, strings.Fields(line)...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("kubectl %s: %w\n%s", line, err, &stderr)
+	}
+	return strings.TrimSpace(string(output)), err
+}
+
+// serve starts a mock node that takes every pod.
+func (b *bench) serve(ctx context.Context, name string) (stop func(), err error) {
+	server, err := b.shell.Serve(name, "vk", "run", name, "--provider=mock", "--no-taint", "--cpu=1000", "--memory=4Ti", "--max-pods=5000")
+	if err != nil {
+		return nil, err
+	}
+	return server.Kill, b.AwaitNode(ctx, server, name)
+}
+
+func (b *bench) help(ctx context.Context) error {
+	b.Freeze()
+	plugins := []string{"vk", "jobset", "khjob"}
+	contenders := []contender{b.command("kubectl version --client", 0)}
+	for _, plugin := range plugins {
+		contenders = append(contenders, b.command("kubectl-"+plugin+" --help", 0))
+	}
+	costs, err := race(ctx, 51, contenders...)
+	if err != nil {
+		return err
+	}
+	for i, plugin := range plugins {
+		b.table.addTime("`kubectl-"+plugin+" --help`", costs[i+1].elapsed, "`kubectl version --client`", costs[0].elapsed, 1)
+	}
+	return nil
+}
