@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -120,9 +120,7 @@ func (p *ReapPlan) add(item *ReapItem, take bool, reason string) {
 
 func decideRun(run *CheckRun, newest bool, opts ReapOptions, now time.Time) (take bool, reason string) {
 	limit := opts.OlderThan
-	// A run without its state is one that an earlier sweep left half deleted.
-	halfDeleted := run.API == V2 && run.record.state == nil && run.outcome.cause == causeResultLost
-	if run.Verdict != Passed && !halfDeleted && opts.FailedOlderThan != nil {
+	if run.Verdict != Passed && !halfDeleted(run) && opts.FailedOlderThan != nil {
 		limit = *opts.FailedOlderThan
 	}
 	age := max(now.Sub(run.outcome.finished), 0)
@@ -137,13 +135,18 @@ func decideRun(run *CheckRun, newest bool, opts ReapOptions, now time.Time) (tak
 	case newest:
 		return false, fmt.Sprintf("among the newest %d of their check", opts.KeepLast)
 	case age < limit:
-		return false, "finished less than " + duration.HumanDuration(limit) + " ago"
+		return false, "finished less than " + text.Duration(limit) + " ago"
 	case isStuck(run):
 		return true, fmt.Sprintf("stuck for %s: %s", duration.HumanDuration(age), run.outcome.cause)
 	case run.record.shared:
 		return true, fmt.Sprintf("finished %s ago; a khcheck keeps the rest", duration.HumanDuration(age))
 	}
 	return true, fmt.Sprintf("finished %s ago", duration.HumanDuration(age))
+}
+
+// halfDeleted recognises what an interrupted sweep leaves: a khjob that is over, without its state.
+func halfDeleted(run *CheckRun) bool {
+	return run.API == V2 && run.record.state == nil && run.outcome.cause == causeResultLost
 }
 
 // inProgress is stricter than the verdict: it also holds while anything may still be written.
@@ -156,7 +159,7 @@ func inProgress(run *CheckRun, now time.Time) bool {
 		repeating := check.Status.CurrentUUID != "" && check.Status.results() > 0
 		return repeating && now.Before(lastWrite(check).Add(timeoutOf(V3, check.Spec.Timeout)+abandonGrace))
 	}
-	return run.Verdict == Unknown && !r.shared && slices.ContainsFunc(r.pods, func(pod *corev1.Pod) bool {
+	return run.Verdict == Unknown && !r.shared && !halfDeleted(run) && slices.ContainsFunc(r.pods, func(pod *corev1.Pod) bool {
 		return mayStillReport(pod, run.outcome.deadline, now)
 	})
 }
@@ -215,64 +218,4 @@ func unchanged(kind string, object metav1.Object) Object {
 	guarded := objectOf(kind, object)
 	guarded.version = object.GetResourceVersion()
 	return guarded
-}
-
-// orphans groups, by name, the states and checker pods that no khjob, khcheck or HealthCheck has.
-func orphans(in inventory, selector labels.Selector) []*ReapItem {
-	owned := namesOf(in.jobs).Union(namesOf(in.checks)).Union(namesOf(in.healthChecks))
-	pods := in.checkerPods()
-	var items []*ReapItem
-	add := func(ref client.Ref, state *state, pods []*corev1.Pod) {
-		selected := selector.Empty() || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) })
-		if selected {
-			items = append(items, &ReapItem{Ref: ref, Objects: stateAndPods(state, pods), api: in.api, state: state, pods: pods})
-		}
-	}
-	for _, state := range in.states {
-		if name := nameOf(state); !owned.Has(name) {
-			add(client.RefOf(state), state, pods[name])
-			delete(pods, name)
-		}
-	}
-	for name, group := range pods {
-		if !owned.Has(name) {
-			add(client.Ref{Namespace: name.Namespace, Name: name.Name}, nil, group)
-		}
-	}
-	slices.SortFunc(items, func(a, b *ReapItem) int { return strings.Compare(a.Ref.String(), b.Ref.String()) })
-	return items
-}
-
-func decideOrphan(item *ReapItem, opts ReapOptions, now time.Time) (take bool, reason string) {
-	var active time.Time
-	limit := opts.OlderThan
-	if state := item.state; state != nil {
-		active = state.CreationTimestamp.Time
-		if state.Spec.LastRun != nil {
-			active = state.Spec.LastRun.Time
-		}
-		if len(state.Spec.Errors) > 0 && opts.FailedOlderThan != nil {
-			limit = *opts.FailedOlderThan
-		}
-	}
-	live := false
-	for _, pod := range item.pods {
-		live = live || mayStillReport(pod, time.Time{}, now)
-		if hasEnded(pod) {
-			active = latest(active, endOf(pod))
-		} else {
-			active = latest(active, pod.CreationTimestamp.Time, earliest(podDeadline(pod), now))
-		}
-	}
-	age := max(now.Sub(active), 0)
-
-	switch {
-	case !opts.Orphans:
-		return false, "orphaned (see --orphans)"
-	case live:
-		return false, "in progress"
-	case age < limit:
-		return false, "finished less than " + duration.HumanDuration(limit) + " ago"
-	}
-	return true, fmt.Sprintf("orphaned, idle for %s", duration.HumanDuration(age))
 }

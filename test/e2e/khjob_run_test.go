@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -179,4 +180,32 @@ func TestKhjobListWatchAndLogsFollow(t *testing.T) {
 		}
 		khjobLeaves(term)
 	})
+}
+
+func TestKhjobKeepsHostileTextAsText(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	khjobServe(term, kuberhealthy.V2)
+	const script = `{stand-in.kubectl-trio.io/report: "\e[2Jerror", mock.kubectl-trio.io/log: "\e]0;title\a", mock.kubectl-trio.io/run-for: 100ms}`
+	name := khjobStart(term, "2m", script)
+	for _, args := range [][]string{{"wait", name, "--logs"}, {"why", name}, {"logs", name}, {"list"}} {
+		res := term.Kubectl(append([]string{"khjob"}, args...)...).Prints(`2Jerror|0;title`)
+		if strings.ContainsAny(res.Stdout+res.Stderr, "\x1b\a") {
+			t.Errorf("control characters reach the terminal: %q", res.String())
+		}
+	}
+}
+
+func TestKhjobClosedStdoutStillRemovesTheRun(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	khjobServe(term, kuberhealthy.V3)
+	shell := exec.CommandContext(t.Context(), "sh", "-c", "kubectl khjob run -f check.yaml --logs | true")
+	shell.Dir, shell.Env = term.Dir, append(environment(term.Kubeconfig), term.Env...)
+	term.Write("check.yaml", khjobManifest("check", "2m", khjobHangs))
+	stderr, err := shell.CombinedOutput()
+	if err != nil || matches(`^error|^panic`, string(stderr)) || !matches(`^removed healthcheck/`, string(stderr)) {
+		t.Errorf("%v:\n%s", err, stderr)
+	}
+	khjobLeaves(term)
 }
