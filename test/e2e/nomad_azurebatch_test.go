@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
+)
+
+func TestAzureBatchStandIn(t *testing.T) {
+	t.Parallel()
+	pool := batchstandin.Pool{ID: "gpus", VMSize: "Standard_NC4as_T4_v3", SlotsPerNode: 4, Spot: 2}
+	service := batchstandin.Start(t, pool)
+	term := newTerminal(t)
+	term.Env = []string{"AZURE_BATCH_ENDPOINT=" + service.URL, "AZURE_BATCH_ACCOUNT=" + batchstandin.Account, "AZURE_BATCH_ACCESS_KEY=" + service.Key}
+
+	term.Kubectl("vk", "providers", "check", "azurebatch", "--azurebatch-pool", "typo").Exits(1).Says(`no pool "typo"`)
+	service.Throttle(http.StatusTooManyRequests)
+	wantRemoteSecretHidden(t, term.Kubectl("vk", "providers", "check", "azurebatch", "--azurebatch-pool", "gpus").
+		Exits(0).Prints("2 Spot machines").Says("not been run against the live service"), service.Key)
+
+	node := serveRemoteNode(term, "azurebatch", "--azurebatch-pool", "gpus")
+	node.runJobThroughRestarts(service.Stop, func() { must(t, service.Resume()) }, func() int { return len(service.Tasks()) })
+
+	node.applyPod("name: gpu", "restartPolicy: Never, containers: [{name: main, image: cuda, command: [/bin/sleep, '600'], resources: {limits: {nvidia.com/gpu: 1}}}]")
+	node.applyPod("name: secretive", "containers: [{name: main, image: busybox, envFrom: [{secretRef: {name: key}}]}]")
+	node.checkExitCode()
+	term.Eventually("allowSecretEnv", "vk", "pod", "why", "secretive")
+
+	state := []string{"get", "pod", "gpu", "-o", "jsonpath={..restartCount} {..containerStatuses[0].state}"}
+	term.Eventually(`^0 \{"running"`, state...)
+	starved := pool
+	starved.Spot, starved.Missing, starved.QuotaReached = 0, 2, true
+	service.Preempt(starved)
+	term.Eventually("Spot core quota", "vk", "pod", "why", "gpu")
+	term.Kubectl("logs", "gpu").Exits(1).Says("Spot core quota")
+	service.SetPool(pool)
+	term.Eventually(`^1 \{"running"`, state...)
+
+	node.stop(service.Key)
+	if jobs := service.Jobs(); len(jobs) > 0 {
+		t.Errorf("the jobs %v are left", jobs)
+	}
+}
