@@ -100,7 +100,11 @@ func writeCheck(w io.Writer, checks []providerCheck) error {
 	var capacity, unsupported []string
 	for _, name := range slices.Sorted(maps.Keys(check.Capacity)) {
 		quantity := check.Capacity[name]
-		capacity = append(capacity, string(name)+"="+quantity.String())
+		amount := quantity.String()
+		if name == corev1.ResourcePods {
+			amount = fmt.Sprint(quantity.Value()) // not "1k"
+		}
+		capacity = append(capacity, string(name)+"="+amount)
 	}
 	for _, feature := range check.Unsupported {
 		unsupported = append(unsupported, string(feature))

@@ -74,7 +74,7 @@ func providerCaveats() string {
 	var caveats string
 	for _, def := range builtInProviders() {
 		if def.Caveat != "" {
-			caveats += "\n\n" + strings.TrimSuffix(wrapWords("\t\t\t", def.Name+": "+def.Caveat), "\n")
+			caveats += "\n\n" + strings.TrimSuffix(wrapWords("\t\t\t", def.Caveat), "\n")
 		}
 	}
 	return caveats
