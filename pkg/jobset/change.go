@@ -128,7 +128,7 @@ func (ch *change) begin(ctx context.Context) (*made, error) {
 // replacing it, so that the caller starts again.
 func (ch *change) unlessOvertaken(ctx context.Context, err error) error {
 	var refusal *RefusedError
-	if ch.opts.DryRun != client.DryRunNone || !apierrors.IsNotFound(err) && !errors.As(err, &refusal) {
+	if !apierrors.IsNotFound(err) && !errors.As(err, &refusal) {
 		return err
 	}
 	if rec, _ := readRecord(ctx, ch.client, ch.target); rec != nil {
@@ -169,11 +169,8 @@ func (ch *change) resume(ctx context.Context, saved *corev1.ConfigMap) (*made, e
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
-	if live != nil && live.UID == rec.old.UID && live.DeletionTimestamp == nil {
-		if ch.opts.DryRun != client.DryRunNone {
-			return ch.begin(ctx)
-		}
-		return nil, ch.abandon(ctx, saved, live)
+	if live != nil && live.UID == rec.old.UID && live.DeletionTimestamp == nil && ch.opts.DryRun == client.DryRunNone {
+		return nil, ch.abandon(ctx, saved, rec, live)
 	}
 
 	done, err := ch.remaining(ctx, rec, live)
@@ -213,9 +210,9 @@ func (ch *change) remaining(ctx context.Context, rec *record, live *object) (*ma
 	return &made{before: s, js: live, plan: plan}, nil
 }
 
-// abandon drops the record of a replacement that never touched the JobSet. Its checks are stale,
+// abandon undoes a replacement that never got to delete the JobSet. Its checks are stale,
 // so the change is planned afresh.
-func (ch *change) abandon(ctx context.Context, saved *corev1.ConfigMap, live *object) error {
+func (ch *change) abandon(ctx context.Context, saved *corev1.ConfigMap, rec *record, live *object) error {
 	held, err := takeLease(ctx, ch.client, saved)
 	if err != nil {
 		return err
@@ -229,6 +226,9 @@ func (ch *change) abandon(ctx context.Context, saved *corev1.ConfigMap, live *ob
 		_, err := client.Patch(holding, ch.client, jobSets, client.RefOf(live), types.MergePatchType, patch, client.PatchOptions{})
 		return err
 	})
+	if err == nil {
+		err = (&replacement{client: ch.client, rec: rec}).giveBack(holding)
+	}
 	if err == nil {
 		return held.discard(ctx)
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -114,43 +113,12 @@ func (r *replacement) adoptJob(ctx context.Context, next *object, job *batchv1.J
 			}
 		}
 	}
-	return adopt(ctx, r.client, client.As[metav1.PartialObjectMetadata](client.Jobs), client.RefOf(job), adoption(next, job.UID, true, marks), client.DryRunNone)
+	return patchOwners(ctx, r.client, jobMetadata, client.RefOf(job), adoption(next, job.UID, true, marks), client.DryRunNone)
 }
 
 func (r *replacement) adoptDependent(ctx context.Context, next *object, d dependent) error {
 	ref := client.Ref{Namespace: next.Namespace, Name: d.Name, UID: d.UID}
-	return adopt(ctx, r.client, dependentKind(d.Resource), ref, adoption(next, d.UID, d.Controller, nil), client.DryRunNone)
-}
-
-func dependentKind(resource string) client.Kind[metav1.PartialObjectMetadata] {
-	return client.Kind[metav1.PartialObjectMetadata]{Resource: corev1.SchemeGroupVersion.WithResource(resource)}
-}
-
-// adoption is a strategic merge patch, which adds to the object's owners and fails on a namesake.
-func adoption(owner *object, uid types.UID, controller bool, marks map[string]string) []byte {
-	ref := metav1.NewControllerRef(owner, jobSetKind)
-	if !controller {
-		ref.Controller, ref.BlockOwnerDeletion = nil, nil
-	}
-	metadata := map[string]any{"uid": uid, "ownerReferences": []*metav1.OwnerReference{ref}}
-	if marks != nil {
-		metadata["labels"], metadata["annotations"] = marks, marks
-	}
-	return mergePatch(map[string]any{"metadata": metadata})
-}
-
-func adopt(ctx context.Context, c *client.Client, kind client.Kind[metav1.PartialObjectMetadata], ref client.Ref, patch []byte, dryRun client.DryRun) error {
-	err := c.Retry(ctx, func() error {
-		_, err := client.Patch(ctx, c, kind, ref, types.StrategicMergePatchType, patch, client.PatchOptions{DryRun: dryRun})
-		return err
-	})
-	if err == nil || apierrors.IsNotFound(err) {
-		return nil
-	}
-	if now, getErr := client.Get(ctx, c, kind, ref.Namespace, ref.Name); getErr == nil && now.UID != ref.UID {
-		return nil
-	}
-	return fmt.Errorf("handing over %s/%s: %w", kind.Resource.Resource, ref.Name, err)
+	return patchOwners(ctx, r.client, dependentKind(d.Resource), ref, adoption(next, d.UID, d.Controller, nil), client.DryRunNone)
 }
 
 // clearJobs deletes the old JobSet's Jobs and waits for their pods, so that no two pods share a

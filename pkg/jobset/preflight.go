@@ -75,7 +75,7 @@ func checkNameClashes(ctx context.Context, c *client.Client, js *object, p *Plan
 		needed[name] = true
 	}
 	var taken []string
-	err := client.Each(ctx, c, client.As[metav1.PartialObjectMetadata](client.Jobs), client.Query{Namespace: js.Namespace}, func(job *metav1.PartialObjectMetadata) error {
+	err := client.Each(ctx, c, jobMetadata, client.Query{Namespace: js.Namespace}, func(job *metav1.PartialObjectMetadata) error {
 		if needed[job.Name] && controllerUID(job) != js.UID && job.DeletionTimestamp == nil {
 			taken = append(taken, job.Name)
 		}
@@ -213,5 +213,5 @@ func rehearseAdoption(ctx context.Context, c *client.Client, s *snapshot, p *Pla
 	ref := metav1.NewControllerRef(s.js, jobSetKind)
 	ref.UID, ref.Controller = uuid.NewUUID(), nil
 	patch := mergePatch(map[string]any{"metadata": map[string]any{"ownerReferences": []*metav1.OwnerReference{ref}}})
-	return adopt(ctx, c, client.As[metav1.PartialObjectMetadata](client.Jobs), client.RefOf(job), patch, client.DryRunServer)
+	return patchOwners(ctx, c, jobMetadata, client.RefOf(job), patch, client.DryRunServer)
 }

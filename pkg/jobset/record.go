@@ -104,7 +104,7 @@ func (r *record) describe() string {
 }
 
 func (r *record) refusal() error {
-	return refuse(r.old.Name, r.describe()+" is unfinished", 
+	return refuse(r.old.Name, r.describe()+" is unfinished",
 		fmt.Sprintf("finish it with `%s`, or give it up by deleting ConfigMap %s and the Jobs", r.command(), recordName(r.old.Name)))
 }
 

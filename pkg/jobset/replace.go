@@ -18,7 +18,7 @@ import (
 // replacement swaps a JobSet for a new one. Every step can be repeated, and finds out from the
 // cluster what is left for it to do:
 //
-//  1. delete the JobSet, leaving its Jobs and Service behind
+//  1. take the JobSet's Jobs and Service out of its ownership, and delete it
 //  2. for MethodRecreate, delete the Jobs
 //  3. create the new JobSet, or the old one again if the new one is rejected
 //  4. write back the restart counts, by which the controller judges the Jobs
@@ -30,6 +30,8 @@ type replacement struct {
 	rec    *record
 	lease  *lease
 	report func(Progress)
+	// disowned is set once the old JobSet owns nothing that is to stay.
+	disowned bool
 	// rejection is why the new JobSet was not admitted.
 	rejection error
 }
@@ -62,7 +64,7 @@ func (r *replacement) run(ctx context.Context) (*object, []string, error) {
 	return next, warnings, nil
 }
 
-// untouchedError ends a replacement that has certainly changed nothing.
+// untouchedError ends a replacement that leaves nothing to finish.
 type untouchedError struct{ err error }
 
 func (e *untouchedError) Error() string { return e.err.Error() }
@@ -130,9 +132,17 @@ func (r *replacement) foreign(ctx context.Context, live *object) error {
 func (r *replacement) orphan(ctx context.Context, live *object) error {
 	old := r.rec.old
 	if !sameAsSaved(live, old) {
-		return &untouchedError{changedMeanwhile(old)}
+		return r.callOff(ctx, changedMeanwhile(old))
 	}
-	r.report(Progress{Message: "saved the JobSet; replacing it"})
+	if !r.disowned {
+		r.report(Progress{Message: "saved the JobSet; replacing it"})
+		err := r.disown(ctx)
+		if r.disowned = err == nil; rejected(err) {
+			return r.callOff(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
+		}
+		// Time has passed, so the caller looks at the JobSet again.
+		return err
+	}
 	err := client.Delete(ctx, r.client, jobSets, client.RefOf(live),
 		client.DeleteOptions{ResourceVersion: live.ResourceVersion, Propagation: metav1.DeletePropagationOrphan})
 	switch {
@@ -141,10 +151,18 @@ func (r *replacement) orphan(ctx context.Context, live *object) error {
 	case rejected(err):
 		// An earlier try, whose reply was lost, may have gone through.
 		if now, getErr := get(ctx, r.client, old.target()); getErr == nil && now.UID == old.UID && now.DeletionTimestamp == nil {
-			return &untouchedError{fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err)}
+			return r.callOff(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
 		}
 	}
 	return err
+}
+
+// callOff ends the replacement before the old JobSet is deleted.
+func (r *replacement) callOff(ctx context.Context, reason error) error {
+	if err := r.giveBack(ctx); err != nil {
+		return err
+	}
+	return &untouchedError{reason}
 }
 
 // sameAsSaved ignores only the counts of Jobs in the status, which change all the time.

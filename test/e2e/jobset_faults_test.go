@@ -109,7 +109,7 @@ func TestJobSetNotInstalled(t *testing.T) {
 	}
 }
 
-// A replacement has to write to each Job once. Nothing else may grow with the number of objects.
+// A replacement has to write to each Job twice. Nothing else may grow with the number of objects.
 func TestJobSetRequestCounts(t *testing.T) {
 	t.Parallel()
 	count := func(size int) map[string]int {
@@ -119,15 +119,13 @@ func TestJobSetRequestCounts(t *testing.T) {
 			others += jobsetManifest(fmt.Sprint("other", i), "spec=suspend: true")
 		}
 		js.Apply(others)
+		js.Kubectl("jobset", "scale", "other0", "--replicas", fmt.Sprint(size), "--yes").Exits(0)
 		counts := map[string]int{}
 		for name, args := range map[string][]string{
 			"list":     {"list"},
 			"pods":     {"scale", "js", "--pods=2"},
 			"replicas": {"scale", "other0", "--replicas", fmt.Sprint(size + 1), "--yes"},
 		} {
-			if name == "replicas" {
-				js.Kubectl("jobset", "scale", "other0", "--replicas", fmt.Sprint(size), "--yes").Exits(0)
-			}
 			proxied, via := js.Proxied()
 			proxied.Kubectl(append([]string{"jobset"}, args...)...).Exits(0)
 			// Whether a watch opens before the wait ends, how often the lease is renewed and
@@ -135,9 +133,9 @@ func TestJobSetRequestCounts(t *testing.T) {
 			requests := slices.DeleteFunc(via.Requests(), func(r proxy.Request) bool {
 				return r.IsWatch() || jobsetWrite(http.MethodPatch, "/configmaps/")(r) || strings.HasSuffix(r.Path, "/events")
 			})
-			adoptions := len(requests) - len(slices.DeleteFunc(slices.Clone(requests), jobsetWrite(http.MethodPatch, "/jobs/")))
-			if counts[name] = len(requests) - adoptions; name == "replicas" && adoptions != size {
-				t.Errorf("%d writes to %d Jobs", adoptions, size)
+			jobWrites := len(requests) - len(slices.DeleteFunc(slices.Clone(requests), jobsetWrite(http.MethodPatch, "/jobs/")))
+			if counts[name] = len(requests) - jobWrites; name == "replicas" && jobWrites != 2*size {
+				t.Errorf("%d writes to %d Jobs", jobWrites, size)
 			}
 		}
 		return counts

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
@@ -18,6 +19,12 @@ import (
 // jobsetWrite selects the real writes with a method whose path contains part.
 func jobsetWrite(method, part string) func(proxy.Request) bool {
 	return func(r proxy.Request) bool { return r.IsWrite() && r.Method == method && strings.Contains(r.Path, part) }
+}
+
+func jobsetAdoption(part string) func(proxy.Request) bool {
+	return func(r proxy.Request) bool {
+		return jobsetWrite(http.MethodPatch, part)(r) && bytes.Contains(r.Body, []byte(`"controller":true`))
+	}
 }
 
 // jobsetInterrupt runs a command up to a request, lets that request alone through, and signals
@@ -62,11 +69,12 @@ func TestJobSetReplaceKilledAtEachStep(t *testing.T) {
 		next   *running
 	}{
 		{step: "save the record", at: jobsetWrite(http.MethodPost, "/configmaps"), jobs: 4},
+		{step: "disown a Job", at: jobsetWrite(http.MethodPatch, "/jobs/"), jobs: 2},
 		{step: "delete the JobSet", at: jobsetWrite(http.MethodDelete, "/jobsets/"), jobs: 4},
 		{step: "create the JobSet", at: jobsetWrite(http.MethodPost, "/jobsets"), jobs: 4},
 		{step: "write the status", at: jobsetWrite(http.MethodPatch, "/status"), jobs: 2},
-		{step: "adopt a Job", at: jobsetWrite(http.MethodPatch, "/jobs/"), jobs: 2},
-		{step: "adopt the Service", at: jobsetWrite(http.MethodPatch, "/services/"), jobs: 1},
+		{step: "adopt a Job", at: jobsetAdoption("/jobs/"), jobs: 2},
+		{step: "adopt the Service", at: jobsetAdoption("/services/"), jobs: 1},
 		{step: "delete a surplus Job", at: jobsetWrite(http.MethodDelete, "/jobs/"), jobs: 1},
 		{step: "delete the record", at: jobsetWrite(http.MethodDelete, "/configmaps/"), jobs: 4},
 		{step: "delete a Job to recreate it", at: jobsetWrite(http.MethodDelete, "/jobs/"), jobs: 2, recreates: true},
@@ -176,6 +184,17 @@ func TestJobSetRejectedReplacementIsPutBack(t *testing.T) {
 	via.Intercept(always(create, proxy.Status(http.StatusForbidden))())
 	proxied.Kubectl("jobset", "scale", "js", "--replicas=1", "--yes").Exits(1).Says(`could not be put back`).Says(`saved in ConfigMap`)
 	js.Kubectl("jobset", "scale", "js", "--replicas=1", "--current-replicas=3", "--yes").Exits(0)
+	js.has(1, 1, before)
+
+	// An edit that slips in before the deletion must not be lost with the old JobSet.
+	via.Intercept(onceOverall(jobsetWrite(http.MethodDelete, "/jobsets/"), proxy.Before(func() {
+		_, err := cluster.Client.Dynamic.Resource(jobsetResource).Namespace(js.Namespace).
+			Patch(t.Context(), "js", types.MergePatchType, []byte(`{"spec":{"ttlSecondsAfterFinished":60}}`), metav1.PatchOptions{})
+		if err != nil {
+			t.Error(err)
+		}
+	}))())
+	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`someone else changed it`)
 	js.has(1, 1, before)
 
 	// A refused deletion leaves no record behind.
