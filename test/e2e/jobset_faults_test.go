@@ -150,3 +150,9 @@ func TestJobSetRequestCounts(t *testing.T) {
 		t.Errorf("requests grow with size (-2 +10):\n%s", diff)
 	}
 }
+
+func TestJobSetWaitSaysWhyItStandsStill(t *testing.T) {
+	t.Parallel()
+	js := jobsetCreate(newTerminal(t), "mock.fail=image-not-found")
+	js.Start("jobset", "wait", "js").Await(`0/1 pods ready.*\(pod js-w-0-0-\w+: image .* does not exist`)
+}

@@ -44,6 +44,16 @@ func TestJobSetLogsFollowScalingAndRestarts(t *testing.T) {
 	watch.Wait().Exits(130)
 }
 
+func TestJobSetLogsOfRestartedContainers(t *testing.T) {
+	t.Parallel()
+	js := jobsetCreate(newTerminal(t), "restart=OnFailure", "retries=9", "mock.fail=container-crash", "mock.fail-attempts=1", "mock.log=one\ntwo")
+	js.Eventually(`Running +1\b`, "get", "pods")
+	js.Kubectl("jobset", "logs", "js", "--previous", "--prefix=false").Exits(0).Prints(`\Aone\ntwo\n\z`)
+	js.Kubectl("jobset", "logs", "js", "--tail=1", "--since=1h", "--timestamps").Exits(0).Prints(`\A\[w-0-0\] \d{4}-\S+Z two\n\z`)
+	js.Kubectl("jobset", "logs", "js", "--tail=0").Exits(0).Prints(`\A\z`)
+	js.Kubectl("jobset", "logs", "js", "-c", "mian").Exits(1).Says(`no container "mian", only: main`)
+}
+
 func TestJobSetLogsEndWhenTheirReaderDoes(t *testing.T) {
 	t.Parallel()
 	js := jobsetCreate(newTerminal(t), "mock.log="+strings.Repeat("tick\n", 1500), "mock.log-interval=100ms")
