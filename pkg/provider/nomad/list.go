@@ -56,7 +56,13 @@ func (b *backend) attempts(ctx context.Context, prefix string) ([]*attempt, erro
 
 	query := reading(ctx)
 	query.Filter = fmt.Sprintf("JobID matches %q", "^"+prefix)
-	allocs, _, err := b.client.Allocations().List(query)
+	var allocs []*api.AllocationListStub
+	if len(attempts) == 1 {
+		// Logs and probes ask often, and the filter makes the server scan the whole namespace.
+		allocs, _, err = b.client.Jobs().Allocations(attempts[0].job.ID, false, reading(ctx))
+	} else {
+		allocs, _, err = b.client.Allocations().List(query)
+	}
 	if err != nil {
 		return nil, b.explain("list allocations", err)
 	}

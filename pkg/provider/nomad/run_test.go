@@ -47,7 +47,7 @@ func TestSchedulerRefusalsKeepTheirWords(t *testing.T) {
 		want      string
 	}{
 		{driverRawExec, tooBig, `dimension "memory" exhausted`},
-		{driverRawExec, elsewhere, "no nodes were eligible"},
+		{driverRawExec, elsewhere, "no nodes were eligible for evaluation in the datacenters mars"},
 		{driverRawExec, withGPU, "missing devices"},
 		{driverDocker, at.Shell("true"), "missing drivers"},
 	} {

@@ -57,7 +57,7 @@ func (a *attempt) status() provider.Status {
 	case a.unplaced():
 		s.Message = "waiting for Nomad to place the job"
 		if a.refusal != nil && a.refusal.FailedTGAllocs[taskName] != nil {
-			s.Reason, s.Message = provider.ReasonBackendRefused, "Nomad cannot place the job: "+whyUnplaced(a.refusal.FailedTGAllocs[taskName])
+			s.Reason, s.Message = provider.ReasonBackendRefused, "Nomad cannot place the job: "+whyUnplaced(a.refusal.FailedTGAllocs[taskName], a.job.Datacenters)
 		}
 	case alloc == nil:
 		s.State, s.ExitCode, s.Message = provider.Exited, exitKilled, "the Nomad job ended with no allocation"
@@ -130,10 +130,10 @@ func exitCode(exit *api.TaskEvent) int32 {
 }
 
 // whyUnplaced gives the scheduler's reasons, as `nomad job status` does.
-func whyUnplaced(m *api.AllocationMetric) string {
+func whyUnplaced(m *api.AllocationMetric, datacenters []string) string {
 	var reasons []string
 	if m.NodesEvaluated == 0 {
-		reasons = append(reasons, "no nodes were eligible for evaluation in its datacenters and node pool")
+		reasons = append(reasons, "no nodes were eligible for evaluation in the datacenters "+strings.Join(datacenters, ", "))
 	}
 	count := func(format string, nodes map[string]int) {
 		for _, name := range slices.Sorted(maps.Keys(nodes)) {
