@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -17,6 +18,9 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
+
+// streamErrorPrefix starts a streaming server's errors. The node's own server adds it once more.
+const streamErrorPrefix = "Internal error occurred: error executing command in container: "
 
 func (b *backend) Exec(ctx context.Context, id provider.ID, opts provider.ExecOptions) (int, error) {
 	container, err := b.findContainer(ctx, id)
@@ -74,6 +78,8 @@ func (b *backend) execStreaming(ctx context.Context, id string, opts provider.Ex
 	var exit clientexec.ExitError
 	if err := executor.StreamWithContext(ctx, streams); errors.As(err, &exit) {
 		return exit.ExitStatus(), nil
+	} else if err != nil && strings.HasPrefix(err.Error(), streamErrorPrefix) {
+		return 0, errors.New(strings.TrimPrefix(err.Error(), streamErrorPrefix))
 	} else if err != nil {
 		return 0, err
 	}

@@ -89,6 +89,32 @@ func TestRootStartAfterACrashBetweenCreateAndStart(t *testing.T) {
 	r.wantOutput(c, "once\n")
 }
 
+// The request is dropped ever later, as by a crash of the plugin, until one gets through.
+func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
+	r := newRig(t, containerd.Options{}, nil)
+	c := r.container("{volumes: [{name: v, emptyDir: {}}], containers: [{volumeMounts: [{name: v, mountPath: /v}]}]}", "")
+	must(t, r.writeVolumes(c.Pod))
+	_, err := r.StartPod(t.Context(), c.Pod)
+	must(t, err)
+	for delay, cutShort := time.Millisecond, true; cutShort; delay *= 2 {
+		c.ID.Attempt++
+		c.Spec.Command = []string{"mkdir", fmt.Sprint("/v/", c.ID.Attempt)} // A second run fails.
+		id, err := r.create(t.Context(), c)
+		must(t, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(delay, cancel)
+		_, err = r.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
+		cutShort = errors.Is(err, context.Canceled)
+		cancel()
+
+		r.eventually("a start", func() bool { return r.Start(t.Context(), c) == nil })
+		status := r.awaitExit(c.ID)
+		if mayHaveRun := strings.HasPrefix(status.Message, "failed to start containerd task"); status.ExitCode != 0 && !mayHaveRun {
+			t.Errorf("dropped after %v: %+v", delay, status)
+		}
+	}
+}
+
 func TestRootDeadSandboxIsReplaced(t *testing.T) {
 	r := newRig(t, containerd.Options{}, nil)
 	c := r.container("{}", "echo ran; exit 3")
@@ -188,6 +214,11 @@ func TestRootExec(t *testing.T) {
 	})
 	if code != 5 || err != nil {
 		t.Errorf("a command that waits for its terminal's size gave %d, %v", code, err)
+	}
+
+	_, err = r.Exec(t.Context(), c.ID, provider.ExecOptions{Command: []string{"missing"}})
+	if wantError(t, err, "executable file not found"); strings.Contains(fmt.Sprint(err), "Internal error") {
+		t.Errorf("the error keeps the streaming server's prefix: %v", err)
 	}
 
 	probe, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -23,16 +24,31 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 	if err != nil {
 		return err
 	}
-	defer unlock()
-
-	existing, err := b.findContainer(ctx, c.ID)
-	switch {
-	case err != nil:
+	// The runtime fails a container for good if its start is cancelled, so that is left to finish.
+	done := make(chan error, 1)
+	b.starting.RLock()
+	go func() {
+		defer b.starting.RUnlock()
+		defer unlock()
+		done <- b.start(ctx, c)
+	}()
+	select {
+	case err := <-done:
 		return err
-	case existing != nil && existing.GetState() != runtimeapi.ContainerState_CONTAINER_CREATED:
-		return nil
-	case existing != nil:
-		// A crash came between creating and starting it, and its sandbox may be gone since.
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *backend) start(ctx context.Context, c provider.Container) error {
+	existing, err := b.findContainer(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if existing != nil {
+		if again, err := b.startsAgain(ctx, existing.GetId()); !again {
+			return err
+		}
 		if err := b.removeContainer(ctx, existing.GetId()); err != nil {
 			return err
 		}
@@ -41,19 +57,31 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 	if err != nil {
 		return err
 	}
-	// The runtime fails a container for good if this request is cancelled, so it is left to finish.
-	done := make(chan error, 1)
-	b.starting.RLock()
-	go func() {
-		defer b.starting.RUnlock()
-		done <- b.startCreated(context.WithoutCancel(ctx), id)
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
+	ctx = context.WithoutCancel(ctx)
+	_, startErr := b.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
+	if !answered(startErr) {
+		return startErr
 	}
+	// A process that cannot start leaves an exited container, which List reports with the cause.
+	if again, err := b.startsAgain(ctx, id); !again {
+		return err
+	}
+	return startErr
+}
+
+func (b *backend) startsAgain(ctx context.Context, id string) (bool, error) {
+	reply, err := b.runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: id})
+	return err == nil && interrupted(reply.GetStatus()), err
+}
+
+// interrupted reports whether a container's start was cut short, by a crash of this process or of
+// the runtime, at a point where its command cannot have run. List leaves such a container out and
+// Start replaces it. Once containerd has created the task, it may have run, and the failure stands.
+func interrupted(status *runtimeapi.ContainerStatus) bool {
+	message := status.GetMessage()
+	return status.GetState() == runtimeapi.ContainerState_CONTAINER_CREATED ||
+		strings.HasPrefix(message, "failed to create containerd task") &&
+			(strings.Contains(message, "context canceled") || strings.Contains(message, "signal: killed"))
 }
 
 func (b *backend) create(ctx context.Context, c provider.Container) (id string, err error) {
@@ -88,19 +116,6 @@ func (b *backend) create(ctx context.Context, c provider.Container) (id string, 
 		return "", &provider.WaitError{Reason: reasonCreateError, Message: err.Error()}
 	}
 	return created.GetContainerId(), err
-}
-
-func (b *backend) startCreated(ctx context.Context, id string) error {
-	_, err := b.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
-	if !answered(err) {
-		return err
-	}
-	// A process that cannot start leaves an exited container, which List reports with the cause.
-	status, statusErr := b.runtime.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: id})
-	if statusErr != nil || status.GetStatus().GetState() != runtimeapi.ContainerState_CONTAINER_CREATED {
-		return statusErr
-	}
-	return &provider.StartError{Err: err}
 }
 
 // findContainer returns nil if the runtime has no container for the attempt.

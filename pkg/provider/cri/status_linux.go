@@ -3,6 +3,7 @@ package cri
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -13,8 +14,10 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/translate"
 )
 
+var errInterrupted = errors.New("the container's start was interrupted")
+
 // List makes one request, and one more for each container whose state has changed. It leaves out
-// a container that is only created: its Start has not returned, and will be repeated if it fails.
+// a container whose Start has not succeeded yet, and so will be repeated if need be.
 func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 	containers, err := b.listContainers(ctx, b.node.SelectAll())
 	if err != nil {
@@ -32,7 +35,7 @@ func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 		}
 		status := known[container.GetId()]
 		if status.State != stateOf(container.GetState()) {
-			if status, err = b.status(ctx, container); hasCode(err, codes.NotFound) {
+			if status, err = b.status(ctx, container); hasCode(err, codes.NotFound) || errors.Is(err, errInterrupted) {
 				continue
 			} else if err != nil {
 				return nil, err
@@ -71,6 +74,9 @@ func (b *backend) status(ctx context.Context, container *runtimeapi.Container) (
 		return provider.Status{}, err
 	}
 	observed := reply.GetStatus()
+	if interrupted(observed) {
+		return provider.Status{}, errInterrupted
+	}
 	status := provider.Status{
 		ID:        id,
 		State:     stateOf(observed.GetState()),
