@@ -81,7 +81,8 @@ func TestRootLimits(t *testing.T) {
 		if [ -e cpu.max ]; then cut -d' ' -f1 cpu.max memory.max; else cat cpu/cpu.cfs_quota_us memory/memory.limit_in_bytes; fi`),
 		"50000\n67108864\n")
 
-	hungry := r.container("containers: [{resources: {limits: {memory: 32Mi}}}]", "sleep 1; exec dd if=/dev/zero of=/dev/null bs=200M count=1")
+	// The pause is for containerd, which starts to watch for OOM kills only after the container.
+	hungry := r.container("containers: [{resources: {limits: {memory: 32Mi}}}]", "sleep 3; exec dd if=/dev/zero of=/dev/null bs=200M count=1")
 	r.start(hungry)
 	if status := r.awaitExit(hungry.ID); status.ExitCode != 137 || status.Reason != provider.ReasonOOMKilled {
 		t.Errorf("got %+v, want an OOM kill", status)

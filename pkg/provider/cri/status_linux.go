@@ -87,6 +87,10 @@ func (b *backend) status(ctx context.Context, container *runtimeapi.Container) (
 	if status.State == provider.Exited {
 		status.ExitCode = observed.GetExitCode()
 		status.FinishedAt = timeOf(observed.GetFinishedAt())
+		// containerd notes the start time after the start, by when a quick command has ended.
+		if !status.FinishedAt.IsZero() && status.StartedAt.After(status.FinishedAt) {
+			status.StartedAt = status.FinishedAt
+		}
 		status.Reason = observed.GetReason()
 		status.Message = b.exitMessage(id, observed)
 	}
