@@ -127,7 +127,6 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 // end with the process, and the finished attempts of real ones.
 func (n *node) clearOut(ctx context.Context, pods []*corev1.Pod) {
 	var ended sync.WaitGroup
-	defer ended.Wait()
 	for _, pod := range pods {
 		ended.Go(func() {
 			// The cluster collects any pod that this misses, within a minute.
@@ -143,9 +142,13 @@ func (n *node) clearOut(ctx context.Context, pods []*corev1.Pod) {
 			})
 		})
 	}
-	if _, simulated := n.provider.(provider.Simulator); simulated || !n.up.Load() {
+	ended.Wait()
+	if _, simulated := n.provider.(provider.Simulator); simulated {
 		return
 	}
+	// The lease is still to be given up, whether or not the backend answers.
+	ctx, cancel := context.WithTimeout(ctx, departureTime/2)
+	defer cancel()
 	byPod, err := n.list(ctx)
 	leftovers := idsByPod(byPod)
 	if err == nil {

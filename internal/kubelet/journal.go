@@ -16,7 +16,7 @@ const (
 
 // journal is the process's log. It keeps the latest lines for the node log query.
 type journal struct {
-	print func(string)
+	write func(string)
 
 	mu      sync.Mutex
 	entries []journalEntry
@@ -28,7 +28,7 @@ type journalEntry struct {
 	line endpoint.LogLine
 }
 
-func newJournal(print func(string)) *journal { return &journal{print: print} }
+func newJournal(write func(string)) *journal { return &journal{write: write} }
 
 func (j *journal) printf(node, format string, args ...any) {
 	now, message := time.Now(), text.Line(text.Truncate(fmt.Sprintf(format, args...), longestLine))
@@ -39,7 +39,7 @@ func (j *journal) printf(node, format string, args ...any) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.entries = append(j.entries[max(len(j.entries)-journalLines+1, 0):], journalEntry{node, line})
-	j.print(line.Text)
+	j.write(line.Text)
 }
 
 func (j *journal) linesOf(node string) []endpoint.LogLine {

@@ -28,8 +28,10 @@ type registration struct {
 	changed signal
 
 	mu sync.Mutex
-	// stored is the Node as last seen, or nil if it has to be read again.
-	stored *corev1.Node
+	// stored is the Node as last seen. doubted says that it has to be read
+	// again, and outlasts the reply to a write that was under way.
+	stored  *corev1.Node
+	doubted bool
 	// uid is that of the Node that this process has registered, and created says that it made it.
 	uid     types.UID
 	created bool
@@ -41,17 +43,27 @@ func (r *registration) currentUID() types.UID {
 	return r.uid
 }
 
+// get returns nil if the Node has to be read.
 func (r *registration) get() *corev1.Node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.doubted {
+		r.stored, r.doubted = nil, false
+	}
 	return r.stored
 }
 
-// see keeps the newer version, since the watch can lag behind a write. Nil forgets the Node.
+func (r *registration) doubt() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.doubted = true
+}
+
+// see keeps the newer version, since the watch can lag behind a write.
 func (r *registration) see(node *corev1.Node) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if node != nil && r.stored != nil {
+	if r.stored != nil {
 		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, r.stored.ResourceVersion); err == nil && order < 0 {
 			return
 		}
@@ -61,7 +73,7 @@ func (r *registration) see(node *corev1.Node) {
 
 func (n *node) noticeNode(change client.Change[corev1.Node]) {
 	if change.Deleted {
-		n.registration.see(nil)
+		n.registration.doubt()
 	} else {
 		n.registration.see(change.New)
 	}
@@ -97,7 +109,7 @@ func (n *node) register(ctx context.Context) (err error) {
 		if err = n.reconcile(ctx); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
 			break
 		}
-		n.registration.see(nil)
+		n.registration.doubt()
 	}
 	return err
 }
@@ -205,7 +217,7 @@ func (n *node) keepRegistered(ctx context.Context) {
 		next = statusRefresh
 		if err != nil && ctx.Err() == nil {
 			next = time.Second
-			n.registration.see(nil)
+			n.registration.doubt()
 			if !failing {
 				n.logf("cannot update the Node, and will try again: %v", err)
 			}

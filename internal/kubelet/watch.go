@@ -27,8 +27,11 @@ func (s *server) watch(ctx context.Context) error {
 		}
 	}})
 	client.Track(watcher, client.Pods, pods, client.TrackOptions[corev1.Pod]{OnChange: func(change client.Change[corev1.Pod]) {
-		// An update without them keeps those that the server has.
-		change.New.ManagedFields = nil
+		// An update without them keeps those that the server has. A deleted
+		// pod may be one that a worker already reads.
+		if !change.Deleted {
+			change.New.ManagedFields = nil
+		}
 		if n := s.byName[change.New.Spec.NodeName]; n != nil {
 			n.noticePod(ctx, change)
 		} else {

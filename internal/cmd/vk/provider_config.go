@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
+
+var quotedValue = regexp.MustCompile("(?s)(anchor |cannot decode |invalid map key).*")
 
 // readProviderConfig returns the settings that a flat YAML or JSON file gives.
 func readProviderConfig(def provider.Definition, path string) (provider.Values, error) {
@@ -22,7 +25,9 @@ func readProviderConfig(def provider.Definition, path string) (provider.Values, 
 	documents, err := document.Split(path, data)
 	switch {
 	case err != nil:
-		return nil, err
+		// The parser quotes a value that it takes for an alias or a tag, as it would a password such as *x.
+		problem := quotedValue.ReplaceAllString(strings.TrimPrefix(err.Error(), path), "${1}(not shown; put the value in quotes)")
+		return nil, errors.New(path + problem)
 	case len(documents) == 0:
 		return provider.Values{}, nil
 	case len(documents) > 1:

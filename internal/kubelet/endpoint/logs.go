@@ -86,7 +86,10 @@ func (n Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 	}
 
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if opts.Follow {
+	if slices.Contains(c.Unstarted, *id) {
+		return
+	}
+	if opts.Follow && id == c.Current && c.State == provider.Running {
 		// The caller waits for the headers, however quiet the container is.
 		_, _ = out.Write(nil)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -73,7 +74,8 @@ func (r *Resolver) remember(value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if value = strings.TrimSpace(value); len(value) >= shortestSecret && !slices.Contains(r.revealed, value) {
-		r.revealed = append(r.revealed, value)
+		quoted := strconv.Quote(value)
+		r.revealed = append(r.revealed, value, quoted[1:len(quoted)-1])
 		// Longest first, in case one value is part of another.
 		slices.SortFunc(r.revealed, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}

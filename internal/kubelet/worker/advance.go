@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -83,7 +82,7 @@ func (w *Worker) keepRunning(c *container) {
 		} else if c.waiting == nil {
 			pod := kubeletName(w.ref.Namespace, w.ref.Name, w.ref.UID)
 			c.waiting = &corev1.ContainerStateWaiting{Reason: reasonCrashLoop,
-				Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", text.Duration(delay), c.name, pod)}
+				Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", delay, c.name, pod)}
 			w.warn(c, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.name, pod))
 		}
 	}

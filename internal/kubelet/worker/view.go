@@ -28,6 +28,8 @@ type ContainerView struct {
 	StartedAt         time.Time
 	// WaitingFor says why there is no log yet.
 	WaitingFor string
+	// Unstarted lists the attempts that the backend would not start, whose log is empty.
+	Unstarted []provider.ID
 }
 
 // View returns the latest snapshot.
@@ -44,6 +46,11 @@ func (w *Worker) publish() {
 			v.Previous = v.Current
 		} else if c.previous != nil {
 			v.Previous = new(c.previous.ID)
+		}
+		for _, a := range []*attempt{c.previous, c.current} {
+			if a != nil && a.absent && a.Reason == provider.ReasonStartError {
+				v.Unstarted = append(v.Unstarted, a.ID)
+			}
 		}
 		if v.State == provider.Waiting {
 			v.WaitingFor = describeWait(w.containerStatus(c).State)
