@@ -96,7 +96,7 @@ type dumpWriter struct {
 }
 
 func openDump(dir string, showEnv bool) (*dumpWriter, error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // CI jobs upload dumps as another user
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, fmt.Errorf("cannot create the dump directory: %w", err)
 	}
 	root, err := os.OpenRoot(dir)

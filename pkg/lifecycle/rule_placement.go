@@ -24,7 +24,7 @@ func requestsOf(pod *corev1.Pod) corev1.ResourceList {
 // selectedNodes returns the nodes that the pod's selector and affinity allow.
 func (p *subject) selectedNodes() []*corev1.Node {
 	required := nodeaffinity.GetRequiredNodeAffinity(p.Pod)
-	return slices.DeleteFunc(all[*corev1.Node](p.snapshot, "Node"), func(node *corev1.Node) bool {
+	return slices.DeleteFunc(slices.Clone(p.snapshot.nodes()), func(node *corev1.Node) bool {
 		ok, _ := required.Match(node)
 		return !ok
 	})
@@ -51,7 +51,7 @@ func (p *subject) intendedNodes() []*corev1.Node {
 	if nodes := p.selectedNodes(); len(nodes) > 0 {
 		return nodes
 	}
-	return all[*corev1.Node](p.snapshot, "Node")
+	return p.snapshot.nodes()
 }
 
 func untolerated(pod *corev1.Pod, node *corev1.Node) []corev1.Taint {
@@ -132,7 +132,7 @@ func explainTaints(p *subject, items []schedmsg.Item) Finding {
 }
 
 func explainNodeAffinity(p *subject, _ []schedmsg.Item) Finding {
-	return newFinding(CauseUnschedulableNodeAffinity, "%s", explainAffinity(p.Pod, all[*corev1.Node](p.snapshot, "Node"))).
+	return newFinding(CauseUnschedulableNodeAffinity, "%s", explainAffinity(p.Pod, p.snapshot.nodes())).
 		try(kubectl("", "get", "nodes", "--show-labels"))
 }
 

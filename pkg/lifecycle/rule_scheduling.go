@@ -107,6 +107,9 @@ var filters = []filter{
 	{CauseUnschedulableDeviceClaim, []string{"resourceclaim", "allocate all claims", "device class"}, explainDeviceClaims},
 }
 
+// aboutNodesOnly are the causes whose findings are the same for pods with one placementKey.
+var aboutNodesOnly = []Cause{CauseUnschedulableCordon, CauseUnschedulableTaint, CauseUnschedulableNodeAffinity, CauseUnschedulableResources}
+
 func unschedulable(p *subject, source Source, message schedmsg.Message) []Finding {
 	items := map[Cause][]schedmsg.Item{}
 	for _, item := range message.Items {
@@ -122,8 +125,14 @@ func unschedulable(p *subject, source Source, message schedmsg.Message) []Findin
 		}
 	}
 	var found []Finding
-	for _, f := range p.decidingFilters(failed) {
-		found = append(found, f.explain(p, items[f.cause]))
+	key := p.placementKey() + message.String()
+	for _, f := range remember(p.snapshot, key, func() []filter { return p.decidingFilters(failed) }) {
+		explain := func() Finding { return f.explain(p, items[f.cause]) }
+		if slices.Contains(aboutNodesOnly, f.cause) {
+			found = append(found, remember(p.snapshot, key+string(f.cause), explain).clone())
+		} else {
+			found = append(found, explain())
+		}
 	}
 	if found == nil {
 		found = one(newFinding(CauseUnschedulableOther, "the scheduler cannot place it: %s", message).try(p.describe()))
@@ -142,7 +151,7 @@ func (p *subject) decidingFilters(failed []filter) []filter {
 		return failed
 	}
 	last := failed[len(failed)-1:]
-	nodes := all[*corev1.Node](p.snapshot, "Node")
+	nodes := p.snapshot.nodes()
 	if last[0].cause == CauseUnschedulableNodeAffinity && len(nodes) == 0 {
 		return failed // without the nodes there is no telling which ones the pod is meant for
 	}

@@ -25,7 +25,7 @@ func stampAt(seconds float64) metav1.Time { return metav1.NewTime(at(seconds).Tr
 // scene builds a pod and its evidence by hand, for states that no capture has.
 // It starts as a pod with one container, "main", just bound to the ready node "n1".
 type scene struct {
-	t        *testing.T
+	t        testing.TB
 	pod      *corev1.Pod
 	node     *corev1.Node
 	evidence Snapshot
@@ -33,7 +33,7 @@ type scene struct {
 	events   int
 }
 
-func newScene(t *testing.T) *scene {
+func newScene(t testing.TB) *scene {
 	s := &scene{t: t, now: 120, pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "web", Namespace: "shop", UID: "uid-web", CreationTimestamp: stampAt(0)},
 		Spec: corev1.PodSpec{NodeName: "n1", RestartPolicy: corev1.RestartPolicyAlways,

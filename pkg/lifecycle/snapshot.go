@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,8 @@ type Snapshot struct {
 	absent map[objectKey]bool
 	// histories exist only for pods that a trace followed.
 	histories map[podKey]*history
+	// aboutNodes holds results that depend on all nodes, until one changes.
+	aboutNodes sync.Map
 }
 
 type object interface {
@@ -110,6 +113,9 @@ func (s *Snapshot) put(obj object) {
 		s.putEvent(coreEvent(obj))
 	default:
 		kind := kindOf(obj)
+		if kind == "Node" {
+			s.aboutNodes.Clear()
+		}
 		ofKind := s.objects[kind]
 		set(&ofKind, types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, obj)
 		set(&s.objects, kind, ofKind)

@@ -44,8 +44,12 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 	var suspects []*corev1.Pod
 	err := client.Each(ctx, c, client.Pods, opts.Query, func(pod *corev1.Pod) error {
 		result.Total++
+		var d PodDiagnosis
 		// Only its events show that a static pod is stopping.
-		if d := Diagnose(pod, s, s.Time); d.Verdict != Healthy || isMirror(pod) {
+		if pod.Status.Phase != corev1.PodPending && !isMirror(pod) {
+			d = Diagnose(pod, s, s.Time)
+		}
+		if d.Verdict != Healthy {
 			pod.ManagedFields = nil
 			suspects = append(suspects, pod)
 		} else if opts.All {

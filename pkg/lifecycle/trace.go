@@ -23,6 +23,8 @@ const (
 	linger        = 300 * time.Millisecond
 	traceLogLines = 5000
 	traceLogBytes = 1 << 20
+
+	watchGap = "pods: the watch was interrupted, and short-lived pods may have been missed"
 )
 
 // TraceOptions say what a [Recorder] records.
@@ -113,7 +115,12 @@ func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Reco
 
 func (r *Recorder) start(ctx context.Context) error {
 	listed := func() (bool, error) { return true, r.check() }
-	client.Track(r.watcher, client.Pods, r.query, client.TrackOptions[corev1.Pod]{OnChange: r.onPod})
+	client.Track(r.watcher, client.Pods, r.query, client.TrackOptions[corev1.Pod]{OnChange: func(change client.Change[corev1.Pod]) {
+		if change.Listed && r.began {
+			r.noteMissing(watchGap)
+		}
+		r.onPod(change)
+	}})
 	if err := r.watcher.Until(ctx, listed); err != nil {
 		return err
 	}
@@ -164,6 +171,10 @@ func (r *Recorder) Stop(ctx context.Context) (TraceSummary, error) {
 	<-r.done
 	err := r.err
 	if errors.Is(err, context.Canceled) {
+		// The watches have ended; this takes in what they had already received.
+		if r.watcher.Until(ctx, func() (bool, error) { return true, nil }) != nil {
+			r.noteMissing(watchGap)
+		}
 		err = r.catchUp(ctx)
 	}
 	r.logReads.Wait()

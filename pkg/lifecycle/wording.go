@@ -50,6 +50,11 @@ func (f Finding) try(commands ...string) Finding {
 	return f
 }
 
+func (f Finding) clone() Finding {
+	f.Evidence, f.Next = slices.Clone(f.Evidence), slices.Clone(f.Next)
+	return f
+}
+
 func (f Finding) in(container string) Finding {
 	f.Container = container
 	return f

@@ -54,6 +54,7 @@ spec: {schedulerName: koord-scheduler, containers: [{name: main, image: app, res
 	term.Kubectl("vk", "pod", "why", "reservation/"+name).Exits(1).Says("Koordinator is not installed")
 
 	term.Apply(podReservationCRD)
+	t.Cleanup(func() { term.Kubectl("delete", "crd", "reservations.scheduling.koordinator.sh") })
 	term.Kubectl("wait", "crd/reservations.scheduling.koordinator.sh", "--for=condition=Established", "--timeout=170s").Exits(0)
 	term.Kubectl("patch", "pod", "web", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"PodScheduled","status":"False","reason":"Unschedulable",
 "message":"0/1 nodes are available: 1 node(s) no reservations match reservation affinity."}]}}`).Exits(0)

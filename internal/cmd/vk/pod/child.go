@@ -17,7 +17,7 @@ const childGrace = 10 * time.Second
 
 // runChild runs a command and returns its failure as an error with the same exit code.
 func runChild(ctx context.Context, command []string) error {
-	child := exec.CommandContext(ctx, command[0], command[1:]...) //nolint:gosec // running the user's command is the point
+	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	// The process's own streams, so that the command sees the terminal if there is one.
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	child.WaitDelay = childGrace

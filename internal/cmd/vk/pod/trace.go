@@ -164,7 +164,7 @@ type lateFile struct {
 
 func (f *lateFile) Write(p []byte) (n int, err error) {
 	if f.file == nil {
-		if err = os.MkdirAll(filepath.Dir(f.path), 0o755); err == nil { //nolint:gosec // CI jobs upload traces as another user
+		if err = os.MkdirAll(filepath.Dir(f.path), 0o755); err == nil {
 			f.file, err = os.Create(f.path)
 		}
 		if err != nil {

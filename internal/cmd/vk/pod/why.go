@@ -162,7 +162,7 @@ func (w *whyCommand) addLogs(selected *selection, flags []string, previous bool)
 }
 
 func readLogEnd(path string) (string, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names the file
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
