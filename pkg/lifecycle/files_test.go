@@ -142,6 +142,7 @@ func TestLoadRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"kind":"PodTrace","version":2,"time":[]}`:                      "format version 2",
 		header + "{broken\n" + `{"type":"end"}`:                          "standard input:2: not a trace record",
+		header + `{"type":"end",}`:                                       "standard input:2: not a trace record",
 		header + `{"type":"pod","object":7}`:                             "standard input:2: not a trace record",
 		"apiVersion: v2\nkind: Pod\n":                                    "apiVersion v1",
 		"apiVersion: v1\nkind: Pod\nspec: {containers: {name: main}}\n":  "spec.containers",

@@ -83,7 +83,7 @@ func (s *Snapshot) readTrace(name string, r io.Reader) error {
 			ended, err = s.readTraceRecord(line)
 		}
 		if err != nil {
-			if broken = fmt.Errorf("%s:%d: not a trace record: %w", name, number, err); json.Valid(line) {
+			if broken = fmt.Errorf("%s:%d: not a trace record: %w", name, number, err); !cutShort(line) {
 				return broken
 			}
 		}
@@ -100,13 +100,19 @@ func (s *Snapshot) readTrace(name string, r io.Reader) error {
 	return nil
 }
 
+func cutShort(line []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
 func (s *Snapshot) readTraceHeader(line []byte) error {
 	var header traceHeader
 	err := json.Unmarshal(line, &header)
 	switch {
-	case header.Kind == traceKind && header.Version != traceVersion:
+	case header.Version > traceVersion:
 		return fmt.Errorf("the trace has format version %d, and this program reads version %d; upgrade the plugin", header.Version, traceVersion)
-	case err != nil || header.Kind != traceKind:
+	case err != nil:
+		return fmt.Errorf("the first line is not the header of a trace: %w", err)
+	case header.Kind != traceKind || header.Version != traceVersion:
 		return errors.New("the first line is not the header of a trace")
 	}
 	s.Time = latest(s.Time, header.Time)
