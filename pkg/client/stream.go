@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -106,7 +107,13 @@ func (s *stream[T]) listAndWatch(ctx context.Context) error {
 	s.watched, s.refusedAt = true, time.Time{}
 	s.report(nil, false)
 	for event := range events.ResultChan() {
-		if err := s.deliver(event); err != nil {
+		err := s.deliver(event)
+		// A watch that is cut is no outage until it cannot be opened again. Otherwise, behind
+		// a proxy that cuts them often, several Stores might never be current together.
+		if apierrors.HasStatusCause(err, "ClientWatchDecoding") && strings.Contains(err.Error(), "stream error") {
+			break
+		}
+		if err != nil {
 			return err
 		}
 	}

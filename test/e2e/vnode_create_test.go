@@ -203,7 +203,7 @@ func init() {
 		scenario{Name: "vk create", DryRun: true, Prepare: func(term *terminal) play {
 			return play{
 				Args:      vnodeCreate(term),
-				Meanwhile: func() { vnodeRunPod(term, vnodeServingPod(term)) },
+				Meanwhile: func() { vnodeRunPod(term, vnodeServingPod(term)).Await(`ready`) },
 				Check:     func(r result) { r.Prints(`\A(.* created\n){6}node/\S+ ready\n\z`) },
 			}
 		}},
