@@ -14,6 +14,10 @@ import (
 )
 
 func splitYAML(text []byte) ([]Document, error) {
+	// YAML ends a line at a lone CR too, so a separator after one must be seen.
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
 	var documents []Document
 	start, startLine := 0, 1
 	finish := func(end int) error {

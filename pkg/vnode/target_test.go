@@ -104,3 +104,14 @@ func TestTargetObjections(t *testing.T) {
 		}
 	}
 }
+
+func TestTargetKeepsEveryDocument(t *testing.T) {
+	manifest := object("v1", "Pod", "spec: {"+plainSpec+"}") + "---\n" + object("v1", "ConfigMap", "")
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		got, err := target(t, testNode(t), strings.ReplaceAll(manifest, "\n", ending))
+		must(t, err)
+		if len(got.Objects) != 2 {
+			t.Errorf("with line ending %q: %d objects, want 2", ending, len(got.Objects))
+		}
+	}
+}
