@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,5 +126,16 @@ func (r rollout) explain(ctx context.Context, c *client.Client, server client.Re
 	if diagnosis.Verdict == lifecycle.Healthy {
 		return []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "pod " + r.pod.Name + " runs, but has not registered every node", Next: logs}}
 	}
-	return diagnosis.Findings
+	return forServingPod(diagnosis.Findings)
+}
+
+// forServingPod replaces the usual advice to aim a pod at a virtual node, where this one must never run.
+func forServingPod(findings []lifecycle.Finding) []lifecycle.Finding {
+	for _, f := range pointers(findings) {
+		if slices.ContainsFunc(f.Next, func(command string) bool { return strings.HasPrefix(command, "kubectl vk target ") }) {
+			f.Summary = "the serving pod needs a real Linux node, and none will take it"
+			f.Next = []string{"kubectl get nodes", "kubectl vk run --help  # serves a node from this machine instead"}
+		}
+	}
+	return findings
 }

@@ -18,7 +18,7 @@ import (
 type PruneOptions struct {
 	Selection
 	// OlderThan is how long the heartbeat must have been gone. However short it is,
-	// a node whose lease has not run out is never taken.
+	// a node that still holds a good lease is never taken.
 	OlderThan time.Duration
 	DryRun    client.DryRun
 	// NoWait returns without waiting for finalizers to release the nodes and pods.
