@@ -14,12 +14,19 @@ import (
 	"syscall"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
 )
 
 // startBinary runs a real Kuberhealthy on loopback and returns its report URL once it listens.
 // It serves all namespaces, whatever the options say.
-func (c *Controller) startBinary(ctx context.Context, binary string, options Options) (string, error) {
+func (c *cluster) startBinary(ctx context.Context, binary string) (string, error) {
+	options := c.options
 	port, err := process.FreePort()
 	if err != nil {
 		return "", err
@@ -38,12 +45,15 @@ func (c *Controller) startBinary(ctx context.Context, binary string, options Opt
 	command.Stdout, command.Stderr, command.SysProcAttr = output, output, process.Attributes()
 	// Nothing is inherited, so that it cannot find any cluster but the sandbox.
 	command.Env = []string{
-		"HOME=" + home, "KUBECONFIG=" + kubeconfig, "POD_NAME=kuberhealthy-0", "POD_NAMESPACE=default",
+		"HOME=" + home, "KUBECONFIG=" + kubeconfig, "POD_NAME=" + binaryPod, "POD_NAMESPACE=" + metav1.NamespacePublic,
 		"KH_EXTERNAL_REPORTING_URL=" + reportURL,
 		"KH_LISTEN_ADDRESS=" + address, "KH_CHECK_REPORT_URL=http://" + address, "KH_LEADER_ELECTION_ENABLED=false",
 	}
 	settings := ""
 	if options.Generation == V2 {
+		if err := c.createBinaryPod(ctx); err != nil {
+			return "", errors.Join(err, os.RemoveAll(home))
+		}
 		// Version 2 reads its settings file as a kubeconfig too, so one file is both.
 		command.Args = append(command.Args, "--config", kubeconfig)
 		settings = fmt.Sprintf("\nlistenAddress: %q\nenableForceMaster: true\nmaxKHJobAge: 15m\n"+
@@ -69,6 +79,28 @@ func (c *Controller) startBinary(ctx context.Context, binary string, options Opt
 		c.complain(os.RemoveAll(home))
 	})
 	return reportURL, waitUntilReady(ctx, address, output.leads.Load, exited)
+}
+
+const binaryPod = "kuberhealthy-0"
+
+// createBinaryPod makes a pod that never runs: v2 takes the lead only once it has seen one with its label.
+func (c *cluster) createBinaryPod(ctx context.Context) error {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: binaryPod, Labels: map[string]string{"app": "kuberhealthy"}},
+		Spec: corev1.PodSpec{
+			SchedulingGates: []corev1.PodSchedulingGate{{Name: "kubectl-trio.io/placeholder"}},
+			Containers:      []corev1.Container{{Name: "placeholder", Image: "placeholder"}},
+		},
+	}
+	// It is forbidden until the namespace has its ServiceAccount.
+	err := retry.OnError(wait.Backoff{Duration: 500 * time.Millisecond, Steps: 60}, apierrors.IsForbidden, func() error {
+		_, err := c.kube.CoreV1().Pods(metav1.NamespacePublic).Create(ctx, pod, metav1.CreateOptions{})
+		return err
+	})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 func copyKubeconfig(from, to, suffix string) error {

@@ -104,7 +104,7 @@ func (c *Controller) start(ctx context.Context, config *rest.Config, options Opt
 	var reportURL string
 	if binary != "" {
 		c.Description = fmt.Sprintf("Kuberhealthy %s (%s) with a stand-in checker", options.Generation, binary)
-		reportURL, err = c.startBinary(ctx, binary, options)
+		reportURL, err = cluster.startBinary(ctx, binary)
 	} else {
 		c.Description = fmt.Sprintf("a stand-in for Kuberhealthy %s", options.Generation)
 		reportURL, err = cluster.startStandIn(ctx)
