@@ -179,6 +179,9 @@ func (w *waitState) verb() string {
 
 func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, Finding) {
 	if w.For == GoalReady && pod.Status.Phase == corev1.PodRunning && holds(pod, corev1.PodReady) && pod.DeletionTimestamp == nil {
+		if justRestarted(pod, now) {
+			return underWay, Finding{Cause: CauseStarting}
+		}
 		return reached, Finding{}
 	}
 	d := Diagnose(pod, w.snapshot, now)
@@ -206,6 +209,20 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 		return doomed, finding
 	}
 	return underWay, finding
+}
+
+// justRestarted reports whether a pod's readiness is too new to believe: without a readiness
+// probe, a container in a crash loop is ready for a moment in each round.
+func justRestarted(pod *corev1.Pod, now time.Time) bool {
+	const probation = 15 * time.Second
+	return slices.ContainsFunc(containersOf(pod), func(c container) bool {
+		last := c.LastTerminationState.Terminated
+		if last == nil || c.State.Running == nil {
+			return false
+		}
+		age := now.Sub(c.State.Running.StartedAt.Time)
+		return age < probation && betweenFailures(last, age)
+	})
 }
 
 // replaced reports whether a failed pod's controller makes another in its place.

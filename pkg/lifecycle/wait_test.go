@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,6 +41,8 @@ func TestWaitDecides(t *testing.T) {
 		"no image, but keep on":       {opts: WaitOptions{KeepWaiting: true}, first: []change{is(noImage(pod("a")))}, want: waits},
 		"no image in an old revision": {first: []change{is(noImage(owned(Deployment, "a"))), is(nextRevision)}, want: waits},
 		"an early crash":              {first: []change{is(pod("a").looping("Error", 1))}, want: waits},
+		"ready between two crashes":   {first: []change{is(pod("a").ready(119).restarted("main", 2, run("Error", 1, 98, 99)))}, want: waits},
+		"recovered from a crash":      {first: []change{is(pod("a").ready(100).restarted("main", 2, run("Error", 1, 78, 79)))}, want: met},
 		"a restart":                   {opts: WaitOptions{NoRestarts: true}, first: []change{is(pod("a").ready(9).restarted("main", 1, nil))}, want: hopeless},
 		"a restart, but keep on":      {opts: WaitOptions{NoRestarts: true, KeepWaiting: true}, first: []change{is(pod("a").ready(9).restarted("main", 1, nil))}, want: hopeless},
 		"an evicted leftover":         {first: []change{is(owned(Deployment, "a").ready(2)), is(owned(Deployment, "b").failed("Evicted", ""))}, want: met},
@@ -73,7 +74,7 @@ func TestWaitDecides(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWaitState(c.opts)
 			w.snapshot = &newScene(t).addYAML(c.object).evidence
-			now := time.Now()
+			now := at(120)
 			var j judgement
 			for _, changes := range [][]change{c.first, c.later} {
 				for _, change := range changes {
