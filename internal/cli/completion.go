@@ -25,7 +25,7 @@ func (a *App) completionCommand() *cobra.Command {
 	cmd.AddCommand(a.completionInstallCommand(), &cobra.Command{
 		Use:     "script",
 		Short:   "Print the completion helper",
-		Long:    "Print the completion helper, for packagers. Save it on PATH as an executable named kubectl_complete-" + a.Name + ".",
+		Long:    "Print the completion helper, for packagers.\nSave it on PATH as an executable named kubectl_complete-" + a.Name + ".",
 		Example: "kubectl " + a.Name + " completion script",
 		Args:    NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -44,7 +44,7 @@ func addCheckSource(connection *connection, cmd *cobra.Command) *checkSource {
 	cli.DurationVar(cmd, &s.timeout, "run-timeout", 0, "How long the checker has to report (default: the check's own, or 5m with --image)")
 	flags.StringVar(&s.serviceAccount, "service-account", "", "Run the checker pod as this ServiceAccount")
 	flags.StringArrayVarP(&s.env, "env", "e", nil, "Set `NAME=VALUE` in the checker's environment; may be repeated")
-	flags.StringArrayVar(&s.labels, "label", nil, "Put the label `KEY=VALUE` on the run's pod, where -l finds it; may be repeated")
+	flags.StringSliceVar(&s.labels, "label", nil, "Put the label `KEY=VALUE` on the run's pod, where -l finds it; may be repeated")
 	flags.StringArrayVar(&s.annotations, "annotation", nil, "Put the annotation `KEY=VALUE` on the run's pod; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("from-check", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return connection.completeChecks()(cmd, nil, typed)
