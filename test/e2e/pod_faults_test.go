@@ -23,6 +23,17 @@ func init() {
 			}
 		},
 	}, scenario{
+		Name: "pod dump", ReadOnly: true,
+		Prepare: func(term *terminal) play {
+			term.Apply(podManifest("a", podGate) + podManifest("b", podGate) + podManifest("c", podGate))
+			return play{
+				Args: []string{"vk", "pod", "dump", "--dir", "out"},
+				Check: func(result) {
+					term.Kubectl("vk", "pod", "why", "-f", "out", "-o", "name").Exits(5).Prints("pod/a\npod/b\npod/c\n")
+				},
+			}
+		},
+	}, scenario{
 		Name: "pod why", ReadOnly: true,
 		Prepare: func(term *terminal) play {
 			term.Apply(podManifest("a", podGate) + podManifest("b", podGate) + podManifest("c", podGate))
