@@ -71,6 +71,7 @@ type server struct {
 	kubeVersion string
 	podWrites   chan struct{}
 	nodeWrites  chan struct{}
+	renewals    chan struct{}
 
 	nodes   []*node
 	byName  map[string]*node
@@ -88,7 +89,7 @@ func Run(ctx context.Context, c *client.Client, opts Options) (Departure, error)
 		opts: opts, client: c, fail: fail, inputs: inputs.NewSource(c), journal: newJournal(opts.Log),
 		identity:  fmt.Sprintf("%s_%d_%s", host, os.Getpid(), strings.ToLower(rand.Text()[:8])),
 		podWrites: make(chan struct{}, parallelRequests), nodeWrites: make(chan struct{}, parallelRequests),
-		byName: map[string]*node{},
+		renewals: make(chan struct{}, parallelRequests), byName: map[string]*node{},
 	}
 	s.events = events.NewRecorder(c, func(err error) { s.journal.printf("", "cannot write events: %v", err) })
 	defer s.closeNodes()

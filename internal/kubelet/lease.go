@@ -187,16 +187,19 @@ func (n *node) renewed(current *coordinationv1.Lease) *coordinationv1.Lease {
 func (n *node) keepLease(ctx context.Context) {
 	interval := n.server.opts.LeaseDuration / renewalsPerLease
 	// A little jitter spreads the renewals of many nodes, and never makes one late.
-	next, failing := wait.Jitter(interval*3/4, 1.0/3), false
+	next, failing := wait.Jitter(interval*9/10, 0.1), false
 	for pause(ctx, next) {
-		renewCtx, cancel := context.WithTimeout(ctx, max(interval, 5*time.Second))
-		err := n.renewLease(renewCtx)
-		cancel()
+		// On a slow server renewals queue here; timing out there would only add to its load.
+		err := limited(ctx, n.server.renewals, func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, DefaultLeaseDuration/renewalsPerLease)
+			defer cancel()
+			return n.renewLease(ctx)
+		})
 		if _, taken := errors.AsType[*takenError](err); taken {
 			n.server.fail(err)
 			return
 		}
-		next = wait.Jitter(interval*3/4, 1.0/3)
+		next = wait.Jitter(interval*9/10, 0.1)
 		if err != nil && ctx.Err() == nil {
 			next = min(next, time.Second)
 			if !failing {

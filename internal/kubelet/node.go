@@ -90,14 +90,19 @@ func (s *server) closeNodes() {
 // start registers the node and leaves it serving until ctx ends.
 func (n *node) start(starting, ctx context.Context) error {
 	s := n.server
-	if err := s.request(starting, n.renewLease); err != nil {
-		return fmt.Errorf("cannot take the lease of node %q: %w", n.name, err)
-	}
-	s.running.Go(func() { n.keepLease(ctx) })
 	n.checkBackend(starting)
-	if err := s.request(starting, n.register); err != nil {
+	// One turn for both, so that of many nodes the first are ready early and
+	// none has a lease to renew while it still queues.
+	err := s.request(starting, func(ctx context.Context) error {
+		if err := n.renewLease(ctx); err != nil {
+			return err
+		}
+		return n.register(ctx)
+	})
+	if err != nil {
 		return fmt.Errorf("cannot register node %q: %w", n.name, err)
 	}
+	s.running.Go(func() { n.keepLease(ctx) })
 	target := endpoint.Node{Name: n.name, Provider: n.provider, ProviderName: s.opts.Provider.Name, Pods: n.views, Log: n.ownLog}
 	s.running.Go(func() { s.fail(s.gate.Serve(ctx, n.listener, target)) })
 	s.running.Go(func() { n.keepRegistered(ctx) })

@@ -168,6 +168,7 @@ func (n *node) create(ctx context.Context) (*corev1.Node, error) {
 		}
 	}
 	r.created = true
+	n.server.events.Yield()
 	fresh := n.withStatus(n.withMarks(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}}, true), n.backend.get(), time.Now())
 	return n.server.client.Kube.CoreV1().Nodes().Create(ctx, fresh, metav1.CreateOptions{})
 }
@@ -207,26 +208,30 @@ func (n *node) setEffective(node *corev1.Node, up bool) {
 }
 
 func (n *node) keepRegistered(ctx context.Context) {
-	announced, failing := false, false
-	for next := time.Duration(0); n.registration.changed.wait(ctx, next); {
-		err := limited(ctx, n.server.nodeWrites, n.register)
-		if _, taken := errors.AsType[*takenError](err); taken {
-			n.server.fail(err)
-			return
-		}
-		next = statusRefresh
-		if err != nil && ctx.Err() == nil {
-			next = time.Second
-			n.registration.doubt()
-			if !failing {
-				n.logf("cannot update the Node, and will try again: %v", err)
-			}
-		}
-		failing = err != nil
+	var err error
+	for announced := false; ; {
 		if !announced && err == nil && n.up.Load() {
 			announced = true
 			n.event(corev1.EventTypeNormal, "Starting", "Starting kubelet.")
 			n.server.opts.OnReady(n.name)
+		}
+		next, wasFailing := statusRefresh, err != nil
+		if wasFailing {
+			next = time.Second
+		}
+		if !n.registration.changed.wait(ctx, next) {
+			return
+		}
+		err = limited(ctx, n.server.nodeWrites, n.register)
+		if _, taken := errors.AsType[*takenError](err); taken {
+			n.server.fail(err)
+			return
+		}
+		if err != nil && ctx.Err() == nil {
+			n.registration.doubt()
+			if !wasFailing {
+				n.logf("cannot update the Node, and will try again: %v", err)
+			}
 		}
 	}
 }
