@@ -88,8 +88,8 @@ func TestBrokenManifestsNameThePlace(t *testing.T) {
 }
 
 func TestDecodeNamesAMisspeltField(t *testing.T) {
-	manifests, _ := read(strings.Replace(plainYAML, "name:", "nmae:", 1))
-	if err := manifests[0].Decode(&corev1.ConfigMap{}); err == nil || err.Error() != `standard input: unknown field "metadata.nmae"` {
+	manifests, _ := read(strings.Replace(plainYAML, "name:", "naem:", 1))
+	if err := manifests[0].Decode(&corev1.ConfigMap{}); err == nil || err.Error() != `standard input: unknown field "metadata.naem"` {
 		t.Errorf("got %v", err)
 	}
 }
