@@ -148,7 +148,9 @@ func TestKhjobWaitIgnoresANamesake(t *testing.T) {
 		wait := term.Start("khjob", "wait", name, "-o", "json")
 		wait.Await("waiting for the checker's report")
 
-		namesake := term.Write("namesake.yaml", khjobManifest(name, "2m", khjobPasses))
+		// Stamps are whole seconds, so a result in the namesake's first second could be the old run's.
+		passesLater := strings.Replace(khjobPasses, "100ms", "1500ms", 1)
+		namesake := term.Write("namesake.yaml", khjobManifest(name, "2m", passesLater))
 		if generation == kuberhealthy.V3 {
 			term.Write(namesake, term.Kubectl("khjob", "migrate", "-f", namesake).Exits(0).Stdout)
 		}
