@@ -16,7 +16,7 @@ import (
 // the caller's type allows.
 type endpoint struct {
 	get   func(ctx context.Context, name string) (runtime.Object, error)
-	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	list  func(context.Context, metav1.ListOptions) (page, error)
 	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
@@ -45,8 +45,8 @@ func endpointOf[O, L runtime.Object](r reader[O, L]) endpoint {
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return r.Get(ctx, name, metav1.GetOptions{})
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return r.List(ctx, opts)
+		list: func(ctx context.Context, opts metav1.ListOptions) (page, error) {
+			return decodedPage(r.List(ctx, opts))
 		},
 		watch: r.Watch,
 	}
@@ -72,8 +72,8 @@ func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error)
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return request().Name(name).Do(ctx).Get()
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return request().VersionedParams(&opts, scheme.ParameterCodec).Do(ctx).Get()
+		list: func(ctx context.Context, opts metav1.ListOptions) (page, error) {
+			return protobufPage(request().VersionedParams(&opts, scheme.ParameterCodec).Do(ctx))
 		},
 		watch: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.Watch = true

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -66,7 +65,7 @@ func snapshot[T any](ctx context.Context, c *Client, kind Kind[T], query Query) 
 	return items, version, nil
 }
 
-// Each calls visit once for each object that matches, holding one page in
+// Each calls visit once for each object that matches, holding two pages in
 // memory at a time. An error from visit ends the list.
 func Each[T any](ctx context.Context, c *Client, kind Kind[T], query Query, visit func(*T) error) error {
 	seen := sets.New[types.UID]()
@@ -91,37 +90,28 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 	}
 	opts := query.options()
 	opts.Limit = c.chunkSize
-	for restarts := 0; ; {
-		var page runtime.Object
-		err := c.Retry(ctx, func() (err error) {
-			page, err = api.list(ctx, opts)
-			return err
-		})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for restarts, pending := 0, c.fetch(ctx, api, opts); ; {
+		current, err := pending()
 		if expired(err) && opts.Continue != "" {
 			restart()
 			opts.Continue = ""
 			if restarts++; restarts >= pagedAttempts {
 				opts.Limit = 0
 			}
+			pending = c.fetch(ctx, api, opts)
 			continue
 		}
 		if err != nil {
 			return "", kind.explain(err)
 		}
-		position, err := meta.ListAccessor(page)
-		if err != nil {
-			return "", err
+		// The server prepares the next page while this one is decoded.
+		if opts.Continue = current.Continue; opts.Continue != "" {
+			pending = c.fetch(ctx, api, opts)
 		}
-		// Items are copied out, so that keeping one does not pin its whole page.
-		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			obj, err := decode[T](item)
-			if err != nil {
-				return err
-			}
-			return visit(obj)
-		})
-		if opts.Continue = position.GetContinue(); err != nil || opts.Continue == "" {
-			return position.GetResourceVersion(), err
+		if err := visitItems(current, visit); err != nil || opts.Continue == "" {
+			return current.ResourceVersion, err
 		}
 	}
 }
