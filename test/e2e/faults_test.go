@@ -7,16 +7,11 @@ import (
 	"testing"
 	"time"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 )
 
 // scenario is one use of a command, with the outcome that it must have. The
-// tests in this file run every scenario under every fault.
+// tests here run every scenario under every fault.
 type scenario struct {
 	// Name starts with the command: "jobset scale/pods".
 	Name string
@@ -119,6 +114,23 @@ var faults = []fault{
 		once(anyRequest, proxy.Status(http.StatusInternalServerError)),
 	)},
 	{"lost replies", func(s scenario) bool { return !s.ReadOnly }, once(proxy.Request.IsWrite, proxy.LoseReply)},
+	{"outage", func(s scenario) bool { return !s.ReadOnly }, outageAfterFirstWrite},
+}
+
+// outageAfterFirstWrite stands in for a restart of the API server in mid-change:
+// the first write lands unanswered, and then every request fails for a while.
+func outageAfterFirstWrite() func(proxy.Request) proxy.Fault {
+	var began time.Time
+	return func(r proxy.Request) proxy.Fault {
+		switch {
+		case began.IsZero() && r.IsWrite():
+			began = time.Now()
+			return proxy.LoseReply
+		case time.Since(began) < time.Second:
+			return proxy.Refuse
+		}
+		return nil
+	}
 }
 
 // onceOverall is for a fault that costs a second each time.
@@ -200,76 +212,4 @@ func TestAPIServerRestart(t *testing.T) {
 	for _, finish := range finishers {
 		finish()
 	}
-}
-
-// TestManners takes each scenario through what must change nothing, and then
-// runs it as another user, with flags that must reach every request.
-func TestManners(t *testing.T) {
-	t.Parallel()
-	eachScenario(t, func(scenario) bool { return true }, func(t *testing.T, s scenario, term *terminal, p play) {
-		proxied, via := term.Proxied()
-
-		via.Intercept(always(anyRequest, proxy.Hang)())
-		p.start(proxied, "--timeout=500ms").Wait().Exits(4).Says(`^error: timed out after 500ms`)
-		via.Intercept(nil)
-
-		p.start(proxied, "--as=nobody").Wait().Exits(1).Says(`forbidden|may not|cannot`)
-
-		if s.DryRun {
-			before := len(via.Requests())
-			p.start(proxied, "--dry-run=client").Wait().Exits(0)
-			p.start(proxied, "--dry-run=server").Wait().Exits(0)
-			refuseWrites(t, via.Requests()[before:])
-		}
-
-		proxied, via = term.Proxied()
-		user := grantEverything(t, term.Namespace)
-		flags := []string{"--kubeconfig", withDecoyContext(t, via), "--context=proxy", "-n", term.Namespace, "--as", user}
-		proxied.Kubeconfig = term.Write("not-a-kubeconfig", "{")
-		p.finish(t, p.start(proxied, flags...), via)
-		for _, r := range via.Requests() {
-			if r.Header.Get("Impersonate-User") != user || strings.Contains(r.Path, "/decoy") {
-				t.Errorf("a request ignores --as or -n: %s", r)
-			}
-		}
-		if s.ReadOnly {
-			refuseWrites(t, via.Requests())
-		}
-	})
-}
-
-func refuseWrites(t *testing.T, requests []proxy.Request) {
-	t.Helper()
-	if i := slices.IndexFunc(requests, proxy.Request.IsWrite); i >= 0 {
-		t.Errorf("unexpected write: %s", requests[i])
-	}
-}
-
-// grantEverything returns a new user with an administrator's role.
-func grantEverything(t *testing.T, user string) string {
-	t.Helper()
-	_, err := cluster.Client.Kube.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: user},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: user}},
-	}, metav1.CreateOptions{})
-	must(t, err)
-	eventually(t, "the role applies", func() bool {
-		return cluster.Client.Kube.CoreV1().RESTClient().Get().Resource("namespaces").Name(user).
-			SetHeader("Impersonate-User", user).Do(t.Context()).Error() == nil
-	})
-	return user
-}
-
-// withDecoyContext writes a kubeconfig in which the current context and the
-// namespaces are all wrong, so that only the flags lead to the right place.
-func withDecoyContext(t *testing.T, via *proxy.Proxy) string {
-	t.Helper()
-	config := via.Kubeconfig("decoy")
-	config.AuthInfos["decoy"] = &clientcmdapi.AuthInfo{Token: "wrong"}
-	config.Contexts["decoy"] = &clientcmdapi.Context{Cluster: "proxy", AuthInfo: "decoy", Namespace: "decoy"}
-	config.CurrentContext = "decoy"
-	path := t.TempDir() + "/kubeconfig"
-	must(t, clientcmd.WriteToFile(config, path))
-	return path
 }

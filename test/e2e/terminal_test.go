@@ -97,7 +97,8 @@ func (term *terminal) Write(name, content string) string {
 // Apply creates or updates the objects of a manifest.
 func (term *terminal) Apply(manifest string) {
 	term.t.Helper()
-	term.Kubectl("apply", "--validate=false", "-f", term.Write(".applied.yaml", manifest)).Exits(0)
+	// Older kubectls take a leading brace for JSON.
+	term.Kubectl("apply", "--validate=false", "-f", term.Write(".applied.yaml", "---\n"+manifest)).Exits(0)
 }
 
 // Kubectl runs a command to its end.

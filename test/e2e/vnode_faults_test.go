@@ -23,6 +23,15 @@ func init() {
 				}
 			}}
 		}},
+		scenario{Name: "vk uncordon", DryRun: true, Prepare: func(term *terminal) play {
+			node := vnodeAlive(term, "a", vnodeUpstream)
+			term.Kubectl("cordon", node.Name).Exits(0)
+			return play{Args: []string{"vk", "uncordon", node.Name}, Check: func(r result) {
+				if r.Prints(`-a uncordoned$`); node.Get().Spec.Unschedulable {
+					term.t.Error("the node is still cordoned")
+				}
+			}}
+		}},
 		scenario{Name: "vk drain", DryRun: true, Restarting: true, Prepare: func(term *terminal) play {
 			node := vnodeAlive(term, "a", vnodeUpstream)
 			node.RunPod("app")

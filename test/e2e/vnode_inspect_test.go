@@ -86,7 +86,8 @@ func TestVnodeDoctorFixes(t *testing.T) {
 	// This keeps the DaemonSet below off the nodes of other tests.
 	term.Kubectl("annotate", "namespace", term.Namespace, "scheduler.alpha.kubernetes.io/node-selector="+vnodeSelector(term)).Exits(0)
 
-	pod := term.Write("pod.yaml", `{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeSelector: {kubernetes.io/os: linux}, containers: [{name: main, image: app}]}}`)
+	pod := term.Write("pod.yaml", `# Older kubectls take a leading brace for JSON.
+{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeSelector: {kubernetes.io/os: linux}, containers: [{name: main, image: app}]}}`)
 	term.Kubectl("apply", "-f", pod).Exits(0)
 	term.Eventually(`(?s)missing-toleration: .*web: does not tolerate stand-in=.*missing-os-label: `, doctor...).Exits(3)
 	term.Kubectl("vk", "target", "-f", pod, "--node", node.Name).Exits(1).Says(`pod.yaml: .*nodeSelector asks for kubernetes.io/os=linux`)

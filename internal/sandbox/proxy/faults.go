@@ -50,6 +50,9 @@ func ExpireWatch(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 // Hang accepts the request and never answers or forwards it.
 func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
 
+// Refuse breaks the connection without forwarding the request.
+func Refuse(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
+
 // LoseReply lets the server act on the request, then breaks the connection.
 func LoseReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 	server.ServeHTTP(httptest.NewRecorder(), r)
