@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -62,8 +64,26 @@ func (s *Sandbox) installJobSetObject(ctx context.Context, manifest client.Manif
 		}
 		_, err = admission.ValidatingWebhookConfigurations().Create(ctx, &config, metav1.CreateOptions{})
 	default:
-		_, err = s.Client.Dynamic.Resource(crds).Create(ctx, manifest.Object, metav1.CreateOptions{})
+		err = s.installCRD(ctx, manifest.Object)
 	}
+	return err
+}
+
+// installCRD installs the CRD as it is where it can. Kubernetes 1.30 rejects one of
+// its CEL rules, unless the reserved word "namespace" is escaped in it.
+func (s *Sandbox) installCRD(ctx context.Context, crd *unstructured.Unstructured) error {
+	_, err := s.Client.Dynamic.Resource(crds).Create(ctx, crd, metav1.CreateOptions{})
+	if !apierrors.IsInvalid(err) {
+		return err
+	}
+	text, err := crd.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	if err := crd.UnmarshalJSON(bytes.ReplaceAll(text, []byte("t.metadata.namespace)"), []byte("t.metadata.__namespace__)"))); err != nil {
+		return err
+	}
+	_, err = s.Client.Dynamic.Resource(crds).Create(ctx, crd, metav1.CreateOptions{})
 	return err
 }
 
