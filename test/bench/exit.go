@@ -33,6 +33,7 @@ const (
 		extraAnnotations: {stand-in.kubectl-trio.io/report: ok, %s}, podSpec: {containers: [{name: main, image: example.com/app:1}]}}}`
 
 	startsLate = "mock.kubectl-trio.io/start-delay: 3s"
+	stopsLate  = "mock.kubectl-trio.io/stop-delay: 3s"
 	endsLate   = "mock.kubectl-trio.io/run-for: 3s"
 )
 
@@ -58,6 +59,8 @@ func duels() []duel {
 		{slowJobSet, []string{create, ready}, "jobset scale x --pods=2", "wait job/x-w-0 --for=jsonpath={.status.ready}=2", ""},
 		{slowJobSet, []string{create, ready}, "jobset scale x --replicas=2 --yes", "wait job/x-w-1 --for=jsonpath={.status.ready}=1", ""},
 		{slowJobSet, []string{create, ready, "jobset suspend x"}, "jobset resume x", jobIsReady, ""},
+		{slowJobSet, []string{create, ready}, "jobset restart x", jobIsReady, ""},
+		{manifest(duelJobSet, stopsLate), []string{create, ready}, "jobset suspend x", "wait pods --all --for=delete", ""},
 		{manifest(duelCheck, endsLate), []string{create}, "khjob wait x", checked, ""},
 		{manifest(duelCheck, endsLate), nil, "khjob run -f -", checked, ""},
 		{manifest(duelPod, ""), []string{create, "label pod x duel=", "vk pod wait x"}, "vk drain node --force --yes --pod-selector=duel", "wait pod/x --for=delete", release},
