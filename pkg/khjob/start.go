@@ -91,7 +91,15 @@ func (k *Cluster) Start(ctx context.Context, launches []Launch) ([]*CheckRun, er
 		if err != nil {
 			return runs, fmt.Errorf("starting %s: %w", launch.Object.GetName(), err)
 		}
-		runs = append(runs, judge(r, k.moment()))
+		run := judge(r, k.moment())
+		// After a lost reply the run may be found already over, and the object alone cannot say how.
+		if run.Verdict.Over() {
+			if r, err = k.reread(lasting, r, partial); err != nil {
+				return append(runs, run), fmt.Errorf("reading %s: %w", run.Name, err)
+			}
+			run = judge(r, k.moment())
+		}
+		runs = append(runs, run)
 	}
 	return runs, nil
 }

@@ -1,7 +1,12 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 )
 
 func init() {
@@ -47,4 +52,24 @@ func khjobRunPlay(term *terminal, generation kuberhealthy.Generation) play {
 			khjobLeaves(term)
 		},
 	}
+}
+
+func TestKhjobRunThatIsOverBeforeItsCreationIsConfirmed(t *testing.T) {
+	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
+		p := khjobRunPlay(term, generation)
+		proxied, via := term.Proxied()
+		over := make(chan struct{})
+		via.Intercept(onceOverall(proxy.Request.IsWrite, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			select {
+			case <-over:
+			case <-r.Context().Done():
+			}
+			proxy.Refuse(w, r, server)
+		})())
+		run := p.start(proxied)
+		term.Eventually(`Passed`, "khjob", "list")
+		close(over)
+		p.Check(run.Wait().Exits(0))
+	})
 }
