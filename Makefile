@@ -53,8 +53,9 @@ fuzz: ## Fuzz each parser for FUZZTIME
 bench: build ## Measure each speed target beside its peer
 	@go build -o '$(BIN)/bench' ./test/bench && exec '$(BIN)/bench' $(ROWS)
 
+# The linter's cache holds absolute paths. Shared between checkouts, it reports another checkout's files, past every exclusion.
 lint: ## Run golangci-lint on all code
-	"$$(hack/tool golangci-lint)" run ./...
+	GOLANGCI_LINT_CACHE='$(BIN)/lint-cache' "$$(hack/tool golangci-lint)" run ./...
 
 vet: ## Type-check all code
 	go vet -tags release,root,shared ./...
