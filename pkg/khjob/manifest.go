@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -59,17 +60,7 @@ type v3Pod struct {
 // durationText is a duration as written. It takes a bare number too, to refuse it with a hint.
 type durationText string
 
-// writtenDuration writes 5m for 5m0s, and never days, which Kuberhealthy cannot read.
-func writtenDuration(d time.Duration) durationText {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return durationText(text)
-}
+func writtenDuration(d time.Duration) durationText { return durationText(text.Duration(d)) }
 
 func (d *durationText) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(d)) != nil {

@@ -122,3 +122,15 @@ spec:
 		}
 	}
 }
+
+func TestMigrateRefusesTypos(t *testing.T) {
+	for manifest, want := range map[string]string{
+		strings.Replace(jobManifest, "github.io", "github.com", 1):            "check.yaml: KuberhealthyJob (comcast.github.com/v1) is not a check",
+		strings.Replace(jobManifest, "KuberhealthyJob", "KuberHealthyJob", 1): `check.yaml: unknown kind "KuberHealthyJob"`,
+		"{apiVersion: v1, kind: ServiceAcount}":                               `check.yaml: unknown kind "ServiceAcount"`,
+	} {
+		if _, err := Migrate(manifestOf(t, manifest)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/kinds"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -18,7 +20,12 @@ type Migration struct {
 // Migrate turns a KuberhealthyJob or KuberhealthyCheck into a HealthCheck. Objects of other API
 // groups come back as they are, so that a file with a check and its RBAC stays whole.
 func Migrate(manifest client.Manifest) (*Migration, error) {
-	if manifest.Object.GroupVersionKind().Group != v2Version.Group {
+	kind := manifest.Object.GetKind()
+	if err := kinds.Check(manifest.Object.GetAPIVersion(), kind); err != nil {
+		return nil, fmt.Errorf("%s: %w", manifest.Source, err)
+	}
+	// The kind is looked at too, so that a check with a mistyped group is refused and not passed on.
+	if manifest.Object.GroupVersionKind().Group != v2Version.Group && kind != jobKind && kind != checkKind {
 		return &Migration{Object: manifest.Object}, nil
 	}
 	check, err := ParseCheck(manifest)
@@ -40,10 +47,10 @@ func Migrate(manifest client.Manifest) (*Migration, error) {
 		migration.Object.SetName("")
 		migration.Object.SetGenerateName(manifest.Object.GetGenerateName())
 	}
-	if manifest.Object.GetKind() == jobKind {
+	if kind == jobKind {
 		migration.Notes = append(migration.Notes, fmt.Sprintf(
 			"%s: v3 has no one-off jobs: once applied, it repeats every %s; kubectl khjob run -f runs it once",
-			check.Name, writtenDuration(check.Timeout+repeatDelay)))
+			check.Name, text.Duration(check.Timeout+repeatDelay)))
 	}
 	return migration, nil
 }

@@ -1,12 +1,18 @@
 package vnode
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kinds"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
 // barePodSpecs has the kinds whose pod spec is not under a template, as those of every other workload are.
@@ -15,6 +21,33 @@ var barePodSpecs = map[schema.GroupKind][]string{
 	{Group: "comcast.github.io", Kind: "KuberhealthyJob"}:   {"spec", "podSpec"},
 	{Group: "comcast.github.io", Kind: "KuberhealthyCheck"}: {"spec", "podSpec"},
 	{Group: "kuberhealthy.github.io", Kind: "HealthCheck"}:  {"spec", "podSpec", "spec"},
+}
+
+// checkSpelling refuses the typos that would hide a pod template from podSpecsOf.
+func checkSpelling(manifest client.Manifest) error {
+	obj := manifest.Object
+	if err := kinds.Check(obj.GetAPIVersion(), obj.GetKind()); err != nil {
+		return fmt.Errorf("%s: %w", manifest.Source, err)
+	}
+	if typed, err := scheme.Scheme.New(obj.GroupVersionKind()); err == nil {
+		return manifest.Decode(typed)
+	}
+	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "jobset.x-k8s.io", Kind: "JobSet"}) {
+		return nil
+	}
+	jobs, _, _ := unstructured.NestedSlice(obj.Object, "spec", "replicatedJobs")
+	for i, item := range jobs {
+		job, _ := item.(map[string]any)
+		fields, found := job["template"].(map[string]any)
+		template := client.Manifest{Source: fmt.Sprintf("%s: spec.replicatedJobs[%d].template", manifest.Source, i), Object: &unstructured.Unstructured{Object: fields}}
+		if !found {
+			return fmt.Errorf("%s is missing", template.Source)
+		}
+		if err := template.Decode(new(batchv1.JobTemplateSpec)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // podSpecsOf returns the pod specs in an object, for editing in place.

@@ -51,10 +51,8 @@ func (n observed) target(manifests []client.Manifest, now time.Time) (*Targeted,
 	result := &Targeted{}
 	workloads := 0
 	for _, manifest := range manifests {
-		if typed, err := scheme.Scheme.New(manifest.Object.GroupVersionKind()); err == nil {
-			if err := manifest.Decode(typed); err != nil {
-				return nil, err
-			}
+		if err := checkSpelling(manifest); err != nil {
+			return nil, err
 		}
 		obj := manifest.Object.DeepCopy()
 		result.Objects = append(result.Objects, obj)
@@ -79,7 +77,7 @@ func (n observed) target(manifests []client.Manifest, now time.Time) (*Targeted,
 		}
 	}
 	if workloads == 0 {
-		return nil, errors.New("nothing in the input has a pod template; give a Pod, Deployment, Job, JobSet, khjob or another workload")
+		return nil, noWorkload(manifests)
 	}
 	if status := n.status(now); status != StatusReady {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("node %s is %s; see: kubectl vk doctor %s", n.Name, status, n.Name))
@@ -87,6 +85,18 @@ func (n observed) target(manifests []client.Manifest, now time.Time) (*Targeted,
 		result.Warnings = append(result.Warnings, fmt.Sprintf("node %s is cordoned; open it with: kubectl vk uncordon %s", n.Name, n.Name))
 	}
 	return result, nil
+}
+
+func noWorkload(manifests []client.Manifest) error {
+	const advice = "give a Pod, Deployment, Job, JobSet, khjob or another workload"
+	if len(manifests) == 0 {
+		return errors.New("the input is empty; " + advice)
+	}
+	rest := ""
+	if len(manifests) > 1 {
+		rest = ", nor has the rest of the input"
+	}
+	return fmt.Errorf("%s: this %s has no pod template%s; %s", manifests[0].Source, manifests[0].Object.GetKind(), rest, advice)
 }
 
 // aim edits one pod spec in place. It writes only the fields that it changes, so no default creeps in.

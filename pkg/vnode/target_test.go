@@ -87,7 +87,7 @@ func TestTargetObjections(t *testing.T) {
 		pod("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: type, operator: DoesNotExist}]}]}}}"): "affinity excludes",
 		pod("toleration: []"): "spec.toleration",
 		object("comcast.github.io/v1", "KuberhealthyJob", "spec: {podSpec: {nodeselector: {}}}"): "nodeselector",
-		object("v1", "ConfigMap", ""):                        "error: nothing in the input has a pod template",
+		object("v1", "ConfigMap", ""):                        "error: in.yaml: this ConfigMap has no pod template",
 		pod("nodeSelector: {kubernetes.io/hostname: other}"): "warning: Pod x: replaced its selector",
 		pod("hostNetwork: true"):                             "warning: Pod x: provider azure cannot run spec.hostNetwork",
 		pod("") + "---\n" + object("example.com/v1", "Thing", "spec: {pattern: {spec: {containers: []}}}"): "warning: Thing x: no pod template found",
@@ -112,6 +112,25 @@ func TestTargetKeepsEveryDocument(t *testing.T) {
 		must(t, err)
 		if len(got.Objects) != 2 {
 			t.Errorf("with line ending %q: %d objects, want 2", ending, len(got.Objects))
+		}
+	}
+}
+
+func TestTargetRefusesTypos(t *testing.T) {
+	const template = "{spec: {template: {spec: {" + plainSpec + "}}}}"
+	jobSet := func(second string) string {
+		return object("jobset.x-k8s.io/v1alpha2", "JobSet", "spec: {replicatedJobs: [{name: a, template: "+template+"}, {name: b, "+second+"}]}")
+	}
+	good := object("v1", "Pod", "spec: {"+plainSpec+"}") + "---\n"
+	for manifest, want := range map[string]string{
+		object("apps/v1", "Deploymnet", "spec: {template: {spec: {"+plainSpec+"}}}"): `in.yaml: unknown kind "Deploymnet"`,
+		good + object("v1", "Pdo", "spec: {"+plainSpec+"}"):                          `in.yaml:5: unknown kind "Pdo"`,
+		good + object("comcast.github.io/v1", "KuberHealthyJob", ""):                 `in.yaml:5: unknown kind "KuberHealthyJob"`,
+		jobSet("tempalte: " + template):                                              "in.yaml: spec.replicatedJobs[1].template is missing",
+		jobSet("template: " + strings.Replace(template, "containers", "contianers", 1)): `in.yaml: spec.replicatedJobs[1].template: unknown field "spec.template.spec.contianers"`,
+	} {
+		if _, err := target(t, testNode(t), manifest); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s\ngot %v, want %q", manifest, err, want)
 		}
 	}
 }
