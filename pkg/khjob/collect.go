@@ -54,6 +54,7 @@ func (k *Cluster) collect(ctx context.Context, api API, namespace, name string, 
 	if checksErr != nil && need == complete {
 		return in, fmt.Errorf("cannot tell which khstates and pods belong to a khcheck, so nothing is deleted: %w", checksErr)
 	}
+	in.checksUnread = checksErr != nil
 	if err := in.tolerate("khchecks", checksErr, need); err != nil {
 		return in, err
 	}

@@ -18,6 +18,8 @@ type record struct {
 	state *state
 	// shared says that a khcheck has the job's name, and so writes the same state.
 	shared bool
+	// checksUnread says that khchecks could not be listed, so shared is not known.
+	checksUnread bool
 
 	healthCheck *healthCheck
 	// first is the status that carried the first result, if a watch saw it.
@@ -83,6 +85,7 @@ type inventory struct {
 	healthChecks []*healthCheck
 	pods         []*corev1.Pod
 	missing      []string
+	checksUnread bool
 }
 
 func nameOf(object metav1.Object) types.NamespacedName {
@@ -124,7 +127,9 @@ func (in inventory) records() []record {
 	var records []record
 	for _, job := range in.jobs {
 		name := nameOf(job)
-		records = append(records, record{job: job, state: states[name], shared: checks.Has(name), pods: pods[name], missing: in.missing})
+		records = append(records, record{
+			job: job, state: states[name], shared: checks.Has(name), checksUnread: in.checksUnread, pods: pods[name], missing: in.missing,
+		})
 	}
 	for _, check := range in.healthChecks {
 		owned := slices.DeleteFunc(slices.Clone(pods[nameOf(check)]), func(pod *corev1.Pod) bool {

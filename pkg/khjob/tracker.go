@@ -73,6 +73,7 @@ func (t *tracker) records() []record {
 	if t.api == V2 {
 		in.jobs, in.states, in.checks = t.jobs.Items(), t.states.Items(), t.checks.Items()
 		in.noteMissing("khchecks", t.checks.Err())
+		in.checksUnread = t.checks.Err() != nil && !client.IsNotInstalled(t.checks.Err())
 	} else {
 		in.healthChecks = t.healthChecks.Items()
 	}
@@ -81,7 +82,7 @@ func (t *tracker) records() []record {
 		records[i].first = t.first[r.object().UID]
 	}
 	for _, r := range t.deleted {
-		r.shared = namesOf(in.checks).Has(nameOf(r.object()))
+		r.shared, r.checksUnread = namesOf(in.checks).Has(nameOf(r.object())), in.checksUnread
 		records = append(records, r)
 	}
 	return records

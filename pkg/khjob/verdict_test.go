@@ -43,6 +43,10 @@ func TestVerdictsThatNoCaptureShows(t *testing.T) {
 		"a job that starts an hour after its creation": {with(runningV2("a", time.Hour), func(r *record) {
 			r.state, r.pods, r.job.ManagedFields = nil, nil, []metav1.ManagedFieldsEntry{{Time: new(ago(time.Second))}}
 		}), "Running"},
+		"khchecks are unread, and the state was made for this job": {pass(func(r *record) { r.checksUnread = true }), "Passed"},
+		"khchecks are unread, and the state may be one's": {
+			pass(func(r *record) { r.checksUnread, r.state.CreationTimestamp = true, ago(day) }), "Unknown:state-shared",
+		},
 		"deleted mid-run":         {with(runningV2("a", time.Minute), func(r *record) { r.gone = true }), "Unknown:run-deleted"},
 		"v3 without a controller": {runningV3("a", time.Hour), "Unknown:run-abandoned"},
 		"v3 with a missing image": {with(runningV3("a", time.Minute), waiting("ErrImagePull", "code = NotFound")), "Errored:image-not-found"},

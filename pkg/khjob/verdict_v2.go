@@ -71,6 +71,8 @@ func completedV2(o outcome, r record, result *state) outcome {
 		return o.is(Unknown, causeResultLost, "the khjob is marked Completed but its khstate is gone")
 	case result == nil:
 		return o.is(Unknown, causeResultLost, "the khjob is marked Completed but its khstate holds no result of this run")
+	case r.checksUnread && inheritedState(r):
+		return o.is(Unknown, causeStateShared, "the khstate is older than the khjob and may be a khcheck's, and khchecks cannot be listed to rule that out")
 	}
 	o.errors, o.finished, o.node = result.Spec.Errors, result.Spec.LastRun.Time, result.Spec.Node
 	switch {
