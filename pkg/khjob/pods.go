@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -23,7 +24,8 @@ func (a API) podLabels() (name, run string) {
 // podQuery selects the checker pods of one name, or all of them if name is empty.
 func (a API) podQuery(namespace, name string) client.Query {
 	nameLabel, runLabel := a.podLabels()
-	if name != "" {
+	// The server would refuse a selector with a name that is too long for a label, yet a khjob can have one.
+	if name != "" && len(name) <= validation.LabelValueMaxLength {
 		nameLabel += "=" + name
 	}
 	return client.Query{Namespace: namespace, LabelSelector: nameLabel + "," + runLabel}
