@@ -128,6 +128,8 @@ func decideRun(run *CheckRun, newest bool, opts ReapOptions, now time.Time) (tak
 	switch {
 	case run.API == V3 && !run.Managed:
 		return false, "not created by kubectl khjob"
+	case awaitsRelease(run.record):
+		return false, "already deleted, and waiting for a controller to release it"
 	case inProgress(run, now):
 		return false, "in progress"
 	case isStuck(run) && !opts.Stuck:
@@ -142,6 +144,12 @@ func decideRun(run *CheckRun, newest bool, opts ReapOptions, now time.Time) (tak
 		return true, fmt.Sprintf("finished %s ago; a khcheck keeps the rest", duration.HumanDuration(age))
 	}
 	return true, fmt.Sprintf("finished %s ago", duration.HumanDuration(age))
+}
+
+// awaitsRelease recognises a HealthCheck that only its finalizer holds, with no pod left to take.
+func awaitsRelease(r record) bool {
+	return r.healthCheck != nil && r.healthCheck.DeletionTimestamp != nil &&
+		!slices.ContainsFunc(r.pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 }
 
 // halfDeleted recognises what an interrupted sweep leaves: a khjob that is over, without its state.

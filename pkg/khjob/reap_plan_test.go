@@ -79,6 +79,10 @@ func TestReapPlan(t *testing.T) {
 			[]record{with(finishedV2("a", day), func(r *record) { r.state = nil })},
 			"pod/a-1 job/a",
 		},
+		"a terminating HealthCheck is taken again only for its pods": {hourly, []record{
+			with(passedV3("a", day), func(r *record) { r.healthCheck.DeletionTimestamp = new(ago(time.Hour)) }),
+			with(passedV3("b", day), func(r *record) { r.healthCheck.DeletionTimestamp, r.pods = new(ago(time.Hour)), nil }),
+		}, "hc/a pod/a-1"},
 		"a repeating HealthCheck ages from its first result": {hourly, []record{with(passedV3("a", day), func(r *record) {
 			r.healthCheck.Status.SuccessCount, r.healthCheck.Status.LastOKUnix = 200, ago(time.Minute).Unix()
 		})}, "hc/a pod/a-1"},
