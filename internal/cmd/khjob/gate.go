@@ -52,6 +52,15 @@ func addGate(connection *connection, cmd *cobra.Command, rmUsage string) *gate {
 	return g
 }
 
+// beginReport proves the path of the JUnit report before a run is started or removed, and keeps a
+// killed process from leaving an earlier success standing.
+func (g *gate) beginReport(runs []*khjob.CheckRun) error {
+	if g.junit == "" {
+		return nil
+	}
+	return writeJUnit(g.junit, runs)
+}
+
 // await waits for the runs and returns the command's outcome. single prints an object, not a List.
 func (g *gate) await(ctx context.Context, runs []*khjob.CheckRun, single bool) error {
 	runs, waitErr := g.wait(ctx, runs)

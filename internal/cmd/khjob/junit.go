@@ -61,13 +61,13 @@ func writeJUnit(path string, runs []*khjob.CheckRun) error {
 	return nil
 }
 
-// junit names each case after its check, not its run, so that CI systems can keep its history.
-// A run without a verdict is an error: as a skipped case it would let a pipeline go on.
+// junit makes a run without a verdict an error: as a skipped case it would let a pipeline go on.
 func junit(runs []*khjob.CheckRun) ([]byte, error) {
 	suite := junitSuite{junitCounts: junitCounts{Name: "kubectl khjob", Tests: len(runs)}}
-	for _, run := range runs {
+	names := junitNames(runs)
+	for i, run := range runs {
 		test := junitCase{
-			Name: text.Line(run.Check), ClassName: "khjob." + text.Line(run.Namespace),
+			Name: text.Line(names[i]), ClassName: "khjob." + text.Line(run.Namespace),
 			Time: run.Duration.Seconds(), SystemOut: junitLogs(run),
 		}
 		problem := &junitProblem{Message: text.Line(gist(run)), Type: string(run.Verdict), Detail: junitDetail(run)}
@@ -87,6 +87,21 @@ func junit(runs []*khjob.CheckRun) ([]byte, error) {
 	}
 	content, err := xml.MarshalIndent(junitReport{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
 	return []byte(xml.Header + string(content) + "\n"), err
+}
+
+// junitNames names each case after its check, not its run, so that CI systems can keep its history.
+// Repeats are numbered, since some of them show only one case of a name, which could hide a failure.
+func junitNames(runs []*khjob.CheckRun) []string {
+	type check struct{ namespace, name string }
+	names, counts := make([]string, len(runs)), map[check]int{}
+	for i, run := range runs {
+		key := check{run.Namespace, run.Check}
+		counts[key]++
+		if names[i] = run.Check; counts[key] > 1 {
+			names[i] = fmt.Sprintf("%s (%d)", run.Check, counts[key])
+		}
+	}
+	return names
 }
 
 func junitDetail(run *khjob.CheckRun) string {

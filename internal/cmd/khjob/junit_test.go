@@ -2,6 +2,7 @@ package khjob
 
 import (
 	"encoding/xml"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,5 +55,12 @@ func TestJUnitKeepsHostileTextAsText(t *testing.T) {
 		if !strings.Contains(text, markup) || strings.ContainsAny(text, "\x1b\x00\ufffe\u202e") {
 			t.Errorf("got %q", text)
 		}
+	}
+}
+
+func TestJUnitNamesEveryCaseDifferently(t *testing.T) {
+	got := junitNames([]*khjob.CheckRun{{Check: "dns"}, {Check: "http"}, {Check: "dns"}})
+	if want := []string{"dns", "http", "dns (2)"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -78,11 +78,8 @@ func (o *runOptions) run(ctx context.Context, args []string) error {
 	if o.dryRun != client.DryRunNone {
 		return o.printLaunches(launches, single)
 	}
-	// This proves the path, and a killed process cannot leave an earlier success standing.
-	if o.junit != "" {
-		if err := writeJUnit(o.junit, unstarted(checks)); err != nil {
-			return err
-		}
+	if err := o.beginReport(unstarted(checks)); err != nil {
+		return err
 	}
 
 	runs, err := o.cluster.Start(ctx, launches)

@@ -37,6 +37,9 @@ func waitCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := gate.beginReport(runs); err != nil {
+			return err
+		}
 		gate.cluster = cluster
 		return gate.await(cmd.Context(), runs, len(args) == 1)
 	}
