@@ -60,6 +60,8 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, err
 	}
+	// Taken now, so that slow reads below do not age the heartbeats.
+	now := time.Now()
 	pods, podsErr := podsByNode(ctx, c, nodes)
 	if err := gaps.tolerate("pods", podsErr); err != nil {
 		return nil, err
@@ -73,7 +75,6 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 		return nil, err
 	}
 
-	now := time.Now()
 	described := make([]VirtualNode, len(nodes))
 	for i, n := range nodes {
 		var requested *Resources

@@ -26,7 +26,7 @@ type probeResult struct {
 func probeEndpoint(ctx context.Context, c *client.Client, n observed, pods []*corev1.Pod, now time.Time) probeResult {
 	result := probeResult{localServer: contract.IsLoopbackServer(c.Config().Host)}
 	request, resource := proxy(c, n.Name, "healthz"), "nodes/proxy"
-	if n.unproxied(now) != "" {
+	if n.unproxied(n.stale(now)) != "" {
 		// The node proxy refuses loopback addresses, but a request for a log is passed on.
 		i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return podStatus(pod) == string(corev1.PodRunning) })
 		if i < 0 || n.stale(now) || endpointOf(n.Node).host == "" {

@@ -49,9 +49,9 @@ func isLoopback(host string) bool {
 }
 
 // unproxied says why the API server's node proxy cannot serve the node, or is empty if it may.
-func (n observed) unproxied(now time.Time) string {
+func (n observed) unproxied(stale bool) string {
 	switch e := endpointOf(n.Node); {
-	case n.stale(now):
+	case stale:
 		return "the node's heartbeat has stopped"
 	case e.host == "":
 		return "the node has no address"

@@ -53,7 +53,9 @@ func TestLoad(t *testing.T) {
 		"no figures":     {200, `{"node":{},"pods":[{}]}`, requests("the node reports no usage")},
 		"forbidden":      {403, proxyDenied, requests("nodes/proxy: forbidden")},
 	} {
-		got := loadOf(t.Context(), nodeProxy(t, "stats/summary", tc.code, tc.body), liveNode(t), &Resources{CPUMillis: 7, MemoryBytes: 9})
+		// The node was well when it was read, which by the real clock is long ago.
+		n := testNode(t)
+		got := loadOf(t.Context(), nodeProxy(t, "stats/summary", tc.code, tc.body), n, n.summarize(&Resources{CPUMillis: 7, MemoryBytes: 9}, testNow))
 		if diff := cmp.Diff(tc.want, *got); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}

@@ -1,10 +1,12 @@
 package vnode
 
 import (
+	"errors"
 	"math/rand/v2"
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -67,5 +69,15 @@ func TestBeatSince(t *testing.T) {
 		if got := testNode(t, silent[0], silent[1], tc.edit).beatSince(was); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+func TestLeasesThatCannotBeFollowedMakeNoNodeStale(t *testing.T) {
+	nodes := []observed{testNode(t, renewed(time.Hour))}
+	last := nodes[0].lease
+	last.Name = nodes[0].Name
+	attachLeases(nodes, []*coordinationv1.Lease{last}, errors.New("watch forbidden"))
+	if got := nodes[0].status(testNow); got != StatusReady {
+		t.Errorf("got %s", got)
 	}
 }

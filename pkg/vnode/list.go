@@ -30,6 +30,8 @@ func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, 
 	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, nil, err
 	}
+	// Taken now, so that a slow list of pods does not age the heartbeats.
+	now := time.Now()
 	requested := load{}
 	podsErr := eachPod(ctx, c, nodes, requested.add)
 	if err := gaps.tolerate("pods", podsErr); err != nil {
@@ -38,7 +40,7 @@ func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, 
 	if podsErr != nil {
 		requested = nil
 	}
-	return nodes, summarizeAll(nodes, requested, gaps, time.Now()), nil
+	return nodes, summarizeAll(nodes, requested, gaps, now), nil
 }
 
 // load is what the pods of each node request. A nil load is unknown.

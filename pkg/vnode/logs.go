@@ -143,7 +143,7 @@ func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOpti
 // queryLog cuts the tail itself: a kubelet refuses every option when the query resolves to a file.
 func queryLog(ctx context.Context, c *client.Client, n observed, tail *int64) ([]string, error) {
 	n.leaseUnknown = true
-	if reason := n.unproxied(time.Now()); reason != "" {
+	if reason := n.unproxied(n.stale(time.Now())); reason != "" {
 		return nil, errors.New(reason)
 	}
 	body, err := proxy(c, n.Name, "logs/").Param("query", "kubelet").Stream(ctx)

@@ -127,6 +127,10 @@ func readLeases(ctx context.Context, c *client.Client, nodes []observed) error {
 }
 
 func attachLeases(nodes []observed, leases []*coordinationv1.Lease, err error) {
+	// What a failed watch still holds is no longer renewed, and would make live nodes look stale.
+	if err != nil {
+		leases = nil
+	}
 	byName := map[string]*coordinationv1.Lease{}
 	for _, lease := range leases {
 		byName[lease.Name] = lease

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	stats "k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
@@ -44,7 +43,7 @@ func Top(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode
 
 func addLoads(ctx context.Context, c *client.Client, nodes []observed, summaries []VirtualNode) error {
 	client.Bulk(ctx, indexes(nodes), client.BulkOptions[int]{Workers: 32}, func(i int) error {
-		summaries[i].Load = loadOf(ctx, c, nodes[i], summaries[i].Requested)
+		summaries[i].Load = loadOf(ctx, c, nodes[i], summaries[i])
 		return nil
 	})
 	return ctx.Err()
@@ -58,8 +57,9 @@ func indexes[T any](items []T) []int {
 	return all
 }
 
-func loadOf(ctx context.Context, c *client.Client, n observed, requested *Resources) *Load {
-	reason := n.unproxied(time.Now())
+func loadOf(ctx context.Context, c *client.Client, n observed, summary VirtualNode) *Load {
+	// The summary's status counts: by now, slow endpoints may have aged the heartbeat that was read.
+	reason, requested := n.unproxied(summary.Status == StatusStale), summary.Requested
 	if reason == "" {
 		usage, err := readUsage(ctx, c, n.Name)
 		if err == nil {
