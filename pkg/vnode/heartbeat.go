@@ -12,6 +12,8 @@ const (
 	defaultLeaseDuration = 40 * time.Second
 	// statusInterval is how seldom a kubelet that holds a lease may report an unchanged status.
 	statusInterval = 5 * time.Minute
+	// nodeMonitorGrace is the silence after which the control plane, by default, gives a node up.
+	nodeMonitorGrace = 50 * time.Second
 )
 
 func readyCondition(node *corev1.Node) corev1.NodeCondition {

@@ -81,3 +81,18 @@ func TestLeasesThatCannotBeFollowedMakeNoNodeStale(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestListeningTime(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edits edits
+		want  time.Duration
+	}{
+		"given up":        {edits{noLease, reported(corev1.ConditionUnknown, time.Hour)}, 0},
+		"with a lease":    {edits{renewed(time.Hour)}, 15 * time.Second},
+		"without a lease": {edits{noLease}, 50 * time.Second},
+	} {
+		if got := testNode(t, tc.edits...).listeningTime(); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+}

@@ -99,14 +99,25 @@ func (o PruneOptions) chooseDead(nodes []observed, now time.Time) ([]observed, e
 	return dead, nil
 }
 
-// confirmDead guards against a wrong clock, here or on the node. Where the control plane has not
-// given a node up, it listens for longer than the quarter of a lease after which a live node renews.
+// listeningTime is how long the node must stay silent to be dead by a measure that compares no clocks.
+func (n observed) listeningTime() time.Duration {
+	switch {
+	case n.givenUp() || n.released():
+		return 0
+	case n.lease == nil:
+		// Only its status reports keep it alive, and they need come no sooner than this.
+		return nodeMonitorGrace
+	default:
+		// A live node renews after a quarter of its lease.
+		return n.leaseDuration() * 3 / 8
+	}
+}
+
+// confirmDead guards against a wrong clock, here or on the node, by listening for a heartbeat.
 func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes []observed) ([]observed, error) {
 	var listen time.Duration
 	for _, n := range nodes {
-		if !n.givenUp() && !n.released() {
-			listen = max(listen, n.leaseDuration()*3/8)
-		}
+		listen = max(listen, n.listeningTime())
 	}
 	if listen == 0 {
 		return nodes, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,12 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	plan.Progress = removalProgress(p.app, progress, pods)
 	err = plan.Apply(ctx, c)
 	progress.Done()
-	if printErr := p.view(err).Print(p.output, selection.Names, plan.Nodes); err == nil || p.opts.DryRun != client.DryRunNone {
+	shown := plan.Nodes
+	if p.output.Format() == "name" {
+		// A bare name cannot say that its node is still there.
+		shown = slices.DeleteFunc(slices.Clone(shown), func(n vnode.NodePrune) bool { return n.Kept != "" || (err != nil && !n.Pruned) })
+	}
+	if printErr := p.view(err).Print(p.output, selection.Names, shown); err == nil || p.opts.DryRun != client.DryRunNone {
 		return errors.Join(err, printErr)
 	}
 	if cli.IsTimeout(ctx) {
