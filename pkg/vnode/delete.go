@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -43,8 +44,8 @@ type DeletePlan struct {
 
 	nodes []observed
 	opts  DeleteOptions
-	// unserved is set for a node that has no Deployment of ours.
-	unserved bool
+	// served names the nodes that the Deployment may register. It is empty for a node that has none of ours.
+	served []string
 }
 
 // PlanDelete finds what Create made under the name, with its nodes and their pods, and changes nothing.
@@ -53,26 +54,37 @@ func PlanDelete(ctx context.Context, c *client.Client, opts DeleteOptions) (*Del
 	plan := &DeletePlan{opts: opts, Result: NodeDeletion{
 		TypeMeta: client.TypeMeta("NodeDeletion"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace}, Pods: []AffectedPod{},
 	}}
-	names, err := plan.findObjects(ctx, c)
+	err := plan.findObjects(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if plan.unserved = len(names) == 0; plan.unserved {
+	if plan.unserved() {
 		err = plan.findUnserved(ctx, c)
 	} else {
-		err = plan.findNodes(ctx, c, names)
+		err = plan.findNodes(ctx, c)
 	}
 	if err != nil {
 		return nil, err
 	}
-	err = eachPod(ctx, c, plan.nodes, func(pod *corev1.Pod) {
-		plan.Result.Pods = append(plan.Result.Pods, AffectedPod{Ref: client.RefOf(pod), State: PodPlanned})
-	})
-	return plan, err
+	return plan, plan.findPods(ctx, c)
 }
 
-// findObjects returns the names of the nodes that the objects serve.
-func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) (nodes []string, err error) {
+func (p *DeletePlan) unserved() bool { return len(p.served) == 0 }
+
+// findPods adds the nodes' pods that the result does not list yet.
+func (p *DeletePlan) findPods(ctx context.Context, c *client.Client) error {
+	listed := sets.New[client.Ref]()
+	for _, pod := range p.Result.Pods {
+		listed.Insert(pod.Ref)
+	}
+	return eachPod(ctx, c, p.nodes, func(pod *corev1.Pod) {
+		if ref := client.RefOf(pod); !listed.Has(ref) {
+			p.Result.Pods = append(p.Result.Pods, AffectedPod{Ref: ref, State: PodPlanned})
+		}
+	})
+}
+
+func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) error {
 	local := client.Ref{Namespace: p.opts.Namespace, Name: localName(p.opts.Name)}
 	global := client.Ref{Name: globalName(p.opts.Name)}
 	leases := client.Ref{Namespace: corev1.NamespaceNodeLease, Name: global.Name}
@@ -85,18 +97,18 @@ func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) (nodes [
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		ours, err := belongsTo(found, p.opts.Name, p.opts.Namespace)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if ours {
 			p.Result.Objects = append(p.Result.Objects, Object{Kind: o.Kind, Ref: client.RefOf(found)})
-			nodes = servedNames(found)
+			p.served = servedNames(found)
 		}
 	}
-	return nodes, nil
+	return nil
 }
 
 // findUnserved refuses a live node, whose server would keep its pods running or register it again.
@@ -119,11 +131,14 @@ func (p *DeletePlan) findUnserved(ctx context.Context, c *client.Client) error {
 }
 
 // findNodes takes only the nodes that this server registered: something else may have its names by now.
-func (p *DeletePlan) findNodes(ctx context.Context, c *client.Client, names []string) error {
-	nodes, err := existingNodes(ctx, c, names)
+// It replaces those found before, since a server registers nodes for as long as it runs.
+func (p *DeletePlan) findNodes(ctx context.Context, c *client.Client) error {
+	nodes, err := existingNodes(ctx, c, p.served)
 	if err != nil {
 		return err
 	}
+	p.nodes, p.Result.Warnings = nil, nil
+	p.Result.Objects = slices.DeleteFunc(p.Result.Objects, func(o Object) bool { return o.Kind == "Node" })
 	for _, node := range nodes {
 		n, err := recognize(node)
 		if err != nil || !servedBy(node, p.opts.Namespace, p.opts.Name) {
@@ -133,7 +148,7 @@ func (p *DeletePlan) findNodes(ctx context.Context, c *client.Client, names []st
 		p.nodes = append(p.nodes, n)
 		p.Result.Objects = append(p.Result.Objects, Object{Kind: "Node", Ref: client.RefOf(n)})
 	}
-	return readLeases(ctx, c, p.nodes)
+	return nil
 }
 
 func existingNodes(ctx context.Context, c *client.Client, names []string) ([]*corev1.Node, error) {
@@ -150,9 +165,9 @@ func (p *DeletePlan) Apply(ctx context.Context, c *client.Client) error {
 	if p.opts.DryRun == client.DryRunServer {
 		return p.deleteObjects(ctx, c, "Deployment", "ClusterRoleBinding", "RoleBinding", "Node", "ConfigMap", "ServiceAccount", "Role", "ClusterRole")
 	}
-	steps := []func(context.Context, *client.Client) error{p.evictPods, p.stopServer, p.removeNodes}
-	if p.unserved {
-		steps = steps[2:]
+	steps := []func(context.Context, *client.Client) error{p.findNodes, p.evictPods, p.stopServer, p.findNodes, p.removeNodes}
+	if p.unserved() {
+		steps = steps[len(steps)-1:]
 	}
 	for _, step := range steps {
 		if err := step(ctx, c); err != nil {
@@ -171,6 +186,10 @@ func (p *DeletePlan) removal(c *client.Client) removal {
 
 func (p *DeletePlan) evictPods(ctx context.Context, c *client.Client) error {
 	if err := cordonAll(ctx, c, p.nodes, client.DryRunNone); err != nil {
+		return err
+	}
+	// Pods may have arrived between the plan and the cordon.
+	if err := p.findPods(ctx, c); err != nil {
 		return err
 	}
 	if err := p.removal(c).evict(ctx, evictor{client: c}, false); !errors.Is(err, ErrStranded) {
@@ -195,10 +214,10 @@ func (p *DeletePlan) stopServer(ctx context.Context, c *client.Client) error {
 
 func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 	if len(p.nodes) == 0 {
-		return nil
+		return p.removal(c).wait(ctx)
 	}
 	var err error
-	if p.unserved {
+	if p.unserved() {
 		err = deleteIfSilent(ctx, c, p.nodes[0], client.DryRunNone)
 	} else {
 		err = p.deleteObjects(ctx, c, "Node")

@@ -16,6 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 )
 
 // vnodeCreate is the command that deploys a mock node named after the test's namespace.
@@ -162,6 +163,37 @@ func TestVnodePrintedManifests(t *testing.T) {
 	term.Kubectl("vk", "logs", term.Namespace).Exits(1).Says(`is not scheduled; see: kubectl vk pod why`)
 	term.Kubectl("vk", "delete", term.Namespace).Exits(0).Prints(`^configmap .* deleted$`)
 	vnodeExpectNothingLeft(term)
+}
+
+// A server registers nodes, and they get pods, for as long as its deletion has not stopped it.
+func TestVnodeDeleteTakesWhatCameAfterThePlan(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	term.Kubectl(vnodeCreate(term, "--count=2", "--wait=false")...).Exits(0)
+	register := func(index string) vnodeStandIn {
+		node := vnodeAlive(term, index, vnodeUpstream)
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"kubectl-trio.io/serving-pod":"%s/vk-%[1]s-hash-abcde"}}}`, term.Namespace)
+		_, err := cluster.Client.Kube.CoreV1().Nodes().Patch(t.Context(), node.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		must(t, err)
+		return node
+	}
+	early, cordoning := register("0"), newKhjobBarrier(t)
+	proxied, via := term.Proxied()
+	vnodeBefore(via, proxy.Request.IsWrite, cordoning.hold)
+	deletion := proxied.Start("vk", "delete", term.Namespace, "--yes", "-o", "json")
+
+	eventually(t, "the plan is made", cordoning.reached.Load)
+	// The server's own namespace admits only restricted pods.
+	elsewhere := vnodeStandIn{term: newTerminal(t), Name: early.Name}
+	elsewhere.RunPod("newcomer")
+	late := register("1")
+	cordoning.release()
+	elsewhere.StopPod("newcomer")
+
+	deletion.Wait().Exits(0).Prints(`"name": "newcomer"`)
+	if early.Get() != nil || late.Get() != nil {
+		t.Error("a node is left")
+	}
 }
 
 func TestVnodeLogsOfTheServingPod(t *testing.T) {
