@@ -40,9 +40,9 @@ func listCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		view, opts := listView(cluster.Now, scope), khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
+		opts := khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
 		if watch {
-			stream := view.Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
+			stream := listView(cluster.Now, scope, nil).Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
 			return cluster.Watch(ctx, opts, stream.Update)
 		}
 		runs, err := cluster.List(ctx, opts)
@@ -50,7 +50,7 @@ func listCommand(app *cli.App) *cobra.Command {
 			return err
 		}
 		warnOfMissing(app, runs)
-		return view.PrintList(output, runs)
+		return listView(cluster.Now, scope, runs).PrintList(output, runs)
 	}
 	return cmd
 }

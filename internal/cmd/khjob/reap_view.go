@@ -30,7 +30,7 @@ func (o *reapOptions) showPlan(plan *khjob.ReapPlan) error {
 			{Header: "NAMESPACE", Hidden: !o.scope.AllNamespaces, Value: func(i *khjob.ReapItem) string { return i.Namespace }},
 			{Header: "NAME", Value: func(i *khjob.ReapItem) string { return i.Name }},
 			{Header: "VERDICT", Value: func(i *khjob.ReapItem) string { return cmp.Or(string(i.Verdict), "-") }},
-			{Header: "DELETES", Value: func(i *khjob.ReapItem) string {
+			{Header: "DELETES", Wide: o.scope.AllNamespaces, Value: func(i *khjob.ReapItem) string {
 				return strings.ReplaceAll(" "+countObjects([]*khjob.ReapItem{i}), " 1 ", " ")[1:]
 			}},
 			{Header: "REASON", Value: func(i *khjob.ReapItem) string { return i.Reason }},

@@ -58,11 +58,21 @@ func took(run *khjob.CheckRun) string {
 
 type runColumn = cli.Column[*khjob.CheckRun]
 
-func listView(now func() time.Time, scope *cli.Scope) cli.View[*khjob.CheckRun] {
-	messageWidth := 44
-	if scope.AllNamespaces {
-		messageWidth = 30
+// messageWidth is what the names of the runs leave of 100 columns. A watch has none yet, and gets room for usual ones.
+func messageWidth(runs []*khjob.CheckRun, withNamespace bool) int {
+	const gap, others, least = 3, len("   Running   DURATION   9m59s   "), 20
+	name, namespace := len("dns-status-internal-x7k2p"), len("kuberhealthy")
+	for _, run := range runs {
+		name, namespace = max(name, len(run.Name)), max(namespace, len(run.Namespace))
 	}
+	width := 100 - name - others
+	if withNamespace {
+		width -= namespace + gap
+	}
+	return max(width, least)
+}
+
+func listView(now func() time.Time, scope *cli.Scope, runs []*khjob.CheckRun) cli.View[*khjob.CheckRun] {
 	return cli.View[*khjob.CheckRun]{
 		Name:  runName,
 		Empty: "No runs found" + scope.Where() + ".",
@@ -79,7 +89,7 @@ func listView(now func() time.Time, scope *cli.Scope) cli.View[*khjob.CheckRun] 
 			{Header: "API", Wide: true, Value: func(r *khjob.CheckRun) string { return string(r.API) }},
 			{Header: "NODE", Wide: true, Value: func(r *khjob.CheckRun) string { return r.Node }},
 			{Header: "POD", Wide: true, Value: func(r *khjob.CheckRun) string { return r.Pod }},
-			{Header: "MESSAGE", MaxWidth: messageWidth, Value: func(r *khjob.CheckRun) string {
+			{Header: "MESSAGE", MaxWidth: messageWidth(runs, scope.AllNamespaces), Value: func(r *khjob.CheckRun) string {
 				if r.Removed {
 					return "(deleted) " + gist(r)
 				}
