@@ -15,13 +15,17 @@ import (
 
 func TestKhjobRunGivesEachCheckItsVerdict(t *testing.T) {
 	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
-		khjobServe(term, generation)
+		khjobUse(term, generation)
 		refused := strings.Replace(khjobManifest("refused", "2m", khjobPasses), "name: main", "name: Bad_Name", 1)
 		file := term.Write("checks.yaml", khjobManifest("pass", "2m", khjobPasses)+khjobManifest("fail", "2m", khjobFails)+
 			khjobManifest("timeout", "15s", khjobHangs)+khjobManifest("bad-image", "10m", khjobBadImage)+refused+
 			khjobManifest("crash", "10m", `{mock.kubectl-trio.io/exit-code: "7", mock.kubectl-trio.io/log: "panic: no config"}`))
 
-		res := term.Kubectl("khjob", "run", "-f", file, "-o", "json", "--logs", "--junit", "out/junit.xml", "--dump", "dump").Exits(3)
+		gate := term.Start("khjob", "run", "-f", file, "-o", "json", "--logs", "--junit", "out/junit.xml", "--dump", "dump")
+		// The stand-in has none of v2's delay, and could evict the pod with the bad image before anything watches it.
+		gate.Await("waiting for a Kuberhealthy controller")
+		khjobServe(term, generation)
+		res := gate.Wait().Exits(3)
 		res.Says(`^\[timeout-\w+\] still dialling$`).Says(`^\[pass-\w+\] all well$`)
 		runs := khjobRuns(res)
 		var got []string
