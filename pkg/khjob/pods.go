@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -61,11 +62,7 @@ func podDeadline(pod *corev1.Pod) time.Time {
 }
 
 func hasStarted(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodRunning || hasEnded(pod)
-}
-
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return pod.Status.Phase == corev1.PodRunning || podfacts.Ended(pod)
 }
 
 // endOf is when a pod's last container ended, or else when its status was last written.
@@ -73,7 +70,7 @@ func endOf(pod *corev1.Pod) time.Time {
 	var end time.Time
 	for _, status := range containerStatuses(pod) {
 		if ended := status.State.Terminated; ended != nil {
-			end = latest(end, ended.FinishedAt.Time)
+			end = podfacts.Latest(end, ended.FinishedAt.Time)
 		}
 	}
 	return cmp.Or(end, lastWrite(pod))

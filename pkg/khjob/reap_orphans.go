@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -55,10 +56,10 @@ func decideOrphan(item *ReapItem, opts ReapOptions, now time.Time) (take bool, r
 	live := false
 	for _, pod := range item.pods {
 		live = live || mayStillReport(pod, time.Time{}, now)
-		if hasEnded(pod) {
-			active = latest(active, endOf(pod))
+		if podfacts.Ended(pod) {
+			active = podfacts.Latest(active, endOf(pod))
 		} else {
-			active = latest(active, pod.CreationTimestamp.Time, earliest(podDeadline(pod), now))
+			active = podfacts.Latest(active, pod.CreationTimestamp.Time, earliest(podDeadline(pod), now))
 		}
 	}
 	age := max(now.Sub(active), 0)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -173,7 +174,7 @@ func inProgress(run *CheckRun, now time.Time) bool {
 }
 
 func mayStillReport(pod *corev1.Pod, fallbackDeadline, now time.Time) bool {
-	return !hasEnded(pod) && pod.DeletionTimestamp == nil && now.Before(cmp.Or(podDeadline(pod), fallbackDeadline))
+	return !podfacts.Ended(pod) && pod.DeletionTimestamp == nil && now.Before(cmp.Or(podDeadline(pod), fallbackDeadline))
 }
 
 // isStuck reports whether the controller never marked the run as finished.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -106,7 +107,7 @@ func unreported(o outcome, at moment) outcome {
 	o.awaitsReport = true
 	overdue := at.now.After(o.deadline.Add(abandonGrace))
 	switch pod := o.pod; {
-	case pod != nil && hasEnded(pod) && at.now.After(endOf(pod).Add(reportGrace)):
+	case pod != nil && podfacts.Ended(pod) && at.now.After(endOf(pod).Add(reportGrace)):
 		o.finished, o.early = endOf(pod), !overdue
 		return o.is(Errored, causeNoReport, "the checker pod ended without reporting")
 	case pod != nil && cannotStart(pod, at.now):

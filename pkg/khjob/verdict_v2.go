@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -58,7 +59,7 @@ func judgeV2(r record, at moment) outcome {
 	case !overdue:
 		return o.is(Running, causeInProgress, "the checker has reported; waiting for its pod to exit")
 	}
-	o.errors, o.finished = result.Spec.Errors, latest(o.deadline, result.Spec.LastRun.Time)
+	o.errors, o.finished = result.Spec.Errors, podfacts.Latest(o.deadline, result.Spec.LastRun.Time)
 	return o.is(Unknown, causeAbandoned, "a report is stored, but the controller never completed the run: the report came late or the controller restarted")
 }
 
@@ -120,7 +121,7 @@ func timesV2(r record) outcome {
 	if o.pod != nil {
 		told = podDeadline(o.pod)
 	}
-	o.deadline = latest(o.deadline, cmp.Or(told, lastWrite(r.job).Add(timeout)))
+	o.deadline = podfacts.Latest(o.deadline, cmp.Or(told, lastWrite(r.job).Add(timeout)))
 	return o
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -149,7 +150,7 @@ func (w *waiter) conclude(a *awaited) {
 		patience := time.Duration(0)
 		if pod != nil && (run.Verdict != Passed || w.opts.OnLog != nil) {
 			a.tap.tap(a.logCtx, pod, run.Verdict == Passed || run.Verdict == Failed)
-			if patience = liveLogPatience; hasEnded(pod) {
+			if patience = liveLogPatience; podfacts.Ended(pod) {
 				patience = endedLogPatience
 			}
 		}

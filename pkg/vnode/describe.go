@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -102,7 +103,7 @@ func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.T
 	for _, pod := range pods {
 		hosted := HostedPod{Ref: client.RefOf(pod), Status: podStatus(pod), Created: pod.CreationTimestamp}
 		hosted.Requested.add(pod)
-		if n.stale(now) && !finished(pod) {
+		if n.stale(now) && !podfacts.Ended(pod) {
 			hosted.Status = string(corev1.PodUnknown)
 		}
 		d.Pods = append(d.Pods, hosted)
@@ -110,7 +111,7 @@ func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.T
 	for _, e := range events {
 		// A kubelet gives the node's name as its UID.
 		if uid := e.InvolvedObject.UID; e.InvolvedObject.Name == n.Name && (uid == n.UID || uid == "" || string(uid) == n.Name) {
-			d.Events = append(d.Events, NodeEvent{Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(lastSeen(e))})
+			d.Events = append(d.Events, NodeEvent{Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(podfacts.LastSeen(e))})
 		}
 	}
 	slices.SortStableFunc(d.Events, func(a, b NodeEvent) int { return a.Last.Compare(b.Last.Time) })
@@ -128,11 +129,4 @@ func podStatus(pod *corev1.Pod) string {
 		}
 	}
 	return cmp.Or(pod.Status.Reason, waiting, string(pod.Status.Phase))
-}
-
-func lastSeen(e *corev1.Event) time.Time {
-	if e.Series != nil {
-		return e.Series.LastObservedTime.Time
-	}
-	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time, e.CreationTimestamp.Time)
 }

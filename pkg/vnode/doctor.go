@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
@@ -133,7 +134,7 @@ func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observe
 
 // notRunning picks the pods that a node may have failed: those that wait, and those that it turned away.
 func notRunning(pod *corev1.Pod) bool {
-	if finished(pod) {
+	if podfacts.Ended(pod) {
 		return pod.Status.Reason != ""
 	}
 	return podStatus(pod) != string(corev1.PodRunning)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -40,7 +41,7 @@ func (e *exam) checkHeartbeat() {
 	}
 	e.findings = append(e.findings, stale)
 
-	if stranded := slices.DeleteFunc(slices.Clone(e.hosted), finished); len(stranded) > 0 {
+	if stranded := slices.DeleteFunc(slices.Clone(e.hosted), podfacts.Ended); len(stranded) > 0 {
 		e.findings = append(e.findings, lifecycle.Finding{
 			Cause:    CauseStrandedPods,
 			Summary:  fmt.Sprintf("nobody updates the status of %s on the node, or can finish deleting any", text.Count(len(stranded), "pod")),
@@ -89,7 +90,7 @@ func (e *exam) checkHosted() {
 			byCause[CauseProviderCannotRun] = append(byCause[CauseProviderCannotRun], pod)
 		case slices.Contains(nodeCauses, first(pod).Cause):
 			byCause[first(pod).Cause] = append(byCause[first(pod).Cause], pod)
-		case !finished(pod) && first(pod).Cause != lifecycle.CauseNodeNotReady:
+		case !podfacts.Ended(pod) && first(pod).Cause != lifecycle.CauseNodeNotReady:
 			byCause[CausePodsNotRunning] = append(byCause[CausePodsNotRunning], pod)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -163,7 +164,7 @@ func (e *exam) lacking(pod *corev1.Pod) string {
 	if e.free == nil {
 		e.free = corev1.ResourceList{}
 		maps.Copy(e.free, e.node.Status.Allocatable.DeepCopy())
-		for _, hosted := range slices.DeleteFunc(slices.Clone(e.hosted), finished) {
+		for _, hosted := range slices.DeleteFunc(slices.Clone(e.hosted), podfacts.Ended) {
 			for name, amount := range slotAndRequests(hosted) {
 				left := e.free[name]
 				left.Sub(amount)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -102,7 +103,7 @@ func servingPod(ctx context.Context, c *client.Client, n observed) (*corev1.Pod,
 		return nil, nil
 	}
 	pods, err := client.List(ctx, c, client.Pods, client.Query{FieldSelector: fields.OneTermEqualSelector("status.podIP", host).String()})
-	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || finished(p) })
+	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || podfacts.Ended(p) })
 	if len(pods) != 1 {
 		return nil, err
 	}

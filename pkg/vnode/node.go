@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -110,7 +111,7 @@ func resourcesOf(list corev1.ResourceList) Resources {
 
 // add counts pod as the scheduler does.
 func (r *Resources) add(pod *corev1.Pod) {
-	if finished(pod) {
+	if podfacts.Ended(pod) {
 		return
 	}
 	requests := resourcesOf(requestsOf(pod))
@@ -121,8 +122,4 @@ func (r *Resources) add(pod *corev1.Pod) {
 
 func requestsOf(pod *corev1.Pod) corev1.ResourceList {
 	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -107,7 +108,7 @@ func clearPods(ctx context.Context, c *client.Client, pods []AffectedPod, dryRun
 // and need not count it. Where that is not allowed, the collector does it within about a minute.
 func markDisrupted(ctx context.Context, c *client.Client, ref client.Ref) {
 	pod, err := client.Get(ctx, c, client.Pods, ref.Namespace, ref.Name)
-	if err != nil || pod.UID != ref.UID || finished(pod) {
+	if err != nil || pod.UID != ref.UID || podfacts.Ended(pod) {
 		return
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Failed","conditions":[{"type":%q,"status":"True",`+

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 type v2JobSpec struct {
@@ -121,7 +123,7 @@ func (s *v2StandIn) execute(ctx context.Context, job cache.ObjectName, spec v2Jo
 			return errors.New("pod deleted unexpectedly")
 		case pod != nil && cannotPull(pod):
 			return fmt.Errorf("%s: error when waiting for pod to start: ErrImagePull", job)
-		case reported && (pod == nil || hasEnded(pod)):
+		case reported && (pod == nil || podfacts.Ended(pod)):
 			pause(ctx, s.options.FinishDelay)
 			return nil
 		case time.Now().Before(deadline):
@@ -151,7 +153,7 @@ func (s *v2StandIn) checkerPod(job cache.ObjectName, spec v2JobSpec, id string, 
 }
 
 func (s *v2StandIn) evict(ctx context.Context, id string) {
-	if pod := s.podOfRun(id); pod != nil && !hasEnded(pod) {
+	if pod := s.podOfRun(id); pod != nil && !podfacts.Ended(pod) {
 		eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}}
 		s.complain(s.kube.CoreV1().Pods(pod.Namespace).EvictV1(ctx, eviction))
 	}
@@ -218,10 +220,6 @@ func (s *v2StandIn) writeState(ctx context.Context, job cache.ObjectName, change
 		change(&state)
 		return encodeField(object, "spec", &state)
 	})
-}
-
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // cannotPull also accepts the back-off, which a look at the cache may find in the error's place.
