@@ -11,6 +11,8 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // event hides the differences between the two event APIs and their two sets of time fields.
@@ -34,7 +36,7 @@ func newEvent(e *corev1.Event) event {
 		message: strings.TrimSpace(strings.TrimPrefix(e.Message, "(combined from similar events): ")),
 		warning: e.Type == corev1.EventTypeWarning,
 		uid:     e.InvolvedObject.UID,
-		first:   firstSet(e.EventTime.Time, e.FirstTimestamp.Time, e.LastTimestamp.Time, e.CreationTimestamp.Time),
+		first:   podfacts.FirstSeen(e),
 		precise: !e.EventTime.IsZero(),
 		count:   max(e.Count, 1),
 	}
@@ -49,9 +51,9 @@ func newEvent(e *corev1.Event) event {
 			out.first, out.precise = t, true
 		}
 	}
-	out.last = latest(out.first, e.LastTimestamp.Time)
+	out.last = podfacts.Latest(out.first, podfacts.LastSeen(e))
 	if e.Series != nil {
-		out.last, out.count = latest(out.last, e.Series.LastObservedTime.Time), max(e.Series.Count, 1)
+		out.count = max(e.Series.Count, 1)
 	}
 	return out
 }
@@ -150,11 +152,4 @@ func firstSet(times ...time.Time) time.Time {
 		}
 	}
 	return time.Time{}
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -67,7 +68,7 @@ func (h *history) observe(old, pod *corev1.Pod, how action, at time.Time) {
 			set(&h.seen, m, at)
 		}
 	}
-	turnedReady := holds(pod, corev1.PodReady) && h.firstReady.IsZero()
+	turnedReady := podfacts.Ready(pod) && h.firstReady.IsZero()
 	reached(created, how == actionAdded)
 	reached(ungated, len(old.Spec.SchedulingGates) > 0 && len(pod.Spec.SchedulingGates) == 0)
 	reached(scheduled, old.Spec.NodeName == "" && pod.Spec.NodeName != "")
@@ -75,7 +76,7 @@ func (h *history) observe(old, pod *corev1.Pod, how action, at time.Time) {
 	reached(resizeRequested, resized(old, pod))
 	reached(deletionRequested, old.DeletionTimestamp == nil && (pod.DeletionTimestamp != nil || how == actionDeleted))
 	if turnedReady && (h.fromStart || restartsOf(pod) == 0) {
-		h.firstReady = condition(pod, corev1.PodReady).LastTransitionTime.Time
+		h.firstReady = podfacts.Condition(pod, corev1.PodReady).LastTransitionTime.Time
 	}
 	h.gated = h.gated || len(pod.Spec.SchedulingGates) > 0
 	for _, c := range containersOf(pod) {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -45,7 +46,7 @@ func Load(opts LoadOptions) (*Snapshot, error) {
 		}
 	}
 	if l.snapshot.Time.IsZero() || l.plain {
-		l.snapshot.Time = latest(l.snapshot.Time, l.snapshot.newestTime())
+		l.snapshot.Time = podfacts.Latest(l.snapshot.Time, l.snapshot.newestTime())
 	}
 	return l.snapshot, nil
 }
@@ -201,7 +202,7 @@ func (l *loader) takeClusterInfoLogs(text []byte) []byte {
 func (s *Snapshot) newestTime() (newest time.Time) {
 	see := func(times ...time.Time) {
 		for _, t := range times {
-			newest = latest(newest, t)
+			newest = podfacts.Latest(newest, t)
 		}
 	}
 	for _, pod := range s.pods {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
@@ -53,7 +54,7 @@ func (l *loader) dump(dir string) (isDump bool, err error) {
 	for _, what := range index.Unread {
 		s.noteMissing(what)
 	}
-	s.Time = latest(s.Time, index.Time)
+	s.Time = podfacts.Latest(s.Time, index.Time)
 	return true, nil
 }
 

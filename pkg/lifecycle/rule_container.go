@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
@@ -31,11 +32,11 @@ func containers(p *subject) []Finding {
 
 func (p *subject) examine(c container) (Finding, bool) {
 	switch {
-	case c.role == roleSidecar && finished(p.Pod):
+	case c.role == roleSidecar && podfacts.Ended(p.Pod):
 		return Finding{}, false // the kubelet kills sidecars when the pod ends
 	case c.State.Terminated != nil:
 		run := c.State.Terminated
-		if run.ExitCode == 0 && (finished(p.Pod) || !c.restartsOnSuccess(p.Pod)) || p.neverRan(c) {
+		if run.ExitCode == 0 && (podfacts.Ended(p.Pod) || !c.restartsOnSuccess(p.Pod)) || p.neverRan(c) {
 			return Finding{}, false
 		}
 		return p.explainExit(c, run), true
@@ -56,7 +57,7 @@ func (p *subject) neverRan(c container) bool {
 }
 
 func (p *subject) examineQueued(c container) (Finding, bool) {
-	if finished(p.Pod) {
+	if podfacts.Ended(p.Pod) {
 		return Finding{}, false
 	}
 	if pull, ok := p.pullUnderWay(c); ok {
@@ -152,7 +153,7 @@ func (p *subject) explainStartError(c container, message string) Finding {
 
 func (p *subject) examineRunning(c container) (Finding, bool) {
 	started := c.State.Running.StartedAt.Time
-	if c.role != roleInit && c.Ready || finished(p.Pod) {
+	if c.role != roleInit && c.Ready || podfacts.Ended(p.Pod) {
 		return Finding{}, false
 	}
 	if last := c.LastTerminationState.Terminated; last != nil && betweenFailures(last, p.now.Sub(started)) {

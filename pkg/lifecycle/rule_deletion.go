@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // teardownAllowance is how long after its deadline a healthy kubelet may still be cleaning up.
@@ -23,7 +25,7 @@ func deletion(p *subject) []Finding {
 		}
 		return append(preempted, f)
 	}
-	if c := condition(p.Pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue {
+	if c := podfacts.Condition(p.Pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue {
 		f = f.because(SourceStatus, labelled(c.Reason, c.Message))
 	}
 	return one(f)
@@ -42,7 +44,7 @@ func deletionState(p *subject) Finding {
 		return p.withNodeState(f).try(p.nodeCommand())
 	case p.now.Before(deadline), !nodeLost && p.now.Before(deadline.Add(teardownAllowance)):
 		return withinGracePeriod(p, grace)
-	case nodeLost, p.node == nil && condition(p.Pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager":
+	case nodeLost, p.node == nil && podfacts.Condition(p.Pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager":
 		f := newFinding(CauseTerminatingNodeUnreachable, "deletion is %s overdue because node %s cannot confirm that the pod has stopped",
 			span(deadline, p.now), p.Spec.NodeName)
 		return p.withNodeState(f).try(p.nodeCommand())
@@ -78,7 +80,7 @@ func withinGracePeriod(p *subject, grace int64) Finding {
 
 func overdueOnLiveNode(p *subject) Finding {
 	overdue := span(p.DeletionTimestamp.Time, p.now)
-	ended := finished(p.Pod) || !slices.ContainsFunc(containersOf(p.Pod), func(c container) bool { return c.State.Terminated == nil })
+	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(containersOf(p.Pod), func(c container) bool { return c.State.Terminated == nil })
 	claims := claimNames(p.Pod)
 	switch {
 	case ended && len(p.Finalizers) > 0:
@@ -101,7 +103,7 @@ func overdueOnLiveNode(p *subject) Finding {
 }
 
 func preemption(p *subject) []Finding {
-	c := condition(p.Pod, corev1.DisruptionTarget)
+	c := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
 	switch {
 	case c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler:
 		return one(newFinding(CausePreempted, "the scheduler took its place on node %s for a pod of higher priority than %d",

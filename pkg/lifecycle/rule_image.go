@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"regexp"
 	"strings"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // pullErrors holds the wording of containerd, CRI-O and Docker; the first match wins. Status codes
@@ -113,7 +115,7 @@ func (p *subject) setImageCommand(c container) string {
 	target := "pod/" + p.Name
 	if kind, name, _ := strings.Cut(ownerOf(p.Pod, p.snapshot), "/"); editable(kind) {
 		target = strings.ToLower(kind) + "/" + name
-	} else if kind != "" || isMirror(p.Pod) {
+	} else if kind != "" || podfacts.IsMirror(p.Pod) {
 		return p.showField(".spec..image")
 	}
 	return p.kubectl("set", "image", target, c.Name+"=IMAGE")

@@ -6,6 +6,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // rejection explains a pod that the kubelet refused. A restarted kubelet admits its pods again,
@@ -26,7 +28,7 @@ func rejection(p *subject) []Finding {
 		cause, next = CauseAdmissionSysctl, p.showField(".spec.securityContext.sysctls")
 	case reason == "UnexpectedAdmissionError" && mentions(message, "device", "Allocate failed", "plugin") && !mentions(message, "cpus", "memorymanager"):
 		cause = CauseAdmissionDevice
-	case reason == "Evicted" && mentions(message, "node had condition") && !holds(p.Pod, corev1.DisruptionTarget):
+	case reason == "Evicted" && mentions(message, "node had condition") && !podfacts.Holds(p.Pod, corev1.DisruptionTarget):
 		cause = CauseAdmissionNodePressure
 	case reason == "NodeShutdown", !rejected && reason != "UnexpectedAdmissionError":
 		return nil
@@ -49,12 +51,12 @@ func rejection(p *subject) []Finding {
 func stoppedByNode(p *subject) []Finding {
 	reason, message := p.Status.Reason, p.Status.Message
 	source := SourceStatus
-	disruption := condition(p.Pod, corev1.DisruptionTarget)
+	disruption := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
 	if reason == "" && disruption.Status == corev1.ConditionTrue && disruption.Reason == corev1.PodReasonTerminationByKubelet {
 		reason, message = "Evicted", disruption.Message
 	}
 	// An evicted process that exits 0 leaves the pod Succeeded, and only the event tells.
-	if e, ok := p.events.reason("Evicted").newest(); ok && reason == "" && finished(p.Pod) && !mentions(e.message, "descheduler", "Evicted pod") {
+	if e, ok := p.events.reason("Evicted").newest(); ok && reason == "" && podfacts.Ended(p.Pod) && !mentions(e.message, "descheduler", "Evicted pod") {
 		reason, message, source = e.reason, e.message, SourceEvent
 	}
 	var f Finding
@@ -78,7 +80,7 @@ func stoppedByNode(p *subject) []Finding {
 
 // nodeHealth comes before the container rules because a dead node's statuses are frozen.
 func nodeHealth(p *subject) []Finding {
-	if p.Spec.NodeName == "" || finished(p.Pod) {
+	if p.Spec.NodeName == "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
 	f := newFinding(CauseNodeNotReady, "node %s is not ready, so the pod's status may be out of date", p.Spec.NodeName)
@@ -97,9 +99,9 @@ func nodeHealth(p *subject) []Finding {
 }
 
 func markedByNodeController(pod *corev1.Pod) bool {
-	ready := condition(pod, corev1.PodReady)
+	ready := podfacts.Condition(pod, corev1.PodReady)
 	return ready.Status == corev1.ConditionFalse && ready.Reason != "ReadinessGatesNotReady" &&
-		holds(pod, corev1.ContainersReady) && len(unmetGates(pod)) == 0
+		podfacts.Holds(pod, corev1.ContainersReady) && len(unmetGates(pod)) == 0
 }
 
 func nodeReadiness(node *corev1.Node) corev1.NodeCondition {

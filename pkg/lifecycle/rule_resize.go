@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // resizeState reads the conditions of Kubernetes 1.33 and later, or else the older status field.
 // The cause is empty when no resize is outstanding.
 func resizeState(pod *corev1.Pod) (cause Cause, reason, message string) {
-	pending, running := condition(pod, corev1.PodResizePending), condition(pod, corev1.PodResizeInProgress)
+	pending, running := podfacts.Condition(pod, corev1.PodResizePending), podfacts.Condition(pod, corev1.PodResizeInProgress)
 	reason = string(pod.Status.Resize)
 	switch {
 	case pending.Status == corev1.ConditionTrue:
@@ -34,7 +36,7 @@ func resizeState(pod *corev1.Pod) (cause Cause, reason, message string) {
 
 func resize(p *subject) []Finding {
 	cause, reason, message := resizeState(p.Pod)
-	if cause == "" || finished(p.Pod) {
+	if cause == "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
 	outcome := map[Cause]string{

@@ -8,11 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
 func scheduling(p *subject) []Finding {
-	if p.Spec.NodeName != "" || finished(p.Pod) {
+	if p.Spec.NodeName != "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
 	if len(p.Spec.SchedulingGates) > 0 {
@@ -20,7 +21,7 @@ func scheduling(p *subject) []Finding {
 	}
 	// The condition is current, whereas a series of events keeps its first text.
 	source, text := SourceStatus, ""
-	if c := condition(p.Pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
+	if c := podfacts.Condition(p.Pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
 		text = c.Message
 	}
 	if e, ok := p.events.reason("FailedScheduling").newest(); ok && text == "" {
@@ -59,7 +60,7 @@ func noAttempt(p *subject) Finding {
 	scheduler := cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName)
 	age := span(p.CreationTimestamp.Time, p.now)
 	// A pod that had gates keeps that condition until the scheduler's first attempt.
-	ungated := condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
+	ungated := podfacts.Condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
 	if scheduler == corev1.DefaultSchedulerName && (ungated || p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance) {
 		return newFinding(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).try(p.waitCommand())
 	}
@@ -74,7 +75,7 @@ func noAttempt(p *subject) Finding {
 func awaitingPreemption(p *subject) (Finding, bool) {
 	node := p.Status.NominatedNodeName
 	// Since Kubernetes 1.35 a node is also nominated while a pod that fits is being bound.
-	if node == "" || condition(p.Pod, corev1.PodScheduled).Status != corev1.ConditionFalse {
+	if node == "" || podfacts.Condition(p.Pod, corev1.PodScheduled).Status != corev1.ConditionFalse {
 		return Finding{}, false
 	}
 	f := newFinding(CauseWaitingForPreemption, "waits for preempted pods to leave node %s", node)

@@ -8,12 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // setup explains what comes before any container: volumes, then the sandbox. These fail only in
 // events, and an event counts only if the pod has not got further since.
 func setup(p *subject) []Finding {
-	if finished(p.Pod) || holds(p.Pod, corev1.PodReady) {
+	if podfacts.Ended(p.Pod) || podfacts.Ready(p.Pod) {
 		return nil
 	}
 	all := containersOf(p.Pod)
@@ -23,7 +25,7 @@ func setup(p *subject) []Finding {
 	}) {
 		return nil
 	}
-	sandbox := condition(p.Pod, corev1.PodReadyToStartContainers).Status
+	sandbox := podfacts.Condition(p.Pod, corev1.PodReadyToStartContainers).Status
 	// After a node's reboot the containers show their old exits while the sandbox cannot be made.
 	if sandbox == corev1.ConditionTrue || sandbox == "" && slices.ContainsFunc(all, func(c container) bool { return !c.queued() }) {
 		return nil
@@ -175,7 +177,7 @@ func describeAttachment(a *storagev1.VolumeAttachment) string {
 // staticPredecessor explains a static pod whose manifest changed. The kubelet starts the new pod
 // only once the old one of that name has stopped, and until then the mirror pod looks unchanged.
 func staticPredecessor(p *subject) []Finding {
-	if !isMirror(p.Pod) || finished(p.Pod) {
+	if !podfacts.IsMirror(p.Pod) || podfacts.Ended(p.Pod) {
 		return nil
 	}
 	const summary = "static pod %s on node %s has been stopping for %s; a new one of that name cannot start until it has stopped"

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 const (
@@ -29,11 +31,11 @@ func succeeded(p *subject) []Finding {
 }
 
 func healthy(p *subject) []Finding {
-	if p.Status.Phase != corev1.PodRunning || !holds(p.Pod, corev1.PodReady) {
+	if p.Status.Phase != corev1.PodRunning || !podfacts.Ready(p.Pod) {
 		return nil
 	}
 	f := newFinding(CauseHealthy, "Running and ready")
-	if since := condition(p.Pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
+	if since := podfacts.Condition(p.Pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
 		f.Summary += " for " + span(since.Time, p.now)
 	}
 	for _, c := range containersOf(p.Pod) {
@@ -46,7 +48,7 @@ func healthy(p *subject) []Finding {
 				c, state, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
 		}
 	}
-	if isMirror(p.Pod) {
+	if podfacts.IsMirror(p.Pod) {
 		f = f.becausef(SourceSpec, "mirror of a static pod: its manifest is on node %s", p.Spec.NodeName)
 	}
 	return one(f)
@@ -55,7 +57,7 @@ func healthy(p *subject) []Finding {
 func unmetGates(pod *corev1.Pod) []string {
 	var gates []string
 	for _, gate := range pod.Spec.ReadinessGates {
-		if !holds(pod, gate.ConditionType) {
+		if !podfacts.Holds(pod, gate.ConditionType) {
 			gates = append(gates, string(gate.ConditionType))
 		}
 	}
@@ -64,12 +66,12 @@ func unmetGates(pod *corev1.Pod) []string {
 
 func readinessGates(p *subject) []Finding {
 	gates := unmetGates(p.Pod)
-	if len(gates) == 0 || holds(p.Pod, corev1.PodReady) || !holds(p.Pod, corev1.ContainersReady) {
+	if len(gates) == 0 || podfacts.Ready(p.Pod) || !podfacts.Holds(p.Pod, corev1.ContainersReady) {
 		return nil
 	}
 	f := newFinding(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
 	for _, gate := range gates {
-		if c := condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
+		if c := podfacts.Condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
 			f = f.because(SourceStatus, labelled(fmt.Sprintf("%s=%s", gate, c.Status), labelled(c.Reason, c.Message)))
 		} else {
 			f = f.becausef(SourceStatus, "no controller has set the condition %s", gate)
@@ -79,12 +81,12 @@ func readinessGates(p *subject) []Finding {
 }
 
 func (p *subject) boundAt() time.Time {
-	return firstSet(condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time, p.CreationTimestamp.Time)
+	return firstSet(podfacts.Condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time, p.CreationTimestamp.Time)
 }
 
 // notStarted covers a bound pod of which no rule found anything to say.
 func notStarted(p *subject) []Finding {
-	if finished(p.Pod) {
+	if podfacts.Ended(p.Pod) {
 		return nil
 	}
 	if p.nodeAbsent() {
@@ -95,12 +97,12 @@ func notStarted(p *subject) []Finding {
 		f := newFinding(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", p.Spec.NodeName, span(p.boundAt(), p.now))
 		return one(p.withNodeState(f).try(p.nodeCommand()))
 	}
-	lastSign := latest(p.boundAt(), p.events.lastTime())
+	lastSign := podfacts.Latest(p.boundAt(), p.events.lastTime())
 	for _, c := range containersOf(p.Pod) {
 		if c.State.Running != nil {
-			lastSign = latest(lastSign, c.State.Running.StartedAt.Time)
+			lastSign = podfacts.Latest(lastSign, c.State.Running.StartedAt.Time)
 		} else if c.State.Terminated != nil {
-			lastSign = latest(lastSign, c.State.Terminated.FinishedAt.Time)
+			lastSign = podfacts.Latest(lastSign, c.State.Terminated.FinishedAt.Time)
 		}
 	}
 	warnings := p.events.where(func(e event) bool { return e.warning && e.reason != "FailedScheduling" && e.last.Equal(lastSign) })

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
@@ -100,7 +101,9 @@ func (s *Snapshot) logText(key logKey) string {
 
 // peers returns the other live pods that match, in order.
 func (p *subject) peers(id string, match func(*corev1.Pod) bool) []*corev1.Pod {
-	live := func(other *corev1.Pod) bool { return other.Spec.NodeName != "" && !finished(other) && match(other) }
+	live := func(other *corev1.Pod) bool {
+		return other.Spec.NodeName != "" && !podfacts.Ended(other) && match(other)
+	}
 	p.wantedPeers = append(p.wantedPeers, peerQuery{id, live})
 	var out []*corev1.Pod
 	for key, other := range p.snapshot.pods {
@@ -116,29 +119,6 @@ func (p *subject) peers(id string, match func(*corev1.Pod) bool) []*corev1.Pod {
 func (s *Snapshot) Gone(pod *corev1.Pod) bool {
 	h := s.histories[keyOf(pod)]
 	return h != nil && !h.gone.IsZero()
-}
-
-// condition returns an empty condition if the pod has none of that type.
-func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
-}
-
-func holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	return condition(pod, kind).Status == corev1.ConditionTrue
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-func isMirror(pod *corev1.Pod) bool {
-	_, ok := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return ok
 }
 
 // ownerOf names the workload that people know the pod by, as "Kind/name".

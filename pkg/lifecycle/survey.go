@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -46,7 +47,7 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 		result.Total++
 		var d PodDiagnosis
 		// Only its events show that a static pod is stopping.
-		if pod.Status.Phase != corev1.PodPending && !isMirror(pod) {
+		if pod.Status.Phase != corev1.PodPending && !podfacts.IsMirror(pod) {
 			d = Diagnose(pod, s, s.Time)
 		}
 		if d.Verdict != Healthy {

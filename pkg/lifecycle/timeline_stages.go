@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 const noEvents = "its events are gone"
@@ -28,7 +30,7 @@ func newTimelineBuilder(pod *corev1.Pod, s *Snapshot, events eventList, now time
 	if b.history == nil {
 		b.history = &history{}
 	}
-	b.over = finished(pod) || pod.DeletionTimestamp != nil || !b.history.gone.IsZero()
+	b.over = podfacts.Ended(pod) || pod.DeletionTimestamp != nil || !b.history.gone.IsZero()
 	return b
 }
 
@@ -40,7 +42,7 @@ func (b *timelineBuilder) seen(m milestone) instant {
 
 // soFar makes a stage that has not ended.
 func (b *timelineBuilder) soFar(name StageName, container string, start instant) Stage {
-	s := measure(name, container, start, stamp(latest(b.now, start.Time)))
+	s := measure(name, container, start, stamp(podfacts.Latest(b.now, start.Time)))
 	if s.End = (time.Time{}); s.State == StageDone {
 		s.State = StageOngoing
 	}
@@ -57,7 +59,7 @@ func (b *timelineBuilder) unfinished(name StageName, container string, start ins
 
 func (b *timelineBuilder) build() {
 	born := stamp(b.pod.CreationTimestamp.Time).refined(b.seen(created))
-	if isMirror(b.pod) && b.pod.Status.StartTime != nil {
+	if podfacts.IsMirror(b.pod) && b.pod.Status.StartTime != nil {
 		born = stamp(b.pod.Status.StartTime.Time) // the mirror is made after the pod
 	}
 	b.toRunning, b.toReady = b.unfinished(StageToRunning, "", born), b.unfinished(StageToReady, "", born)
@@ -80,7 +82,7 @@ func (b *timelineBuilder) build() {
 func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
 	queued := born
 	switch {
-	case isMirror(b.pod):
+	case podfacts.IsMirror(b.pod):
 		return born, true
 	case len(b.pod.Spec.SchedulingGates) > 0:
 		b.add(b.unfinished(StageGated, "", born).noting(b.pod.Spec.SchedulingGates[0].Name))
@@ -94,7 +96,7 @@ func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
 		return instant{}, false
 	}
 	event := b.events.reason("Scheduled").firstInstant()
-	bound = stamp(condition(b.pod, corev1.PodScheduled).LastTransitionTime.Time).refined(b.seen(scheduled)).refined(event)
+	bound = stamp(podfacts.Condition(b.pod, corev1.PodScheduled).LastTransitionTime.Time).refined(b.seen(scheduled)).refined(event)
 	if seen := b.seen(scheduled); !seen.IsZero() && seen.Equal(b.seen(created).Time) || bound.IsZero() && event.IsZero() {
 		return born, true // it was created with its node's name
 	}
@@ -249,7 +251,7 @@ func (b *timelineBuilder) readiness(name StageName, from, running instant) Stage
 		probed = probed || c.spec.ReadinessProbe != nil || c.spec.StartupProbe != nil || c.spec.Lifecycle != nil
 	}
 	probed = probed || len(b.pod.Spec.ReadinessGates) > 0
-	c := condition(b.pod, corev1.PodReady)
+	c := podfacts.Condition(b.pod, corev1.PodReady)
 	changed := c.LastTransitionTime.Time
 	if first := b.history.firstReady; !first.IsZero() {
 		c.Status, changed, restarted = corev1.ConditionTrue, first, false
@@ -309,7 +311,7 @@ func (b *timelineBuilder) resize() {
 	}
 	if cause, _, _ := resizeState(b.pod); cause != "" {
 		if start.IsZero() {
-			start = stamp(firstSet(condition(b.pod, corev1.PodResizePending).LastTransitionTime.Time, condition(b.pod, corev1.PodResizeInProgress).LastTransitionTime.Time))
+			start = stamp(firstSet(podfacts.Condition(b.pod, corev1.PodResizePending).LastTransitionTime.Time, podfacts.Condition(b.pod, corev1.PodResizeInProgress).LastTransitionTime.Time))
 		}
 		b.add(b.unfinished(StageResize, "", start).noting(string(cause)))
 	} else if !start.IsZero() {

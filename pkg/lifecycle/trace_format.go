@@ -11,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 const (
@@ -115,7 +117,7 @@ func (s *Snapshot) readTraceHeader(line []byte) error {
 	case header.Kind != traceKind || header.Version != traceVersion:
 		return errors.New("the first line is not the header of a trace")
 	}
-	s.Time = latest(s.Time, header.Time)
+	s.Time = podfacts.Latest(s.Time, header.Time)
 	return nil
 }
 
@@ -152,6 +154,6 @@ func (s *Snapshot) readTraceRecord(line []byte) (ended bool, err error) {
 			set(&s.absent, key, record.Action == actionDeleted)
 		}
 	}
-	s.Time = latest(s.Time, record.Time)
+	s.Time = podfacts.Latest(s.Time, record.Time)
 	return record.Type == recordEnd, nil
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -187,7 +188,7 @@ func (w *waitState) onPod(change client.Change[corev1.Pod]) {
 	}
 	// A pod that ends and is deleted in one breath has still ended. One that ends because it is
 	// being deleted has not.
-	if finished(pod) && pod.DeletionTimestamp == nil {
+	if podfacts.Ended(pod) && pod.DeletionTimestamp == nil {
 		w.ended[pod.UID] = pod
 	}
 	delete(w.departed, name)

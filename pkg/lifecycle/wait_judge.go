@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // replacementAllowance is how long a controller gets to replace a pod before the remaining ones
@@ -178,7 +180,7 @@ func (w *waitState) verb() string {
 }
 
 func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, Finding) {
-	if w.For == GoalReady && pod.Status.Phase == corev1.PodRunning && holds(pod, corev1.PodReady) && pod.DeletionTimestamp == nil {
+	if w.For == GoalReady && pod.Status.Phase == corev1.PodRunning && podfacts.Ready(pod) && pod.DeletionTimestamp == nil {
 		if justRestarted(pod, now) {
 			return underWay, Finding{Cause: CauseStarting}
 		}
@@ -191,7 +193,7 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
 	named := len(w.Names) > 0
-	leaving := pod.DeletionTimestamp != nil || w.snapshot.pods[keyOf(pod)] == nil && !finished(pod)
+	leaving := pod.DeletionTimestamp != nil || w.snapshot.pods[keyOf(pod)] == nil && !podfacts.Ended(pod)
 	switch {
 	case finding.Cause == CauseSucceeded && w.For == GoalSucceeded:
 		return reached, finding
@@ -201,11 +203,11 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 		return underWay, finding // only a new pod of this name can mend it
 	case leaving:
 		return irrelevant, finding
-	case finished(pod) && named && owner != nil && owner.Kind == string(StatefulSet):
+	case podfacts.Ended(pod) && named && owner != nil && owner.Kind == string(StatefulSet):
 		return underWay, finding
-	case finished(pod) && !named && w.replaced(pod, owner):
+	case podfacts.Ended(pod) && !named && w.replaced(pod, owner):
 		return irrelevant, finding
-	case finished(pod), permanent && !w.superseded(pod, all):
+	case podfacts.Ended(pod), permanent && !w.superseded(pod, all):
 		return doomed, finding
 	}
 	return underWay, finding

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -95,7 +96,7 @@ func (w workloadSubject) unwellPods() []PodDiagnosis {
 	}
 	pods := w.snapshot.PodsOf(w.Workload)
 	over := func(pod *corev1.Pod) bool {
-		return finished(pod) || pod.DeletionTimestamp != nil || w.snapshot.Gone(pod)
+		return podfacts.Ended(pod) || pod.DeletionTimestamp != nil || w.snapshot.Gone(pod)
 	}
 	live := slices.DeleteFunc(slices.Clone(pods), over)
 	failed := jobFailure(w.job) != nil
@@ -185,7 +186,7 @@ func (w workloadSubject) createFailure() (Finding, bool) {
 			}
 		}
 	default:
-		live := slices.DeleteFunc(w.snapshot.PodsOf(w.Workload), finished)
+		live := slices.DeleteFunc(w.snapshot.PodsOf(w.Workload), podfacts.Ended)
 		events := w.snapshot.eventsAbout(string(w.Kind), obj)
 		short := int(w.rollout.wanted) > max(len(live), int(w.rollout.ready)) || w.rollout.unobserved && len(live) == 0
 		if e, ok := events.reason("FailedCreate").since(events.reason("SuccessfulCreate").lastTime()).newest(); ok && short && !w.rollout.suspended {
