@@ -92,6 +92,7 @@ var catalogue = map[Cause]causeTraits{
 	CauseLivenessProbeFailed:  {verdict: Failing},
 	CauseStartupProbeFailed:   {verdict: Failing},
 	CauseReadinessProbeFailed: {verdict: Failing},
+	CausePartlyCompleted:      {verdict: Waiting},
 	CauseReadinessGate:        {verdict: Waiting},
 
 	CauseResizeInProgress: {verdict: Waiting},

@@ -101,6 +101,7 @@ const (
 	CauseStartupProbeFailed   Cause = "startup-probe-failed"
 	CauseReadinessProbeFailed Cause = "readiness-probe-failed"
 	CauseReadinessGate        Cause = "readiness-gate"
+	CausePartlyCompleted      Cause = "partly-completed"
 )
 
 // In-place resize.

@@ -167,7 +167,6 @@ func (c *collector) fetchReservations(ctx context.Context, pods []*corev1.Pod) {
 
 // fetchPeers answers all queries in one pass over the pods, and keeps a few matches of each.
 func (c *collector) fetchPeers(ctx context.Context, queries []peerQuery, near names) {
-	const kept = 4
 	open, matches := map[string]peerQuery{}, map[string]int{}
 	for _, query := range queries {
 		open[query.id] = query
@@ -179,7 +178,7 @@ func (c *collector) fetchPeers(ctx context.Context, queries []peerQuery, near na
 		for id, query := range open {
 			if !near.Has(nameOf(pod.Namespace, pod.Name)) && query.match(pod) {
 				c.keep(pod)
-				if matches[id]++; matches[id] == kept {
+				if matches[id]++; matches[id] == peersKept {
 					delete(open, id)
 				}
 			}

@@ -73,6 +73,13 @@ func (c container) restartsOnSuccess(pod *corev1.Pod) bool {
 	return c.role == roleMain && (pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == "")
 }
 
+// endedForGood reports whether the container has exited and will not be started again.
+func (c container) endedForGood(pod *corev1.Pod) bool {
+	run := c.State.Terminated
+	never := c.spec.RestartPolicy == nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever
+	return run != nil && (never || run.ExitCode == 0 && !c.restartsOnSuccess(pod))
+}
+
 func describeExit(run *corev1.ContainerStateTerminated) string {
 	text := fmt.Sprintf("exit code %d", run.ExitCode)
 	if run.Reason != "" {

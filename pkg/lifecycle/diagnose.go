@@ -26,6 +26,7 @@ var rules = []rule{
 	staticPredecessor,
 	setup,
 	containers,
+	partlyCompleted,
 	readinessGates,
 	resize,
 	healthy,

@@ -112,12 +112,22 @@ var nodeCases = []podCase{
 	{"shutdown", "node-shutdown", "n1", func(s *scene) {
 		s.failed("Terminated", "Pod was terminated in response to imminent node shutdown.").ended("main", run("Error", 137, 5, 9))
 	}},
+	{"exited 0 at a shutdown", "node-shutdown", "TerminationByKubelet: Pod was terminated", func(s *scene) {
+		s.succeeded().condition(corev1.DisruptionTarget, "True", 9, "TerminationByKubelet", "Pod was terminated in response to imminent node shutdown.")
+	}},
 	{"kubelet preemption", "preempted", "critical", func(s *scene) { s.failed("Preempting", "Preempted in order to admit critical pod") }},
 	{"newly bound to a dead node", "node-not-ready", "Ready=False", func(s *scene) { s.node.Status.Conditions[0].Status = corev1.ConditionFalse }},
 	{"a pod that ended before its node died", "succeeded", "Completed", func(s *scene) { s.succeeded().node.Status.Conditions[0].Status = corev1.ConditionUnknown }},
 	{"node gone", "node-gone", "n9", func(s *scene) {
 		s.pod.Spec.NodeName = "n9"
 		set(&s.evidence.absent, objectKey{kind: "Node", name: "n9"}, true)
+	}},
+	{"a ready pod whose node was removed", "node-gone", "n9", func(s *scene) {
+		s.ready(2).pod.Spec.NodeName = "n9"
+		set(&s.evidence.absent, objectKey{kind: "Node", name: "n9"}, true)
+	}},
+	{"failed by the garbage collector", "node-gone", "node no longer exists", func(s *scene) {
+		s.ready(2).failed("", "").condition(corev1.DisruptionTarget, "True", 100, "DeletionByPodGC", "PodGC: node no longer exists")
 	}},
 	{"never picked up", "not-started-by-node", "n1", func(*scene) {}},
 	{"just bound", "starting", "n1", func(s *scene) { s.now = 2 }},
@@ -193,6 +203,9 @@ var startCases = []podCase{
 {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, metadata: {name: a, creationTimestamp: "2026-03-01T12:00:02Z"},
  spec: {attacher: csi.example.com, nodeName: n1, source: {persistentVolumeName: pv1}}}`)
 	}},
+	{"a large volume changes hands", "starting", "OnRootMismatch", func(s *scene) {
+		s.creating().event(90, "VolumePermissionChangeInProgress", "Setting volume ownership for /x is taking longer than expected")
+	}},
 	{"events expired", "unknown", "no events", func(s *scene) { s.creating().now = 7200 }},
 	{"an old back-off takes its error from the event", "image-not-found", "manifest unknown", func(s *scene) {
 		s.waiting("main", "ImagePullBackOff", `Back-off pulling image "x"`).event(5, "Failed/main", `Failed to pull image "x": reading manifest 1 in x: manifest unknown`)
@@ -232,6 +245,15 @@ var runCases = []podCase{
 	}},
 	{"a sidecar that is killed at the end is no cause", "container-crash", "code 4", func(s *scene) {
 		s.initContainer("proxy", true).ended("proxy", run("Error", 137, 3, 40)).ended("main", run("Error", 4, 5, 9)).failed("", "")
+	}},
+	{"nor before the pod's phase says so", "container-crash", "code 4", func(s *scene) {
+		s.initContainer("proxy", true).ready(5).ended("proxy", run("Error", 137, 3, 40)).ended("main", run("Error", 4, 5, 9))
+		s.condition(corev1.PodReady, "False", 9, "", "").pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	}},
+	{"a proxy outlives the job", "partly-completed", "container main completed 111s ago, and the pod waits for proxy", func(s *scene) {
+		s.pod.Spec.Containers = append(s.pod.Spec.Containers, corev1.Container{Name: "proxy"})
+		s.succeeded().running("proxy", 3).status("proxy").Ready = true
+		s.pod.Status.Phase = corev1.PodRunning
 	}},
 	{"exits 0", "container-exits-zero", "Always", func(s *scene) { s.looping("Completed", 0) }},
 	{"137 under a memory limit is no OOM", "killed-by-signal", "SIGKILL", func(s *scene) {
@@ -297,6 +319,7 @@ func TestClassifyPull(t *testing.T) {
 		{"unauthorized", `failed to resolve reference "docker.io/library/unauthorized:latest": docker.io/library/unauthorized:latest: not found`, CauseImageNotFound},
 		{"a", "initializing source docker://a:1: reading manifest 1 in r.example/a: manifest unknown", CauseImageNotFound},
 		{"a", "reading manifest 1 in docker.io/library/a: requested access to the resource is denied", CauseImagePullUnauthorized},
+		{"a", `[rpc error: code = NotFound desc = failed to resolve reference "r.example/a:1": r.example/a:1: not found, failed to authorize: 401 Unauthorized]`, CauseImageNotFound},
 		{"a", "unable to retrieve auth token: invalid username/password", CauseImagePullUnauthorized},
 		{"a", "failed to authorize: failed to fetch anonymous token: unexpected status: 403 Forbidden", CauseImagePullUnauthorized},
 		{"a", "failed to authorize: failed to fetch oauth token: unexpected status: 503 Service Unavailable", CauseRegistryUnavailable},
@@ -317,13 +340,14 @@ func TestPermanence(t *testing.T) {
 		build func(*scene)
 		want  bool
 	}{
-		"second restart": {func(s *scene) { s.looping("Error", 1) }, false},
-		"third restart":  {func(s *scene) { s.looping("Error", 1).status("main").RestartCount = 3 }, true},
-		"failed pod":     {func(s *scene) { s.failed("", "") }, true},
-		"no such image":  {func(s *scene) { s.waiting("main", "ErrImagePull", "x: not found") }, true},
-		"registry down":  {func(s *scene) { s.waiting("main", "ErrImagePull", "503 Service Unavailable") }, false},
-		"no Secret yet":  {func(s *scene) { s.creating().event(9, "FailedMount", missingTLS) }, false},
-		"no room yet":    {func(s *scene) { s.unscheduled("0/1 nodes are available: 1 Insufficient cpu.") }, false},
+		"second restart":        {func(s *scene) { s.looping("Error", 1) }, false},
+		"third restart":         {func(s *scene) { s.looping("Error", 1).status("main").RestartCount = 3 }, true},
+		"a first crash in days": {func(s *scene) { s.looping("Error", 1).restarted("main", 5, run("Error", 1, -86400, 100)) }, false},
+		"failed pod":            {func(s *scene) { s.failed("", "") }, true},
+		"no such image":         {func(s *scene) { s.waiting("main", "ErrImagePull", "x: not found") }, true},
+		"registry down":         {func(s *scene) { s.waiting("main", "ErrImagePull", "503 Service Unavailable") }, false},
+		"no Secret yet":         {func(s *scene) { s.creating().event(9, "FailedMount", missingTLS) }, false},
+		"no room yet":           {func(s *scene) { s.unscheduled("0/1 nodes are available: 1 Insufficient cpu.") }, false},
 	} {
 		s := newScene(t)
 		c.build(s)

@@ -174,11 +174,15 @@ func TestLoadNamesAnUnknownField(t *testing.T) {
 	}
 }
 
+func forbiddingServer(t testing.TB) *httptest.Server {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	t.Cleanup(server.Close)
+	return server
+}
+
 // A stand-in server that refuses everything leaves the dump with only what the caller holds.
 func TestDumpWithoutTheCluster(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
-	defer server.Close()
-	c, err := client.New(&rest.Config{Host: server.URL}, client.Options{})
+	c, err := client.New(&rest.Config{Host: forbiddingServer(t).URL}, client.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

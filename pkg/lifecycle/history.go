@@ -24,7 +24,7 @@ type history struct {
 	// runs holds every ended run of each container; a status keeps only the last two.
 	runs map[string][]corev1.ContainerStateTerminated
 	// logs holds the log of each failed run.
-	logs []runLog
+	logs map[containerRun]runLog
 	// beforeDeletion is the last state without a deletionTimestamp.
 	beforeDeletion *corev1.Pod
 	// gone is when the pod left the API server.
@@ -37,6 +37,11 @@ type runLog struct {
 	Container string     `json:"container"`
 	Run       int32      `json:"run"`
 	Text      string     `json:"text"`
+}
+
+type containerRun struct {
+	container string
+	run       int32
 }
 
 type milestone int
@@ -108,8 +113,7 @@ func resized(old, pod *corev1.Pod) bool {
 
 // addLog replaces an earlier reading of the same run.
 func (h *history) addLog(log runLog) {
-	h.logs = slices.DeleteFunc(h.logs, func(l runLog) bool { return l.Container == log.Container && l.Run == log.Run })
-	h.logs = append(h.logs, log)
+	set(&h.logs, containerRun{log.Container, log.Run}, log)
 }
 
 // attachRunLogs files the recorded logs as current or previous, going by each pod's last state.
@@ -120,16 +124,12 @@ func (s *Snapshot) attachRunLogs() {
 			continue
 		}
 		for _, c := range containersOf(newSubject(pod, s, s.Time).Pod) {
-			for _, log := range h.logs {
-				if log.Container != c.Name {
-					continue
-				}
-				if log.Run == c.RestartCount {
-					s.AddLog(logKey{key, c.Name, false}.log(log.Text))
-				}
-				if run, ok := c.previousRun(); ok && log.Run == run {
-					s.AddLog(logKey{key, c.Name, true}.log(log.Text))
-				}
+			if log, ok := h.logs[containerRun{c.Name, c.RestartCount}]; ok {
+				s.AddLog(logKey{key, c.Name, false}.log(log.Text))
+			}
+			run, ranBefore := c.previousRun()
+			if log, ok := h.logs[containerRun{c.Name, run}]; ok && ranBefore {
+				s.AddLog(logKey{key, c.Name, true}.log(log.Text))
 			}
 		}
 	}

@@ -45,8 +45,10 @@ func Load(opts LoadOptions) (*Snapshot, error) {
 			return nil, err
 		}
 	}
-	if l.snapshot.Time.IsZero() || l.plain {
-		l.snapshot.Time = podfacts.Latest(l.snapshot.Time, l.snapshot.newestTime())
+	if s := l.snapshot; s.Time.IsZero() || l.plain {
+		if newest := s.newestTime(); newest.After(s.Time) {
+			s.Time, s.newestStamp = newest, newest
+		}
 	}
 	return l.snapshot, nil
 }

@@ -4,9 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
@@ -32,8 +29,8 @@ func containers(p *subject) []Finding {
 
 func (p *subject) examine(c container) (Finding, bool) {
 	switch {
-	case c.role == roleSidecar && podfacts.Ended(p.Pod):
-		return Finding{}, false // the kubelet kills sidecars when the pod ends
+	case c.role == roleSidecar && (podfacts.Ended(p.Pod) || p.workDone()):
+		return Finding{}, false // the kubelet kills sidecars before it ends the pod
 	case c.State.Terminated != nil:
 		run := c.State.Terminated
 		if run.ExitCode == 0 && (podfacts.Ended(p.Pod) || !c.restartsOnSuccess(p.Pod)) || p.neverRan(c) {
@@ -46,6 +43,11 @@ func (p *subject) examine(c container) (Finding, bool) {
 		return p.examineQueued(c)
 	}
 	return p.examineWaiting(c)
+}
+
+// workDone reports whether all but the init containers and sidecars have ended for good.
+func (p *subject) workDone() bool {
+	return !slices.ContainsFunc(containersOf(p.Pod), func(c container) bool { return c.role == roleMain && !c.endedForGood(p.Pod) })
 }
 
 // neverRan spots the made-up exit that the kubelet gives to containers behind a failed init container.
@@ -153,13 +155,15 @@ func (p *subject) explainStartError(c container, message string) Finding {
 
 func (p *subject) examineRunning(c container) (Finding, bool) {
 	started := c.State.Running.StartedAt.Time
-	if c.role != roleInit && c.Ready || podfacts.Ended(p.Pod) {
+	switch {
+	case podfacts.Ended(p.Pod):
 		return Finding{}, false
-	}
-	if last := c.LastTerminationState.Terminated; last != nil && betweenFailures(last, p.now.Sub(started)) {
-		return p.explainExit(c, last), true
-	}
-	if c.role == roleInit {
+	case c.role != roleInit && c.Ready:
+		return p.examineReady(c)
+	case c.betweenFailures(p.now):
+		// Its probes fail because of what ended the last run.
+		return p.explainExit(c, c.LastTerminationState.Terminated), true
+	case c.role == roleInit:
 		f := newFinding(CauseInitContainerRunning, "%s has been running for %s, and the pod waits for it", c, span(started, p.now))
 		if lines := p.log(c.Name, false); len(lines) > 0 {
 			f = f.because(SourceLog, logtext.Last(lines))
@@ -167,12 +171,4 @@ func (p *subject) examineRunning(c container) (Finding, bool) {
 		return f.try(p.logsCommand(c.Name, false)), true
 	}
 	return p.examineProbes(c)
-}
-
-// betweenFailures reports whether a container that is not ready has yet to outlive its last,
-// short run. Its probes then fail because of that run's cause.
-func betweenFailures(last *corev1.ContainerStateTerminated, age time.Duration) bool {
-	const backOffReset, margin = 10 * time.Minute, 10 * time.Second
-	lasted := last.FinishedAt.Sub(last.StartedAt.Time)
-	return last.Reason != "Unknown" && last.StartedAt.Unix() > 0 && lasted < backOffReset && age <= lasted+margin
 }

@@ -12,8 +12,6 @@ import (
 
 const (
 	reasonStatusUnknown = "ContainerStatusUnknown"
-	// crashLoopRestarts is how many restarts turn "may mend itself" into "will not".
-	crashLoopRestarts = 3
 
 	exitNotExecutable = 126
 	exitNotFound      = 127
@@ -33,7 +31,7 @@ func (p *subject) explainExit(c container, run *corev1.ContainerStateTerminated)
 		status += "; now " + w.Reason
 	}
 	f.Evidence = append([]Evidence{{SourceStatus, clip(status, maxText)}}, f.Evidence...)
-	f.Permanent = f.Permanent || c.RestartCount >= crashLoopRestarts && c.State.Running == nil
+	f.Permanent = f.Permanent || c.RestartCount >= crashLoopRestarts && c.State.Running == nil && !longRun(run)
 	return f
 }
 

@@ -16,9 +16,11 @@ var pullErrors = []struct {
 	{CauseImageSignatureInvalid, regexp.MustCompile(`(?i)SignatureValidationFailed|source image rejected|signature was required|invalid signature`)},
 	{CauseImageWrongPlatform, regexp.MustCompile(`(?i)no match for platform|no matching manifest for|no image found in (manifest list|image index)`)},
 	{CauseImagePullRateLimited, regexp.MustCompile(`(?i)too ?many ?requests|rate limit|rate exceeded|pull QPS exceeded|(status|code):? 429\b`)},
+	// The kubelet lists the answer to each credential that it tried. One of them got this far.
+	{CauseImageNotFound, regexp.MustCompile(`code = NotFound`)},
 	{CauseImagePullUnauthorized, regexp.MustCompile(`(?i)\bunauthorized\b|403 Forbidden|access denied|\bdenied:|resource is denied|authentication required|authorization failed|no basic auth|invalid username/password|insufficient_scope|(status|code):? 40[13]\b`)},
 	{CauseRegistryUnavailable, regexp.MustCompile(`(?i)RegistryUnavailable|registry is unavailable|Service Unavailable|Bad Gateway|Gateway Time-?out|Internal Server Error|(status|code):? 50[0-4]\b|connection (refused|reset|timed out)|no such host|server misbehaving|i/o timeout|handshake timeout|Client\.Timeout|deadline exceeded|network is unreachable|no route to host|name resolution|\bEOF\b`)},
-	{CauseImageNotFound, regexp.MustCompile(`(?i)code = NotFound|: not found|404 Not Found|manifest unknown|name unknown|manifest for .* not found|repository (name )?not (found|known)|(status|code):? 404\b`)},
+	{CauseImageNotFound, regexp.MustCompile(`(?i): not found|404 Not Found|manifest unknown|name unknown|manifest for .* not found|repository (name )?not (found|known)|(status|code):? 404\b`)},
 }
 
 var quotedOrURL = regexp.MustCompile(`"[^"]*"|https?://\S+`)

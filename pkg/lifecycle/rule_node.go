@@ -53,23 +53,27 @@ func stoppedByNode(p *subject) []Finding {
 	source := SourceStatus
 	disruption := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
 	if reason == "" && disruption.Status == corev1.ConditionTrue && disruption.Reason == corev1.PodReasonTerminationByKubelet {
-		reason, message = "Evicted", disruption.Message
+		reason, message = disruption.Reason, disruption.Message
 	}
 	// An evicted process that exits 0 leaves the pod Succeeded, and only the event tells.
 	if e, ok := p.events.reason("Evicted").newest(); ok && reason == "" && podfacts.Ended(p.Pod) && !mentions(e.message, "descheduler", "Evicted pod") {
 		reason, message, source = e.reason, e.message, SourceEvent
 	}
+	evicted := reason == "Evicted" || reason == corev1.PodReasonTerminationByKubelet
 	var f Finding
 	switch {
+	case reason == "" && disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC":
+		reason, message = disruption.Reason, disruption.Message
+		f = newFinding(CauseNodeGone, "node %s was removed while the pod was on it", p.Spec.NodeName).try(kubectl("", "get", "nodes"))
 	case reason == "DeadlineExceeded":
 		f = newFinding(CauseDeadlineExceeded, "stopped after its activeDeadlineSeconds of %d", ptr.Deref(p.Spec.ActiveDeadlineSeconds, 0)).
 			try(p.kubectl("vk", "pod", "timeline", p.Name))
 	case reason == "NodeShutdown", reason == "Shutdown", reason != "" && mentions(message, "node shutdown"):
 		f = newFinding(CauseNodeShutdown, "stopped because node %s shut down", p.Spec.NodeName).try(p.describeNode())
-	case reason == "Evicted" && mentions(message, "ephemeral local storage usage exceeds", "Usage of EmptyDir volume", "local ephemeral storage limit"):
+	case evicted && mentions(message, "ephemeral local storage usage exceeds", "Usage of EmptyDir volume", "local ephemeral storage limit"):
 		return one(newFinding(CauseEvictedStorageLimit, "evicted for using more storage than it may: %s", trimSentence(message)).
 			becausef(source, "Evicted; phase %s", p.Status.Phase).try(p.showField(".spec.containers[*].resources")))
-	case reason == "Evicted":
+	case evicted:
 		first, _, _ := strings.Cut(message, ". ")
 		f = newFinding(CauseEvictedNodePressure, "evicted by node %s: %s", p.Spec.NodeName, trimSentence(first)).try(p.describeNode())
 	default:
@@ -120,8 +124,9 @@ func nodeDown(node *corev1.Node) bool {
 	return status == corev1.ConditionFalse || status == corev1.ConditionUnknown
 }
 
+// nodeAbsent is false for a pod that is gone, since its node may have outlived it.
 func (p *subject) nodeAbsent() bool {
-	return p.snapshot.absent[objectKey{kind: "Node", name: p.Spec.NodeName}]
+	return p.gone.IsZero() && p.snapshot.absent[objectKey{kind: "Node", name: p.Spec.NodeName}]
 }
 
 func (p *subject) withNodeState(f Finding) Finding {

@@ -127,10 +127,10 @@ func unschedulable(p *subject, source Source, message schedmsg.Message) []Findin
 	}
 	var found []Finding
 	key := p.placementKey() + message.String()
-	for _, f := range remember(p.snapshot, key, func() []filter { return p.decidingFilters(failed) }) {
+	for _, f := range remember(&p.snapshot.aboutNodes, key, func() []filter { return p.decidingFilters(failed) }) {
 		explain := func() Finding { return f.explain(p, items[f.cause]) }
 		if slices.Contains(aboutNodesOnly, f.cause) {
-			found = append(found, remember(p.snapshot, key+string(f.cause), explain).clone())
+			found = append(found, remember(&p.snapshot.aboutNodes, key+string(f.cause), explain).clone())
 		} else {
 			found = append(found, explain())
 		}

@@ -41,6 +41,11 @@ func setup(p *subject) []Finding {
 	if e, ok := sandboxFailures.newest(); ok {
 		return one(sandboxFailure(p, e))
 	}
+	// The kubelet repeats this for as long as it lasts, if only as often as its rate limit allows.
+	if e, ok := current.reason("VolumePermissionChangeInProgress").newest(); ok && p.now.Sub(e.last) < 2*silenceAllowance {
+		return one(newFinding(CauseStarting, "node %s is still giving a volume's files to the pod's fsGroup; fsGroupChangePolicy OnRootMismatch avoids that", p.Spec.NodeName).
+			citing(e).try(p.waitCommand()))
+	}
 	if progress.IsZero() {
 		if found := unattachedVolumes(p); found != nil {
 			return found

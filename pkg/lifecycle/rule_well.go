@@ -30,8 +30,33 @@ func succeeded(p *subject) []Finding {
 	return one(f)
 }
 
+// partlyCompleted explains a pod that is not ready because some of its work is done, such as a
+// Job's pod whose proxy outlives the job.
+func partlyCompleted(p *subject) []Finding {
+	if p.Status.Phase != corev1.PodRunning || podfacts.Ready(p.Pod) {
+		return nil
+	}
+	var done, running []string
+	var since time.Time
+	for _, c := range containersOf(p.Pod) {
+		if c.role == roleMain && c.endedForGood(p.Pod) {
+			done, since = append(done, c.String()), podfacts.Latest(since, c.State.Terminated.FinishedAt.Time)
+		} else if c.State.Running != nil && (c.role == roleMain || p.workDone()) {
+			running = append(running, c.Name)
+		}
+	}
+	if done == nil || running == nil {
+		return nil
+	}
+	f := newFinding(CausePartlyCompleted, "%s completed %s ago, and the pod waits for %s to exit", few(done), span(since, p.now), few(running))
+	if !p.workDone() {
+		f = f.because(SourceSpec, "a helper that never exits belongs in initContainers, with restartPolicy Always")
+	}
+	return one(f.try(p.logsCommand(running[0], false)))
+}
+
 func healthy(p *subject) []Finding {
-	if p.Status.Phase != corev1.PodRunning || !podfacts.Ready(p.Pod) {
+	if p.Status.Phase != corev1.PodRunning || !podfacts.Ready(p.Pod) || p.nodeAbsent() {
 		return nil
 	}
 	f := newFinding(CauseHealthy, "Running and ready")
@@ -41,8 +66,8 @@ func healthy(p *subject) []Finding {
 	for _, c := range containersOf(p.Pod) {
 		if last := c.LastTerminationState.Terminated; last != nil && c.RestartCount > 0 {
 			state := "has recovered"
-			if c.State.Running != nil && betweenFailures(last, p.now.Sub(c.State.Running.StartedAt.Time)) {
-				state = "has only just come back"
+			if c.betweenFailures(p.now) {
+				state = "is back"
 			}
 			f = f.becausef(SourceStatus, "%s %s after %s; the last run ended %s ago (%s)",
 				c, state, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))

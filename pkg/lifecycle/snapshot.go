@@ -38,8 +38,10 @@ type Snapshot struct {
 	absent map[objectKey]bool
 	// histories exist only for pods that a trace followed.
 	histories map[podKey]*history
-	// aboutNodes holds results that depend on all nodes, until one changes.
-	aboutNodes sync.Map
+	// newestStamp is set if Time was taken from the objects in files, which were saved later.
+	newestStamp time.Time
+	// These hold results that depend on all nodes or on all pods, until one of them changes.
+	aboutNodes, aboutPods sync.Map
 }
 
 type object interface {
@@ -106,6 +108,7 @@ func comparePods(a, b *corev1.Pod) int {
 func (s *Snapshot) put(obj object) {
 	switch obj := obj.(type) {
 	case *corev1.Pod:
+		s.aboutPods.Clear()
 		set(&s.pods, keyOf(obj), obj)
 	case *corev1.Event:
 		s.putEvent(obj)

@@ -46,6 +46,9 @@ func newSubject(pod *corev1.Pod, s *Snapshot, now time.Time) *subject {
 	}
 	p.events = s.eventsAbout("Pod", p.Pod)
 	p.node = lookup[*corev1.Node](s, "Node", "", p.Spec.NodeName)
+	if !p.gone.IsZero() && nodeReadiness(p.node).LastTransitionTime.After(p.now) {
+		p.node = nil // what became of the node later says nothing about this pod
+	}
 	return p
 }
 
@@ -99,20 +102,25 @@ func (s *Snapshot) logText(key logKey) string {
 	return s.logs[key].Text
 }
 
-// peers returns the other live pods that match, in order.
+// peersKept is one more than a finding names, to show that there are others.
+const peersKept = 4
+
+// peers returns the first few of the other live pods that match.
 func (p *subject) peers(id string, match func(*corev1.Pod) bool) []*corev1.Pod {
 	live := func(other *corev1.Pod) bool {
 		return other.Spec.NodeName != "" && !podfacts.Ended(other) && match(other)
 	}
 	p.wantedPeers = append(p.wantedPeers, peerQuery{id, live})
-	var out []*corev1.Pod
-	for key, other := range p.snapshot.pods {
-		if key != keyOf(p.Pod) && live(other) && !p.snapshot.Gone(other) {
-			out = append(out, other)
+	first := remember(&p.snapshot.aboutPods, id, func() (out []*corev1.Pod) {
+		for _, other := range p.snapshot.pods {
+			if live(other) && !p.snapshot.Gone(other) {
+				out = append(out, other)
+			}
 		}
-	}
-	slices.SortFunc(out, comparePods)
-	return out
+		slices.SortFunc(out, comparePods)
+		return slices.Clone(out[:min(len(out), peersKept+1)])
+	})
+	return slices.DeleteFunc(slices.Clone(first), func(other *corev1.Pod) bool { return keyOf(other) == keyOf(p.Pod) })
 }
 
 // Gone reports whether the snapshot comes from a trace that saw the pod disappear.

@@ -31,8 +31,8 @@ type SurveyResult struct {
 // Survey diagnoses the pods of a query that are not well. It reads them a page at a time and keeps
 // only those, so its memory follows the broken pods.
 func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyResult, error) {
-	// Two things make a pod unwell that looks well: a dead node, and an eviction that it survived
-	// long enough to exit 0.
+	// Two things make a pod unwell that looks well: a dead or removed node, and an eviction that it
+	// survived long enough to exit 0.
 	collector := newCollector(c)
 	evictions := client.Query{Namespace: opts.Query.Namespace, FieldSelector: "involvedObject.kind=Pod,reason=Evicted"}
 	together(
@@ -47,7 +47,7 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 		result.Total++
 		var d PodDiagnosis
 		// Only its events show that a static pod is stopping.
-		if pod.Status.Phase != corev1.PodPending && !podfacts.IsMirror(pod) {
+		if pod.Status.Phase != corev1.PodPending && !podfacts.IsMirror(pod) && !collector.lacksNodeOf(pod) {
 			d = Diagnose(pod, s, s.Time)
 		}
 		if d.Verdict != Healthy {
@@ -75,4 +75,11 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 	})
 	result.Missing = s.Missing
 	return result, nil
+}
+
+// lacksNodeOf reports a live pod whose node was not in the list, although the pod is older than that.
+func (c *collector) lacksNodeOf(pod *corev1.Pod) bool {
+	started := pod.Status.StartTime
+	return c.nodesListed && !podfacts.Ended(pod) && started != nil && started.Unix() < c.snapshot.Time.Unix() &&
+		lookup[*corev1.Node](c.snapshot, "Node", "", pod.Spec.NodeName) == nil
 }

@@ -80,6 +80,41 @@ func TestSurveyKeepsOnlyUnwellPods(t *testing.T) {
 	}
 }
 
+func TestSurveySuspectsPodsWhoseNodeIsNotListed(t *testing.T) {
+	for name, c := range map[string]struct {
+		node           string
+		listed         bool
+		listedAt       float64
+		finished, want bool
+	}{
+		"removed":                {node: "n9", listed: true, listedAt: 60, want: true},
+		"there":                  {node: "n1", listed: true, listedAt: 60},
+		"joined after the list":  {node: "n9", listed: true},
+		"nodes may not be read":  {node: "n9", listedAt: 60},
+		"the pod had ended well": {node: "n9", listed: true, listedAt: 60, finished: true},
+	} {
+		s := newScene(t).ready(2)
+		if s.pod.Spec.NodeName, s.evidence.Time = c.node, at(c.listedAt); c.finished {
+			s.succeeded()
+		}
+		if got := (&collector{snapshot: &s.evidence, nodesListed: c.listed}).lacksNodeOf(s.pod); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestPeersFollowTheSnapshot(t *testing.T) {
+	withPort := func(s *scene) *scene {
+		s.main().Ports = []corev1.ContainerPort{{HostPort: 80}}
+		return s
+	}
+	s := withPort(newScene(t)).unscheduled("0/1 nodes are available: 1 node(s) didn't have free ports for the requested pod ports.")
+	for _, holder := range []string{"b", "a"} {
+		s.add(withPort(newScene(t)).named(holder).ready(2).pod)
+		expectFindings(t, s.diagnose().Findings, "unschedulable-host-port", "held by shop/"+holder)
+	}
+}
+
 func TestPodsThatWaitForDifferentThingsAreNotMixedUp(t *testing.T) {
 	s := newScene(t).unscheduled("0/1 nodes are available: 1 Insufficient cpu.")
 	for _, c := range []struct{ cpu, largest string }{{"8", "4"}, {"9", "4"}, {"9", "6"}} {

@@ -76,8 +76,9 @@ type Recorder struct {
 	restarts map[restartKey]Restart
 
 	logsAsked map[askedLog]bool
-	logSlots  chan struct{}
-	logReads  sync.WaitGroup
+	// Failures from before the trace have slots of their own, so that no number of them delays a new one.
+	logSlots, backlogSlots chan struct{}
+	logReads               sync.WaitGroup
 }
 
 type restartKey struct {
@@ -93,12 +94,7 @@ type askedLog struct {
 // StartTrace returns once the current state has been recorded and every later change will be.
 // ctx bounds only that; the recording goes on until [Recorder.Stop].
 func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Recorder, error) {
-	r := &Recorder{
-		client: c, query: opts.Query, out: newTraceWriter(opts), done: make(chan struct{}),
-		pods: map[types.UID]*corev1.Pod{}, versions: map[types.UID]string{}, restarts: map[restartKey]Restart{},
-		logsAsked: map[askedLog]bool{}, logSlots: make(chan struct{}, logsAtOnce/2),
-	}
-	r.background, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	r := newRecorder(ctx, c, opts)
 	r.watcher = client.NewWatcher(r.background, c)
 	if err := r.start(ctx); err != nil {
 		r.cancel()
@@ -111,6 +107,16 @@ func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Reco
 		r.err = r.watcher.Until(r.background, func() (bool, error) { return false, r.check() })
 	}()
 	return r, nil
+}
+
+func newRecorder(ctx context.Context, c *client.Client, opts TraceOptions) *Recorder {
+	r := &Recorder{
+		client: c, query: opts.Query, out: newTraceWriter(opts), done: make(chan struct{}),
+		pods: map[types.UID]*corev1.Pod{}, versions: map[types.UID]string{}, restarts: map[restartKey]Restart{},
+		logsAsked: map[askedLog]bool{}, logSlots: make(chan struct{}, logsAtOnce/2), backlogSlots: make(chan struct{}, logsAtOnce/2),
+	}
+	r.background, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	return r
 }
 
 func (r *Recorder) start(ctx context.Context) error {
@@ -297,9 +303,13 @@ func (r *Recorder) saveLog(asked askedLog) {
 		return
 	}
 	r.logsAsked[asked] = true
+	slots := r.logSlots
+	if !r.began {
+		slots = r.backlogSlots
+	}
 	r.logReads.Go(func() {
-		r.logSlots <- struct{}{}
-		defer func() { <-r.logSlots }()
+		slots <- struct{}{}
+		defer func() { <-slots }()
 		ctx, cancel := context.WithTimeout(r.background, dumpLogDeadline/2)
 		defer cancel()
 		if text, _ := readLog(ctx, r.client, asked.logKey, traceLogLines, traceLogBytes); text != "" {

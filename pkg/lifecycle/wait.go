@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -101,7 +102,7 @@ func Wait(ctx context.Context, c *client.Client, opts WaitOptions) (*WaitResult,
 	defer w.watcher.Stop()
 	if opts.Workload != nil {
 		w.Query = client.Query{Namespace: opts.Workload.Namespace}
-		workloadAPIs[opts.Workload.Kind].track(w.watcher, client.Query{Namespace: opts.Workload.Namespace, Name: opts.Workload.Name}, false, w.snapshot)
+		workloadAPIs[opts.Workload.Kind].track(w.watcher, client.Query{Namespace: opts.Workload.Namespace, Name: opts.Workload.Name}, false, w.onOwner)
 	}
 	events := client.Query{Namespace: w.Query.Namespace, FieldSelector: "involvedObject.kind=Pod"}
 	if len(opts.Names) == 1 {
@@ -154,16 +155,29 @@ func (w *waiter) trackMore() (started bool) {
 			return false
 		}
 		if w.Workload.Kind == Deployment {
-			once("replicasets "+query.LabelSelector, func() { workloadAPIs[ReplicaSet].track(w.watcher, query, true, w.snapshot) })
+			once("replicasets "+query.LabelSelector, func() { workloadAPIs[ReplicaSet].track(w.watcher, query, true, w.onOwner) })
 		}
 	}
 	once("pods "+query.LabelSelector, func() {
 		client.Track(w.watcher, client.Pods, query, client.TrackOptions[corev1.Pod]{OnChange: w.onPod})
 	})
 	if w.sawJobPod && w.Workload == nil && len(w.Names) == 0 && w.For != GoalDeleted {
-		once("jobs", func() { workloadAPIs[Job].track(w.watcher, client.Query{Namespace: query.Namespace}, true, w.snapshot) })
+		once("jobs", func() {
+			workloadAPIs[Job].track(w.watcher, client.Query{Namespace: query.Namespace}, !w.jobsDecide(), w.onOwner)
+		})
 	}
 	return started
+}
+
+// onOwner keeps the last state of a deleted Job where that is the answer: one that is cleaned up as
+// it completes has completed, and one that is deleted halfway has not.
+func (w *waitState) onOwner(obj object, deleted bool) {
+	job, isJob := obj.(*batchv1.Job)
+	if !deleted || isJob && w.For == GoalSucceeded && (w.jobsDecide() || jobComplete(job) || jobFailure(job) != nil) {
+		w.snapshot.put(obj)
+	} else {
+		delete(w.snapshot.objects[kindOf(obj)], nameOf(obj.GetNamespace(), obj.GetName()))
+	}
 }
 
 func (w *waitState) onEvent(change client.Change[corev1.Event]) {

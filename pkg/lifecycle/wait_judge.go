@@ -180,10 +180,7 @@ func (w *waitState) verb() string {
 }
 
 func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, Finding) {
-	if w.For == GoalReady && pod.Status.Phase == corev1.PodRunning && podfacts.Ready(pod) && pod.DeletionTimestamp == nil {
-		if justRestarted(pod, now) {
-			return underWay, Finding{Cause: CauseStarting}
-		}
+	if w.For == GoalReady && steadilyReady(pod, now) {
 		return reached, Finding{}
 	}
 	d := Diagnose(pod, w.snapshot, now)
@@ -192,9 +189,14 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 		finding = d.Findings[0]
 	}
 	owner := metav1.GetControllerOfNoCopy(pod)
-	named := len(w.Names) > 0
-	leaving := pod.DeletionTimestamp != nil || w.snapshot.pods[keyOf(pod)] == nil && !podfacts.Ended(pod)
+	named, current := len(w.Names) > 0, w.snapshot.pods[keyOf(pod)]
+	leaving := pod.DeletionTimestamp != nil || current == nil && !podfacts.Ended(pod)
+	orphaned := w.jobsDecide() && owner != nil && owner.Kind == string(Job) && w.jobOf(pod) == nil
 	switch {
+	case orphaned && (current == nil || current.DeletionTimestamp != nil):
+		return irrelevant, finding
+	case orphaned:
+		return underWay, Finding{Cause: CausePodsPending} // its Job is yet to be seen, or it is about to follow it
 	case finding.Cause == CauseSucceeded && w.For == GoalSucceeded:
 		return reached, finding
 	case finding.Cause == CauseSucceeded && !named:
@@ -203,6 +205,8 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 		return underWay, finding // only a new pod of this name can mend it
 	case leaving:
 		return irrelevant, finding
+	case !podfacts.Ended(pod) && podfacts.Holds(pod, corev1.DisruptionTarget):
+		return underWay, finding // it is about to be deleted, and perhaps replaced
 	case podfacts.Ended(pod) && named && owner != nil && owner.Kind == string(StatefulSet):
 		return underWay, finding
 	case podfacts.Ended(pod) && !named && w.replaced(pod, owner):
@@ -213,18 +217,19 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 	return underWay, finding
 }
 
-// justRestarted reports whether a pod's readiness is too new to believe: without a readiness
-// probe, a container in a crash loop is ready for a moment in each round.
-func justRestarted(pod *corev1.Pod, now time.Time) bool {
-	const probation = 15 * time.Second
-	return slices.ContainsFunc(containersOf(pod), func(c container) bool {
-		last := c.LastTerminationState.Terminated
-		if last == nil || c.State.Running == nil {
-			return false
-		}
-		age := now.Sub(c.State.Running.StartedAt.Time)
-		return age < probation && betweenFailures(last, age)
+// steadilyReady reports whether a pod is ready, and nothing in it says that this is about to end.
+func steadilyReady(pod *corev1.Pod, now time.Time) bool {
+	if pod.Status.Phase != corev1.PodRunning || !podfacts.Ready(pod) || pod.DeletionTimestamp != nil || podfacts.Holds(pod, corev1.DisruptionTarget) {
+		return false
+	}
+	return !slices.ContainsFunc(containersOf(pod), func(c container) bool {
+		return c.role != roleInit && (c.State.Terminated != nil || c.State.Waiting != nil || c.onProbation(now))
 	})
+}
+
+// jobsDecide reports whether pods that have succeeded count only once their Jobs are complete.
+func (w *waitState) jobsDecide() bool {
+	return w.For == GoalSucceeded && w.Workload == nil && len(w.Names) == 0 && w.Min == 0
 }
 
 // replaced reports whether a failed pod's controller makes another in its place.
@@ -270,10 +275,16 @@ func (w *waitState) moreToCome(pods []*corev1.Pod, now time.Time) bool {
 	if w.For == GoalReady {
 		return now.Sub(w.lastDeparture) < replacementAllowance
 	}
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		job := w.jobOf(pod)
-		return job != nil && !jobComplete(job)
-	})
+	return w.incompleteJob(pods) != nil
+}
+
+func (w *waitState) incompleteJob(pods []*corev1.Pod) *batchv1.Job {
+	for _, pod := range pods {
+		if job := w.jobOf(pod); job != nil && !jobComplete(job) {
+			return job
+		}
+	}
+	return nil
 }
 
 // judgeWorkload lets the workload's own status decide, unless a minimum was given.
@@ -317,6 +328,9 @@ func (w *waitState) describe(j *judgement, done, total int, causes map[Cause]int
 	}
 	if w.Workload != nil && !j.Met && done >= total && w.For == GoalReady {
 		details = append(details, "rollout not finished")
+	}
+	if job := w.incompleteJob(j.Pods); job != nil && w.jobsDecide() && done >= total {
+		details = append(details, "job/"+job.Name+" has not completed")
 	}
 	state := fmt.Sprintf("%d/%d pods %s", done, total, w.For)
 	if details != nil {

@@ -61,7 +61,14 @@ func (s *Snapshot) Workloads() []Workload {
 
 // PodsOf returns the snapshot's pods that belong to a workload, which need not be in the snapshot.
 func (s *Snapshot) PodsOf(w Workload) []*corev1.Pod {
-	return slices.DeleteFunc(s.Pods(), func(pod *corev1.Pod) bool { return !w.owns(pod, s) })
+	var pods []*corev1.Pod
+	for _, pod := range s.pods {
+		if w.owns(pod, s) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, comparePods)
+	return pods
 }
 
 // owns goes by UID where it can, so that the pods of an earlier namesake do not count.
@@ -128,11 +135,12 @@ func (w Workload) rollout(s *Snapshot) rollout {
 	case *appsv1.StatefulSet:
 		r.selector, r.wanted, r.ready = obj.Spec.Selector, ptr.Deref(obj.Spec.Replicas, 1), obj.Status.ReadyReplicas
 		r.unobserved = obj.Status.ObservedGeneration < obj.Generation
-		if strategy := obj.Spec.UpdateStrategy; strategy.Type != appsv1.OnDeleteStatefulSetStrategyType && obj.Status.UpdateRevision != obj.Status.CurrentRevision {
+		if strategy := obj.Spec.UpdateStrategy; strategy.Type != appsv1.OnDeleteStatefulSetStrategyType {
 			partition := ptr.Deref(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
-			r.outdated = r.wanted - partition - obj.Status.UpdatedReplicas
+			// The current and the update revision are equal while a rollout is being undone.
+			r.outdated = min(r.wanted, obj.Status.Replicas) - partition - obj.Status.UpdatedReplicas
 			r.current = func(pod *corev1.Pod) bool {
-				return pod.Labels[appsv1.StatefulSetRevisionLabel] == obj.Status.UpdateRevision
+				return obj.Status.UpdateRevision == obj.Status.CurrentRevision || pod.Labels[appsv1.StatefulSetRevisionLabel] == obj.Status.UpdateRevision
 			}
 		}
 	case *appsv1.DaemonSet:

@@ -15,7 +15,7 @@ import (
 // workloadAPI reads one kind of workload without the caller knowing its Go type.
 type workloadAPI struct {
 	get   func(context.Context, *client.Client, Workload) (object, error)
-	track func(w *client.Watcher, query client.Query, optional bool, into *Snapshot)
+	track func(w *client.Watcher, query client.Query, optional bool, onChange func(obj object, deleted bool))
 }
 
 func apiOf[T any, P pointer[T]](kind client.Kind[T]) workloadAPI {
@@ -24,13 +24,9 @@ func apiOf[T any, P pointer[T]](kind client.Kind[T]) workloadAPI {
 			obj, err := client.Get(ctx, c, kind, w.Namespace, w.Name)
 			return P(obj), err
 		},
-		track: func(w *client.Watcher, query client.Query, optional bool, into *Snapshot) {
+		track: func(w *client.Watcher, query client.Query, optional bool, onChange func(object, bool)) {
 			client.Track(w, kind, query, client.TrackOptions[T]{Optional: optional, OnChange: func(change client.Change[T]) {
-				if obj := P(change.New); change.Deleted {
-					delete(into.objects[kindOf(obj)], nameOf(obj.GetNamespace(), obj.GetName()))
-				} else {
-					into.put(obj)
-				}
+				onChange(P(change.New), change.Deleted)
 			}})
 		},
 	}

@@ -59,6 +59,8 @@ reason: FailedCreate, message: 'pods "w-1" is forbidden: exceeded quota: q, limi
 		s.ownedBy(StatefulSet, "a").looping("Error", 1).pod.OwnerReferences[0].UID = "earlier"
 		s.add(s.pod)
 	}},
+	{"a rollout that is being undone", "pods-pending", "1 not yet updated", StatefulSet,
+		workloadYAML(StatefulSet, "replicas: 2", "replicas: 2, readyReplicas: 2, updatedReplicas: 1, currentRevision: a, updateRevision: a"), nil},
 	{"stalled", "rollout-stalled", "0 of 1", Deployment, workloadYAML(Deployment, "", "conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]"), nil},
 	{"paused", "workload-suspended", "paused", Deployment, workloadYAML(Deployment, "paused: true", "replicas: 1, readyReplicas: 1"), nil},
 	{"no nodes", "no-pods-wanted", "no node matches", DaemonSet, workloadYAML(DaemonSet, "", ""), nil},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
@@ -202,19 +204,24 @@ func (s *source) pickNamed(selected *selection, names []string) (*selection, err
 }
 
 func (s *source) findWorkload(evidence *lifecycle.Snapshot, w lifecycle.Workload, namespace string) (*lifecycle.Workload, error) {
+	// Finding a workload's pods takes a pass over all pods, which must not be made for each namespace.
+	mayHavePods := map[string]bool{}
+	for _, pod := range evidence.Pods() {
+		if ref := metav1.GetControllerOfNoCopy(pod); ref != nil && strings.HasPrefix(ref.Name, w.Name) {
+			mayHavePods[pod.Namespace] = true
+		}
+	}
 	candidates := []string{namespace}
 	if namespace == "" {
 		for _, known := range evidence.Workloads() {
 			candidates = append(candidates, known.Namespace)
 		}
-		for _, pod := range evidence.Pods() {
-			candidates = append(candidates, pod.Namespace)
-		}
+		candidates = slices.AppendSeq(candidates, maps.Keys(mayHavePods))
 		slices.Sort(candidates)
 	}
 	var found []lifecycle.Workload
 	for _, w.Namespace = range slices.Compact(candidates) {
-		if _, err := lifecycle.DiagnoseWorkload(w, evidence, evidence.Time); err == nil || len(evidence.PodsOf(w)) > 0 {
+		if len(found) < 2 && (evidence.Object(w) != nil || mayHavePods[w.Namespace] && len(evidence.PodsOf(w)) > 0) {
 			found = append(found, w)
 		}
 	}
