@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
@@ -99,24 +100,46 @@ func (s *snapshot) convergeJob(rjob *replicatedJob, job *batchv1.Job, c *converg
 	if resizedByHand(job) {
 		size = &job.Spec
 	}
-	if jobSuspended(job) != suspended || awaitsResize(rjob, job) {
+	// Until the Job controller has set the condition, it may still be creating pods.
+	acknowledged := jobCondition(job, batchv1.JobSuspended) != nil
+	if jobSuspended(job) != suspended || acknowledged != suspended || awaitsResize(rjob, job) {
 		c.stale++
+	}
+	var ready, stopping int32
+	for _, pod := range s.pods[job.UID] {
+		surplus := podIndex(pod) >= ptr.Deref(size.Completions, podIndex(pod)+1)
+		switch {
+		case suspended || surplus || pod.DeletionTimestamp != nil:
+			if !podFinished(pod) {
+				stopping++
+			}
+		case podReady(pod), succeededUncounted(pod):
+			ready++
+		}
+	}
+	// The Job's status trails its pods by a second, so the pods outrank it where they can be read.
+	up, terminating := podsUp(job), ptr.Deref(job.Status.Terminating, 0)
+	if s.podsKnown && ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) == batchv1.JobControllerName {
+		up, terminating = min(up, ready+placesDone(job)), 0
 	}
 	var allowed int32
 	if !suspended {
 		allowed = concurrentPods(size)
 		c.wanted += int64(allowed)
-		c.up += int64(min(podsUp(job), allowed))
+		c.up += int64(min(up, allowed))
 	}
-	// The Job's status lags behind its pods, and pods may not be readable: take the worse.
-	var stopping int32
-	for _, pod := range s.pods[job.UID] {
-		surplus := podIndex(pod) >= ptr.Deref(size.Completions, podIndex(pod)+1)
-		if !podFinished(pod) && (suspended || surplus || pod.DeletionTimestamp != nil) {
-			stopping++
-		}
-	}
-	c.stopping += int64(max(stopping, max(job.Status.Active-allowed, 0)+ptr.Deref(job.Status.Terminating, 0)))
+	c.stopping += int64(max(stopping, max(job.Status.Active-allowed, 0)+terminating))
+}
+
+// succeededUncounted reports whether a pod has succeeded and its Job does not show that yet.
+func succeededUncounted(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded && slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
+}
+
+// restsOnAbsence reports whether an outcome holds only if there is no pod beyond those in s.
+func (s *snapshot) restsOnAbsence(outcome Outcome) bool {
+	terminating := func(job *batchv1.Job) bool { return ptr.Deref(job.Status.Terminating, 0) > 0 }
+	return s.podsKnown && (outcome == OutcomeSuspended || outcome == OutcomeReady && slices.ContainsFunc(s.jobs, terminating))
 }
 
 func awaitsResize(rjob *replicatedJob, job *batchv1.Job) bool {

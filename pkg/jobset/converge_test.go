@@ -12,6 +12,20 @@ func TestConvergence(t *testing.T) {
 		return shape{rjobs: rjobYAML("a", 1, 2, "") + `, {name: b, dependsOn: [{name: a, status: ` + status + `}], template: {spec: {}}}`}
 	}
 	dropLast := func(s *snapshot) { s.jobs = s.jobs[:len(s.jobs)-1] }
+	// The pods that had to stop are gone, and the status has yet to show it.
+	drained := func(s *snapshot) {
+		s.podsKnown = true
+		for _, job := range s.jobs {
+			job.Spec.Suspend = new(true)
+			end(job, batchv1.JobSuspended, "JobSuspended", 1)
+			job.Status.Terminating = new(int32(4))
+		}
+	}
+	addRunning := func(s *snapshot, index int, ready corev1.ConditionStatus) {
+		s.podsKnown = true
+		addPod(s, s.jobs[0], index, 0, 0).Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}}
+	}
+	suspended, single := shape{spec: "suspend: true,"}, shape{rjobs: rjobYAML("w", 1, 1, "")}
 	tests := []struct {
 		name    string
 		shape   shape
@@ -41,7 +55,24 @@ func TestConvergence(t *testing.T) {
 		{"a restart has begun", shape{}, func(s *snapshot) { s.js.Status.Restarts++ }, "", "0/8 pods ready, 2 Jobs to create, 2 Jobs to remove"},
 		{"held until another completes", dependent("Complete"), dropLast, OutcomeReady, "2/2 pods ready"},
 		{"held until another is ready", dependent("Ready"), dropLast, "", "2/3 pods ready, 1 Job to create"},
-		{"suspension has not arrived", shape{spec: "suspend: true,"}, func(*snapshot) {}, "", "suspended, 8 pods stopping, 2 Jobs to update"},
+		{"suspension has not arrived", suspended, func(*snapshot) {}, "", "suspended, 8 pods stopping, 2 Jobs to update"},
+		{"the last pod is gone before the status says so", suspended, drained, OutcomeSuspended, "suspended"},
+		{"only the status can be read", suspended, func(s *snapshot) { drained(s); s.podsKnown = false }, "", "suspended, 8 pods stopping"},
+		{"one pod is left", suspended, func(s *snapshot) { drained(s); addRunning(s, 0, corev1.ConditionTrue) }, "", "suspended, 1 pod stopping"},
+		{"the Job controller may still create pods", suspended, func(s *snapshot) { drained(s); s.jobs[0].Status = batchv1.JobStatus{} }, "", "suspended, 1 Job to update"},
+		{"the Job controller has not seen the resumption", single, func(s *snapshot) {
+			end(s.jobs[0], batchv1.JobSuspended, "JobSuspended", 1)
+			s.jobs[0].Status.Ready = new(int32(1))
+		}, "", "1/1 pods ready, 1 Job to update"},
+		{"removed pods are gone before the status says so", single, func(s *snapshot) {
+			s.jobs[0].Status.Terminating = new(int32(3))
+			addRunning(s, 0, corev1.ConditionTrue)
+		}, OutcomeReady, "1/1 pods ready"},
+		{"the status counts a pod that is no longer ready", single, func(s *snapshot) { addRunning(s, 0, corev1.ConditionFalse) }, "", "0/1 pods ready"},
+		{"the status has yet to count a success", single, func(s *snapshot) {
+			pod := addPod(s, s.jobs[0], 0, 0, 0)
+			s.podsKnown, pod.Status.Phase, pod.Finalizers = true, corev1.PodSucceeded, []string{batchv1.JobTrackingFinalizer}
+		}, OutcomeReady, "1/1 pods ready"},
 		{"no controller has seen it", shape{}, func(s *snapshot) { s.js.Status.ReplicatedJobs = nil }, "", "8/8 pods ready"},
 	}
 	for _, test := range tests {

@@ -168,6 +168,16 @@ func (f *follower) check(ctx context.Context, one *tracked, s *snapshot) (Outcom
 	if replacing || err != nil {
 		return "", Progress{Message: "being replaced"}, err
 	}
+	outcome, progress, err := f.goal.check(s)
+	if err != nil || !s.restsOnAbsence(outcome) {
+		return outcome, progress, err
+	}
+	// The watch on pods may be behind the one on Jobs. A list cannot be.
+	pods, err := client.List(ctx, f.client, client.Pods, children(s.js.Namespace, s.js.Name))
+	if err == nil {
+		s = newSnapshot(s.js, slices.Concat(s.jobs, s.strays), pods)
+	}
+	s.podsKnown = err == nil
 	return f.goal.check(s)
 }
 

@@ -66,6 +66,11 @@ func concurrentPods(job *batchv1.JobSpec) int32 {
 
 // podsUp counts the places of a Job that hold a ready pod, or have no work left.
 func podsUp(job *batchv1.Job) int32 {
+	return min(concurrentPods(&job.Spec), ptr.Deref(job.Status.Ready, 0)+placesDone(job))
+}
+
+// placesDone counts the places of a Job that have no work left.
+func placesDone(job *batchv1.Job) int32 {
 	wanted := concurrentPods(&job.Spec)
 	if jobSucceeded(job) {
 		return wanted
@@ -78,7 +83,7 @@ func podsUp(job *batchv1.Job) int32 {
 		}
 		done = wanted - min(wanted, max(*completions-done, 0))
 	}
-	return min(wanted, ptr.Deref(job.Status.Ready, 0)+done)
+	return min(wanted, done)
 }
 
 // indexRanges reads the Job API's "0,2-4" notation as inclusive ranges.

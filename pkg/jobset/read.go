@@ -96,12 +96,12 @@ func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot,
 	if missing, err = tolerate(missing, "jobs", jobsErr); err != nil {
 		return nil, nil, err
 	}
-	pods, err := client.List(ctx, c, client.Pods, query)
-	if missing, err = tolerate(missing, "pods", err); err != nil {
+	pods, podsErr := client.List(ctx, c, client.Pods, query)
+	if missing, err = tolerate(missing, "pods", podsErr); err != nil {
 		return nil, nil, err
 	}
 	s = newSnapshot(js, jobs, pods)
-	s.jobsUnknown = jobsErr != nil
+	s.jobsUnknown, s.podsKnown = jobsErr != nil, podsErr == nil
 	s.setUnfinished(rec)
 	return s, missing, nil
 }

@@ -23,6 +23,8 @@ type snapshot struct {
 	unfinished *record
 	// jobsUnknown is set where Jobs could not be read, so that none does not mean none.
 	jobsUnknown bool
+	// podsKnown is set where pods were read, so that none means none.
+	podsKnown bool
 }
 
 func newSnapshot(js *object, jobs []*batchv1.Job, pods []*corev1.Pod) *snapshot {

@@ -86,7 +86,7 @@ func (t *tracker) snapshots() []*snapshot {
 	snapshots := make([]*snapshot, len(t.tracked))
 	for i, one := range t.tracked {
 		snapshots[i] = newSnapshot(one.js, jobs[one.js.Name], pods[one.js.Name])
-		snapshots[i].jobsUnknown = t.jobs.Err() != nil
+		snapshots[i].jobsUnknown, snapshots[i].podsKnown = t.jobs.Err() != nil, t.pods.Err() == nil
 	}
 	return snapshots
 }

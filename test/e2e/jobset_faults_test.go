@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 )
@@ -96,6 +97,30 @@ func TestJobSetGoneMidWait(t *testing.T) {
 	js.Kubectl("jobset", "submit", "--wait", "-f", js.Write("js.yaml", jobsetManifest("js", "mock.run-for=0s"))).Exits(0)
 	close(recreated)
 	deaf.Wait().Exits(1).Says(`another has taken its name`)
+}
+
+// The Job's status counts a terminating pod that the command's own watch never shows.
+func TestJobSetSuspendOutlastsPodsThatItsWatchMisses(t *testing.T) {
+	t.Parallel()
+	js := jobsetCreate(newTerminal(t), "mock.stop-delay=2s")
+	eventually(t, "the pod runs", func() bool { return len(js.pods()) == 1 })
+	proxied, via := js.Proxied()
+	readsPods := func(r proxy.Request) bool { return strings.HasSuffix(r.Path, "/pods") }
+	via.Intercept(together(
+		always(func(r proxy.Request) bool { return readsPods(r) && r.IsWatch() }, proxy.Hang),
+		onceOverall(readsPods, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			query := r.URL.Query()
+			query.Set("labelSelector", "nothing")
+			r.URL.RawQuery = query.Encode()
+			server.ServeHTTP(w, r)
+		}),
+	)())
+	proxied.Kubectl("jobset", "suspend", "js").Exits(0)
+	running, err := cluster.Client.Kube.CoreV1().Pods(js.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "status.phase=Running"})
+	must(t, err)
+	if len(running.Items) > 0 {
+		t.Error("suspend returned while a pod was still stopping")
+	}
 }
 
 func TestJobSetNotInstalled(t *testing.T) {
