@@ -2,6 +2,7 @@ package jobset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -68,6 +69,10 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 
 	result, err := change(ctx, c, target, opts)
 	bar.Done()
+	if r := timedOutPartway(ctx, err, target); r != nil && !f.output.Human() {
+		// The error below gives the exit code, and the command that carries on.
+		_ = printResults(f.app, f.output, args, []*jobset.Result{r}, outcomeWords)
+	}
 	if err != nil {
 		return unfinished(err)
 	}
@@ -75,6 +80,18 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	return printResults(f.app, f.output, args, []*jobset.Result{result}, func(r *jobset.Result) string {
 		return changeLine(r, done) + cli.DryRunSuffix(opts.DryRun)
 	})
+}
+
+// timedOutPartway is the result that a script gets when the deadline passes in mid-change, or nil.
+func timedOutPartway(ctx context.Context, err error, target jobset.Target) *jobset.Result {
+	stopped, ok := errors.AsType[*jobset.UnfinishedError](err)
+	if !ok || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil
+	}
+	return &jobset.Result{
+		TypeMeta: client.TypeMeta("JobSetResult"), Metadata: client.Ref{Namespace: target.Namespace, Name: target.Name},
+		Outcome: jobset.OutcomeTimedOut, Message: stopped.State,
+	}
 }
 
 // needsConsent leaves out the restart of a running JobSet, which does only what the user named.
