@@ -146,6 +146,10 @@ func awaitsResize(rjob *replicatedJob, job *batchv1.Job) bool {
 	return !jobFinished(job) && !hasTemplateSize(rjob, job) && !resizedByHand(job)
 }
 
+func overridesTemplate(rjob *replicatedJob, job *batchv1.Job) bool {
+	return !jobFinished(job) && !hasTemplateSize(rjob, job) && resizedByHand(job)
+}
+
 // resizedByHand reports whether the size of a Job was last written by someone other than its
 // creator. Without the ElasticJobSet gate such a size holds until the Job is recreated.
 func resizedByHand(job *batchv1.Job) bool {

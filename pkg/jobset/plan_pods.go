@@ -59,6 +59,17 @@ func checkRunningJobs(p *Plan, s *snapshot, rjob *replicatedJob) {
 	}
 }
 
+// checkResizedByHand keeps a template that has the size from passing for Jobs that have it.
+func checkResizedByHand(p *Plan, s *snapshot, rjob *replicatedJob) {
+	for _, job := range s.current(rjob) {
+		if overridesTemplate(rjob, job) {
+			p.forbid(fmt.Sprintf("%s already asks for %s, but Job %s was itself resized to %d", rjob.Name, plural(rjob.pods(), "pod"), job.Name, jobPods(job)),
+				"set that Job's parallelism and completions back, or start every Job again with `"+s.js.command("restart")+"`")
+			return
+		}
+	}
+}
+
 // jobAPIObjection repeats the Job API's rules that depend on the size, for callers who may not
 // ask the server.
 func jobAPIObjection(rjob *replicatedJob, n int32) string {

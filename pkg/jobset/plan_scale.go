@@ -31,10 +31,14 @@ func planScale(s *snapshot, opts ScaleOptions, editable bool) (*Plan, error) {
 	}
 	p.divideJobs(s)
 	if p.Method == MethodNone {
-		return p, nil
+		if opts.Pods != nil && !s.js.finished() {
+			checkResizedByHand(p, s, rjob)
+		}
+		return p, p.settle(s.js.Name, opts.Force)
 	}
 
 	checkAlive(p, s.js)
+	checkNamesFreed(p, s)
 	if opts.Pods != nil {
 		checkPods(p, s, rjob)
 	} else {
@@ -133,6 +137,20 @@ func checkAlive(p *Plan, js *object) {
 		p.forbid("it is being deleted", "submit it again at the new size once it is gone")
 	case js.finished():
 		p.forbid("it has already finished", "run it again with `"+js.command("restart")+"`, then scale it")
+	}
+}
+
+// checkNamesFreed finds Jobs of an earlier shrink that still hold a name which the plan needs. The
+// controller is not told when they go, and backs off for up to 17 minutes before it tries again.
+func checkNamesFreed(p *Plan, s *snapshot) {
+	var held []string
+	for _, job := range s.strays {
+		if job.DeletionTimestamp != nil && slices.Contains(p.Start, job.Name) {
+			held = append(held, job.Name)
+		}
+	}
+	if len(held) > 0 {
+		p.forbid("it needs the name of a Job that is still being deleted: "+some(held), "try again once that is gone")
 	}
 }
 

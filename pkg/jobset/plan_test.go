@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func toPods(n int32) ScaleOptions     { return ScaleOptions{Pods: &n} }
@@ -54,6 +55,13 @@ func TestPlanRefusals(t *testing.T) {
 		{"finalizer", shape{meta: `finalizers: [example.com/hold],`}, nil, toReplicas(3), "example.com/hold", absolute},
 		{"claim", shape{spec: deleteClaim}, nil, toReplicas(3), "claim data-js", forceable},
 		{"failed Job", shape{}, func(s *snapshot) { end(s.jobs[1], batchv1.JobFailureTarget, "", 1) }, toReplicas(3), "restart is being handled", absolute},
+		{"the template has the size and a Job does not", shape{}, func(s *snapshot) {
+			s.jobs[1].Spec.Parallelism = new(int32(6))
+			s.jobs[1].ManagedFields = []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:parallelism":{}}}`)}}
+		}, toPods(4), "js-w-1 was itself resized to 6", absolute},
+		{"a Job of an earlier shrink holds a name", shape{}, func(s *snapshot) {
+			s.strays = []*batchv1.Job{{ObjectMeta: metav1.ObjectMeta{Name: "js-w-2", DeletionTimestamp: new(second(1))}}}
+		}, toReplicas(3), "still being deleted: js-w-2", absolute},
 		{"precondition", shape{}, nil, ScaleOptions{Pods: new(int32(2)), CurrentReplicas: new(int32(3))}, "has 2 Jobs, not 3", absolute},
 	}
 	for _, test := range tests {
@@ -115,6 +123,23 @@ func TestReplicasAreEditedOnlyWhereTheControllerCopes(t *testing.T) {
 	succeed(s.jobs[2])
 	if got := method(); got != MethodReplace {
 		t.Errorf("got %s, which lets a surplus Job's success count", got)
+	}
+}
+
+func TestSuspendingUnderKueue(t *testing.T) {
+	for _, test := range []struct{ queued, suspend, refused bool }{
+		{queued: true, suspend: true, refused: true},
+		{queued: true, suspend: false, refused: true},
+		{queued: false, suspend: true, refused: true},
+		{queued: false, suspend: false, refused: false},
+	} {
+		js := shape{meta: `labels: {kueue.x-k8s.io/queue-name: q},`, spec: fmt.Sprintf("suspend: %t,", test.queued)}.build(t)
+		if _, err := planSuspend(js, test.suspend, false); (err != nil) != test.refused {
+			t.Errorf("%+v: got %v", test, err)
+		}
+		if plan, err := planSuspend(js, test.suspend, true); err != nil || (plan.Method == MethodNone) != (test.queued == test.suspend) {
+			t.Errorf("%+v, forced: got %+v, %v", test, plan, err)
+		}
 	}
 }
 

@@ -173,7 +173,7 @@ func rehearse(ctx context.Context, c *client.Client, s *snapshot, rec *record, p
 	manifest := successor(js, rec.ReplicatedJob, rec.To, claims)
 	// Admission runs before the name is looked at, and a quota is its last step.
 	_, err = client.Create(ctx, c, jobSets, manifest, client.CreateOptions{DryRun: client.DryRunServer})
-	if err != nil && !apierrors.IsAlreadyExists(err) && !overQuota(err) {
+	if err != nil && !apierrors.IsAlreadyExists(err) && !fitsInPlaceOfOld(err) {
 		return refusal("the new JobSet", err)
 	}
 	if len(p.Start) > 0 {
@@ -200,18 +200,20 @@ func rehearse(ctx context.Context, c *client.Client, s *snapshot, rec *record, p
 	if err != nil {
 		return refusal("its deletion", err)
 	}
-	return refusal("the change of owner", rehearseAdoption(ctx, c, s, p))
+	return refusal("the change of owner", rehearseAdoption(ctx, c, s, rec))
 }
 
-// rehearseAdoption adds an owner to one Job, which some clusters allow only to those who may
-// delete the Job and update the owner's finalizers.
-func rehearseAdoption(ctx context.Context, c *client.Client, s *snapshot, p *Plan) error {
-	if len(s.jobs) == 0 || len(p.Stay) == 0 {
-		return nil
+// rehearseAdoption adds an owner to one object of each kind that changes hands, which some
+// clusters allow only to those who may delete the object and update the owner's finalizers.
+func rehearseAdoption(ctx context.Context, c *client.Client, s *snapshot, rec *record) error {
+	samples := slices.CompactFunc(slices.Clone(rec.Dependents), func(a, b dependent) bool { return a.Resource == b.Resource })
+	if len(s.jobs) > 0 && rec.Method == MethodReplace {
+		samples = append(samples, dependent{Resource: "jobs", Name: s.jobs[0].Name, UID: s.jobs[0].UID, Controller: true})
 	}
-	job := s.jobs[0]
-	ref := metav1.NewControllerRef(s.js, jobSetKind)
-	ref.UID, ref.Controller = uuid.NewUUID(), nil
-	patch := mergePatch(map[string]any{"metadata": map[string]any{"ownerReferences": []*metav1.OwnerReference{ref}}})
-	return patchOwners(ctx, c, jobMetadata, client.RefOf(job), patch, client.DryRunServer)
+	return each(ctx, samples, func(d dependent) error {
+		owner := metav1.NewControllerRef(s.js, jobSetKind)
+		owner.UID, owner.Controller, owner.BlockOwnerDeletion = uuid.NewUUID(), nil, &d.Controller
+		patch := mergePatch(map[string]any{"metadata": map[string]any{"ownerReferences": []*metav1.OwnerReference{owner}}})
+		return patchOwners(ctx, c, dependentKind(d.Resource), client.Ref{Namespace: s.js.Namespace, Name: d.Name, UID: d.UID}, patch, client.DryRunServer)
+	})
 }

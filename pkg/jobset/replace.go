@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -226,10 +225,6 @@ func (r *replacement) create(ctx context.Context, size Size) (*object, error) {
 			return nil, err
 		}
 	}
-}
-
-func overQuota(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }
 
 // liveClaims returns the spec of each claim of the JobSet that exists.

@@ -134,7 +134,7 @@ func scaledGoal(done *made) goal {
 			c := s.converge(plan.ReplicatedJob)
 			for _, job := range s.current(rjob) {
 				// The new size is meant to override one that was set by hand.
-				if plan.From.Pods != plan.To.Pods && resizedByHand(job) && !jobFinished(job) && !hasTemplateSize(rjob, job) {
+				if plan.From.Pods != plan.To.Pods && overridesTemplate(rjob, job) {
 					c.stale++
 				}
 			}

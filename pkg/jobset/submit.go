@@ -15,8 +15,6 @@ import (
 type SubmitOptions struct {
 	// Namespace is for manifests that name none.
 	Namespace string
-	// EnforceNamespace refuses a manifest that names another.
-	EnforceNamespace bool
 	// DryRun with DryRunClient checks the manifests without a cluster.
 	DryRun client.DryRun
 }
@@ -72,11 +70,8 @@ func readManifest(manifest client.Manifest, opts SubmitOptions) (*object, error)
 	if err := checkFields(raw, opts.DryRun == client.DryRunClient); err != nil {
 		return nil, err
 	}
-	switch namespace := raw.GetNamespace(); {
-	case namespace == "":
+	if raw.GetNamespace() == "" {
 		raw.SetNamespace(opts.Namespace)
-	case opts.EnforceNamespace && namespace != opts.Namespace:
-		return nil, fmt.Errorf("the JobSet is for namespace %q, not %q; leave out -n or change the file", namespace, opts.Namespace)
 	}
 	if raw.GetName() == "" {
 		if raw.GetGenerateName() == "" {

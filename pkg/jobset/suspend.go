@@ -43,17 +43,19 @@ func setSuspended(ctx context.Context, c *client.Client, target Target, suspend 
 
 func planSuspend(js *object, suspend, force bool) (*Plan, error) {
 	plan := newPlan(MethodInPlace)
+	if js.Spec.Suspend == suspend {
+		plan.Method = MethodNone
+	}
 	switch {
 	case js.DeletionTimestamp != nil:
 		plan.forbid("it is being deleted", "submit it again once it is gone")
 	case js.finished():
 		plan.forbid("it has already finished", "run it again with `"+js.command("restart")+"`")
-	case js.Spec.Suspend == suspend:
-		plan.Method = MethodNone
-	case js.managedByKueue():
+	// A queued JobSet is suspended only until Kueue admits it.
+	case js.managedByKueue() && (suspend || js.Spec.Suspend):
 		plan.discourage("Kueue decides when it runs, and would undo the change",
 			"set spec.active on its Workload (kueuectl stop workload, kueuectl resume workload), or pass --force")
-	default:
+	case plan.Method == MethodInPlace:
 		for _, m := range managers(js) {
 			plan.warn("%s manages this JobSet and may undo the change", m.name)
 		}

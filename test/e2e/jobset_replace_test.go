@@ -197,6 +197,12 @@ func TestJobSetRejectedReplacementIsPutBack(t *testing.T) {
 	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`someone else changed it`)
 	js.has(1, 1, before)
 
+	// A Service that may not change hands is found out before the first write.
+	via.Intercept(always(func(r proxy.Request) bool {
+		return r.Method == http.MethodPatch && strings.Contains(r.Path, "/services/")
+	}, proxy.Status(http.StatusForbidden))())
+	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`would reject the change of owner`)
+
 	// A refused deletion leaves no record behind.
 	via.Intercept(always(jobsetWrite(http.MethodDelete, "/jobsets/"), proxy.Status(http.StatusForbidden))())
 	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`left as it is`)
