@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // FollowOptions are what every operation that waits takes.
@@ -157,16 +156,18 @@ func (f *follower) look(ctx context.Context) (done bool, err error) {
 		total = Progress{Done: int64(over), Total: int64(len(f.results)), Message: fmt.Sprintf("waiting for %d of %d JobSets", len(waiting), len(f.results))}
 	default:
 		s := f.last[waiting[0]]
-		total.Message = s.js.Name + ": " + total.Message + f.stall.hint(ctx, f, s, total)
+		total.Message = s.js.Name + ": " + total.Message + f.hint(ctx, s, total)
 	}
 	f.opts.report(total)
 	return false, nil
 }
 
+const beingReplaced = "being replaced"
+
 func (f *follower) check(ctx context.Context, one *tracked, s *snapshot) (Outcome, Progress, error) {
 	replacing, err := f.replacing(ctx, one)
 	if replacing || err != nil {
-		return "", Progress{Message: "being replaced"}, err
+		return "", Progress{Message: beingReplaced}, err
 	}
 	outcome, progress, err := f.goal.check(s)
 	if err != nil || !s.restsOnAbsence(outcome) {
@@ -179,57 +180,4 @@ func (f *follower) check(ctx context.Context, one *tracked, s *snapshot) (Outcom
 	}
 	s.podsKnown = err == nil
 	return f.goal.check(s)
-}
-
-// stall says why, once a wait has stood still for a while.
-type stall struct {
-	message, reason string
-	since           time.Time
-	explained       bool
-}
-
-func (st *stall) hint(ctx context.Context, f *follower, s *snapshot, progress Progress) string {
-	const patience, budget = 20 * time.Second, 3 * time.Second
-	if progress.Message != st.message {
-		*st = stall{message: progress.Message, since: time.Now()}
-	}
-	if !st.explained && f.opts.Progress != nil && time.Since(st.since) > patience && !s.converge("").reached() {
-		ctx, cancel := context.WithTimeout(ctx, budget)
-		defer cancel()
-		if d := diagnose(ctx, f.client, s, nil); d.Verdict == lifecycle.Failing {
-			st.reason = " (" + d.Findings[0].Summary + ")"
-		}
-		st.explained = true
-	}
-	return st.reason
-}
-
-// explain adds a diagnosis to each bad outcome, and writes the dump.
-func (f *follower) explain(ctx, dumpCtx context.Context) {
-	var bad []*snapshot
-	var explained []*Result
-	for i, result := range f.results {
-		if result.Outcome != OutcomeFailed && result.Outcome != OutcomeTimedOut && result.Outcome != OutcomeUnconfirmed {
-			continue
-		}
-		s := f.last[i]
-		if result.Outcome == OutcomeTimedOut {
-			rec, _ := readRecord(ctx, f.client, s.js.target())
-			s.setUnfinished(rec)
-		}
-		d := diagnose(ctx, f.client, s, f.witness.testimony(s.js.Name))
-		result.Findings, result.Missing = d.Findings, slices.Concat(result.Missing, f.missing(), d.Missing)
-		bad, explained = append(bad, s), append(explained, result)
-	}
-	if len(bad) == 0 || f.opts.DumpDir == "" {
-		return
-	}
-	err := dump(dumpCtx, f.client, f.opts.DumpDir, bad, f.witness)
-	for _, result := range explained {
-		if err != nil {
-			result.Warnings = append(result.Warnings, "the evidence could not be written: "+err.Error())
-		} else {
-			result.DumpDir = f.opts.DumpDir
-		}
-	}
 }

@@ -121,7 +121,7 @@ type inventory struct {
 
 func (all inventory) summarize(opts ListOptions) ([]*Summary, error) {
 	missing, jobsErr := tolerate(nil, "jobs", all.jobsErr)
-	missing, recordsErr := tolerate(missing, "configmaps, which hold unfinished changes", all.recordsErr)
+	missing, recordsErr := tolerate(missing, recordsNoun, all.recordsErr)
 	selector, err := labels.Parse(opts.LabelSelector)
 	if err := errors.Join(err, jobsErr, recordsErr); err != nil {
 		return nil, err

@@ -52,10 +52,11 @@ func Logs(ctx context.Context, c *client.Client, target Target, opts LogOptions,
 	if opts.Follow && opts.Previous {
 		return errors.New("a previous run cannot be followed")
 	}
-	js, rec, err := find(ctx, c, target)
+	seen, err := find(ctx, c, target)
 	if err != nil {
 		return err
 	}
+	js := seen.js
 	if err := opts.validate(js); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func Logs(ctx context.Context, c *client.Client, target Target, opts LogOptions,
 		return err
 	}
 	s := newSnapshot(js, jobs, pods)
-	s.setUnfinished(rec)
+	s.setUnfinished(seen.rec)
 	if !jobsUnknown {
 		pods = s.allPods()
 	}

@@ -30,8 +30,8 @@ type logFollower struct {
 	begun   map[runID]bool
 	ownJobs map[types.UID]bool
 	// old holds the runs of the first look at the pods, to which alone Tail applies.
-	old                 map[runID]bool
-	looked, warnedOfCap bool
+	old                           map[runID]bool
+	looked, draining, warnedOfCap bool
 
 	readers sync.WaitGroup
 	// mu guards the rest, and serialises emit and Warn.
@@ -94,7 +94,7 @@ func (f *logFollower) drain(ctx context.Context, t *tracker) error {
 		return err
 	}
 	pods = f.own(js, pods, t.jobs.Err() != nil)
-	f.opts.Follow = false
+	f.draining = true
 	ended := time.Now()
 	return t.Until(ctx, func() (bool, error) {
 		waiting, err := f.start(ctx, pods)
@@ -134,7 +134,7 @@ func (f *logFollower) start(ctx context.Context, pods []*corev1.Pod) (waiting in
 
 // begin needs mu, and reports whether the run had a place.
 func (f *logFollower) begin(ctx context.Context, r run) bool {
-	opts := client.LogOptions{Since: f.opts.Since, Follow: f.opts.Follow && !r.ended}
+	opts := client.LogOptions{Since: f.opts.Since, Follow: !f.draining && !r.ended}
 	if f.old[r.runID] {
 		opts.Tail = f.opts.Tail
 	}

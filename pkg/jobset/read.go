@@ -55,43 +55,53 @@ func withJobs(ctx context.Context, c *client.Client, js *object) (*snapshot, err
 	return newSnapshot(js, jobs, nil), nil
 }
 
-// find reads a JobSet and the record of its replacement, if there is one and it can be read.
-// Halfway through a replacement the saved copy stands in for the JobSet.
-func find(ctx context.Context, c *client.Client, target Target) (*object, *record, error) {
+// sighting is a JobSet and the record of its replacement, if there is one.
+type sighting struct {
+	js  *object
+	rec *record
+	// recordErr is why there may be a record although rec is nil.
+	recordErr error
+}
+
+// find reads a JobSet. Halfway through a replacement the saved copy stands in for it.
+func find(ctx context.Context, c *client.Client, target Target) (sighting, error) {
 	js, err := get(ctx, c, target)
 	if err != nil && !apierrors.IsNotFound(err) {
-		return nil, nil, err
+		return sighting{}, err
 	}
 	rec, recordErr := readRecord(ctx, c, target)
 	switch {
 	case js != nil:
-		return js, rec, nil
+		return sighting{js: js, rec: rec, recordErr: recordErr}, nil
 	case rec != nil:
-		return rec.old, rec, nil
+		return sighting{js: rec.old, rec: rec}, nil
 	case recordErr != nil && !apierrors.IsForbidden(recordErr):
-		return nil, nil, fmt.Errorf("%w; %w", err, recordErr)
+		return sighting{}, fmt.Errorf("%w; %w", err, recordErr)
 	default:
-		return nil, nil, err
+		return sighting{}, err
 	}
 }
 
 // getSettled reads a JobSet that is not in the middle of a replacement.
 func getSettled(ctx context.Context, c *client.Client, target Target) (*object, error) {
-	js, rec, err := find(ctx, c, target)
-	if rec != nil {
-		return nil, rec.refusal()
+	seen, err := find(ctx, c, target)
+	switch {
+	case seen.rec != nil:
+		return nil, seen.rec.refusal()
+	case seen.recordErr != nil && !apierrors.IsForbidden(seen.recordErr):
+		return nil, seen.recordErr
 	}
-	return js, err
+	return seen.js, err
 }
 
 // inspect reads what there is to show of one JobSet. Jobs and pods are supporting evidence:
 // missing says which could not be read.
 func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot, missing []string, err error) {
-	js, rec, err := find(ctx, c, target)
+	seen, err := find(ctx, c, target)
 	if err != nil {
 		return nil, nil, err
 	}
-	query := children(js.Namespace, js.Name)
+	query := children(target.Namespace, target.Name)
 	jobs, jobsErr := client.List(ctx, c, client.Jobs, query)
 	if missing, err = tolerate(missing, "jobs", jobsErr); err != nil {
 		return nil, nil, err
@@ -100,9 +110,12 @@ func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot,
 	if missing, err = tolerate(missing, "pods", podsErr); err != nil {
 		return nil, nil, err
 	}
-	s = newSnapshot(js, jobs, pods)
+	if seen.recordErr != nil {
+		missing = append(missing, unreadable(recordsNoun, seen.recordErr))
+	}
+	s = newSnapshot(seen.js, jobs, pods)
 	s.jobsUnknown, s.podsKnown = jobsErr != nil, podsErr == nil
-	s.setUnfinished(rec)
+	s.setUnfinished(seen.rec)
 	return s, missing, nil
 }
 

@@ -23,6 +23,8 @@ const (
 	recordKey     = "record.json"
 	// labelRecord marks the ConfigMap that holds a record; its value is the JobSet's name.
 	labelRecord = "kubectl-trio.io/jobset-replacement"
+	// recordsNoun names the records where they cannot be read.
+	recordsNoun = "configmaps, which hold unfinished changes"
 )
 
 func recordName(jobSet string) string { return "jobset-replacement-" + jobSet }

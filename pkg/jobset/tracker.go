@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -31,6 +32,8 @@ type tracker struct {
 type tracked struct {
 	// js is the last state that was seen, also once it is gone.
 	js *object
+	// earlier are the JobSets that js was seen to take over from.
+	earlier []types.UID
 	// goneAt is when js was first missed, and checkedAt when a successor was last looked for.
 	goneAt, checkedAt time.Time
 	// orphaning is set once js was seen being deleted without its Jobs.
@@ -70,8 +73,15 @@ func (one *tracked) see(js *object) {
 		one.js = js
 		one.orphaning = one.orphaning || slices.Contains(js.Finalizers, metav1.FinalizerOrphanDependents)
 	case js.succeeds(one.js):
-		*one = tracked{js: js}
+		*one = tracked{js: js, earlier: append(one.earlier, one.js.UID)}
 	}
+}
+
+// made tells a Job or pod of this run from what a deleted namesake has left behind. Before v0.9,
+// JobSet's labels cannot.
+func (one *tracked) made(labels map[string]string) bool {
+	uid := types.UID(labels[labelUID])
+	return labels[labelName] == one.js.Name && (uid == "" || uid == one.js.UID || slices.Contains(one.earlier, uid))
 }
 
 // snapshots gives one snapshot for each tracked JobSet, in order.

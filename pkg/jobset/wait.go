@@ -58,15 +58,15 @@ func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOpt
 		if ref.UID != "" {
 			continue
 		}
-		js, rec, err := find(ctx, c, Target{Namespace: ref.Namespace, Name: ref.Name})
+		seen, err := find(ctx, c, Target{Namespace: ref.Namespace, Name: ref.Name})
 		if err != nil {
 			return nil, err
 		}
 		// A saved copy shows the end of the run that a restart is replacing, not of the one to come.
-		if rec == nil || js != rec.old {
-			sets[i] = js
+		if seen.rec == nil || seen.js != seen.rec.old {
+			sets[i] = seen.js
 		}
-		sets[i].UID = js.UID
+		sets[i].UID = seen.js.UID
 	}
 	return follow(ctx, c, sets, g, opts.FollowOptions)
 }

@@ -93,7 +93,7 @@ func podsUnwell(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 // podsRefused reads why a Job has fewer pods than it wants.
 func (e *evidence) podsRefused(job *batchv1.Job) (finding, bool) {
 	event := e.events.latest(job.UID, "FailedCreate")
-	if event == nil || job.Status.Active+job.Status.Succeeded >= concurrentPods(&job.Spec) {
+	if event == nil || job.Status.Active+placesDone(job) >= concurrentPods(&job.Spec) {
 		return finding{}, false
 	}
 	// Under exclusive placement the others are turned away until pod 0 is scheduled.

@@ -70,6 +70,11 @@ func TestDiagnosis(t *testing.T) {
 		}, lifecycle.Failing, []string{"oom-killed: pod js-w-1-2 failed first in attempt 1", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
 		{"a pod that its Job has replaced", shape{}, func(sc *scene) { addPod(sc.snapshot, sc.jobs[0], 0, 1, 2) },
 			lifecycle.Healthy, []string{"healthy: the JobSet is running with 8/8 pods ready"}},
+		{"a quota that stops a Job partway through its work", shape{rjobs: `{name: w, template: {spec: {parallelism: 2, completions: 9}}}`}, func(sc *scene) {
+			sc.jobs[0].Status = batchv1.JobStatus{Succeeded: 4, CompletedIndexes: "0-3"}
+			sc.event("FailedCreate", `Error creating: pods "js-w-0-4" is forbidden: exceeded quota: gpus`)
+			sc.events[0].InvolvedObject.UID = sc.jobs[0].UID
+		}, lifecycle.Failing, []string{"quota-exceeded: Job js-w-0 cannot create its pods"}},
 		{"just created", shape{}, (*scene).untouched, lifecycle.Waiting, []string{"awaiting-controller"}},
 		{"never picked up", shape{}, func(sc *scene) { sc.untouched(); sc.age = time.Minute }, lifecycle.Failing, []string{"no-controller"}},
 		{"an old event about a Job that exists now", shape{}, func(sc *scene) {

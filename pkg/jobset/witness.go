@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ const (
 	witnessedPodsPerJob = 3
 	witnessedLogLines   = 2000
 )
+
+// logPatience keeps a node that never answers from holding up the result of a wait.
+const logPatience = 15 * time.Second
 
 // witness keeps failing pods, their logs and their Jobs as they are seen, because a restart
 // deletes them within a second or two.
@@ -83,7 +87,9 @@ func (w *witness) seePod(change client.Change[corev1.Pod]) {
 func (w *witness) fetch(pod *corev1.Pod, status corev1.ContainerStatus) {
 	previous := status.State.Terminated == nil
 	var log strings.Builder
-	err := w.client.Logs(w.ctx, client.RefOf(pod), client.LogOptions{Container: status.Name, Previous: previous, Tail: witnessedLogLines},
+	ctx, cancel := context.WithTimeout(w.ctx, logPatience)
+	defer cancel()
+	err := w.client.Logs(ctx, client.RefOf(pod), client.LogOptions{Container: status.Name, Previous: previous, Tail: witnessedLogLines},
 		func(line client.LogLine) error {
 			log.WriteString(line.Text + "\n")
 			return nil
@@ -99,16 +105,16 @@ func (w *witness) fetch(pod *corev1.Pod, status corev1.ContainerStatus) {
 }
 
 // testimony must not be called while the hooks may run.
-func (w *witness) testimony(jobSet string) *testimony {
+func (w *witness) testimony(one *tracked) *testimony {
 	w.fetches.Wait()
 	t := &testimony{}
 	for _, job := range w.jobs {
-		if job.Labels[labelName] == jobSet {
+		if one.made(job.Labels) {
 			t.failedJobs = append(t.failedJobs, job)
 		}
 	}
 	for _, pod := range w.pods {
-		if pod.Labels[labelName] != jobSet {
+		if !one.made(pod.Labels) && !slices.ContainsFunc(t.failedJobs, func(job *batchv1.Job) bool { return job.UID == controllerUID(pod) }) {
 			continue
 		}
 		t.pods = append(t.pods, pod)
@@ -122,10 +128,10 @@ func (w *witness) testimony(jobSet string) *testimony {
 }
 
 // dump writes the JobSets with their Jobs and pods, and the failed ones that are gone.
-func dump(ctx context.Context, c *client.Client, dir string, snapshots []*snapshot, w *witness) error {
+func dump(ctx context.Context, c *client.Client, dir string, snapshots []*snapshot, testimonies []*testimony) error {
 	opts := lifecycle.DumpOptions{Dir: dir}
-	for _, s := range snapshots {
-		seen := w.testimony(s.js.Name)
+	for i, s := range snapshots {
+		seen := testimonies[i]
 		opts.Pods = append(opts.Pods, union(seen.pods, s.allPods())...)
 		opts.Logs = append(opts.Logs, seen.logs...)
 		for _, job := range union(s.jobs, seen.failedJobs) {

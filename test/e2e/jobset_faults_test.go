@@ -123,6 +123,18 @@ func TestJobSetSuspendOutlastsPodsThatItsWatchMisses(t *testing.T) {
 	}
 }
 
+// The JobSet's failure arrives, and those of its Job and pod never do.
+func TestJobSetWaitNamesAFailureThatItsWatchesMiss(t *testing.T) {
+	t.Parallel()
+	js := jobsetCreate(newTerminal(t))
+	proxied, via := js.Proxied()
+	via.Intercept(always(func(r proxy.Request) bool { return r.IsWatch() && !strings.HasSuffix(r.Path, "/jobsets") }, proxy.Hang)())
+	waiter := proxied.Start("jobset", "wait", "js")
+	waiter.Await(`pods ready`)
+	js.end(7, "js-", 1)
+	waiter.Wait().Exits(3).Prints(`pod js-w-0-0-\w+ failed first`)
+}
+
 func TestJobSetNotInstalled(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
