@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // Progress is how far a JobSet has come towards what a caller waits for.
@@ -110,10 +112,10 @@ func (s *snapshot) convergeJob(rjob *replicatedJob, job *batchv1.Job, c *converg
 		surplus := podIndex(pod) >= ptr.Deref(size.Completions, podIndex(pod)+1)
 		switch {
 		case suspended || surplus || pod.DeletionTimestamp != nil:
-			if !podFinished(pod) {
+			if !podfacts.Ended(pod) {
 				stopping++
 			}
-		case podReady(pod), succeededUncounted(pod):
+		case podfacts.Ready(pod), succeededUncounted(pod):
 			ready++
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -92,7 +93,7 @@ func (s *snapshot) describe(all events) *Description {
 			continue
 		}
 		d.Events = append(d.Events, Event{
-			Time: lastSeen(e).UTC(), Type: e.Type, Reason: e.Reason, Message: e.Message,
+			Time: podfacts.LastSeen(e).UTC(), Type: e.Type, Reason: e.Reason, Message: e.Message,
 			Object: e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name,
 		})
 	}
@@ -122,7 +123,7 @@ func (s *snapshot) describeJob(job *batchv1.Job) JobSummary {
 	}
 	for _, pod := range s.pods[job.UID] {
 		summary.Pods = append(summary.Pods, PodSummary{
-			Name: pod.Name, Status: podStatus(pod), Ready: podReady(pod), Restarts: containerRestarts(pod),
+			Name: pod.Name, Status: podStatus(pod), Ready: podfacts.Ready(pod), Restarts: containerRestarts(pod),
 			Node: pod.Spec.NodeName, CreatedAt: pod.CreationTimestamp.UTC(),
 		})
 	}
@@ -130,7 +131,7 @@ func (s *snapshot) describeJob(job *batchv1.Job) JobSummary {
 }
 
 func podStatus(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil && !podFinished(pod) {
+	if pod.DeletionTimestamp != nil && !podfacts.Ended(pod) {
 		return "Terminating"
 	}
 	if pod.Status.Reason != "" || pod.Status.Phase == corev1.PodSucceeded {

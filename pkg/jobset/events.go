@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -41,31 +42,14 @@ func readEvents(ctx context.Context, c *client.Client, s *snapshot) (events, err
 		}
 		return nil
 	})
-	slices.SortStableFunc(found, func(a, b *corev1.Event) int { return firstSeen(a).Compare(firstSeen(b)) })
+	slices.SortStableFunc(found, func(a, b *corev1.Event) int { return podfacts.FirstSeen(a).Compare(podfacts.FirstSeen(b)) })
 	return found, err
-}
-
-func firstSeen(e *corev1.Event) time.Time {
-	if !e.EventTime.IsZero() {
-		return e.EventTime.Time
-	}
-	return e.FirstTimestamp.Time
-}
-
-func lastSeen(e *corev1.Event) time.Time {
-	switch {
-	case e.Series != nil:
-		return e.Series.LastObservedTime.Time
-	case !e.LastTimestamp.IsZero():
-		return e.LastTimestamp.Time
-	}
-	return firstSeen(e)
 }
 
 // latest returns the most recent event of an object with one of the reasons, or nil.
 func (all events) latest(about types.UID, reasons ...string) (latest *corev1.Event) {
 	for _, e := range all {
-		if e.InvolvedObject.UID == about && slices.Contains(reasons, e.Reason) && (latest == nil || !lastSeen(e).Before(lastSeen(latest))) {
+		if e.InvolvedObject.UID == about && slices.Contains(reasons, e.Reason) && (latest == nil || !podfacts.LastSeen(e).Before(podfacts.LastSeen(latest))) {
 			latest = e
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -77,7 +78,7 @@ func creationRefused(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 		f = found(CauseJobTemplateInvalid, "the Job API rejects its template: %s", message).
 			try(js.kubectl("delete", "jobset", js.Name)).permanent()
 	}
-	return f.because(lifecycle.SourceEvent, "%s, last at %s", event.Reason, clock(lastSeen(event))).
+	return f.because(lifecycle.SourceEvent, "%s, last at %s", event.Reason, clock(podfacts.LastSeen(event))).
 		because(lifecycle.SourceStatus, "not created: %s", some(missing)).as(lifecycle.Failing)
 }
 

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -165,7 +166,7 @@ func (e *evidence) withHistory(f finding) finding {
 		restarts = events{restarts[0], restarts[len(restarts)-1]}
 	}
 	for _, event := range restarts {
-		f = f.because(lifecycle.SourceEvent, "restarted at %s, after Job %s failed", clock(firstSeen(event)), blamedJob(event.Message))
+		f = f.because(lifecycle.SourceEvent, "restarted at %s, after Job %s failed", clock(podfacts.FirstSeen(event)), blamedJob(event.Message))
 	}
 	return f
 }

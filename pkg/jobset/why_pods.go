@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -17,7 +18,7 @@ import (
 func (s *snapshot) shortJobs() (jobs []*batchv1.Job) {
 	for i := range s.js.Spec.ReplicatedJobs {
 		for _, job := range s.current(&s.js.Spec.ReplicatedJobs[i]) {
-			unready := slices.ContainsFunc(s.pods[job.UID], func(pod *corev1.Pod) bool { return !podFinished(pod) && !podReady(pod) })
+			unready := slices.ContainsFunc(s.pods[job.UID], func(pod *corev1.Pod) bool { return !podfacts.Ended(pod) && !podfacts.Ready(pod) })
 			if !jobFinished(job) && !jobSuspended(job) && (unready || podsUp(job) < concurrentPods(&job.Spec)) {
 				jobs = append(jobs, job)
 			}
@@ -31,10 +32,10 @@ func (s *snapshot) unwellPods() (pods []*corev1.Pod) {
 	for _, job := range s.shortJobs() {
 		recovered := map[int32]bool{}
 		for _, pod := range s.pods[job.UID] {
-			recovered[podIndex(pod)] = recovered[podIndex(pod)] || podIndex(pod) >= 0 && (podReady(pod) || pod.Status.Phase == corev1.PodSucceeded)
+			recovered[podIndex(pod)] = recovered[podIndex(pod)] || podIndex(pod) >= 0 && (podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded)
 		}
 		for _, pod := range s.pods[job.UID] {
-			if !recovered[podIndex(pod)] && !podReady(pod) && pod.Status.Phase != corev1.PodSucceeded {
+			if !recovered[podIndex(pod)] && !podfacts.Ready(pod) && pod.Status.Phase != corev1.PodSucceeded {
 				pods = append(pods, pod)
 			}
 		}
@@ -83,7 +84,7 @@ func podsUnwell(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 			f := exclusively(finding(cause), job, pod)
 			f.Summary = fmt.Sprintf("pod %s: %s", pod.Name, f.Summary)
 			// The Job replaces a failed pod, so its failure is not the JobSet's last word.
-			f.Permanent = f.Permanent && !podFinished(pod)
+			f.Permanent = f.Permanent && !podfacts.Ended(pod)
 			note(d.Verdict, f.because(lifecycle.SourceStatus, "the JobSet has %s", e.converge("").progress(false).Message))
 		}
 	}
@@ -107,7 +108,7 @@ func (e *evidence) podsRefused(job *batchv1.Job) (finding, bool) {
 		reason = strings.TrimPrefix(event.Message, "Error creating: ")
 	}
 	f := found(lifecycle.CausePodCreateRejected, "Job %s cannot create its pods: %s", job.Name, reason).
-		because(lifecycle.SourceEvent, "FailedCreate, last at %s", clock(lastSeen(event))).
+		because(lifecycle.SourceEvent, "FailedCreate, last at %s", clock(podfacts.LastSeen(event))).
 		because(lifecycle.SourceStatus, "it has %d of %s", job.Status.Active, plural(concurrentPods(&job.Spec), "pod"))
 	if strings.Contains(reason, "quota") {
 		f.Cause = lifecycle.CauseQuotaExceeded
