@@ -216,7 +216,7 @@ func (r *replacement) create(ctx context.Context, size Size) (*object, error) {
 			if next, err := r.removeOld(ctx); next != nil || err != nil {
 				return next, err
 			}
-		case client.IsTransient(err):
+		case client.IsTransient(err) && ctx.Err() == nil:
 			r.report(Progress{Message: "cannot create the new JobSet yet: " + explainWebhook(err).Error()})
 		case !overQuota(err) || time.Since(began) > quotaPatience:
 			return nil, err
