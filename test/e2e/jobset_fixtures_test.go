@@ -105,7 +105,7 @@ var jobsetResource = schema.GroupVersionResource{Group: "jobset.x-k8s.io", Versi
 // jobsetRun is a JobSet named js under test.
 type jobsetRun struct{ *terminal }
 
-// jobsetStart submits js and waits until its pods are ready.
+// jobsetStart creates js and waits until its pods are ready.
 func jobsetStart(term *terminal, settings ...string) jobsetRun {
 	term.t.Helper()
 	js := jobsetCreate(term, settings...)
@@ -115,7 +115,7 @@ func jobsetStart(term *terminal, settings ...string) jobsetRun {
 
 func jobsetCreate(term *terminal, settings ...string) jobsetRun {
 	term.t.Helper()
-	term.OnSharedNode().Kubectl("jobset", "submit", "-f", term.Write("js.yaml", jobsetManifest("js", settings...))).Exits(0)
+	term.OnSharedNode().Kubectl("create", "--validate=false", "-f", term.Write("js.yaml", jobsetManifest("js", settings...))).Exits(0)
 	return jobsetRun{term}
 }
 
