@@ -35,7 +35,8 @@ import (
 // leaves the containers running.
 type Provider interface {
 	// Info describes the backend. It is called every few seconds, and the node
-	// is NotReady, with the error as its message, for as long as it fails.
+	// is NotReady, with the error as its message, for as long as it fails. It
+	// is also called after a failed probe, which counts only if Info succeeds.
 	Info(ctx context.Context) (Info, error)
 
 	// Start submits one attempt and returns without waiting for it to run.

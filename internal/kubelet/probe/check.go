@@ -28,6 +28,8 @@ import (
 const (
 	maxOutput    = 10 << 10
 	maxRedirects = 10
+	// backendPatience is how long a backend that is well may take to answer.
+	backendPatience = 5 * time.Second
 )
 
 // ErrNoResult marks a check that could not be made. It counts neither for nor
@@ -41,6 +43,17 @@ type Target struct {
 	Container *corev1.Container
 	// IP goes in the Host header. Connections go through the provider.
 	IP string
+}
+
+// CheckBackend returns ErrNoResult if the backend does not answer. A check that
+// has just failed through it then says nothing about the container.
+func (t Target) CheckBackend(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, backendPatience)
+	defer cancel()
+	if _, err := t.Provider.Info(ctx); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoResult, err)
+	}
+	return nil
 }
 
 // Hook runs a lifecycle hook until it ends or ctx does.

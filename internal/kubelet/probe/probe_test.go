@@ -40,6 +40,8 @@ func (s standIn) Exec(_ context.Context, _ provider.ID, opts provider.ExecOption
 	return s.exec(opts)
 }
 
+func (standIn) Info(context.Context) (provider.Info, error) { return provider.Info{}, nil }
+
 func TestChecks(t *testing.T) {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {

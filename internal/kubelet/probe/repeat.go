@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -40,6 +41,10 @@ func (t Target) Repeat(ctx context.Context, s Schedule) {
 		checkCtx, cancel := context.WithTimeout(ctx, seconds(s.Probe.TimeoutSeconds, 1))
 		err := t.check(checkCtx, s.Kind, s.Probe.ProbeHandler)
 		cancel()
+		// These failures end the container, and the node notices a backend that hangs only later.
+		if err != nil && !errors.Is(err, ErrNoResult) && s.Kind != provider.Readiness {
+			err = cmp.Or(t.CheckBackend(ctx), err)
+		}
 		if ctx.Err() != nil || s.Paused() {
 			continue
 		}

@@ -18,10 +18,7 @@ const (
 
 // advance starts whatever is next, and notices when the pod has run its course.
 func (w *Worker) advance() {
-	inits := w.containers[:len(w.pod.Spec.InitContainers)]
-	for w.passed < len(inits) && letsNextStart(inits[w.passed]) {
-		w.passed++
-	}
+	w.passInitContainers()
 	if w.ranItsCourse() {
 		w.beginEnd()
 		return
@@ -36,6 +33,12 @@ func (w *Worker) advance() {
 		}
 	}
 	w.refreshVolumes()
+}
+
+func (w *Worker) passInitContainers() {
+	for !w.initialized() && letsNextStart(w.containers[w.passed]) {
+		w.passed++
+	}
 }
 
 func letsNextStart(c *container) bool {

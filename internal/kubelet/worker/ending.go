@@ -41,19 +41,25 @@ func (w *Worker) deleted() bool { return w.gone || w.pod.DeletionTimestamp != ni
 
 // noticeEnd looks for a reason outside the containers for the pod to end.
 func (w *Worker) noticeEnd() {
-	deadline := w.pod.Spec.ActiveDeadlineSeconds
+	seconds := w.pod.Spec.ActiveDeadlineSeconds
 	switch {
 	case w.deleted() || isTerminal(w.pod.Status.Phase):
 		w.beginEnd()
-	case w.end == nil && deadline != nil && w.due(w.startedOrNow().Add(secondsOf(*deadline))):
-		// Containers that ended in time while the node was away have met the deadline.
-		if w.admitted && w.ranItsCourse() {
+	case w.end == nil && seconds != nil:
+		if deadline := w.startedOrNow().Add(secondsOf(*seconds)); !w.due(deadline) || w.endedBy(deadline) {
 			return
 		}
 		const message = "Pod was active on the node longer than the specified deadline"
 		w.note(nil, "DeadlineExceeded", message)
 		w.fail("DeadlineExceeded", message)
 	}
+}
+
+// endedBy reports whether the pod had run its course by t. The node may have been away since.
+func (w *Worker) endedBy(t time.Time) bool {
+	late := func(c *container) bool { return c.role != sidecar && c.exited() && c.current.FinishedAt.After(t) }
+	w.passInitContainers()
+	return w.admitted && w.ranItsCourse() && !slices.ContainsFunc(w.containers, late)
 }
 
 func (w *Worker) startedOrNow() time.Time {

@@ -37,6 +37,11 @@ type harness struct {
 	calls   []string
 	writes  int
 	deleted bool
+	// execCode is what probes and hooks exit with, and outage what they and Info meet first.
+	execCode int
+	outage   func(context.Context) error
+	// startTakes is how long Start takes, as when an image is pulled.
+	startTakes time.Duration
 	// onStart may alter an attempt as it starts, and gives Start's answer.
 	onStart func(*provider.Status) error
 }
@@ -132,6 +137,9 @@ func (h *harness) Features() []provider.Feature { return provider.AllFeatures() 
 func (h *harness) Admit(*corev1.Pod) error      { return nil }
 
 func (h *harness) Start(_ context.Context, c provider.Container) (err error) {
+	var takes time.Duration
+	h.locked(func() { takes = h.startTakes })
+	time.Sleep(takes)
 	h.locked(func() {
 		h.record("start", c.ID)
 		s := provider.Status{ID: c.ID, State: provider.Running, StartedAt: time.Now()}
@@ -143,6 +151,20 @@ func (h *harness) Start(_ context.Context, c provider.Container) (err error) {
 		}
 	})
 	return err
+}
+
+func (h *harness) Info(ctx context.Context) (provider.Info, error) {
+	var outage func(context.Context) error
+	if h.locked(func() { outage = h.outage }); outage != nil {
+		return provider.Info{}, outage(ctx)
+	}
+	return provider.Info{}, nil
+}
+
+func (h *harness) Exec(ctx context.Context, _ provider.ID, _ provider.ExecOptions) (code int, err error) {
+	_, err = h.Info(ctx)
+	h.locked(func() { code = h.execCode })
+	return code, err
 }
 
 func (h *harness) Stop(_ context.Context, id provider.ID, _ time.Duration) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-// hookTries is how often a postStart hook is tried when the backend cannot run it.
+// hookTries is how often a postStart hook is tried when a backend that is up cannot run it.
 const hookTries = 5
 
 // monitor takes a running attempt through its postStart hook, its startup
@@ -55,12 +55,15 @@ func (m *monitor) postStart() {
 	}
 	m.w.tasks.Go(func() {
 		err := m.target.Hook(m.ctx, provider.PostStart, lifecycle.PostStart)
-		for try := 1; errors.Is(err, probe.ErrNoResult) && try < hookTries; try++ {
+		for try := 1; errors.Is(err, probe.ErrNoResult) && try < hookTries; {
 			select {
 			case <-time.After(doubled(firstRetry, try, longestRetry)):
 				err = m.target.Hook(m.ctx, provider.PostStart, lifecycle.PostStart)
 			case <-m.ctx.Done():
 				return
+			}
+			if m.target.CheckBackend(m.ctx) == nil {
+				try++
 			}
 		}
 		m.post(func() {

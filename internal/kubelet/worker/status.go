@@ -89,17 +89,30 @@ func (w *Worker) containerStatus(c *container) corev1.ContainerStatus {
 	} else if c.previous != nil {
 		s.LastTerminationState.Terminated = w.terminated(c.previous)
 	}
-	switch {
+	switch next := w.nextAttemptWait(c); {
 	case a.State == provider.Waiting:
 		s.State = waitingState(cmp.Or(a.Reason, reasonCreating), a.Message)
 	case a.State == provider.Running:
 		s.State.Running = &corev1.ContainerStateRunning{StartedAt: stamp(a.StartedAt)}
-	case c.waiting != nil && w.end == nil:
-		s.State.Waiting, s.LastTerminationState.Terminated = c.waiting, w.terminated(a)
+	case next != nil:
+		s.State.Waiting, s.LastTerminationState.Terminated = next, w.terminated(a)
 	default:
 		s.State.Terminated = w.terminated(a)
 	}
 	return s
+}
+
+// nextAttemptWait is what a container that has exited waits for, or nil if it shows as terminated.
+func (w *Worker) nextAttemptWait(c *container) *corev1.ContainerStateWaiting {
+	switch {
+	case !c.exited() || w.end != nil:
+		return nil
+	case c.waiting == nil && c.current.mustRestart && w.restarts(c):
+		// Where restartPolicy would not restart it, the API server lets no terminated container run again.
+		return &corev1.ContainerStateWaiting{Reason: reasonCreating}
+	default:
+		return c.waiting
+	}
 }
 
 func (w *Worker) stateBeforeStart(c *container) corev1.ContainerState {

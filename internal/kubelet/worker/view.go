@@ -42,7 +42,7 @@ func (w *Worker) publish() {
 		if a := c.current; a != nil {
 			v.Current, v.State, v.StartedAt = new(a.ID), a.State, a.StartedAt
 		}
-		if c.exited() && c.waiting != nil && w.end == nil {
+		if w.nextAttemptWait(c) != nil {
 			v.Previous = v.Current
 		} else if c.previous != nil {
 			v.Previous = new(c.previous.ID)

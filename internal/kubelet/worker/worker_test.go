@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -142,6 +143,75 @@ func TestTheDeadlineCountsFromTheStartAndNotFromARestart(t *testing.T) {
 		}
 		h.wantCalls("start main#0 at 0s", "stop main#0 at 1m40s")
 	})
+}
+
+func TestTheDeadlineJudgesWhatEndedWhileTheNodeWasAway(t *testing.T) {
+	for name, c := range map[string]struct {
+		inits, container string
+		endsAfter        time.Duration
+		want             string
+	}{
+		"in time":                        {"", "main", 90 * time.Second, "Succeeded/"},
+		"too late":                       {"", "main", 110 * time.Second, "Failed/DeadlineExceeded"},
+		"only an init container in time": {"{name: init}", "init", 90 * time.Second, "Failed/DeadlineExceeded"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, never+", activeDeadlineSeconds: 100, initContainers: ["+c.inits+"]", nil, func(h *harness) {
+				h.after(time.Minute)
+				h.stopNode()
+				id := h.id(c.container, 0)
+				h.attempts[id] = provider.Status{ID: id, State: provider.Exited, FinishedAt: h.began.Add(c.endsAfter)}
+				h.after(time.Hour)
+				h.startNode()
+				if s := h.after(time.Minute); string(s.Phase)+"/"+s.Reason != c.want {
+					h.t.Errorf("the pod is %s/%s, want %s", s.Phase, s.Reason, c.want)
+				}
+				h.wantCalls("start " + c.container + "#0 at 0s")
+			})
+		})
+	}
+}
+
+// The API server would refuse every later status of a container that had shown as terminated.
+func TestARestartAgainstThePolicyNeverShowsAsTerminated(t *testing.T) {
+	simulate(t, never, nil, func(h *harness) {
+		h.after(time.Minute)
+		h.locked(func() {
+			h.startTakes = time.Minute
+			pod := h.pod.DeepCopy()
+			pod.Spec.Containers[0].Image = "new"
+			h.worker.Update(h.store(pod), false)
+		})
+		if s := h.after(30 * time.Second).ContainerStatuses[0]; s.State.Waiting == nil || s.LastTerminationState.Terminated == nil {
+			h.t.Errorf("during a slow start: %+v", s)
+		}
+		if s := h.after(time.Minute).ContainerStatuses[0]; s.State.Running == nil || s.RestartCount != 1 {
+			h.t.Errorf("after it: %+v", s)
+		}
+	})
+}
+
+func TestAnOutageFailsNoProbeAndNoHook(t *testing.T) {
+	hangs := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+	refuses := func(context.Context) error { return errors.New("connection refused") }
+	for field, outage := range map[string]func(context.Context) error{
+		"livenessProbe: {exec: {}}": hangs, "startupProbe: {exec: {}}": hangs, "lifecycle: {postStart: {exec: {}}}": refuses,
+	} {
+		t.Run(field, func(t *testing.T) {
+			startsWaiting := func(s *provider.Status) error { s.State = provider.Waiting; return nil }
+			simulate(t, "restartPolicy: Never, containers: [{name: main, "+field+"}]", startsWaiting, func(h *harness) {
+				h.after(time.Minute)
+				id := h.id("main", 0)
+				h.locked(func() { h.outage, h.attempts[id] = outage, provider.Status{ID: id, State: provider.Running} })
+				h.after(10 * time.Minute)
+				h.wantCalls("start main#0 at 0s")
+				h.locked(func() { h.outage, h.execCode = nil, 1 })
+				if s := h.after(time.Minute); s.Phase != corev1.PodFailed {
+					h.t.Errorf("a check that really fails leaves the pod %s", s.Phase)
+				}
+			})
+		})
+	}
 }
 
 func TestDeletionRunsHooksAndStopsSidecarsLastInReverse(t *testing.T) {
