@@ -219,8 +219,13 @@ func (r restorer) Restore(pod *corev1.Pod, status provider.Status) {
 		return // the node reports the container as lost
 	}
 	a := &attempt{ID: status.ID, Script: s, StartAt: status.StartedAt}
-	if status.State == provider.Exited {
+	switch status.State {
+	case provider.Waiting:
+		// The status does not say since when, so the delay begins again.
+		a.StartAt = time.Now().Add(s.StartDelay)
+	case provider.Exited:
 		a.StopAt, a.StopCode = status.FinishedAt, status.ExitCode
+	case provider.Running:
 	}
 	r.b.mu.Lock()
 	defer r.b.mu.Unlock()

@@ -54,6 +54,19 @@ func TestScriptsReachTheRightContainersAtTheRightTime(t *testing.T) {
 	})
 }
 
+func TestARestoredContainerThatWasWaitingStillHasToRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := open(t, "owner", nil)
+		p.(provider.Simulator).Restore(scripted("start-delay", "1m", "run-for", "1h"), provider.Status{ID: provider.ID{Container: "a"}, State: provider.Waiting})
+		for _, want := range []provider.State{provider.Waiting, provider.Running, provider.Exited} {
+			if statuses, err := p.List(t.Context()); err != nil || statuses[0].State != want {
+				t.Errorf("got %+v (%v), want %s", statuses, err, want)
+			}
+			time.Sleep(time.Hour) // on a simulated clock
+		}
+	})
+}
+
 func TestBadScriptsAreRefusedByName(t *testing.T) {
 	p := open(t, "owner", nil)
 	for _, c := range [][3]string{
