@@ -31,7 +31,7 @@ const (
 	FeatureSharedNamespaces   Feature = "sharedNamespaces"   // hostPID, hostIPC, shareProcessNamespace
 	FeatureHostPort           Feature = "hostPort"           // ports with a hostPort
 	FeatureHostname           Feature = "hostname"           // hostname, which indexed Jobs and JobSets set
-	FeatureDNS                Feature = "dns"                // dnsConfig and hostAliases
+	FeatureDNS                Feature = "dns"                // dnsConfig, hostAliases and setHostnameAsFQDN
 	FeatureWorkingDir         Feature = "workingDir"         // workingDir
 	FeatureTerminal           Feature = "terminal"           // stdin and tty
 	FeatureRuntimeClass       Feature = "runtimeClass"       // runtimeClassName
@@ -103,6 +103,7 @@ func Needs(spec *corev1.PodSpec) []Need {
 	n.add(spec.Hostname != "", FeatureHostname, "spec.hostname")
 	n.add(isSet(spec.HostnameOverride), FeatureHostname, "spec.hostnameOverride")
 	n.add(isSet(spec.DNSConfig), FeatureDNS, "spec.dnsConfig")
+	n.add(spec.Subdomain != "" && isSet(spec.SetHostnameAsFQDN), FeatureDNS, "spec.setHostnameAsFQDN")
 	n.add(len(spec.HostAliases) > 0, FeatureDNS, "spec.hostAliases")
 	n.add(isSet(spec.RuntimeClassName), FeatureRuntimeClass, "spec.runtimeClassName")
 	n.add(isSet(spec.Resources), FeaturePodResources, "spec.resources")

@@ -51,6 +51,13 @@ func TestEveryFeatureCanBeNeeded(t *testing.T) {
 	}
 }
 
+func TestAFullHostnameNeedsDNS(t *testing.T) {
+	want := []provider.Need{{Feature: provider.FeatureDNS, Field: "spec.setHostnameAsFQDN"}}
+	if got := needsOf(t, "{subdomain: train, setHostnameAsFQDN: true}"); !slices.Equal(got, want) {
+		t.Errorf("needs %v, want %v", got, want)
+	}
+}
+
 func TestResolve(t *testing.T) {
 	def := provider.Definition{Name: "p", Settings: []provider.Setting{
 		{Name: "address", Env: []string{"UNSET", "ADDR"}, Required: true, Usage: "where"},
