@@ -103,6 +103,17 @@ func (n *node) checkBackend(ctx context.Context) (ok bool) {
 	return err == nil
 }
 
+// tryBackend decides whether the node registers as Ready. Listing can take a
+// permission that describing does not, and no pod runs without it.
+func (n *node) tryBackend(ctx context.Context) {
+	if !n.checkBackend(ctx) {
+		return
+	}
+	if _, err := n.list(ctx); ctx.Err() == nil {
+		n.changeBackend(func(b *backend) { b.listings.record(err) })
+	}
+}
+
 func (n *node) keepCheckingBackend(ctx context.Context) {
 	for ok := n.backend.get().err == nil; ; ok = n.checkBackend(ctx) {
 		next := n.pollInterval()

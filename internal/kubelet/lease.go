@@ -86,7 +86,7 @@ func (n *node) awaitVacancy(ctx context.Context) error {
 	if err := n.checkOurs(existing); err != nil {
 		return err
 	}
-	n.lease.abandoned = first
+	n.lease.abandoned, n.registration.absent = first, existing == nil
 	patience := vacancyWait(first, existing != nil, n.server.opts.LeaseDuration, time.Now())
 	if patience == 0 {
 		return nil
@@ -142,7 +142,8 @@ func (n *node) renewLease(ctx context.Context) error {
 	var err error
 	for range 3 {
 		current := l.held
-		if current == nil {
+		// If there was none at the start, creating it shows whether that still holds.
+		if current == nil && (l.everHeld || l.abandoned != nil) {
 			if current, err = n.readLease(ctx); err != nil {
 				return err
 			}
@@ -173,15 +174,20 @@ func (n *node) renewLease(ctx context.Context) error {
 
 func (n *node) renewed(current *coordinationv1.Lease) *coordinationv1.Lease {
 	l, now := current.DeepCopy(), metav1.NowMicro()
-	l.Name, l.OwnerReferences = n.name, nil
+	l.Name, l.OwnerReferences = n.name, n.leaseOwner()
 	if holderOf(l) != n.server.identity {
 		l.Spec.HolderIdentity, l.Spec.AcquireTime = &n.server.identity, &now
 	}
 	l.Spec.RenewTime, l.Spec.LeaseDurationSeconds = &now, new(int32(math.Ceil(n.server.opts.LeaseDuration.Seconds())))
-	if uid := n.registration.currentUID(); uid != "" {
-		l.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: uid}}
-	}
 	return l
+}
+
+// leaseOwner makes the lease go with the Node, once there is one.
+func (n *node) leaseOwner() []metav1.OwnerReference {
+	if uid := n.registration.currentUID(); uid != "" {
+		return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: uid}}
+	}
+	return nil
 }
 
 func (n *node) keepLease(ctx context.Context) {
@@ -219,7 +225,7 @@ func (n *node) giveUpLease(ctx context.Context, remove bool) error {
 	if remove {
 		return ignoreNotFound(n.leases().Delete(ctx, n.name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion)))
 	}
-	current.Spec.HolderIdentity = nil
+	current.Spec.HolderIdentity, current.OwnerReferences = nil, n.leaseOwner()
 	_, err = n.leases().Update(ctx, current, metav1.UpdateOptions{})
 	return err
 }

@@ -82,7 +82,9 @@ func (s *server) closeNodes() {
 	for _, n := range s.nodes {
 		_ = n.listener.Close()
 		if closer, ok := n.provider.(io.Closer); ok {
-			_ = closer.Close()
+			if err := closer.Close(); err != nil {
+				n.logf("%v", err)
+			}
 		}
 	}
 }
@@ -90,7 +92,7 @@ func (s *server) closeNodes() {
 // start registers the node and leaves it serving until ctx ends.
 func (n *node) start(starting, ctx context.Context) error {
 	s := n.server
-	n.checkBackend(starting)
+	n.tryBackend(starting)
 	// One turn for both, so that of many nodes the first are ready early and
 	// none has a lease to renew while it still queues.
 	err := s.request(starting, func(ctx context.Context) error {

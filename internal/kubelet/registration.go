@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,8 @@ const statusRefresh = 5 * time.Minute
 // registration keeps the Node object as it should be.
 type registration struct {
 	changed signal
+	// absent says that there was no Node at the start, and none has been sent since.
+	absent bool
 
 	mu sync.Mutex
 	// stored is the Node as last seen. doubted says that it has to be read
@@ -116,8 +119,8 @@ func (n *node) register(ctx context.Context) (err error) {
 
 func (n *node) reconcile(ctx context.Context) (err error) {
 	r := &n.registration
-	node := r.get()
-	if node == nil {
+	node, absent := r.get(), r.absent
+	if r.absent = false; node == nil && !absent {
 		if node, err = n.readNode(ctx); err != nil {
 			return err
 		}
@@ -131,27 +134,26 @@ func (n *node) reconcile(ctx context.Context) (err error) {
 		}
 	}
 	// What people change while the node is served stays, except for its marks.
-	isNew := node.UID != r.currentUID()
+	isNew, state := node.UID != r.currentUID(), n.backend.get()
+	wanted := n.withStatus(n.withMarks(node, isNew), state, time.Now())
+	n.setEffective(wanted, state.err == nil)
+	// The status goes first: the marks name this process, and must not vouch for an earlier one's Ready.
+	wanted.ObjectMeta, wanted.Spec = node.ObjectMeta, node.Spec
+	if node, err = n.patch(ctx, node, wanted, "status"); err != nil {
+		return err
+	}
 	if node, err = n.patch(ctx, node, n.withMarks(node, isNew)); err != nil {
 		return err
 	}
-	if isNew {
-		r.mu.Lock()
-		r.uid = node.UID
-		r.mu.Unlock()
-		// The lease now gets its owner.
-		if err := n.renewLease(ctx); err != nil {
-			return err
-		}
+	r.see(node)
+	r.mu.Lock()
+	r.uid = node.UID
+	r.mu.Unlock()
+	// The lease now gets its owner. Of many new nodes, each leaves that write to its first renewal.
+	if isNew && (!absent || len(n.server.nodes) == 1) {
+		return n.renewLease(ctx)
 	}
-
-	state := n.backend.get()
-	wanted := n.withStatus(node, state, time.Now())
-	n.setEffective(wanted, state.err == nil)
-	if node, err = n.patch(ctx, node, wanted, "status"); err == nil {
-		r.see(node)
-	}
-	return err
+	return nil
 }
 
 func (n *node) create(ctx context.Context) (*corev1.Node, error) {
@@ -175,6 +177,9 @@ func (n *node) create(ctx context.Context) (*corev1.Node, error) {
 
 // patch sends what differs between two versions of the Node, if anything does.
 func (n *node) patch(ctx context.Context, node, wanted *corev1.Node, subresource ...string) (*corev1.Node, error) {
+	if equality.Semantic.DeepEqual(node, wanted) {
+		return node, nil
+	}
 	// Leaving the version out of one side puts it in the patch, as a precondition.
 	from := *node
 	from.ResourceVersion = ""

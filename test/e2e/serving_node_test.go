@@ -158,6 +158,10 @@ func TestServingSharesWatchesAndReadsOnlyWhatPodsName(t *testing.T) {
 		addresses[n.awaitPod(n.name, servedRunning).Status.PodIP] = true
 	}
 	servedEqual(t, "distinct addresses", len(addresses), nodes)
+	leaseReads := slices.DeleteFunc(p.Requests(), func(r proxy.Request) bool { return r.IsWrite() || !strings.Contains(r.Path, "/leases/") })
+	if len(leaseReads) >= 2*nodes {
+		t.Errorf("%d nodes read their leases %d times, want once each", nodes, len(leaseReads))
+	}
 	process.Signal(os.Interrupt)
 	process.Wait().Exits(130).Says("^5 nodes removed$")
 
