@@ -3,8 +3,8 @@ package contract
 import rbacv1 "k8s.io/api/rbac/v1"
 
 // ClusterRules returns the cluster-wide permissions that serving the named
-// nodes takes. mountsTokens is for a provider that mounts volumes for real,
-// and so has to request its pods' service-account tokens.
+// nodes with --keep-node takes. mountsTokens is for a provider that mounts volumes
+// for real, and so has to request its pods' service-account tokens.
 func ClusterRules(nodes []string, mountsTokens bool) []rbacv1.PolicyRule {
 	// Several nodes share one watch, which RBAC cannot narrow by name.
 	watched := nodes
@@ -14,7 +14,7 @@ func ClusterRules(nodes []string, mountsTokens bool) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
 		rule("", "nodes", nil, "create"),
 		rule("", "nodes", watched, "list", "watch"),
-		rule("", "nodes", nodes, "get", "patch", "delete"),
+		rule("", "nodes", nodes, "get", "patch"),
 		rule("", "nodes/status", nodes, "patch"),
 		rule("", "pods", nil, "get", "list", "watch", "delete"),
 		rule("", "pods/status", nil, "update"),
