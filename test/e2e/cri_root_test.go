@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,7 +114,7 @@ kind: Pod
 metadata: {name: web}
 spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, image: IMAGE,
   lifecycle: {postStart: {exec: {command: [sh, -c, 'echo hooked >/tmp/hook']}}},
-  command: [sh, -c, 'echo started; touch /tmp/alive; exec httpd -f -p 8080 -h /tmp'],
+  command: [sh, -c, 'echo started; touch /tmp/alive; truncate -s 1G /tmp/large; exec httpd -f -p 8080 -h /tmp'],
   startupProbe: {tcpSocket: {port: 8080}, periodSeconds: 1, failureThreshold: 120},
   readinessProbe: {httpGet: {port: 8080, path: /ready}, periodSeconds: 1, timeoutSeconds: 30},
   livenessProbe: {exec: {command: [test, -e, /tmp/alive]}, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 1}}]}
@@ -120,6 +123,7 @@ spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, imag
 	n.Kubectl("exec", "web", "--", "sh", "-c", "touch /tmp/ready; echo out; echo err >&2; exit 9").Exits(9).Prints("^out$").Says("^err$")
 	n.Kubectl("wait", "pod/web", "--for=condition=Ready", "--timeout=3m").Exits(0)
 	n.Kubectl("exec", "web", "--", "cat", "/tmp/hook").Exits(0).Prints("^hooked$")
+	n.checkPortForward()
 	if summary := n.kubeletGet("/stats/summary"); !matches(`"name": ?"main"(?s:.*)"workingSetBytes": ?[1-9]`, summary) {
 		t.Errorf("the summary has no memory figure for the container:\n%s", summary)
 	}
@@ -129,6 +133,28 @@ spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, imag
 	n.Kubectl("logs", "web", "--previous").Exits(0).Prints("^started$")
 	n.Kubectl("delete", "pod/web").Exits(0)
 	n.awaitEmptyBackend()
+}
+
+// checkPortForward fetches the hook's file twice in one session, with a dropped download in between.
+func (n *criNode) checkPortForward() {
+	t := n.t
+	session := n.Start("port-forward", "pod/web", ":8080", "--address=127.0.0.1")
+	defer session.Signal(os.Interrupt)
+	session.Await(`^Forwarding from \S+ -> 8080$`)
+	address := strings.Fields(session.soFar().Stdout)[2]
+	for _, file := range []string{"hook", "large", "hook"} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/"+file, nil)
+		must(t, err)
+		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+		if err != nil {
+			t.Fatalf("fetching %s: %v\n%s", file, err, session.soFar())
+		}
+		start, err := io.ReadAll(io.LimitReader(response.Body, 100))
+		must(t, errors.Join(err, response.Body.Close()))
+		if response.StatusCode != http.StatusOK || file == "hook" && string(start) != "hooked\n" {
+			t.Errorf("%s gives %s: %q", file, response.Status, start)
+		}
+	}
 }
 
 // kubeletGet asks the node directly, since the API server does not proxy to a loopback address.

@@ -104,32 +104,38 @@ func (n Node) portForward(w http.ResponseWriter, r *http.Request) {
 	if view == nil {
 		return
 	}
-	api.HandlePortForward(func(ctx context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
+	api.HandlePortForward(func(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
 		// The session can outlast a restart, so each connection looks again.
 		for _, now := range n.Pods() {
 			i := slices.IndexFunc(now.Containers, func(c worker.ContainerView) bool { return c.State == provider.Running })
 			if now.Pod.UID == view.Pod.UID && i >= 0 {
-				return forward(ctx, dialer, *now.Containers[i].Current, int(port), stream)
+				// The library's context never ends; the request's ends with the session.
+				return forward(r.Context(), dialer, *now.Containers[i].Current, int(port), stream)
 			}
 		}
 		return fmt.Errorf("pod %q has no running container", view.Pod.Name)
 	}, api.WithPortForwardStreamIdleTimeout(streamIdleTimeout))(w, r)
 }
 
+// forward fails only if it cannot connect: at any error kubectl ends the whole
+// session, which one dropped connection must not do.
 func forward(ctx context.Context, dialer provider.Dialer, id provider.ID, port int, stream io.ReadWriter) error {
 	conn, err := dialer.Dial(ctx, id, port)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	go func() {
 		_, err := io.Copy(conn, stream)
 		if half, ok := conn.(interface{ CloseWrite() error }); ok && err == nil {
 			_ = half.CloseWrite()
 		} else {
 			_ = conn.Close()
+			// Data that nobody reads would hold up the session's other connections.
+			_, _ = io.Copy(io.Discard, stream)
 		}
 	}()
-	_, err = io.Copy(stream, conn)
-	return err
+	_, _ = io.Copy(stream, conn)
+	return nil
 }
