@@ -74,6 +74,9 @@ func createCgroups(dirs []string) error {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
+		if onlyCgroup2() {
+			return passControllersDown(filepath.Dir(dir))
+		}
 		// A version 1 cpuset starts with no CPUs and accepts no process until it has some.
 		for _, file := range []string{"cpuset.cpus", "cpuset.mems"} {
 			inherited, err := os.ReadFile(filepath.Join(filepath.Dir(dir), file))
@@ -83,6 +86,25 @@ func createCgroups(dirs []string) error {
 			if err := os.WriteFile(filepath.Join(dir, file), inherited, 0); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// passControllersDown gives the children of a version 2 cgroup what limits and usage need. A
+// runtime does this for itself, but from inside the tests' namespace it cannot reach this cgroup.
+func passControllersDown(dir string) error {
+	file := filepath.Join(dir, "cgroup.subtree_control")
+	enabled, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	for _, controller := range []string{"cpu", "memory", "pids"} {
+		if slices.Contains(strings.Fields(string(enabled)), controller) {
+			continue
+		}
+		if err := os.WriteFile(file, []byte("+"+controller), 0); err != nil {
+			return fmt.Errorf("enabling the %s controller: %w; in a container, first move its processes from %s to a cgroup below", controller, err, dir)
 		}
 	}
 	return nil
