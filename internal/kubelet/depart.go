@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -80,7 +81,7 @@ func (n *node) unfinishedPods() []*corev1.Pod {
 	for _, w := range n.allWorkers() {
 		view := w.View()
 		running := slices.ContainsFunc(view.Containers, func(c worker.ContainerView) bool { return c.Current != nil && c.State != provider.Exited })
-		if phase := view.Pod.Status.Phase; running || !view.Gone && phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+		if running || !view.Gone && !podfacts.Ended(view.Pod) {
 			pods = append(pods, view.Pod)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // verdict is a condition's status with its reason.
@@ -18,7 +19,7 @@ type verdict struct {
 
 func (w *Worker) setConditions(s *corev1.PodStatus) {
 	containers := w.containersReady(s.Phase)
-	w.setCondition(s, corev1.PodReadyToStartContainers, verdict{holds: w.setup.hasSandbox && !isTerminal(s.Phase)})
+	w.setCondition(s, corev1.PodReadyToStartContainers, verdict{holds: w.setup.hasSandbox && !podfacts.IsFinal(s.Phase)})
 	w.setCondition(s, corev1.PodInitialized, w.initVerdict(s.Phase))
 	w.setCondition(s, corev1.PodReady, w.podReady(s, containers))
 	w.setCondition(s, corev1.ContainersReady, containers)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -43,7 +44,7 @@ func (w *Worker) deleted() bool { return w.gone || w.pod.DeletionTimestamp != ni
 func (w *Worker) noticeEnd() {
 	seconds := w.pod.Spec.ActiveDeadlineSeconds
 	switch {
-	case w.deleted() || isTerminal(w.pod.Status.Phase):
+	case w.deleted() || podfacts.Ended(w.pod):
 		w.beginEnd()
 	case w.end == nil && seconds != nil:
 		if deadline := w.startedOrNow().Add(secondsOf(*seconds)); !w.due(deadline) || w.endedBy(deadline) {

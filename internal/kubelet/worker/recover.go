@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -33,7 +34,7 @@ func (w *Worker) recover() {
 // adoptIfStarted takes a pod that has run as admitted, even if it would no
 // longer fit: a restart of the node must not end it.
 func (w *Worker) adoptIfStarted() {
-	if w.admitted || isTerminal(w.pod.Status.Phase) || w.end != nil {
+	if w.admitted || podfacts.Ended(w.pod) || w.end != nil {
 		return
 	}
 	for i, c := range w.containers {
@@ -89,8 +90,4 @@ func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
 			}
 		}
 	}
-}
-
-func isTerminal(phase corev1.PodPhase) bool {
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }

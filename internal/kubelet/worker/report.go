@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 const (
@@ -81,7 +83,7 @@ func (w *Worker) reportStatus() bool {
 func (w *Worker) finalStatusStored() bool {
 	running := func(s corev1.ContainerStatus) bool { return s.State.Running != nil }
 	s := &w.pod.Status
-	return isTerminal(s.Phase) && !slices.ContainsFunc(s.ContainerStatuses, running) && !slices.ContainsFunc(s.InitContainerStatuses, running)
+	return podfacts.IsFinal(s.Phase) && !slices.ContainsFunc(s.ContainerStatuses, running) && !slices.ContainsFunc(s.InitContainerStatuses, running)
 }
 
 // settling reports whether the status is about to change again.

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // ShutDown returns pod as it is once its containers have ended with the node,
@@ -12,7 +14,7 @@ func ShutDown(pod *corev1.Pod, now time.Time) *corev1.Pod {
 	const exitTerminated = 143
 	pod = pod.DeepCopy()
 	s := &pod.Status
-	if isTerminal(s.Phase) {
+	if podfacts.IsFinal(s.Phase) {
 		return pod
 	}
 	s.Phase, s.Reason, s.Message = corev1.PodFailed, "Terminated", "Pod was terminated in response to imminent node shutdown."

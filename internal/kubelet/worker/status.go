@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -18,7 +19,7 @@ func (w *Worker) status() corev1.PodStatus {
 	s := *w.pod.Status.DeepCopy()
 	s.ObservedGeneration, s.NominatedNodeName = w.pod.Generation, ""
 	s.StartTime = cmp.Or(s.StartTime, new(stamp(w.startTime)))
-	wasTerminal := isTerminal(s.Phase)
+	wasTerminal := podfacts.IsFinal(s.Phase)
 	if !wasTerminal {
 		s.Phase = w.phase()
 		s.Reason, s.Message = w.reason()
