@@ -166,11 +166,16 @@ func TestLoadRefuses(t *testing.T) {
 	}
 }
 
-func TestLoadNamesAnUnknownField(t *testing.T) {
-	var warnings []string
-	_, err := Load(LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader("apiVersion: v1\nkind: Pod\nstauts: {}\n"), Warn: func(m string) { warnings = append(warnings, m) }})
-	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], `standard input: ignoring unknown field "stauts"`) {
-		t.Errorf("got %q, %v", warnings, err)
+func TestLoadNamesWhatItIgnores(t *testing.T) {
+	for text, want := range map[string]string{
+		"apiVersion: v1\nkind: Pod\nstauts: {}\n": `standard input: ignoring unknown field "stauts"`,
+		"apiVersion: v1\nkind: pod\n":             `standard input: ignoring unknown kind "pod"`,
+	} {
+		var warnings []string
+		_, err := Load(LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(text), Warn: func(m string) { warnings = append(warnings, m) }})
+		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			t.Errorf("got %q, %v", warnings, err)
+		}
 	}
 }
 

@@ -31,7 +31,7 @@ type LoadOptions struct {
 	Paths []string
 	// Stdin is what "-" reads.
 	Stdin io.Reader
-	// Warn hears of fields that were not understood. They are no error, because a cluster may be
+	// Warn hears of fields and kinds that were not understood. They are no error, because a cluster may be
 	// older or newer than this program.
 	Warn func(message string)
 }
@@ -147,6 +147,9 @@ func (l *loader) objects(name string, text []byte) error {
 		if err != nil {
 			if m.Object.GetKind() == "Pod" {
 				return fmt.Errorf("%s: a Pod has apiVersion v1, not %q", m.Source, m.Object.GetAPIVersion())
+			}
+			if m.Object.GetAPIVersion() == "v1" {
+				l.warnOnce(m.Source, []error{fmt.Errorf("unknown kind %q", m.Object.GetKind())})
 			}
 			l.snapshot.put(m.Object)
 			continue
