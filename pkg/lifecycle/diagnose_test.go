@@ -206,6 +206,9 @@ var startCases = []podCase{
 	{"a large volume changes hands", "starting", "OnRootMismatch", func(s *scene) {
 		s.creating().event(90, "VolumePermissionChangeInProgress", "Setting volume ownership for /x is taking longer than expected")
 	}},
+	{"a mount failure in other words", "volume-mount-failed", "share is offline", func(s *scene) {
+		s.creating().event(90, "FailedMount", "the file share is offline")
+	}},
 	{"events expired", "unknown", "no events", func(s *scene) { s.creating().now = 7200 }},
 	{"an old back-off takes its error from the event", "image-not-found", "manifest unknown", func(s *scene) {
 		s.waiting("main", "ImagePullBackOff", `Back-off pulling image "x"`).event(5, "Failed/main", `Failed to pull image "x": reading manifest 1 in x: manifest unknown`)

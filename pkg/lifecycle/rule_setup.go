@@ -98,8 +98,11 @@ func volumeFailures(p *subject, current eventList) []Finding {
 	if found == nil {
 		found = unattachedVolumes(p)
 	}
-	// "Unable to attach or mount volumes" is only a timeout, so it speaks last.
-	if e, ok := failures.saying("Unable to attach or mount", "Unable to mount").newest(); ok && found == nil {
+	// A failure that names no volume speaks last: "Unable to attach or mount volumes" is only a timeout.
+	general := failures.where(func(e event) bool {
+		return !volumeInMessage.MatchString(e.message) || mentions(e.message, "Unable to attach or mount", "Unable to mount")
+	})
+	if e, ok := general.newest(); ok && found == nil {
 		return one(newFinding(CauseVolumeMountFailed, "node %s cannot mount its volumes: %s", p.Spec.NodeName, after(e.message, "mount volumes: ")).
 			citing(e).try(p.nodeLogCommand()))
 	}
