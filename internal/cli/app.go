@@ -127,16 +127,20 @@ func (a *App) NamespaceOf(manifest client.Manifest) (string, error) {
 func (a *App) RESTClientGetter() genericclioptions.RESTClientGetter { return a.flags }
 
 // Retarget adds this run's --context and the like to a suggested kubectl
-// command, so that pasting it reaches the same cluster. Other text is unchanged.
+// command, so that pasting it reaches the same cluster as the same user. Other text is unchanged.
 func (a *App) Retarget(command string) string {
 	var flags []string
 	for _, flag := range []struct{ name, value string }{
 		{"--kubeconfig", *a.flags.KubeConfig}, {"--context", *a.flags.Context},
 		{"--cluster", *a.flags.ClusterName}, {"--server", *a.flags.APIServer}, {"--user", *a.flags.AuthInfoName},
+		{"--as", *a.flags.Impersonate},
 	} {
 		if flag.value != "" {
 			flags = append(flags, flag.name, flag.value)
 		}
+	}
+	for _, group := range *a.flags.ImpersonateGroup {
+		flags = append(flags, "--as-group", group)
 	}
 	if len(flags) == 0 || !strings.HasPrefix(command, "kubectl ") {
 		return command

@@ -157,6 +157,14 @@ func TestRetarget(t *testing.T) {
 	}
 }
 
+func TestRetargetKeepsTheUser(t *testing.T) {
+	app := NewApp("demo", nil, io.Discard, io.Discard)
+	*app.flags.Impersonate, *app.flags.ImpersonateGroup = "ci", []string{"dev", "ml"}
+	if got, want := app.Retarget("kubectl get x"), "kubectl get x --as ci --as-group dev --as-group ml"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 type fruit struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        client.Ref `json:"metadata"`
