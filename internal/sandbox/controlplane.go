@@ -64,9 +64,10 @@ func (s *Sandbox) startAPIServer(ctx context.Context) (err error) {
 	})
 }
 
-// RestartAPIServer kills the API server and returns when its successor is ready.
-func (s *Sandbox) RestartAPIServer(ctx context.Context) error {
+// RestartAPIServer kills the API server, calls whileDown, and returns when a successor is ready.
+func (s *Sandbox) RestartAPIServer(ctx context.Context, whileDown func()) error {
 	s.apiServer.Kill()
+	whileDown()
 	return s.startAPIServer(ctx)
 }
 

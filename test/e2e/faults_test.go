@@ -19,8 +19,6 @@ type scenario struct {
 	Prepare func(term *terminal) play
 	// ReadOnly commands send no write, and DryRun ones take --dry-run.
 	ReadOnly, DryRun bool
-	// Restarting scenarios also wait across a restart of the API server. They need a Meanwhile.
-	Restarting bool
 }
 
 // play is a scenario that is ready to run.
@@ -30,6 +28,9 @@ type play struct {
 	// Meanwhile, if set, brings about what the command waits for. It is called
 	// once the command has asked for a watch.
 	Meanwhile func()
+	// Settle, if set, waits for work that follows the command's first write and
+	// that would itself fail while the API server is down.
+	Settle func()
 	// Code is the right exit code; Check looks at the output and the cluster:
 	// the change was made, and made once.
 	Code  int
@@ -114,23 +115,6 @@ var faults = []fault{
 		once(anyRequest, proxy.Status(http.StatusInternalServerError)),
 	)},
 	{"lost replies", func(s scenario) bool { return !s.ReadOnly }, once(proxy.Request.IsWrite, proxy.LoseReply)},
-	{"outage", func(s scenario) bool { return !s.ReadOnly }, outageAfterFirstWrite},
-}
-
-// outageAfterFirstWrite stands in for a restart of the API server in mid-change:
-// the first write lands unanswered, and then every request fails for a while.
-func outageAfterFirstWrite() func(proxy.Request) proxy.Fault {
-	var began time.Time
-	return func(r proxy.Request) proxy.Fault {
-		switch {
-		case began.IsZero() && r.IsWrite():
-			began = time.Now()
-			return proxy.LoseReply
-		case time.Since(began) < time.Second:
-			return proxy.Refuse
-		}
-		return nil
-	}
 }
 
 // onceOverall is for a fault that costs a second each time.
@@ -192,24 +176,5 @@ func TestFaults(t *testing.T) {
 				p.finish(t, p.start(proxied, "--chunk-size=2"), via)
 			})
 		})
-	}
-}
-
-// TestAPIServerRestart disturbs the whole cluster, so it runs alone.
-func TestAPIServerRestart(t *testing.T) {
-	var finishers []func()
-	for _, s := range scenarios {
-		if s.Restarting {
-			term := newTerminal(t)
-			p := s.Prepare(term)
-			proxied, via := term.Proxied()
-			command := p.start(proxied)
-			awaitWatch(t, command, via)
-			finishers = append(finishers, func() { p.finish(t, command, via) })
-		}
-	}
-	must(t, cluster.RestartAPIServer(t.Context()))
-	for _, finish := range finishers {
-		finish()
 	}
 }

@@ -31,7 +31,7 @@ func init() {
 			term.Apply(manifests)
 			return play{Args: []string{"jobset", "list", "-o=name"}, Check: func(r result) { r.Prints(`\Ajobset/a\njobset/b\njobset/c\n\z`) }}
 		}},
-		scenario{Name: "jobset wait", ReadOnly: true, Restarting: true, Prepare: func(term *terminal) play {
+		scenario{Name: "jobset wait", ReadOnly: true, Prepare: func(term *terminal) play {
 			js := jobsetCreate(term)
 			return play{Args: []string{"jobset", "wait", "js"}, Meanwhile: func() { js.end(7, "js-", 1) },
 				Code: 3, Check: func(r result) { r.Prints(`pod js-w-0-0-\w+ failed first`) }}

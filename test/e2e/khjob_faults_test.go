@@ -1,12 +1,7 @@
 package e2e
 
 import (
-	"net/http"
-	"net/http/httptest"
-	"testing"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 )
 
 func init() {
@@ -16,7 +11,7 @@ func init() {
 		)
 	}
 	scenarios = append(scenarios,
-		scenario{Name: "khjob wait", ReadOnly: true, Restarting: true, Prepare: func(term *terminal) play {
+		scenario{Name: "khjob wait", ReadOnly: true, Prepare: func(term *terminal) play {
 			khjobUse(term, kuberhealthy.V2)
 			return play{
 				Args:      []string{"khjob", "wait", khjobStart(term, "2m", khjobFails), "--start-timeout=10m"},
@@ -47,29 +42,11 @@ func khjobRunPlay(term *terminal, generation kuberhealthy.Generation) play {
 	khjobServe(term, generation)
 	return play{
 		Args: []string{"khjob", "run", "-f", term.Write("check.yaml", khjobManifest("check", "2m", khjobPasses)), "--rm"},
+		// The run is then over before its creation is confirmed.
+		Settle: func() { term.Eventually(`Passed`, "khjob", "list") },
 		Check: func(r result) {
 			r.Prints(`\Acheck-\w{5}: Passed`)
 			khjobLeaves(term)
 		},
 	}
-}
-
-func TestKhjobRunThatIsOverBeforeItsCreationIsConfirmed(t *testing.T) {
-	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
-		p := khjobRunPlay(term, generation)
-		proxied, via := term.Proxied()
-		over := make(chan struct{})
-		via.Intercept(onceOverall(proxy.Request.IsWrite, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-			server.ServeHTTP(httptest.NewRecorder(), r)
-			select {
-			case <-over:
-			case <-r.Context().Done():
-			}
-			proxy.Refuse(w, r, server)
-		})())
-		run := p.start(proxied)
-		term.Eventually(`Passed`, "khjob", "list")
-		close(over)
-		p.Check(run.Wait().Exits(0))
-	})
 }

@@ -13,7 +13,7 @@ import (
 
 func init() {
 	scenarios = append(scenarios, scenario{
-		Name: "pod wait", ReadOnly: true, Restarting: true,
+		Name: "pod wait", ReadOnly: true,
 		Prepare: func(term *terminal) play {
 			term.OnSharedNode().Apply(podManifest("a", "") + podManifest("b", "") + podManifest("c", podGate))
 			return play{

@@ -32,7 +32,7 @@ func init() {
 				}
 			}}
 		}},
-		scenario{Name: "vk drain", DryRun: true, Restarting: true, Prepare: func(term *terminal) play {
+		scenario{Name: "vk drain", DryRun: true, Prepare: func(term *terminal) play {
 			node := vnodeAlive(term, "a", vnodeUpstream)
 			node.RunPod("app")
 			return play{
