@@ -16,8 +16,8 @@ func whyCommand(app *cli.App) *cobra.Command {
 		Example: `
 			kubectl khjob why dns-x7k2p
 
-			# The id of the cause
-			kubectl khjob why dns-x7k2p -o jsonpath='{.findings[0].cause}'`,
+			# The id of the cause, or nothing if it passed
+			kubectl khjob why dns-x7k2p -o jsonpath='{.findings[*].cause}'`,
 		Args: cli.Args(1, 1, "the name of a run"),
 	}
 	connection, output := addConnection(app, cmd, cli.ReadTimeout), app.AddOutput(cmd)
