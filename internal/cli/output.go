@@ -15,6 +15,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/kubectl/pkg/cmd/get"
+
+	_ "github.com/kubectl-trio/kubectl-trio/internal/cli/untranslated" // for a quick start despite "get"
 )
 
 // Output is the -o and --no-headers flags of a command. A bad format is
