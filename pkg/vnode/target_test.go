@@ -126,8 +126,8 @@ func TestTargetRefusesTypos(t *testing.T) {
 		object("apps/v1", "Deploymnet", "spec: {template: {spec: {"+plainSpec+"}}}"):    `in.yaml: unknown kind "Deploymnet"`,
 		good + object("v1", "Pdo", "spec: {"+plainSpec+"}"):                             `in.yaml:5: unknown kind "Pdo"`,
 		good + object("comcast.github.io/v1", "KuberHealthyJob", ""):                    `in.yaml:5: unknown kind "KuberHealthyJob"`,
-		jobSet("tempalte: " + template):                                                 "in.yaml: spec.replicatedJobs[1].template is missing",
-		jobSet("template: " + strings.Replace(template, "containers", "contianers", 1)): `in.yaml: spec.replicatedJobs[1].template: unknown field "spec.template.spec.contianers"`,
+		jobSet("templates: " + template):                                                 "in.yaml: spec.replicatedJobs[1].template is missing",
+		jobSet("template: " + strings.Replace(template, "containers", "container", 1)): `in.yaml: spec.replicatedJobs[1].template: unknown field "spec.template.spec.container"`,
 	} {
 		if _, err := target(t, testNode(t), manifest); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s\ngot %v, want %q", manifest, err, want)
