@@ -60,9 +60,12 @@ lint: ## Run golangci-lint on all code
 vet: ## Type-check all code
 	go vet -tags release,root,shared ./...
 
+# Nothing is kept, so nothing is optimised.
+CROSS_BUILD = go build -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' ./cmd/...
+
 cross: ## Compile the plugins for macOS and Windows
-	GOOS=darwin GOARCH=arm64 go build ./cmd/...
-	GOOS=windows GOARCH=amd64 go build ./cmd/...
+	GOOS=darwin GOARCH=arm64 $(CROSS_BUILD)
+	GOOS=windows GOARCH=amd64 $(CROSS_BUILD)
 
 docs: ## Regenerate the command reference
 	go test ./internal/cmd -run TestReference -update
