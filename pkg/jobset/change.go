@@ -147,7 +147,8 @@ func sameEffect(a, b *Plan) bool {
 }
 
 func (ch *change) replace(ctx context.Context, rec *record, held *lease, done *made) error {
-	next, warnings, err := (&replacement{client: ch.client, rec: rec, lease: held, report: ch.opts.report}).run(ctx)
+	r := replacement{client: ch.client, rec: rec, lease: held, report: ch.opts.report, mayBeDeleted: done.plan.Resumed}
+	next, warnings, err := r.run(ctx)
 	done.js = next
 	done.plan.Warnings = append(done.plan.Warnings, warnings...)
 	return err

@@ -31,6 +31,8 @@ type replacement struct {
 	report func(Progress)
 	// disowned is set once the old JobSet owns nothing that is to stay.
 	disowned bool
+	// mayBeDeleted is set once this process, or the one that it follows, has asked for the old JobSet's deletion.
+	mayBeDeleted bool
 	// rejection is why the new JobSet was not admitted.
 	rejection error
 }
@@ -91,7 +93,12 @@ func (r *replacement) steps(ctx context.Context) (*object, []string, error) {
 func (r *replacement) removeOld(ctx context.Context) (*object, error) {
 	for {
 		live, err := get(ctx, r.client, r.rec.old.target())
+		going := apierrors.IsNotFound(err) || err == nil && live.UID == r.rec.old.UID && live.DeletionTimestamp != nil
 		switch {
+		case going && !r.mayBeDeleted:
+			// Its Jobs may be released already. Whether they were meant to go too is not ours to guess.
+			return nil, fmt.Errorf("someone else deleted JobSet %q meanwhile, so it was not created again, and its Jobs may still run; "+
+				"to let it go, delete them and ConfigMap %s", r.rec.old.Name, r.lease.ref.Name)
 		case apierrors.IsNotFound(err):
 			return nil, nil
 		case err != nil:
@@ -142,6 +149,7 @@ func (r *replacement) orphan(ctx context.Context, live *object) error {
 		// Time has passed, so the caller looks at the JobSet again.
 		return err
 	}
+	r.mayBeDeleted = true
 	err := client.Delete(ctx, r.client, jobSets, client.RefOf(live),
 		client.DeleteOptions{ResourceVersion: live.ResourceVersion, Propagation: metav1.DeletePropagationOrphan})
 	switch {

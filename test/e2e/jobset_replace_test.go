@@ -207,6 +207,19 @@ func TestJobSetRejectedReplacementIsPutBack(t *testing.T) {
 	via.Intercept(always(jobsetWrite(http.MethodDelete, "/jobsets/"), proxy.Status(http.StatusForbidden))())
 	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`left as it is`)
 	js.has(1, 1, before)
+
+	// A JobSet that someone deletes while its Jobs are being released stays deleted, until the command is run again.
+	before = js.pods()
+	via.Intercept(onceOverall(jobsetWrite(http.MethodPatch, "/jobs/"), proxy.Before(func() {
+		orphan := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}
+		if err := cluster.Client.Dynamic.Resource(jobsetResource).Namespace(js.Namespace).Delete(t.Context(), "js", orphan); err != nil {
+			t.Error(err)
+		}
+	}))())
+	proxied.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(1).Says(`someone else deleted JobSet "js"`)
+	js.Eventually(`\A\z`, "get", "jobsets", "-o=name")
+	js.Kubectl("jobset", "scale", "js", "--replicas=2", "--yes").Exits(0)
+	js.has(2, 2, before)
 }
 
 // The request of a process that was taken for dead must not delete a JobSet that has no record any more.
