@@ -108,3 +108,17 @@ func TestScaleIsUnconfirmedWhenTheJobsFinishFirst(t *testing.T) {
 		t.Error("another's scale should end the wait with an error")
 	}
 }
+
+func TestShrinkingWaitsForPodsThatOutliveTheirJob(t *testing.T) {
+	before := shape{rjobs: rjobYAML("w", 2, 1, "")}.running(t)
+	dropped := before.jobs[1]
+	done := &made{before: before, plan: &Plan{ReplicatedJob: "w", From: Size{Replicas: 2, Pods: 1}, To: Size{Replicas: 1, Pods: 1}, Stop: []string{dropped.Name}}}
+	now := shape{rjobs: rjobYAML("w", 1, 1, "")}.running(t)
+	pod := addPod(now, dropped, 0, 0, 0)
+	for phase, want := range map[corev1.PodPhase]Outcome{corev1.PodRunning: "", corev1.PodFailed: OutcomeReady} {
+		pod.Status = corev1.PodStatus{Phase: phase}
+		if got, progress, err := scaledGoal(done).check(now); got != want || err != nil {
+			t.Errorf("with a %s pod left: %q (%s), %v; want %q", phase, got, progress.Message, err, want)
+		}
+	}
+}

@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -143,6 +146,7 @@ func scaledGoal(done *made) goal {
 				all := s.converge("")
 				c.missing, c.leaving = all.missing, all.leaving
 			}
+			c.stopping += leftBehind(done, s)
 			outcome, progress := s.settledOutcome(c)
 			if outcome != "" && outcome != OutcomeFailed && outran(done, s) {
 				return OutcomeUnconfirmed, Progress{Message: "the Jobs finished before the new size reached them"}, nil
@@ -150,6 +154,23 @@ func scaledGoal(done *made) goal {
 			return outcome, progress, nil
 		},
 	}
+}
+
+// leftBehind counts the pods that still run for Jobs which the plan stops and which are gone. A Job
+// controller with a stale cache, as after a restart of the API server, creates such pods.
+func leftBehind(done *made, s *snapshot) (count int64) {
+	present := sets.New[types.UID]()
+	for _, job := range slices.Concat(s.jobs, s.strays) {
+		present.Insert(job.UID)
+	}
+	for _, job := range done.before.jobs {
+		for _, pod := range s.pods[job.UID] {
+			if !present.Has(job.UID) && !podfacts.Ended(pod) && done.plan.stops(job) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // outran reports whether every Job that was to be resized finished at its old size.

@@ -31,6 +31,9 @@ type play struct {
 	// Settle, if set, waits for work that follows the command's first write and
 	// that would itself fail while the API server is down.
 	Settle func()
+	// GivesUp, if set, matches the error with which the command may end a long
+	// outage. Running it again must then give the right answer.
+	GivesUp string
 	// Code is the right exit code; Check looks at the output and the cluster:
 	// the change was made, and made once.
 	Code  int

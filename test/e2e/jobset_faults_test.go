@@ -49,7 +49,21 @@ func init() {
 		scenario{Name: "jobset scale/replicas", DryRun: true, Prepare: func(term *terminal) play {
 			js := jobsetStart(term, "jobs=3")
 			before := js.pods()
-			return play{Args: []string{"jobset", "scale", "js", "--replicas=2", "--current-replicas=3", "--yes"}, Check: func(result) { js.has(2, 2, before) }}
+			return play{
+				Args:    []string{"jobset", "scale", "js", "--replicas=2", "--current-replicas=3", "--yes"},
+				GivesUp: `could not renew the lease`,
+				Check: func(result) {
+					// A controller that has missed the change may start a pod after the command has ended.
+					eventually(term.t, "no stray pod runs", func() bool {
+						now := js.pods()
+						if now["js-w-2-0"] == before["js-w-2-0"] {
+							term.t.Fatal("the surplus pod outlived the command")
+						}
+						return len(now) == 2
+					})
+					js.has(2, 2, before)
+				},
+			}
 		}},
 		scenario{Name: "jobset suspend", DryRun: true, Prepare: func(term *terminal) play {
 			js := jobsetStart(term)

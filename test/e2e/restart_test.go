@@ -15,7 +15,7 @@ func TestAPIServerRestart(t *testing.T) {
 	var prepared, underWay, finished sync.WaitGroup
 	prepared.Add(len(scenarios))
 	underWay.Add(len(scenarios))
-	down, up := make(chan struct{}), make(chan struct{})
+	down, recovered := make(chan struct{}), make(chan struct{})
 
 	// Not t.Parallel, whose limit would keep some scenarios from starting.
 	for _, s := range scenarios {
@@ -33,17 +33,28 @@ func TestAPIServerRestart(t *testing.T) {
 
 				command := startUntilExposed(s, p, proxied, via, down)
 				isUnderWay()
-				<-up
+				<-recovered
+				if p.GivesUp != "" && matches(p.GivesUp, command.Wait().Stderr) {
+					command.Wait().Exits(1).Says(`^next: kubectl `)
+					command = p.start(proxied)
+				}
 				p.finish(t, command, via)
 			})
 		})
 	}
 
+	defer finished.Wait()
+	defer close(recovered)
 	underWay.Wait()
-	err := cluster.RestartAPIServer(t.Context(), func() { close(down) })
-	close(up)
-	finished.Wait()
-	must(t, err)
+	must(t, cluster.RestartAPIServer(t.Context(), func() { close(down) }))
+	awaitControllers(t)
+}
+
+// awaitControllers returns once the controllers' caches are current again, which
+// a JobSet shows by running and being collected. Until then they make stray objects.
+func awaitControllers(t *testing.T) {
+	js := jobsetStart(newTerminal(t))
+	js.Kubectl("delete", "jobset", "js", "--cascade=foreground").Exits(0)
 }
 
 // startUntilExposed returns once the command is waiting, or else has made its first write
