@@ -38,16 +38,26 @@ func (e evictor) evict(ctx context.Context, pod client.Ref) (blocker string, err
 		return err
 	})
 	switch {
-	case err == nil, apierrors.IsNotFound(err):
+	case err == nil, podNotFound(err):
 		return blocker, nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return "its namespace is being deleted", nil
-	// Either the UID has changed, which the watch will show, or the budget is contended.
-	case apierrors.IsConflict(err):
+	// Either the UID has changed, which the watch will show, or the budget is contended or was just deleted.
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return "the pod or its budget changed meanwhile", nil
 	case errors.Is(err, ctx.Err()):
 		return "", err
 	default:
 		return "", fmt.Errorf("evicting pod %s: %w", pod, err)
 	}
+}
+
+// podNotFound tells a pod that has gone from a budget that went during the eviction, which is a 404 too.
+func podNotFound(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	details := status.Status().Details
+	return details != nil && (details.Kind == "pods" || details.Kind == "namespaces")
 }
