@@ -23,8 +23,8 @@ type scenario struct {
 
 // play is a scenario that is ready to run.
 type play struct {
-	// Args follow "kubectl", without --timeout, -n or a "--".
-	Args []string
+	// Args follow "kubectl", without --timeout or -n. Last follows all flags, for a "--".
+	Args, Last []string
 	// Meanwhile, if set, brings about what the command waits for. It is called
 	// once the command has asked for a watch.
 	Meanwhile func()
@@ -148,7 +148,7 @@ func eachScenario(t *testing.T, applies func(scenario) bool, test func(t *testin
 
 func (p play) start(term *terminal, flags ...string) *running {
 	term.t.Helper()
-	return term.Start(slices.Concat(p.Args, []string{"--timeout=170s"}, flags)...)
+	return term.Start(slices.Concat(p.Args, []string{"--timeout=170s"}, flags, p.Last)...)
 }
 
 func awaitWatch(t *testing.T, command *running, via *proxy.Proxy) {

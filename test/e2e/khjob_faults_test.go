@@ -20,6 +20,14 @@ func init() {
 				Check:     func(r result) { r.Prints(`: Failed`).Prints(`second error`) },
 			}
 		}},
+		scenario{Name: "khjob logs", ReadOnly: true, Prepare: func(term *terminal) play {
+			khjobServe(term, kuberhealthy.V2)
+			return play{
+				Args:      []string{"khjob", "logs", khjobStart(term, "10m", khjobHangs), "-f"},
+				Meanwhile: func() { must(term.t, jobsetEndPods(term.Namespace, 0, "check-", 1)) },
+				Check:     func(r result) { r.Prints(`\Astill dialling\n\z`) },
+			}
+		}},
 		scenario{Name: "khjob list", ReadOnly: true, Prepare: func(term *terminal) play {
 			khjobSeed(term, "a", "b", "c")
 			return play{

@@ -42,25 +42,24 @@ func init() {
 				Check: func(r result) { r.Prints("^scheduling-gate scheduling-gate scheduling-gate$") },
 			}
 		},
+	}, scenario{
+		Name: "pod trace", ReadOnly: true,
+		Prepare: func(term *terminal) play {
+			term.Apply(podManifest("a", podGate))
+			return play{
+				Args: []string{"vk", "pod", "trace", "--out", "run.jsonl"},
+				Last: []string{"--", "sh", "-c", "until [ -e finished ]; do sleep 0.1; done"},
+				Meanwhile: func() {
+					term.Apply(podManifest("b", podGate) + podManifest("c", podGate))
+					term.Write("finished", "")
+				},
+				Check: func(r result) {
+					r.Says("recorded 3 pods")
+					term.Kubectl("vk", "pod", "why", "-f", "run.jsonl", "-o", "name").Exits(5).Prints("pod/a\npod/b\npod/c\n")
+				},
+			}
+		},
 	})
-}
-
-// The trace's flags must come before its "--", so it cannot be a scenario.
-func TestPodTraceUnderFaults(t *testing.T) {
-	t.Parallel()
-	for _, f := range faults[:2] {
-		t.Run(f.name, func(t *testing.T) {
-			t.Parallel()
-			term := newTerminal(t)
-			proxied, via := term.Proxied()
-			via.Intercept(f.choose())
-			pods := term.Write("pods.yaml", podManifest("a", podGate)+podManifest("b", podGate)+podManifest("c", podGate))
-			proxied.Kubectl("vk", "pod", "trace", "--out", "run.jsonl", "--chunk-size=2", "--",
-				"kubectl", "--kubeconfig", term.Kubeconfig, "create", "--validate=false", "-f", pods).Exits(0).Says("recorded 3 pods")
-			term.Kubectl("vk", "pod", "why", "-f", "run.jsonl", "-o", "name").Exits(5).Prints("pod/a\npod/b\npod/c\n")
-			refuseWrites(t, via.Requests())
-		})
-	}
 }
 
 // A trace that lost the cluster cannot vouch that nothing restarted.
