@@ -72,7 +72,10 @@ func objectsAt(obj map[string]any, path ...string) (objects []map[string]any) {
 // carriedStatus is the part of the old status that no controller can work out again, fitted to
 // the sizes of next. It is empty for a JobSet that has never restarted.
 func carriedStatus(old, next *object) map[string]any {
-	carried, _, _ := unstructured.NestedMap(old.Raw.Object, "status")
+	status, _, _ := unstructured.NestedMap(old.Raw.Object, "status")
+	// Never nil, so that having no status yet compares equal to having nothing to carry.
+	carried := map[string]any{}
+	maps.Copy(carried, status)
 	maps.DeleteFunc(carried, func(field string, value any) bool {
 		derived := slices.Contains([]string{"conditions", "terminalState", "replicatedJobsStatus"}, field)
 		return derived || value == nil || value == int64(0)

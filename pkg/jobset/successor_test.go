@@ -47,3 +47,12 @@ func TestCarriedStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstStatusOfANewJobSetIsNoChange(t *testing.T) {
+	saved, live := shape{}.build(t), shape{}.build(t)
+	delete(saved.Raw.Object, "status")
+	live.Raw.Object["status"] = map[string]any{"restarts": int64(0), "replicatedJobsStatus": []any{map[string]any{"name": "w"}}}
+	if !sameAsSaved(live, saved) {
+		t.Error("the controller's first status reads as someone else's change")
+	}
+}
