@@ -25,8 +25,8 @@ linters:
         product:
           files: ["**/pkg/**", "**/internal/cmd/**", "**/internal/cli/**", "**/internal/kubelet/**", "!$test"]
           deny:
-            - {pkg: github.com/kubectl-trio/kubectl-trio/internal/sandbox, desc: the sandbox stays out of the plugins}
-            - {pkg: github.com/kubectl-trio/kubectl-trio/internal/programs, desc: the sandbox stays out of the plugins}
+            - {pkg: github.com/kubectl-trio/kubectl-trio/test/sandbox, desc: the sandbox stays out of the plugins}
+            - {pkg: github.com/kubectl-trio/kubectl-trio/test/programs, desc: the sandbox stays out of the plugins}
     forbidigo:
       forbid:
         - {pattern: '^fmt\.Print(f|ln)?$', msg: write to the command's streams}

@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
 
 func main() {

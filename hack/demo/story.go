@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
 )
 
 const nodeName = "demo"

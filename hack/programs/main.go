@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
 )
 
 var finders = map[string]func(context.Context) (string, error){

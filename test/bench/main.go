@@ -13,7 +13,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
 )
 
 // bench is a fresh sandbox, and the table that a group of rows adds to.

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 const mockNodes, mockPods = 10, 1000

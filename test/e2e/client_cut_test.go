@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 func TestClientChecksItsConditionWhileACutWatchIsReopened(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 // clientRig is pkg/client behind a fault proxy, with ConfigMaps to work on.

@@ -14,7 +14,7 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 // This runs before TestMain, so that the control plane shares the private network of the pods.

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 func init() {

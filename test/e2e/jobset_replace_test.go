@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 // jobsetWrite selects the real writes with a method whose path contains part.

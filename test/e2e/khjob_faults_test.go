@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
 
 func init() {

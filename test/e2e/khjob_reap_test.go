@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 func khjobCreate(term *terminal, resource schema.GroupVersionResource, manifest string, args ...any) {

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
 
 func TestKhjobRunGivesEachCheckItsVerdict(t *testing.T) {

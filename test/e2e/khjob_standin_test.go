@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
 
 // khjobVolatile is what differs between two runs of one scenario: namespaces, ids and times.

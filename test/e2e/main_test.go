@@ -21,8 +21,8 @@ import (
 	jobsetcmd "github.com/kubectl-trio/kubectl-trio/internal/cmd/jobset"
 	khjobcmd "github.com/kubectl-trio/kubectl-trio/internal/cmd/khjob"
 	vkcmd "github.com/kubectl-trio/kubectl-trio/internal/cmd/vk"
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
 )
 
 var plugins = map[string]func(*cli.App) *cobra.Command{"vk": vkcmd.NewRoot, "jobset": jobsetcmd.NewRoot, "khjob": khjobcmd.NewRoot}

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 func TestAzureBatchStandIn(t *testing.T) {

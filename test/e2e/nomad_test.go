@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/nomadagent"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 func TestNomad(t *testing.T) {

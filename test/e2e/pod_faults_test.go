@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 func init() {

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 // patience bounds every wait. Only a failing test uses it up.

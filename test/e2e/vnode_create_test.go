@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 // vnodeCreate is the command that deploys a mock node named after the test's namespace.

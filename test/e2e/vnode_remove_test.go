@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/proxy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/proxy"
 )
 
 func TestVnodeRefusesRealNodes(t *testing.T) {

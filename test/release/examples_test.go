@@ -17,9 +17,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/nomadagent"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 // The scripts in testdata type each example as a user would, after setting the scene that it assumes.

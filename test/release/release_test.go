@@ -19,9 +19,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/kuberhealthy"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
 
 var plugins = []string{"vk", "jobset", "khjob"}

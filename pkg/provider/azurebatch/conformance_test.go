@@ -3,9 +3,9 @@ package azurebatch
 import (
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/providertest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 func TestConformanceOnTheStandIn(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 // confined carries requests to one local server, and fails the test rather than send any other.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 func wantRefusal(t *testing.T, err error, parts ...string) {

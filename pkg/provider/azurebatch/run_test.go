@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 func TestAwkwardTextArrivesUnchanged(t *testing.T) {

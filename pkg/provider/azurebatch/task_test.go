@@ -5,9 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/batchstandin"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
 // gpuPool has no machines yet, so its tasks stay queued. Each would have 48 CPUs, 440Gi and 2 GPUs.

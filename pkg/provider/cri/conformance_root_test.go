@@ -5,9 +5,9 @@ package cri
 import (
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/providertest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 func TestRootConformance(t *testing.T) {

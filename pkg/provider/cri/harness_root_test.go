@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 const testOwner = "0123456789abcdef"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 func TestRootPull(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 func TestRootSecuritySettingsReachTheProcess(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 func key(content string) provider.File {

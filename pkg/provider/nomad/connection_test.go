@@ -17,9 +17,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/nomadagent"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 // gateway puts TLS and a token check in front of the agent, which has neither, and counts requests.

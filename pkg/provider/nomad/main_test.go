@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/nomadagent"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 var (

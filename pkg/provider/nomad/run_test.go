@@ -13,9 +13,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/nomadagent"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	at "github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/attempttest"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 const untilStopped = "echo up; sleep 600 & wait"

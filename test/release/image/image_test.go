@@ -10,7 +10,7 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/containerd"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/containerd"
 )
 
 func TestMain(m *testing.M) {

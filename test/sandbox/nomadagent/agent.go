@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/nomad/api"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // TotalMHz is the processor capacity that the agent claims, whatever the machine has.

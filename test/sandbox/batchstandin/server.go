@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // Account is the name of the one account that the stand-in has.

@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/programs"
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // Options choose what the sandbox runs.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // AwaitNode returns when the node that server serves is Ready and the

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/sandbox/process"
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // Shell runs real kubectl against the sandbox, with the plugins on its PATH.
