@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that use OIDC
 	"k8s.io/client-go/rest"
@@ -35,6 +36,8 @@ type App struct {
 	flags     *genericclioptions.ConfigFlags
 	qps       float32
 	chunkSize int64
+
+	references map[*cobra.Command]Reference
 
 	connect   sync.Once
 	client    *client.Client
