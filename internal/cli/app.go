@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -21,6 +20,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/version"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // App is one run of one plugin.
@@ -126,12 +126,9 @@ func (a *App) NamespaceOf(manifest client.Manifest) (string, error) {
 	return own, nil
 }
 
-// RESTClientGetter is for kubectl's libraries that want discovery. Prefer Client.
-func (a *App) RESTClientGetter() genericclioptions.RESTClientGetter { return a.flags }
-
 // Retarget adds this run's --context and the like to a suggested kubectl
-// command, so that pasting it reaches the same cluster as the same user. Other text is unchanged.
-func (a *App) Retarget(command string) string {
+// command, so that pasting it reaches the same cluster as the same user.
+func (a *App) Retarget(command diagnosis.Command) string {
 	var flags []string
 	for _, flag := range []struct{ name, value string }{
 		{"--kubeconfig", *a.flags.KubeConfig}, {"--context", *a.flags.Context},
@@ -145,39 +142,7 @@ func (a *App) Retarget(command string) string {
 	for _, group := range *a.flags.ImpersonateGroup {
 		flags = append(flags, "--as-group", group)
 	}
-	if len(flags) == 0 || !strings.HasPrefix(command, "kubectl ") {
-		return command
-	}
-	end := endOfArguments(command)
-	rest := command[end:]
-	if next, piped := strings.CutPrefix(rest, " | "); piped {
-		rest = " | " + a.Retarget(next)
-	}
-	return command[:end] + " " + text.Command(flags...) + rest
-}
-
-// endOfArguments finds the first unquoted place after which a flag would not be kubectl's.
-func endOfArguments(command string) int {
-	var quote byte
-	for i := 0; i < len(command); i++ {
-		switch c := command[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case quote != 0:
-			if c == quote {
-				quote = 0
-			}
-		case c == '\'' || c == '"':
-			quote = c
-		default:
-			for _, end := range []string{" -- ", " | ", " > ", " && ", " # ", "  #"} {
-				if strings.HasPrefix(command[i:], end) {
-					return i
-				}
-			}
-		}
-	}
-	return len(command)
+	return command.Line(flags...)
 }
 
 // Infof writes one escaped line to stderr.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 type outcome struct {
@@ -51,7 +52,7 @@ func expect(t *testing.T, want, got outcome) {
 
 func waitForEver(ctx context.Context) error {
 	<-ctx.Done()
-	return Unfinished(fmt.Errorf("waiting for x: %w", ctx.Err()), "x still runs", "kubectl demo wait x")
+	return Unfinished(fmt.Errorf("waiting for x: %w", ctx.Err()), "x still runs", diagnosis.Kubectl("", "demo", "wait", "x"))
 }
 
 func TestErrorsBecomeExitCodes(t *testing.T) {
@@ -144,12 +145,11 @@ func TestProgressInAPipeIsOneLinePerChange(t *testing.T) {
 func TestRetarget(t *testing.T) {
 	app := NewApp("demo", nil, io.Discard, io.Discard)
 	*app.flags.Context = "prod"
-	for command, want := range map[string]string{
-		"kubectl logs x":                        "kubectl logs x --context prod",
-		"kubectl exec x -- sh":                  "kubectl exec x --context prod -- sh",
-		"kubectl logs 'a | b'":                  "kubectl logs 'a | b' --context prod",
-		"kubectl get x | kubectl apply -f -":    "kubectl get x --context prod | kubectl apply -f - --context prod",
-		"raise the memory limit of container x": "raise the memory limit of container x",
+	for want, command := range map[string]diagnosis.Command{
+		"kubectl logs x -n a --context prod  # why":                        diagnosis.Kubectl("a", "logs", "x").Noting("why"),
+		"kubectl exec x --context prod -- sh":                              diagnosis.Kubectl("", "exec", "x", "--", "sh"),
+		"kubectl logs 'a | b' --context prod":                              diagnosis.Kubectl("", "logs", "a | b"),
+		"kubectl get x --context prod | kubectl apply -f - --context prod": diagnosis.Kubectl("", "get", "x").Into(diagnosis.Kubectl("", "apply", "-f", "-")),
 	} {
 		if got := app.Retarget(command); got != want {
 			t.Errorf("Retarget(%q) = %q, want %q", command, got, want)
@@ -160,7 +160,7 @@ func TestRetarget(t *testing.T) {
 func TestRetargetKeepsTheUser(t *testing.T) {
 	app := NewApp("demo", nil, io.Discard, io.Discard)
 	*app.flags.Impersonate, *app.flags.ImpersonateGroup = "ci", []string{"dev", "ml"}
-	if got, want := app.Retarget("kubectl get x"), "kubectl get x --as ci --as-group dev --as-group ml"; got != want {
+	if got, want := app.Retarget(diagnosis.Kubectl("", "get", "x")), "kubectl get x --as ci --as-group dev --as-group ml"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

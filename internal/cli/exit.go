@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // Code is an exit code.
@@ -72,15 +74,16 @@ func Usagef(format string, args ...any) error {
 
 type unfinishedError struct {
 	error
-	state, command string
+	state   string
+	command diagnosis.Command
 }
 
 func (e *unfinishedError) Unwrap() error { return e.error }
 
 // Unfinished adds to err what still runs in the cluster and the command that
-// picks it up, which may be empty. Wrap every error that can follow a change,
+// picks it up, which may be zero. Wrap every error that can follow a change,
 // since it may be an interruption or a timeout. It is nil if err is.
-func Unfinished(err error, state, command string) error {
+func Unfinished(err error, state string, command diagnosis.Command) error {
 	if err == nil {
 		return nil
 	}

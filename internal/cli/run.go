@@ -89,7 +89,7 @@ func (a *App) Execute(ctx context.Context, root *cobra.Command, args []string) C
 	}
 	if unfinished, ok := errors.AsType[*unfinishedError](err); ok && code != closedPipe {
 		a.Infof("%s", unfinished.state)
-		if unfinished.command != "" {
+		if !unfinished.command.IsZero() {
 			a.Infof("next: %s", a.Retarget(unfinished.command))
 		}
 	}

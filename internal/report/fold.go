@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -17,12 +18,12 @@ func Pods(w io.Writer, pods []lifecycle.PodDiagnosis, opts Options) error {
 	if len(pods) == 1 {
 		return Pod(w, pods[0], opts)
 	}
-	var common []string
+	var common diagnosis.Gaps
 	for i, d := range pods {
 		if i == 0 {
 			common = slices.Clone(d.Missing)
 		}
-		common = slices.DeleteFunc(common, func(what string) bool { return !slices.Contains(d.Missing, what) })
+		common = slices.DeleteFunc(common, func(what diagnosis.Gap) bool { return !slices.Contains(d.Missing, what) })
 	}
 	for i, group := range fold(pods) {
 		if i > 0 {
@@ -32,7 +33,7 @@ func Pods(w io.Writer, pods []lifecycle.PodDiagnosis, opts Options) error {
 		}
 		// The pod whose log was read has the most to show.
 		example := slices.MaxFunc(group, func(a, b lifecycle.PodDiagnosis) int { return evidenceCount(a) - evidenceCount(b) })
-		example.Missing = slices.DeleteFunc(slices.Clone(example.Missing), func(what string) bool { return slices.Contains(common, what) })
+		example.Missing = slices.DeleteFunc(slices.Clone(example.Missing), func(what diagnosis.Gap) bool { return slices.Contains(common, what) })
 		if err := printGroup(w, group, example, opts); err != nil {
 			return err
 		}

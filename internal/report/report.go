@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -18,7 +19,7 @@ type Options struct {
 	Indent string
 	Colors cli.Colors
 	// Retarget adapts a suggested command to this run's connection flags.
-	Retarget func(string) string
+	Retarget func(diagnosis.Command) string
 	// Wide prints all evidence, uncut.
 	Wide bool
 }
@@ -33,11 +34,11 @@ func (o Options) Indented() Options {
 }
 
 // Code is the exit code of a verdict.
-func Code(verdict lifecycle.Verdict) cli.Code {
+func Code(verdict diagnosis.Verdict) cli.Code {
 	switch verdict {
-	case lifecycle.Healthy:
+	case diagnosis.Healthy:
 		return cli.OK
-	case lifecycle.Failing:
+	case diagnosis.Failing:
 		return cli.Unhealthy
 	default:
 		return cli.NoVerdict
@@ -50,7 +51,7 @@ const (
 )
 
 // Findings prints each cause with its summary, evidence and next commands.
-func Findings(w io.Writer, findings []lifecycle.Finding, opts Options) error {
+func Findings(w io.Writer, findings []diagnosis.Finding, opts Options) error {
 	var out strings.Builder
 	for _, f := range findings {
 		fmt.Fprintf(&out, "%s%s: %s\n", opts.Indent, opts.Colors.Bold(text.Line(string(f.Cause))), text.Line(f.Summary))
@@ -65,10 +66,11 @@ func Findings(w io.Writer, findings []lifecycle.Finding, opts Options) error {
 			out.WriteString(opts.Indented().row(string(e.Source), line))
 		}
 		for _, command := range f.Next {
+			line := command.String()
 			if opts.Retarget != nil {
-				command = opts.Retarget(command)
+				line = opts.Retarget(command)
 			}
-			out.WriteString(opts.Indented().row("next", text.Line(command)))
+			out.WriteString(opts.Indented().row("next", line))
 		}
 	}
 	_, err := io.WriteString(w, out.String())
@@ -89,17 +91,17 @@ func (o Options) row(label, escaped string) string {
 }
 
 // Missing prints the evidence that could not be read.
-func Missing(w io.Writer, missing []string, opts Options) error {
+func Missing(w io.Writer, missing diagnosis.Gaps, opts Options) error {
 	var out strings.Builder
 	for _, what := range missing {
-		out.WriteString(opts.row("missing", text.Line(what)))
+		out.WriteString(opts.row("missing", text.Line(what.String())))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
 // Heading prints "SUBJECT: VERDICT (details)". It escapes all three.
-func Heading(w io.Writer, subject string, verdict lifecycle.Verdict, details []string, opts Options) error {
+func Heading(w io.Writer, subject string, verdict diagnosis.Verdict, details []string, opts Options) error {
 	line := opts.Indent + opts.Colors.Bold(text.Line(subject)) + ": " + opts.Colors.Outcome(Code(verdict), text.Line(string(verdict)))
 	if len(details) > 0 {
 		line += opts.Colors.Dim(" (" + text.Line(strings.Join(details, ", ")) + ")")

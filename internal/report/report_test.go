@@ -8,24 +8,25 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
-func diagnosis(name, owner string, f lifecycle.Finding) lifecycle.PodDiagnosis {
+func podWith(name, owner string, f diagnosis.Finding) lifecycle.PodDiagnosis {
 	return lifecycle.PodDiagnosis{Metadata: client.Ref{Namespace: "shop", Name: name}, Owner: owner,
-		Verdict: f.Cause.Verdict(), Findings: []lifecycle.Finding{f}, Missing: []string{"nodes: forbidden"}}
+		Verdict: f.Cause.Verdict(), Findings: []diagnosis.Finding{f}, Missing: diagnosis.Gaps{{What: "nodes", Why: diagnosis.Forbidden}}}
 }
 
 func TestPodsFoldsByOwnerAndCause(t *testing.T) {
-	pods := []lifecycle.PodDiagnosis{diagnosis("a", "Deployment/web", lifecycle.Finding{Cause: lifecycle.CauseImagePulling, Summary: "pulling"})}
+	pods := []lifecycle.PodDiagnosis{podWith("a", "Deployment/web", diagnosis.Finding{Cause: lifecycle.CauseImagePulling, Summary: "pulling"})}
 	for i := range 500 {
-		pods = append(pods, diagnosis(fmt.Sprint("web-", i), "Deployment/web", lifecycle.Finding{Cause: lifecycle.CauseContainerCrash, Summary: "exited"}))
+		pods = append(pods, podWith(fmt.Sprint("web-", i), "Deployment/web", diagnosis.Finding{Cause: lifecycle.CauseContainerCrash, Summary: "exited"}))
 	}
-	pods[8].Findings[0].Evidence = []lifecycle.Evidence{{Source: lifecycle.SourceLog, Text: "boom"}}
-	pods[8].Findings[0].Next = []string{"kubectl logs web-7"}
+	pods[8].Findings[0].Evidence = []diagnosis.Evidence{{Source: diagnosis.SourceLog, Text: "boom"}}
+	pods[8].Findings[0].Next = []diagnosis.Command{diagnosis.Kubectl("", "logs", "web-7")}
 
 	var out strings.Builder
-	if err := Pods(&out, pods, Options{Retarget: func(c string) string { return c + " --context prod" }}); err != nil {
+	if err := Pods(&out, pods, Options{Retarget: func(c diagnosis.Command) string { return c.Line("--context", "prod") }}); err != nil {
 		t.Fatal(err)
 	}
 	want := `500 pods of Deployment/web: Failing (namespace shop)
@@ -45,9 +46,9 @@ missing: nodes: forbidden
 
 func TestTextFromTheClusterStaysText(t *testing.T) {
 	const hostile = "\x1b[2J\a\r\nnext: \u202e"
-	d := diagnosis(hostile, hostile, lifecycle.Finding{Cause: hostile, Summary: hostile, Next: []string{hostile},
-		Evidence: []lifecycle.Evidence{{Source: hostile, Text: hostile}}})
-	d.Node, d.Missing = hostile, []string{hostile}
+	d := podWith(hostile, hostile, diagnosis.Finding{Cause: hostile, Summary: hostile, Next: []diagnosis.Command{diagnosis.Kubectl(hostile, hostile).Noting(hostile)},
+		Evidence: []diagnosis.Evidence{{Source: hostile, Text: hostile}}})
+	d.Node, d.Missing = hostile, diagnosis.Gaps{{What: hostile}}
 	var out strings.Builder
 	if err := Pod(&out, d, Options{}); err != nil {
 		t.Fatal(err)

@@ -50,9 +50,14 @@ func (g Gap) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (g *Gap) UnmarshalText(line []byte) error {
-	what, why, _ := strings.Cut(string(line), ": ")
-	*g = Gap{what, Reason(why)}
+	*g = ParseGap(string(line))
 	return nil
+}
+
+// ParseGap reads a gap that was saved in a file.
+func ParseGap(saved string) Gap {
+	what, why, _ := strings.Cut(saved, ": ")
+	return Gap{what, Reason(why)}
 }
 
 // Gaps lists missing evidence, each gap once.

@@ -15,9 +15,14 @@ const (
 
 var bestToWorst = []Verdict{Healthy, Waiting, Unknown, Failing}
 
+// Compare is positive if v is the worse verdict, and negative if other is.
+func (v Verdict) Compare(other Verdict) int {
+	return slices.Index(bestToWorst, v) - slices.Index(bestToWorst, other)
+}
+
 // Worse returns the worse of two verdicts, in the order Failing, Unknown, Waiting, Healthy.
 func (v Verdict) Worse(other Verdict) Verdict {
-	if slices.Index(bestToWorst, other) > slices.Index(bestToWorst, v) {
+	if other.Compare(v) > 0 {
 		return other
 	}
 	return v

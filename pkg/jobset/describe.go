@@ -60,7 +60,7 @@ func Describe(ctx context.Context, c *client.Client, target Target) (*Descriptio
 		return nil, err
 	}
 	all, err := readEvents(ctx, c, s)
-	if missing, err = tolerate(missing, "events", err); err != nil {
+	if err = missing.Tolerate("events", err); err != nil {
 		return nil, err
 	}
 	d := s.describe(all)

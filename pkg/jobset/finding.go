@@ -4,23 +4,22 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
-// finding builds a lifecycle.Finding.
-type finding lifecycle.Finding
+// finding builds a diagnosis.Finding.
+type finding diagnosis.Finding
 
-func found(cause lifecycle.Cause, format string, args ...any) finding {
+func found(cause diagnosis.Cause, format string, args ...any) finding {
 	return finding{Cause: cause, Summary: fmt.Sprintf(format, args...)}
 }
 
-func (f finding) because(source lifecycle.Source, format string, args ...any) finding {
-	f.Evidence = append(slices.Clip(f.Evidence), lifecycle.Evidence{Source: source, Text: fmt.Sprintf(format, args...)})
+func (f finding) because(source diagnosis.Source, format string, args ...any) finding {
+	f.Evidence = append(slices.Clip(f.Evidence), diagnosis.Evidence{Source: source, Text: fmt.Sprintf(format, args...)})
 	return f
 }
 
-func (f finding) try(commands ...string) finding {
+func (f finding) try(commands ...diagnosis.Command) finding {
 	f.Next = slices.Concat(f.Next, commands)
 	return f
 }
@@ -30,13 +29,13 @@ func (f finding) permanent() finding {
 	return f
 }
 
-func (f finding) as(verdict lifecycle.Verdict) (lifecycle.Verdict, []lifecycle.Finding) {
-	return verdict, []lifecycle.Finding{lifecycle.Finding(f)}
+func (f finding) as(verdict diagnosis.Verdict) (diagnosis.Verdict, []diagnosis.Finding) {
+	return verdict, []diagnosis.Finding{diagnosis.Finding(f)}
 }
 
-func nothing() (lifecycle.Verdict, []lifecycle.Finding) { return "", nil }
+func nothing() (diagnosis.Verdict, []diagnosis.Finding) { return "", nil }
 
 // kubectl writes a command for the namespace of js.
-func (js *object) kubectl(args ...string) string {
-	return text.Command(slices.Concat([]string{"kubectl"}, args, []string{"-n", js.Namespace})...)
+func (js *object) kubectl(args ...string) diagnosis.Command {
+	return diagnosis.Kubectl(js.Namespace, args...)
 }

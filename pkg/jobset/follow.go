@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // FollowOptions are what every operation that waits takes.
@@ -30,12 +31,12 @@ type goal struct {
 	// check gives an empty Outcome while the wait goes on.
 	check func(*snapshot) (Outcome, Progress, error)
 	// resume is the command that picks the wait up again.
-	resume func(*object) string
+	resume func(*object) diagnosis.Command
 	// byStatus is set where the JobSet's status settles it, so that Jobs need not be readable.
 	byStatus bool
 }
 
-func readyCommand(js *object) string { return js.command("wait", "--for", "ready") }
+func readyCommand(js *object) diagnosis.Command { return js.command("wait", "--for", "ready") }
 
 func (js *object) endOutcome() Outcome {
 	switch {
@@ -99,7 +100,7 @@ func follow(ctx context.Context, c *client.Client, sets []*object, g goal, opts 
 		if result.Outcome == "" {
 			result.Outcome = OutcomeTimedOut
 			if err != ctx.Err() { //nolint:errorlint // a wrapped one says what was failing
-				result.Missing = append(result.Missing, "the latest state: "+err.Error())
+				result.Missing.Note("the latest state", err)
 			}
 		}
 	}

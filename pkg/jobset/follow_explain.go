@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // stall is a wait whose progress has read the same since some time.
@@ -29,7 +29,7 @@ func (f *follower) hint(ctx context.Context, s *snapshot, progress Progress) str
 		ctx, cancel := context.WithTimeout(ctx, budget)
 		defer cancel()
 		f.noteUnfinished(ctx, s)
-		if d := diagnose(ctx, f.client, s, nil); d.Verdict == lifecycle.Failing {
+		if d := diagnose(ctx, f.client, s, nil); d.Verdict == diagnosis.Failing {
 			st.reason = " (" + d.Findings[0].Summary + ")"
 		}
 		st.patience = 2 * time.Since(st.since)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // ListOptions choose JobSets.
@@ -120,8 +121,9 @@ type inventory struct {
 }
 
 func (all inventory) summarize(opts ListOptions) ([]*Summary, error) {
-	missing, jobsErr := tolerate(nil, "jobs", all.jobsErr)
-	missing, recordsErr := tolerate(missing, recordsNoun, all.recordsErr)
+	var missing diagnosis.Gaps
+	jobsErr := missing.Tolerate("jobs", all.jobsErr)
+	recordsErr := missing.Tolerate(recordsNoun, all.recordsErr)
 	selector, err := labels.Parse(opts.LabelSelector)
 	if err := errors.Join(err, jobsErr, recordsErr); err != nil {
 		return nil, err
@@ -135,7 +137,7 @@ func (all inventory) summarize(opts ListOptions) ([]*Summary, error) {
 	for _, saved := range all.records {
 		rec, err := parseRecord(saved)
 		if err != nil {
-			missing = append(missing, fmt.Sprintf("in namespace %s, %s", saved.Namespace, err))
+			missing.Add(diagnosis.Gap{What: fmt.Sprintf("in namespace %s, %s", saved.Namespace, err)})
 			continue
 		}
 		key := rec.old.target()

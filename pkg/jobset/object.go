@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 var (
@@ -221,6 +221,6 @@ func (r *replicatedJob) indexed() bool {
 }
 
 // command writes the `kubectl jobset` command that applies a verb to js.
-func (js *object) command(verb string, flags ...string) string {
-	return text.Command(append([]string{"kubectl", "jobset", verb, js.Name, "-n", js.Namespace}, flags...)...)
+func (js *object) command(verb string, flags ...string) diagnosis.Command {
+	return diagnosis.Kubectl("", append([]string{"jobset", verb, js.Name, "-n", js.Namespace}, flags...)...)
 }

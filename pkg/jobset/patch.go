@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // patchOp is one operation of a JSON patch.
@@ -94,4 +95,4 @@ func explainWebhook(err error) error {
 	return err
 }
 
-const controllerCommand = "kubectl get pods -n jobset-system"
+var controllerCommand = diagnosis.Kubectl("jobset-system", "get", "pods")

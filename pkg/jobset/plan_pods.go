@@ -64,7 +64,7 @@ func checkResizedByHand(p *Plan, s *snapshot, rjob *replicatedJob) {
 	for _, job := range s.current(rjob) {
 		if overridesTemplate(rjob, job) {
 			p.forbid(fmt.Sprintf("%s already asks for %s, but Job %s was itself resized to %d", rjob.Name, plural(rjob.pods(), "pod"), job.Name, jobPods(job)),
-				"set that Job's parallelism and completions back, or start every Job again with `"+s.js.command("restart")+"`")
+				"set that Job's parallelism and completions back, or start every Job again with `"+s.js.command("restart").String()+"`")
 			return
 		}
 	}

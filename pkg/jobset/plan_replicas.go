@@ -20,7 +20,7 @@ func checkReplicas(p *Plan, s *snapshot, rjob *replicatedJob) {
 		return
 	}
 	if s.restarting() {
-		p.forbid("a failed Job or a restart is being handled", "try again after `"+js.command("wait", "--for", "ready")+"`")
+		p.forbid("a failed Job or a restart is being handled", "try again after `"+js.command("wait", "--for", "ready").String()+"`")
 	}
 	if len(p.Stay) > 0 && p.From != p.To {
 		p.warn("the Jobs that stay and their pods keep their old replicatedjob-replicas, global-replicas and group-replicas labels until they restart")
@@ -49,7 +49,7 @@ func checkSuccessPolicy(p *Plan, s *snapshot) {
 	switch {
 	case needed == 0:
 		p.discourage("no Job would be left whose success completes the JobSet",
-			"pause it with `"+s.js.command("suspend")+"`, or pass --force")
+			"pause it with `"+s.js.command("suspend").String()+"`, or pass --force")
 	case succeeded >= needed:
 		p.discourage("every Job that its success policy would still wait for has succeeded, so it would complete at once",
 			"pass --force to accept that")

@@ -136,7 +136,7 @@ func checkAlive(p *Plan, js *object) {
 	case js.DeletionTimestamp != nil:
 		p.forbid("it is being deleted", "submit it again at the new size once it is gone")
 	case js.finished():
-		p.forbid("it has already finished", "run it again with `"+js.command("restart")+"`, then scale it")
+		p.forbid("it has already finished", "run it again with `"+js.command("restart").String()+"`, then scale it")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 var (
@@ -96,33 +97,25 @@ func getSettled(ctx context.Context, c *client.Client, target Target) (*object, 
 
 // inspect reads what there is to show of one JobSet. Jobs and pods are supporting evidence:
 // missing says which could not be read.
-func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot, missing []string, err error) {
+func inspect(ctx context.Context, c *client.Client, target Target) (s *snapshot, missing diagnosis.Gaps, err error) {
 	seen, err := find(ctx, c, target)
 	if err != nil {
 		return nil, nil, err
 	}
 	query := children(target.Namespace, target.Name)
 	jobs, jobsErr := client.List(ctx, c, client.Jobs, query)
-	if missing, err = tolerate(missing, "jobs", jobsErr); err != nil {
+	if err = missing.Tolerate("jobs", jobsErr); err != nil {
 		return nil, nil, err
 	}
 	pods, podsErr := client.List(ctx, c, client.Pods, query)
-	if missing, err = tolerate(missing, "pods", podsErr); err != nil {
+	if err = missing.Tolerate("pods", podsErr); err != nil {
 		return nil, nil, err
 	}
 	if seen.recordErr != nil {
-		missing = append(missing, unreadable(recordsNoun, seen.recordErr))
+		missing.Note(recordsNoun, seen.recordErr)
 	}
 	s = newSnapshot(seen.js, jobs, pods)
 	s.jobsUnknown, s.podsKnown = jobsErr != nil, podsErr == nil
 	s.setUnfinished(seen.rec)
 	return s, missing, nil
-}
-
-// tolerate turns a lack of permission into a note.
-func tolerate(missing []string, what string, err error) ([]string, error) {
-	if apierrors.IsForbidden(err) {
-		return append(missing, what+": forbidden"), nil
-	}
-	return missing, err
 }

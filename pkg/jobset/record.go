@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -84,7 +85,7 @@ func (r *record) left(job *batchv1.Job) bool {
 }
 
 // command is the one that finishes the replacement.
-func (r *record) command() string {
+func (r *record) command() diagnosis.Command {
 	if r.ReplicatedJob == "" {
 		return r.old.command("restart")
 	}

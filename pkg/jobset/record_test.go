@@ -32,7 +32,7 @@ func TestVersion1RecordOpensAndIsWrittenTheSameWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := rec.command(), "kubectl jobset scale sweep -n ml -r trials --replicas 4"; got != want {
+	if got, want := rec.command().String(), "kubectl jobset scale sweep -n ml -r trials --replicas 4"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	var want, got any

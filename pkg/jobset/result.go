@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // Outcome is how an operation ended.
@@ -42,8 +42,8 @@ type Result struct {
 	Plan     *Plan    `json:"plan,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	// Findings explain OutcomeFailed, OutcomeTimedOut and OutcomeUnconfirmed, as Why would.
-	Findings []lifecycle.Finding `json:"findings,omitempty"`
-	Missing  []string            `json:"missing,omitempty"`
+	Findings []diagnosis.Finding `json:"findings,omitempty"`
+	Missing  diagnosis.Gaps      `json:"missing,omitempty"`
 	// DumpDir is where the evidence was written, if it was.
 	DumpDir string `json:"dumpDir,omitempty"`
 }
@@ -56,8 +56,9 @@ func newResult(js *object, outcome Outcome) *Result {
 // UnfinishedError says that an operation stopped after it had changed something.
 type UnfinishedError struct {
 	// State says how things stand, and Command picks the operation up from any machine.
-	State, Command string
-	Err            error
+	State   string
+	Command diagnosis.Command
+	Err     error
 }
 
 func (e *UnfinishedError) Error() string {

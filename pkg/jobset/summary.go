@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // State is where a JobSet is in its life.
@@ -55,7 +56,7 @@ type Summary struct {
 	ReplicatedJobs  []ReplicatedJobSummary `json:"replicatedJobs"`
 	// Unfinished is set in StateReplacing.
 	Unfinished *UnfinishedChange `json:"unfinished,omitempty"`
-	Missing    []string          `json:"missing,omitempty"`
+	Missing    diagnosis.Gaps    `json:"missing,omitempty"`
 }
 
 // JobCounts count the Jobs of the current attempt.
@@ -88,7 +89,7 @@ type UnfinishedChange struct {
 	Change    string    `json:"change"`
 	StartedAt time.Time `json:"startedAt"`
 	// Command finishes it.
-	Command string `json:"command"`
+	Command diagnosis.Command `json:"command"`
 }
 
 func (s *snapshot) summarize() *Summary {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // Suspend stops the pods of a JobSet and waits until they are gone. Finished Jobs stay finished.
@@ -50,7 +51,7 @@ func planSuspend(js *object, suspend, force bool) (*Plan, error) {
 	case js.DeletionTimestamp != nil:
 		plan.forbid("it is being deleted", "submit it again once it is gone")
 	case js.finished():
-		plan.forbid("it has already finished", "run it again with `"+js.command("restart")+"`")
+		plan.forbid("it has already finished", "run it again with `"+js.command("restart").String()+"`")
 	// A queued JobSet is suspended only until Kueue admits it.
 	case js.managedByKueue() && (suspend || js.Spec.Suspend):
 		plan.discourage("Kueue decides when it runs, and would undo the change",
@@ -72,7 +73,7 @@ func suspendGoal(suspend bool) goal {
 		return outcome, progress, nil
 	}}
 	if suspend {
-		g.resume = func(js *object) string { return js.command("suspend") }
+		g.resume = func(js *object) diagnosis.Command { return js.command("suspend") }
 	}
 	return g
 }

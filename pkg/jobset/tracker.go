@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 var errDeleted = errors.New("was deleted")
@@ -102,21 +103,14 @@ func (t *tracker) snapshots() []*snapshot {
 }
 
 // missing names the stores that could not be read.
-func (t *tracker) missing() (missing []string) {
+func (t *tracker) missing() (missing diagnosis.Gaps) {
 	if err := t.jobs.Err(); err != nil {
-		missing = append(missing, unreadable("jobs", err))
+		missing.Note("jobs", err)
 	}
 	if err := t.pods.Err(); err != nil {
-		missing = append(missing, unreadable("pods", err))
+		missing.Note("pods", err)
 	}
 	return missing
-}
-
-func unreadable(what string, err error) string {
-	if apierrors.IsForbidden(err) {
-		return what + ": forbidden"
-	}
-	return what + ": " + err.Error()
 }
 
 // replacing reports whether a JobSet is between two lives, and fails with errDeleted if it has

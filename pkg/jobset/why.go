@@ -2,7 +2,6 @@ package jobset
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,37 +9,38 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // Causes that only a JobSet has. A diagnosis also uses those of package lifecycle.
 const (
-	CauseReplacementUnfinished lifecycle.Cause = "replacement-unfinished"
-	CauseJobSetDeleting        lifecycle.Cause = "jobset-deleting"
-	CauseJobSetFailed          lifecycle.Cause = "jobset-failed"
-	CauseJobSetQueued          lifecycle.Cause = "jobset-queued"
-	CauseManagedElsewhere      lifecycle.Cause = "managed-elsewhere"
-	CauseAwaitingController    lifecycle.Cause = "awaiting-controller"
-	CauseNoController          lifecycle.Cause = "no-controller"
-	CauseReconcileStalled      lifecycle.Cause = "reconcile-stalled"
-	CauseJobTemplateInvalid    lifecycle.Cause = "job-template-invalid"
-	CauseJobNameTaken          lifecycle.Cause = "job-name-taken"
-	CauseCreateRejected        lifecycle.Cause = "create-rejected"
-	CauseExclusivePlacement    lifecycle.Cause = "exclusive-placement"
-	CauseWaitingForDependency  lifecycle.Cause = "waiting-for-dependency"
+	CauseReplacementUnfinished diagnosis.Cause = "replacement-unfinished"
+	CauseJobSetDeleting        diagnosis.Cause = "jobset-deleting"
+	CauseJobSetFailed          diagnosis.Cause = "jobset-failed"
+	CauseJobSetQueued          diagnosis.Cause = "jobset-queued"
+	CauseManagedElsewhere      diagnosis.Cause = "managed-elsewhere"
+	CauseAwaitingController    diagnosis.Cause = "awaiting-controller"
+	CauseNoController          diagnosis.Cause = "no-controller"
+	CauseReconcileStalled      diagnosis.Cause = "reconcile-stalled"
+	CauseJobTemplateInvalid    diagnosis.Cause = "job-template-invalid"
+	CauseJobNameTaken          diagnosis.Cause = "job-name-taken"
+	CauseCreateRejected        diagnosis.Cause = "create-rejected"
+	CauseExclusivePlacement    diagnosis.Cause = "exclusive-placement"
+	CauseWaitingForDependency  diagnosis.Cause = "waiting-for-dependency"
 )
 
 // Diagnosis says how a JobSet is and why.
 type Diagnosis struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        client.Ref        `json:"metadata"`
-	Verdict         lifecycle.Verdict `json:"verdict"`
+	Verdict         diagnosis.Verdict `json:"verdict"`
 	State           State             `json:"state"`
 	Restarts        int32             `json:"restarts"`
 	// Findings holds root causes only, the earliest first, and is never empty.
-	Findings []lifecycle.Finding `json:"findings"`
+	Findings []diagnosis.Finding `json:"findings"`
 	// Missing lists evidence that could not be read, such as "events: forbidden".
-	Missing []string `json:"missing,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // Why names the first failure of a JobSet, or whatever else keeps it from running.
@@ -76,25 +76,25 @@ func diagnose(ctx context.Context, c *client.Client, s *snapshot, seen *testimon
 	}
 	e := newEvidence(s, seen, time.Now())
 	var (
-		missing []string
+		missing diagnosis.Gaps
 		err     error
 	)
 	if e.events, err = readEvents(ctx, c, s); err != nil {
-		missing, e.eventsUnknown = append(missing, unreadable("events", err)), true
+		missing.Note("events", err)
+		e.eventsUnknown = true
 	}
 	if len(e.suspects) > 0 {
 		diagnoses, err := lifecycle.Explain(ctx, c, e.suspects, lifecycle.CollectOptions{Logs: seen.logs})
 		if err != nil {
-			missing = append(missing, unreadable("evidence about pods", err))
+			missing.Note("evidence about pods", err)
 		}
 		for _, d := range diagnoses {
 			e.diagnoses[d.Metadata.UID] = d
-			missing = append(missing, d.Missing...)
+			missing.Add(d.Missing...)
 		}
 	}
 	d := e.decide()
-	slices.Sort(missing)
-	d.Missing = slices.Compact(missing)
+	d.Missing = missing
 	return d
 }
 
@@ -123,7 +123,7 @@ func newEvidence(s *snapshot, seen *testimony, now time.Time) *evidence {
 }
 
 // A rule returns no findings to let the next one try.
-type rule func(*evidence) (lifecycle.Verdict, []lifecycle.Finding)
+type rule func(*evidence) (diagnosis.Verdict, []diagnosis.Finding)
 
 // Earlier rules find the causes whose symptoms later ones would report.
 var rules = []rule{

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // The rules in this file find out why the JobSet controller has not done its part.
@@ -18,7 +18,7 @@ import (
 // controllerPatience is how long the controller may take to act before that counts as a fault.
 const controllerPatience = 15 * time.Second
 
-const controllerLogCommand = "kubectl logs -n jobset-system deployment/jobset-controller-manager"
+var controllerLogCommand = diagnosis.Kubectl("jobset-system", "logs", "deployment/jobset-controller-manager")
 
 // missingJobs names the Jobs that the controller should have created by now.
 func (e *evidence) missingJobs() (names []string) {
@@ -40,7 +40,7 @@ func (e *evidence) missingJobs() (names []string) {
 	return names
 }
 
-func creationRefused(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+func creationRefused(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 	js, missing := e.js, e.missingJobs()
 	event := e.events.latest(js.UID, "JobCreationFailed", "HeadlessServiceCreationFailed", "PVCCreationFailed")
 	if len(missing) == 0 || event == nil {
@@ -66,7 +66,7 @@ func creationRefused(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 	f := found(CauseCreateRejected, "the controller cannot create its %s: %s", what, message)
 	switch {
 	case strings.Contains(message, "exceeded quota"):
-		f.Cause = lifecycle.CauseQuotaExceeded
+		f.Cause = diagnosis.CauseQuotaExceeded
 		f = f.try(js.kubectl("describe", "resourcequota"))
 	case strings.Contains(message, "already exists"):
 		// A replacement leaves such events behind, and so does a Job that is on its way out.
@@ -78,35 +78,35 @@ func creationRefused(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 		f = found(CauseJobTemplateInvalid, "the Job API rejects its template: %s", message).
 			try(js.kubectl("delete", "jobset", js.Name)).permanent()
 	}
-	return f.because(lifecycle.SourceEvent, "%s, last at %s", event.Reason, clock(podfacts.LastSeen(event))).
-		because(lifecycle.SourceStatus, "not created: %s", some(missing)).as(lifecycle.Failing)
+	return f.because(diagnosis.SourceEvent, "%s, last at %s", event.Reason, clock(podfacts.LastSeen(event))).
+		because(diagnosis.SourceStatus, "not created: %s", some(missing)).as(diagnosis.Failing)
 }
 
-func controllerAbsent(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+func controllerAbsent(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 	if e.js.reconciled() || len(e.jobs) > 0 {
 		return nothing()
 	}
 	if e.now.Sub(e.js.CreationTimestamp.Time) < controllerPatience {
-		return found(CauseAwaitingController, "the JobSet controller has not picked it up yet").try(readyCommand(e.js)).as(lifecycle.Waiting)
+		return found(CauseAwaitingController, "the JobSet controller has not picked it up yet").try(readyCommand(e.js)).as(diagnosis.Waiting)
 	}
 	if e.eventsUnknown {
-		return found(lifecycle.CauseUnknown, "the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
-			try(controllerCommand).as(lifecycle.Unknown)
+		return found(diagnosis.CauseUnknown, "the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
+			try(controllerCommand).as(diagnosis.Unknown)
 	}
 	return found(CauseNoController, "no JobSet controller has acted on it").
-		because(lifecycle.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure", clock(e.js.CreationTimestamp.Time)).
-		try(controllerCommand, controllerLogCommand).as(lifecycle.Failing)
+		because(diagnosis.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure", clock(e.js.CreationTimestamp.Time)).
+		try(controllerCommand, controllerLogCommand).as(diagnosis.Failing)
 }
 
-func reconcileStalled(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+func reconcileStalled(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 	js := e.js
 	for i := range js.Spec.ReplicatedJobs {
 		rjob := &js.Spec.ReplicatedJobs[i]
 		jobs := slices.DeleteFunc(e.current(rjob), func(job *batchv1.Job) bool { return !awaitsResize(rjob, job) })
 		if reason := jobAPIObjection(rjob, rjob.pods()); reason != "" && len(jobs) > 0 {
 			return found(CauseReconcileStalled, "the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
-				because(lifecycle.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, plural(rjob.pods(), "pod"), jobs[0].Name, jobPods(jobs[0])).
-				try(js.command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(jobPods(jobs[0])))).permanent().as(lifecycle.Failing)
+				because(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, plural(rjob.pods(), "pod"), jobs[0].Name, jobPods(jobs[0])).
+				try(js.command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(jobPods(jobs[0])))).permanent().as(diagnosis.Failing)
 		}
 	}
 	owed, quiet := e.owed(), e.lastActivity()
@@ -114,8 +114,8 @@ func reconcileStalled(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 		return nothing()
 	}
 	return found(CauseReconcileStalled, "the JobSet controller is down or stuck: %s", owed).
-		because(lifecycle.SourceStatus, "neither the JobSet nor its Jobs have changed since %s", clock(quiet)).
-		try(controllerCommand, controllerLogCommand).as(lifecycle.Failing)
+		because(diagnosis.SourceStatus, "neither the JobSet nor its Jobs have changed since %s", clock(quiet)).
+		try(controllerCommand, controllerLogCommand).as(diagnosis.Failing)
 }
 
 // owed describes something that the controller should have done, or is empty.

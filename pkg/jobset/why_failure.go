@@ -10,12 +10,13 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // The rules in this file find the first failure.
 
-func failed(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+func failed(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 	c := e.js.condition("Failed")
 	if c == nil {
 		return nothing()
@@ -24,19 +25,19 @@ func failed(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 	if len(findings) == 0 {
 		f := found(CauseJobSetFailed, "the JobSet failed: %s", c.Message)
 		if job := blamedJob(c.Message); job != "" {
-			f = found(lifecycle.CauseJobFailed, "Job %s failed first, and can no longer be read", job)
+			f = found(diagnosis.CauseJobFailed, "Job %s failed first, and can no longer be read", job)
 		}
 		findings = []finding{f}
 	}
 	last := &findings[len(findings)-1]
 	*last = e.withHistory(*last).
-		because(lifecycle.SourceStatus, "the JobSet failed at %s%s: %s", clock(c.LastTransitionTime.Time), e.afterRestarts(), c.Reason).
+		because(diagnosis.SourceStatus, "the JobSet failed at %s%s: %s", clock(c.LastTransitionTime.Time), e.afterRestarts(), c.Reason).
 		try(e.js.command("restart")).permanent()
-	return lifecycle.Failing, finish(findings)
+	return diagnosis.Failing, finish(findings)
 }
 
 // beingRestarted covers a JobSet that has not yet recovered from a failure.
-func beingRestarted(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
+func beingRestarted(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 	pending := slices.ContainsFunc(e.jobs, jobFailed) || e.js.condition("RestartingJobSet") != nil && !e.converge("").reached()
 	if !pending {
 		return nothing()
@@ -55,16 +56,16 @@ func beingRestarted(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 	last := &findings[len(findings)-1]
 	*last = e.withHistory(*last)
 	last.Permanent = false
-	if verdict != lifecycle.Failing || slices.ContainsFunc(e.jobs, jobFailed) {
+	if verdict != diagnosis.Failing || slices.ContainsFunc(e.jobs, jobFailed) {
 		now = nil
 	}
-	return lifecycle.Failing, append(finish(findings), now...)
+	return diagnosis.Failing, append(finish(findings), now...)
 }
 
-func finish(findings []finding) []lifecycle.Finding {
-	out := make([]lifecycle.Finding, len(findings))
+func finish(findings []finding) []diagnosis.Finding {
+	out := make([]diagnosis.Finding, len(findings))
 	for i, f := range findings {
-		out[i] = lifecycle.Finding(f)
+		out[i] = diagnosis.Finding(f)
 	}
 	return out
 }
@@ -79,7 +80,7 @@ func (e *evidence) failureFindings() (findings []finding) {
 	for i, f := range e.failures {
 		next := e.explainFailure(f)
 		if i > 0 && f.job.Name == e.failures[i-1].job.Name && next.Cause == findings[len(findings)-1].Cause {
-			again := findings[len(findings)-1].because(lifecycle.SourceStatus, "it failed the same way in attempt %d", f.attempt())
+			again := findings[len(findings)-1].because(diagnosis.SourceStatus, "it failed the same way in attempt %d", f.attempt())
 			findings[len(findings)-1] = again.try(next.Next...)
 			continue
 		}
@@ -89,7 +90,7 @@ func (e *evidence) failureFindings() (findings []finding) {
 }
 
 func (e *evidence) goneFailure(job, effect string) finding {
-	return found(lifecycle.CauseJobFailed, "Job %s failed and %s; its pods and their logs were deleted with it", job, effect).
+	return found(diagnosis.CauseJobFailed, "Job %s failed and %s; its pods and their logs were deleted with it", job, effect).
 		try(e.js.command("wait", "--dump", "evidence"))
 }
 
@@ -103,7 +104,7 @@ func (e *evidence) explainFailure(f failure) finding {
 		return e.failureWithoutPod(f.job, condition, when)
 	}
 	cause := finding(e.diagnoses[f.pod.UID].Findings[0])
-	if verdict := cause.Cause.Verdict(); verdict == lifecycle.Healthy || verdict == lifecycle.Waiting {
+	if verdict := cause.Cause.Verdict(); verdict == diagnosis.Healthy || verdict == diagnosis.Waiting {
 		cause = e.lastCrash(f.pod, cause)
 	}
 	cause.Summary = fmt.Sprintf("pod %s failed first%s: %s", f.pod.Name, when, cause.Summary)
@@ -111,7 +112,7 @@ func (e *evidence) explainFailure(f failure) finding {
 		// Commands about a pod that is gone would only fail.
 		cause.Next = nil
 	}
-	return cause.because(lifecycle.SourceStatus, "Job %s: %s: %s", f.job.Name, condition.Reason, condition.Message)
+	return cause.because(diagnosis.SourceStatus, "Job %s: %s: %s", f.job.Name, condition.Reason, condition.Message)
 }
 
 // lastCrash describes a pod whose present state, restarted or terminating, hides its failure.
@@ -124,7 +125,7 @@ func (e *evidence) lastCrash(pod *corev1.Pod, present finding) finding {
 			}
 			f.Container = status.Name
 			for _, line := range e.logTail(pod, status.Name) {
-				f = f.because(lifecycle.SourceLog, "%s", text.Truncate(line, 500))
+				f = f.because(diagnosis.SourceLog, "%s", text.Truncate(line, 500))
 			}
 			return f
 		}
@@ -144,17 +145,17 @@ func (e *evidence) logTail(pod *corev1.Pod, container string) []string {
 }
 
 func (e *evidence) failureWithoutPod(job *batchv1.Job, condition *batchv1.JobCondition, when string) finding {
-	f := found(lifecycle.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, condition.Message)
+	f := found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, condition.Message)
 	switch {
 	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
 		f.Cause = lifecycle.CauseDeadlineExceeded
 		if deadline := job.Spec.ActiveDeadlineSeconds; deadline != nil {
-			f = f.because(lifecycle.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
+			f = f.because(diagnosis.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
 		}
 	case job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
-		f = f.because(lifecycle.SourceSpec, "with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
+		f = f.because(diagnosis.SourceSpec, "with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
 	default:
-		f = f.because(lifecycle.SourceStatus, "no failed pod can be found; a pod that is deleted or evicted counts as a failure")
+		f = f.because(diagnosis.SourceStatus, "no failed pod can be found; a pod that is deleted or evicted counts as a failure")
 	}
 	return f.try(e.js.kubectl("describe", "job", job.Name))
 }
@@ -166,7 +167,7 @@ func (e *evidence) withHistory(f finding) finding {
 		restarts = events{restarts[0], restarts[len(restarts)-1]}
 	}
 	for _, event := range restarts {
-		f = f.because(lifecycle.SourceEvent, "restarted at %s, after Job %s failed", clock(podfacts.FirstSeen(event)), blamedJob(event.Message))
+		f = f.because(diagnosis.SourceEvent, "restarted at %s, after Job %s failed", clock(podfacts.FirstSeen(event)), blamedJob(event.Message))
 	}
 	return f
 }

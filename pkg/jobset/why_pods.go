@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -60,24 +60,24 @@ func (s *snapshot) unwellPods() (pods []*corev1.Pod) {
 }
 
 // podsUnwell reports each cause that keeps pods from being created or from being ready, once.
-func podsUnwell(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
-	byVerdict := map[lifecycle.Verdict][]lifecycle.Finding{}
-	var worst lifecycle.Verdict
-	note := func(verdict lifecycle.Verdict, f finding) {
-		if !slices.ContainsFunc(byVerdict[verdict], func(other lifecycle.Finding) bool { return other.Cause == f.Cause }) {
-			byVerdict[verdict], worst = append(byVerdict[verdict], lifecycle.Finding(f)), worst.Worse(verdict)
+func podsUnwell(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
+	byVerdict := map[diagnosis.Verdict][]diagnosis.Finding{}
+	var worst diagnosis.Verdict
+	note := func(verdict diagnosis.Verdict, f finding) {
+		if !slices.ContainsFunc(byVerdict[verdict], func(other diagnosis.Finding) bool { return other.Cause == f.Cause }) {
+			byVerdict[verdict], worst = append(byVerdict[verdict], diagnosis.Finding(f)), worst.Worse(verdict)
 		}
 	}
 	short := map[string]*batchv1.Job{}
 	for _, job := range e.shortJobs() {
 		short[string(job.UID)] = job
 		if f, refused := e.podsRefused(job); refused {
-			note(lifecycle.Failing, f)
+			note(diagnosis.Failing, f)
 		}
 	}
 	for _, pod := range e.suspects {
 		d, job := e.diagnoses[pod.UID], short[string(controllerUID(pod))]
-		if job == nil || d.Verdict == lifecycle.Healthy {
+		if job == nil || d.Verdict == diagnosis.Healthy {
 			continue
 		}
 		for _, cause := range d.Findings {
@@ -85,7 +85,7 @@ func podsUnwell(e *evidence) (lifecycle.Verdict, []lifecycle.Finding) {
 			f.Summary = fmt.Sprintf("pod %s: %s", pod.Name, f.Summary)
 			// The Job replaces a failed pod, so its failure is not the JobSet's last word.
 			f.Permanent = f.Permanent && !podfacts.Ended(pod)
-			note(d.Verdict, f.because(lifecycle.SourceStatus, "the JobSet has %s", e.converge("").progress(false).Message))
+			note(d.Verdict, f.because(diagnosis.SourceStatus, "the JobSet has %s", e.converge("").progress(false).Message))
 		}
 	}
 	return worst, byVerdict[worst]
@@ -107,11 +107,11 @@ func (e *evidence) podsRefused(job *batchv1.Job) (finding, bool) {
 	if reason == "" {
 		reason = strings.TrimPrefix(event.Message, "Error creating: ")
 	}
-	f := found(lifecycle.CausePodCreateRejected, "Job %s cannot create its pods: %s", job.Name, reason).
-		because(lifecycle.SourceEvent, "FailedCreate, last at %s", clock(podfacts.LastSeen(event))).
-		because(lifecycle.SourceStatus, "it has %d of %s", job.Status.Active, plural(concurrentPods(&job.Spec), "pod"))
+	f := found(diagnosis.CausePodCreateRejected, "Job %s cannot create its pods: %s", job.Name, reason).
+		because(diagnosis.SourceEvent, "FailedCreate, last at %s", clock(podfacts.LastSeen(event))).
+		because(diagnosis.SourceStatus, "it has %d of %s", job.Status.Active, plural(concurrentPods(&job.Spec), "pod"))
 	if strings.Contains(reason, "quota") {
-		f.Cause = lifecycle.CauseQuotaExceeded
+		f.Cause = diagnosis.CauseQuotaExceeded
 		return f.try(e.js.kubectl("describe", "resourcequota")), true
 	}
 	return f.try(e.js.kubectl("describe", "job", job.Name)), true
@@ -125,10 +125,10 @@ func exclusively(f finding, job *batchv1.Job, pod *corev1.Pod) finding {
 		return f
 	}
 	if f.Cause != lifecycle.CauseUnschedulablePodAffinity {
-		return f.because(lifecycle.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
+		return f.because(diagnosis.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
 	}
 	f.Cause = CauseExclusivePlacement
 	f.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
-	f.Next = []string{text.Command("kubectl", "get", "nodes", "-L", topology), text.Command("kubectl", "get", "pods", "-A", "-o", "wide", "-l", labelName)}
+	f.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology), diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", labelName)}
 	return f
 }

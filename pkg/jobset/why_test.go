@@ -9,7 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 type scene struct {
@@ -36,7 +36,7 @@ func TestDiagnosis(t *testing.T) {
 		name    string
 		shape   shape
 		prepare func(*scene)
-		verdict lifecycle.Verdict
+		verdict diagnosis.Verdict
 		// want holds the start of each finding, as "cause: summary".
 		want []string
 	}{
@@ -44,20 +44,20 @@ func TestDiagnosis(t *testing.T) {
 			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
 			addPod(sc.snapshot, sc.failJob(1, 9), 0, 1, 6)
 			addPod(sc.snapshot, sc.jobs[1], 3, 2, 5)
-		}, lifecycle.Failing, []string{"container-crash: pod js-w-1-3 failed first"}},
+		}, diagnosis.Failing, []string{"container-crash: pod js-w-1-3 failed first"}},
 		{"not a sibling that was stopped in the same second", shape{status: failedStatus}, func(sc *scene) {
 			addPod(sc.snapshot, sc.failJob(0, 8), 0, 143, 7).DeletionTimestamp = new(second(8))
 			addPod(sc.snapshot, sc.jobs[0], 1, 143, 7)
 			addPod(sc.snapshot, sc.jobs[0], 2, 1, 7)
-		}, lifecycle.Failing, []string{"container-crash: pod js-w-0-2 failed first"}},
+		}, diagnosis.Failing, []string{"container-crash: pod js-w-0-2 failed first"}},
 		{"a deadline, not a crash that was retried", shape{status: failedStatus}, func(sc *scene) {
 			end(sc.jobs[0], batchv1.JobFailed, batchv1.JobReasonDeadlineExceeded, 60)
 			addPod(sc.snapshot, sc.jobs[0], 0, 1, 2)
-		}, lifecycle.Failing, []string{"deadline-exceeded: Job js-w-0 failed first"}},
+		}, diagnosis.Failing, []string{"deadline-exceeded: Job js-w-0 failed first"}},
 		{"an earlier attempt known from its event", shape{status: failedStatus + "restarts: 1"}, func(sc *scene) {
 			sc.event("RestartJobSetFailurePolicyAction", "applying (first failed job: js-w-1)")
 			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
-		}, lifecycle.Failing, []string{"job-failed: Job js-w-1 failed and caused the first restart", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
+		}, diagnosis.Failing, []string{"job-failed: Job js-w-1 failed and caused the first restart", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
 		{"an earlier attempt that a wait saw", shape{status: failedStatus + "restarts: 1"}, func(sc *scene) {
 			earlier := shape{}.running(t)
 			job := earlier.jobs[1]
@@ -67,34 +67,34 @@ func TestDiagnosis(t *testing.T) {
 			pod.Status.ContainerStatuses[0].State.Terminated.Reason = "OOMKilled"
 			sc.seen = testimony{failedJobs: []*batchv1.Job{job}, pods: []*corev1.Pod{pod}}
 			addPod(sc.snapshot, sc.failJob(0, 8), 0, 1, 7)
-		}, lifecycle.Failing, []string{"oom-killed: pod js-w-1-2 failed first in attempt 1", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
+		}, diagnosis.Failing, []string{"oom-killed: pod js-w-1-2 failed first in attempt 1", "container-crash: pod js-w-0-0 failed first in attempt 2"}},
 		{"a pod that its Job has replaced", shape{}, func(sc *scene) { addPod(sc.snapshot, sc.jobs[0], 0, 1, 2) },
-			lifecycle.Healthy, []string{"healthy: the JobSet is running with 8/8 pods ready"}},
+			diagnosis.Healthy, []string{"healthy: the JobSet is running with 8/8 pods ready"}},
 		{"a quota that stops a Job partway through its work", shape{rjobs: `{name: w, template: {spec: {parallelism: 2, completions: 9}}}`}, func(sc *scene) {
 			sc.jobs[0].Status = batchv1.JobStatus{Succeeded: 4, CompletedIndexes: "0-3"}
 			sc.event("FailedCreate", `Error creating: pods "js-w-0-4" is forbidden: exceeded quota: gpus`)
 			sc.events[0].InvolvedObject.UID = sc.jobs[0].UID
-		}, lifecycle.Failing, []string{"quota-exceeded: Job js-w-0 cannot create its pods"}},
-		{"just created", shape{}, (*scene).untouched, lifecycle.Waiting, []string{"awaiting-controller"}},
-		{"never picked up", shape{}, func(sc *scene) { sc.untouched(); sc.age = time.Minute }, lifecycle.Failing, []string{"no-controller"}},
+		}, diagnosis.Failing, []string{"quota-exceeded: Job js-w-0 cannot create its pods"}},
+		{"just created", shape{}, (*scene).untouched, diagnosis.Waiting, []string{"awaiting-controller"}},
+		{"never picked up", shape{}, func(sc *scene) { sc.untouched(); sc.age = time.Minute }, diagnosis.Failing, []string{"no-controller"}},
 		{"an old event about a Job that exists now", shape{}, func(sc *scene) {
 			sc.event("JobCreationFailed", `job "js-w-0" creation failed with error: jobs.batch "js-w-0" already exists`)
 			sc.jobs = sc.jobs[:1]
-		}, lifecycle.Waiting, []string{"pods-pending"}},
-		{"a suspension that has just been asked for", shape{spec: "suspend: true,"}, func(*scene) {}, lifecycle.Waiting, []string{"workload-suspended"}},
+		}, diagnosis.Waiting, []string{"pods-pending"}},
+		{"a suspension that has just been asked for", shape{spec: "suspend: true,"}, func(*scene) {}, diagnosis.Waiting, []string{"workload-suspended"}},
 		{"a suspension that nothing acts on", shape{spec: "suspend: true,"}, func(sc *scene) { sc.age = time.Minute },
-			lifecycle.Failing, []string{"reconcile-stalled: the JobSet controller is down or stuck: it has not suspended Job js-w-0"}},
+			diagnosis.Failing, []string{"reconcile-stalled: the JobSet controller is down or stuck: it has not suspended Job js-w-0"}},
 		{"successes that nothing acts on", shape{}, func(sc *scene) {
 			succeed(sc.jobs[0])
 			succeed(sc.jobs[1])
 			sc.age = time.Minute
-		}, lifecycle.Failing, []string{"reconcile-stalled"}},
-		{"Jobs out of sight", shape{}, func(sc *scene) { sc.jobs, sc.jobsUnknown = nil, true }, lifecycle.Unknown, []string{"unknown"}},
+		}, diagnosis.Failing, []string{"reconcile-stalled"}},
+		{"Jobs out of sight", shape{}, func(sc *scene) { sc.jobs, sc.jobsUnknown = nil, true }, diagnosis.Unknown, []string{"unknown"}},
 		{"a replacement whose lease is fresh", shape{}, func(sc *scene) { sc.unfinished = &record{old: sc.js, renewedAt: created} },
-			lifecycle.Waiting, []string{"replacement-unfinished"}},
+			diagnosis.Waiting, []string{"replacement-unfinished"}},
 		{"a replacement whose lease has run out", shape{}, func(sc *scene) {
 			sc.unfinished, sc.age = &record{old: sc.js, renewedAt: created}, time.Minute
-		}, lifecycle.Failing, []string{"replacement-unfinished"}},
+		}, diagnosis.Failing, []string{"replacement-unfinished"}},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

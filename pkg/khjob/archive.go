@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const archiveVersion = 1
@@ -79,7 +79,7 @@ func (item *ReapItem) result() *CheckRun {
 	}
 	run := &CheckRun{
 		TypeMeta: client.TypeMeta("CheckRun"), Ref: item.Ref, API: item.api, Check: item.Name,
-		Verdict: Unknown, Summary: "an orphan: its khjob or check is gone", Errors: []string{}, Findings: []lifecycle.Finding{},
+		Verdict: Unknown, Summary: "an orphan: its khjob or check is gone", Errors: []string{}, Findings: []diagnosis.Finding{},
 	}
 	run.UID = item.Objects[0].UID
 	if item.state != nil {

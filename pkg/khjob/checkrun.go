@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -50,11 +51,11 @@ type CheckRun struct {
 	CreatedAt  metav1.Time     `json:"createdAt,omitzero"`
 	FinishedAt metav1.Time     `json:"finishedAt,omitzero"`
 	// Findings say why the run has not passed.
-	Findings []lifecycle.Finding `json:"findings"`
+	Findings []diagnosis.Finding `json:"findings"`
 	// Logs are the ends of the checker's logs, where the operation read them.
 	Logs []ContainerLog `json:"logs,omitempty"`
 	// Missing lists evidence that could not be read.
-	Missing []string `json:"missing,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 	// Managed says that Start made the run.
 	Managed bool `json:"managed"`
 	// Removed says that the run has been deleted.

@@ -89,13 +89,6 @@ func (k *Cluster) reread(ctx context.Context, old record, need strictness) (reco
 
 func (in *inventory) noteMissing(what string, err error) {
 	if err != nil && !client.IsNotInstalled(err) {
-		in.missing = append(in.missing, missingNote(what, err))
+		in.missing.Note(what, err)
 	}
-}
-
-func missingNote(what string, err error) string {
-	if apierrors.IsForbidden(err) {
-		return what + ": forbidden"
-	}
-	return what + ": " + err.Error()
 }

@@ -3,7 +3,6 @@ package khjob
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -28,10 +28,10 @@ func (k *Cluster) Diagnose(ctx context.Context, run *CheckRun) {
 	case podMayExplain(run):
 		diagnoses, err := lifecycle.Explain(ctx, k.client, []*corev1.Pod{pod}, lifecycle.CollectOptions{Logs: run.captured})
 		if err != nil {
-			run.noteMissing(missingNote("the pod's diagnosis", err))
+			run.Missing.Note("the pod's diagnosis", err)
 			break
 		}
-		run.noteMissing(diagnoses[0].Missing...)
+		run.Missing.Add(diagnoses[0].Missing...)
 		if faults := faultsOf(diagnoses[0]); len(faults) > 0 {
 			run.Findings = adopt(run, faults)
 		}
@@ -44,16 +44,8 @@ func (k *Cluster) Diagnose(ctx context.Context, run *CheckRun) {
 	k.keepObjects(ctx, run)
 }
 
-func (run *CheckRun) noteMissing(notes ...string) {
-	for _, note := range notes {
-		if !slices.Contains(run.Missing, note) {
-			run.Missing = append(run.Missing, note)
-		}
-	}
-}
-
-func (run *CheckRun) cite(source lifecycle.Source, text string) {
-	run.Findings[0].Evidence = append(run.Findings[0].Evidence, lifecycle.Evidence{Source: source, Text: text})
+func (run *CheckRun) cite(source diagnosis.Source, text string) {
+	run.Findings[0].Evidence = append(run.Findings[0].Evidence, diagnosis.Evidence{Source: source, Text: text})
 }
 
 // citeEvictedPod quotes the warnings about a pod that v2 has evicted, which are all that is left of it.
@@ -70,10 +62,10 @@ func (k *Cluster) citeEvictedPod(ctx context.Context, run *CheckRun) {
 		return nil
 	})
 	if err != nil {
-		run.noteMissing(missingNote("events", err))
+		run.Missing.Note("events", err)
 	}
 	for _, warning := range warnings[:min(len(warnings), limit)] {
-		run.cite(lifecycle.SourceEvent, warning)
+		run.cite(diagnosis.SourceEvent, warning)
 	}
 }
 
@@ -91,7 +83,7 @@ func (k *Cluster) citeUnreadableNeighbours(ctx context.Context, run *CheckRun) {
 		}
 	}
 	if len(names) > 0 {
-		run.cite(lifecycle.SourceSpec, "Kuberhealthy refuses all reports while a HealthCheck has a timeout that it cannot read: "+strings.Join(names, ", "))
+		run.cite(diagnosis.SourceSpec, "Kuberhealthy refuses all reports while a HealthCheck has a timeout that it cannot read: "+strings.Join(names, ", "))
 	}
 }
 

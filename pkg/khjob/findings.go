@@ -1,51 +1,50 @@
 package khjob
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // The causes that are about a run. When its pod is at fault, the pod's own cause takes their place.
 const (
-	causeCheckFailed       lifecycle.Cause = "check-failed"
-	causeInProgress        lifecycle.Cause = "check-in-progress"
-	causeNoController      lifecycle.Cause = "no-controller"
-	causeNoReport          lifecycle.Cause = "checker-never-reported"
-	causePodNotStarted     lifecycle.Cause = "checker-not-started"
-	causePodNotExited      lifecycle.Cause = "checker-never-exited"
-	causePodDeleted        lifecycle.Cause = "checker-deleted"
-	causePodRefused                        = lifecycle.CausePodCreateRejected
-	causeBadTimeout        lifecycle.Cause = "bad-timeout"
-	causeExecutionError    lifecycle.Cause = "execution-error"
-	causeControllerStopped lifecycle.Cause = "controller-stopped"
-	causeAbandoned         lifecycle.Cause = "run-abandoned"
-	causeRunDeleted        lifecycle.Cause = "run-deleted"
-	causeResultLost        lifecycle.Cause = "result-lost"
-	causeStateShared       lifecycle.Cause = "state-shared"
-	causeResultsConflict   lifecycle.Cause = "results-conflict"
+	causeCheckFailed       diagnosis.Cause = "check-failed"
+	causeInProgress        diagnosis.Cause = "check-in-progress"
+	causeNoController      diagnosis.Cause = "no-controller"
+	causeNoReport          diagnosis.Cause = "checker-never-reported"
+	causePodNotStarted     diagnosis.Cause = "checker-not-started"
+	causePodNotExited      diagnosis.Cause = "checker-never-exited"
+	causePodDeleted        diagnosis.Cause = "checker-deleted"
+	causeBadTimeout        diagnosis.Cause = "bad-timeout"
+	causeExecutionError    diagnosis.Cause = "execution-error"
+	causeControllerStopped diagnosis.Cause = "controller-stopped"
+	causeAbandoned         diagnosis.Cause = "run-abandoned"
+	causeRunDeleted        diagnosis.Cause = "run-deleted"
+	causeResultLost        diagnosis.Cause = "result-lost"
+	causeStateShared       diagnosis.Cause = "state-shared"
+	causeResultsConflict   diagnosis.Cause = "results-conflict"
 )
 
 // runFindings explains a verdict from the run's own objects, with no further request.
-func runFindings(run *CheckRun, now time.Time) []lifecycle.Finding {
+func runFindings(run *CheckRun, now time.Time) []diagnosis.Finding {
 	if run.Verdict == Passed {
-		return []lifecycle.Finding{}
+		return []diagnosis.Finding{}
 	}
 	if podMayExplain(run) {
 		if faults := podFaults(run.outcome.pod, now); len(faults) > 0 {
 			return adopt(run, faults)
 		}
 	}
-	finding := lifecycle.Finding{Cause: run.outcome.cause, Summary: run.Summary, Next: nextSteps(run), Permanent: run.Verdict.Over()}
+	finding := diagnosis.Finding{Cause: run.outcome.cause, Summary: run.Summary, Next: nextSteps(run), Permanent: run.Verdict.Over()}
 	for _, text := range slices.Concat(run.Errors, background(run)) {
-		finding.Evidence = append(finding.Evidence, lifecycle.Evidence{Source: lifecycle.SourceStatus, Text: text})
+		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Source: diagnosis.SourceStatus, Text: text})
 	}
-	return []lifecycle.Finding{finding}
+	return []diagnosis.Finding{finding}
 }
 
 // podMayExplain is false once the checker has reported: its exit code then means nothing.
@@ -54,35 +53,37 @@ func podMayExplain(run *CheckRun) bool {
 }
 
 // podFaults reads the pod's status alone.
-func podFaults(pod *corev1.Pod, now time.Time) []lifecycle.Finding {
+func podFaults(pod *corev1.Pod, now time.Time) []diagnosis.Finding {
 	return faultsOf(lifecycle.Diagnose(pod, nil, now))
 }
 
-func faultsOf(diagnosis lifecycle.PodDiagnosis) []lifecycle.Finding {
-	if diagnosis.Verdict != lifecycle.Failing {
+func faultsOf(d lifecycle.PodDiagnosis) []diagnosis.Finding {
+	if d.Verdict != diagnosis.Failing {
 		return nil
 	}
-	return diagnosis.Findings
+	return d.Findings
 }
 
 // cannotStart is true only for faults that waiting does not mend, unlike a lack of room.
 func cannotStart(pod *corev1.Pod, now time.Time) bool {
-	return !hasStarted(pod) && slices.ContainsFunc(podFaults(pod, now), func(f lifecycle.Finding) bool { return f.Permanent })
+	return !hasStarted(pod) && slices.ContainsFunc(podFaults(pod, now), func(f diagnosis.Finding) bool { return f.Permanent })
 }
 
 // adopt makes a pod's findings the run's. A checker pod is mended in its check, never in place.
-func adopt(run *CheckRun, findings []lifecycle.Finding) []lifecycle.Finding {
+func adopt(run *CheckRun, findings []diagnosis.Finding) []diagnosis.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
-		findings[i].Next = slices.DeleteFunc(slices.Clone(findings[i].Next), podChange.MatchString)
+		findings[i] = findings[i].Without(changesOrAwaitsPod)
 		if len(findings[i].Next) == 0 {
-			findings[i].Next = []string{showRun(run)}
+			findings[i].Next = []diagnosis.Command{showRun(run)}
 		}
 	}
 	return findings
 }
 
-var podChange = regexp.MustCompile(`^kubectl (set|edit|patch|vk pod wait) `)
+func changesOrAwaitsPod(c diagnosis.Command) bool {
+	return c.Changes && c.Namespace != "" || slices.Equal(c.Args[:min(len(c.Args), 3)], []string{"vk", "pod", "wait"})
+}
 
 // background is what Kuberhealthy's objects do not say for themselves.
 func background(run *CheckRun) []string {
@@ -101,22 +102,22 @@ func background(run *CheckRun) []string {
 	return nil
 }
 
-func nextSteps(run *CheckRun) []string {
+func nextSteps(run *CheckRun) []diagnosis.Command {
 	switch run.outcome.cause {
 	case causeInProgress:
-		return []string{text.Command("kubectl", "khjob", "wait", run.Name, "-n", run.Namespace)}
+		return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "wait", run.Name)}
 	case causeNoController, causeControllerStopped, causeAbandoned:
-		return []string{"kubectl get deployments -A --field-selector metadata.name=kuberhealthy"}
+		return []diagnosis.Command{diagnosis.Kubectl("", "get", "deployments", "-A", "--field-selector", "metadata.name=kuberhealthy")}
 	case causeRunDeleted:
-		return []string{text.Command("kubectl", "khjob", "list", "-n", run.Namespace)}
+		return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "list")}
 	case causeCheckFailed, causeNoReport, causePodNotExited:
 		if run.Pod != "" {
-			return []string{text.Command("kubectl", "khjob", "logs", run.Name, "-n", run.Namespace)}
+			return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "logs", run.Name)}
 		}
 	}
-	return []string{showRun(run)}
+	return []diagnosis.Command{showRun(run)}
 }
 
-func showRun(run *CheckRun) string {
-	return text.Command("kubectl", "get", run.API.runResource().GroupResource().String(), run.Name, "-n", run.Namespace, "-o", "yaml")
+func showRun(run *CheckRun) diagnosis.Command {
+	return diagnosis.Kubectl("", "get", run.API.runResource().GroupResource().String(), run.Name, "-n", run.Namespace, "-o", "yaml")
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // LogsOptions choose what Logs reads.
@@ -74,13 +75,13 @@ func checkContainer(pod *corev1.Pod, name string) error {
 func noLogs(run *CheckRun) error {
 	reason := "its checker pod is gone"
 	switch {
-	case slices.Contains(run.Missing, "pods: forbidden"):
+	case run.Missing.Forbids("pods"):
 		return errors.New("cannot find the checker pod: listing pods is forbidden")
 	case run.outcome.pod != nil:
 		reason = "its checker pod has not started"
 	case !run.Verdict.Over():
 		reason = "it has no checker pod yet; --follow waits for one"
-	case run.outcome.cause == causeNoController || run.outcome.cause == causePodRefused:
+	case run.outcome.cause == causeNoController || run.outcome.cause == diagnosis.CausePodCreateRejected:
 		reason = run.Summary
 	case run.API == V2 && run.Verdict == Errored:
 		reason += ": Kuberhealthy v2 evicts it before it records an error, so only run, wait and logs --follow see such logs"

@@ -91,7 +91,7 @@ func (t *logTap) store(run *CheckRun) {
 	t.readers.Wait()
 	for _, log := range t.logs {
 		if log.err != nil {
-			run.noteMissing(missingNote("logs", log.err))
+			run.Missing.Note("logs", log.err)
 		}
 		if len(log.lines) == 0 {
 			continue

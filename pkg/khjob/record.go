@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // record is all that the cluster says about one run. It has either a job or a healthCheck.
@@ -29,7 +31,7 @@ type record struct {
 	pods []*corev1.Pod
 	// gone says that the job or healthCheck was deleted, and this is its last known form.
 	gone    bool
-	missing []string
+	missing diagnosis.Gaps
 }
 
 func (r record) api() API {
@@ -84,7 +86,7 @@ type inventory struct {
 	checks       []*metav1.PartialObjectMetadata
 	healthChecks []*healthCheck
 	pods         []*corev1.Pod
-	missing      []string
+	missing      diagnosis.Gaps
 	checksUnread bool
 }
 

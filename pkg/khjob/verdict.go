@@ -11,7 +11,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -33,7 +33,7 @@ type moment struct {
 // outcome is a verdict with its grounds.
 type outcome struct {
 	verdict Verdict
-	cause   lifecycle.Cause
+	cause   diagnosis.Cause
 	summary string
 	errors  []string
 	// pod is this very run's checker pod, if it is known.
@@ -46,7 +46,7 @@ type outcome struct {
 	awaitsReport bool
 }
 
-func (o outcome) is(verdict Verdict, cause lifecycle.Cause, format string, args ...any) outcome {
+func (o outcome) is(verdict Verdict, cause diagnosis.Cause, format string, args ...any) outcome {
 	o.verdict, o.cause, o.summary = verdict, cause, fmt.Sprintf(format, args...)
 	return o
 }

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const executionError = "Job execution error: "
@@ -17,10 +17,10 @@ const executionError = "Job execution error: "
 // executionErrors are the controller's ways of giving up, by a piece of their text.
 var executionErrors = []struct {
 	text    string
-	cause   lifecycle.Cause
+	cause   diagnosis.Cause
 	summary string
 }{
-	{"failed to create pod for checker", causePodRefused, "the API server refused the checker pod"},
+	{"failed to create pod for checker", diagnosis.CausePodCreateRejected, "the API server refused the checker pod"},
 	{"timed out waiting for checker pod to report in", causeNoReport, "the checker did not report within its timeout"},
 	{"failed to see pod running within timeout", causePodNotStarted, "the checker pod did not start within the timeout"},
 	{"error when waiting for pod to start", causePodNotStarted, "the checker pod cannot start"},

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const podRefusedV3 = "failed to create check pod: "
@@ -62,7 +64,7 @@ func resultV3(r record, status healthStatus, timeout time.Duration) outcome {
 	case status.SuccessCount > 0 || len(status.Errors) == 0:
 		return o.is(Unknown, causeResultLost, "the HealthCheck's counters and its result contradict each other")
 	case strings.HasPrefix(status.Errors[0], podRefusedV3):
-		return o.is(Errored, causePodRefused, "the API server refused the checker pod")
+		return o.is(Errored, diagnosis.CausePodCreateRejected, "the API server refused the checker pod")
 	case !timedOutV3.MatchString(status.Errors[0]):
 		return reportedErrors(o, status.Errors)
 	case o.pod != nil && !hasStarted(o.pod):

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // capture is a pod recorded under a real kubelet, with the cause that was provoked.
@@ -59,7 +61,7 @@ func TestCaptures(t *testing.T) {
 			pod, s := c.load(t)
 			d := Diagnose(pod, s, c.at)
 			expectFindings(t, d.Findings, c.causes, c.fact)
-			if d.Verdict != Healthy && (len(d.Findings[0].Next) == 0 || len(d.Findings[0].Evidence) == 0) {
+			if d.Verdict != diagnosis.Healthy && (len(d.Findings[0].Next) == 0 || len(d.Findings[0].Evidence) == 0) {
 				t.Errorf("no evidence or no next command: %+v", d.Findings[0])
 			}
 			if got := causesOf(Diagnose(pod, s, s.Time).Findings); got != c.causes {
@@ -74,7 +76,7 @@ func TestCapturesWithoutEvidence(t *testing.T) {
 	for _, c := range captures(t) {
 		pod, _ := c.load(t)
 		got := causesOf(Diagnose(pod, nil, c.at.Add(10*time.Minute)).Findings)
-		if got != c.causes && got != string(CauseUnknown) {
+		if got != c.causes && got != string(diagnosis.CauseUnknown) {
 			t.Errorf("%s: %s became %s", c.file, c.causes, got)
 		}
 	}

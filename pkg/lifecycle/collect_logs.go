@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -30,8 +31,8 @@ type logNeed struct {
 	runs      []logKey
 }
 
-func (n logNeed) cause(d PodDiagnosis) Cause {
-	if i := slices.IndexFunc(d.Findings, func(f Finding) bool { return f.Container == n.container }); i >= 0 {
+func (n logNeed) cause(d PodDiagnosis) diagnosis.Cause {
+	if i := slices.IndexFunc(d.Findings, func(f diagnosis.Finding) bool { return f.Container == n.container }); i >= 0 {
 		return d.Findings[i].Cause
 	}
 	return ""
@@ -40,7 +41,7 @@ func (n logNeed) cause(d PodDiagnosis) Cause {
 func (c *collector) fetchLogs(ctx context.Context, trials []trial, everyLog bool) {
 	type likeness struct {
 		namespace, owner, container string
-		cause                       Cause
+		cause                       diagnosis.Cause
 	}
 	var groups [][]logNeed
 	index := map[likeness]int{}
@@ -91,7 +92,7 @@ func (c *collector) fetchTail(ctx context.Context, runs []logKey) {
 			if text != "" || err == nil {
 				s.AddLog(key.log(text))
 			} else {
-				set(&s.logErrors, key, briefly(err))
+				set(&s.logErrors, key, diagnosis.ReasonOf(err))
 			}
 		})
 		if !errors.Is(err, client.ErrLogGone) && !apierrors.IsBadRequest(err) {

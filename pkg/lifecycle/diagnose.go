@@ -7,10 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // A rule returns the root causes that it recognises, or nothing to let the next rule try.
-type rule func(*subject) []Finding
+type rule func(*subject) []diagnosis.Finding
 
 // The order matters: an earlier rule's cause produces the symptoms that later rules look for.
 // An evicted pod's container, for one, has exit code 137.
@@ -49,33 +50,32 @@ func (p *subject) diagnose() PodDiagnosis {
 		Findings: p.findings(),
 	}
 	for i, f := range d.Findings {
-		verdict := f.Cause.Verdict()
 		if f.Cause == CauseNoScheduler && p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance/6 {
-			verdict = Waiting // too early to blame anyone
+			f.Verdict = diagnosis.Waiting // too early to blame anyone
 		}
 		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
 			// Whatever the cause, and even if it is unknown, the pod has failed and stays so.
-			verdict, f.Permanent = Failing, true
+			f = f.As(diagnosis.Failing).Final()
 		}
 		if !p.gone.IsZero() {
-			f = f.becausef(SourceStatus, "this is its last state: the pod was gone at %s", p.gone.UTC().Format(time.RFC3339))
+			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", p.gone.UTC().Format(time.RFC3339))
 			f.Next = nil
 		}
-		d.Verdict, d.Findings[i] = d.Verdict.Worse(verdict), f
+		d.Verdict, d.Findings[i] = d.Verdict.Worse(f.Verdict), f
 	}
 	d.Missing = append(slices.Clone(p.snapshot.Missing), p.missing...)
 	return d
 }
 
-func (p *subject) findings() []Finding {
+func (p *subject) findings() []diagnosis.Finding {
 	if p.Status.Phase == "" && p.UID == "" {
-		return one(newFinding(CauseUnknown, "the pod has no status: this is a manifest, not a pod read from a cluster").
-			try(p.kubectl("get", "pod", p.Name, "-o", "yaml")))
+		return diagnosis.Found(diagnosis.CauseUnknown, "the pod has no status: this is a manifest, not a pod read from a cluster").
+			Try(p.kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
 	}
 	for _, rule := range rules {
 		if found := rule(p); len(found) > 0 {
 			return found
 		}
 	}
-	return one(unexplained(p))
+	return unexplained(p).Alone()
 }

@@ -1,17 +1,15 @@
 package lifecycle
 
 import (
-	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
-	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 type podCase struct {
@@ -316,7 +314,7 @@ func TestDiagnose(t *testing.T) {
 func TestClassifyPull(t *testing.T) {
 	for _, c := range []struct {
 		image, message string
-		want           Cause
+		want           diagnosis.Cause
 	}{
 		{"r.example:429/a:503", `failed to resolve reference "r.example:429/a:503": r.example:429/a:503: not found`, CauseImageNotFound},
 		{"unauthorized", `failed to resolve reference "docker.io/library/unauthorized:latest": docker.io/library/unauthorized:latest: not found`, CauseImageNotFound},
@@ -355,7 +353,7 @@ func TestPermanence(t *testing.T) {
 		s := newScene(t)
 		c.build(s)
 		d := s.diagnose()
-		if _, got := d.Permanent(); got != c.want || d.Verdict != Failing {
+		if _, got := d.Permanent(); got != c.want || d.Verdict != diagnosis.Failing {
 			t.Errorf("%s: permanent is %t and the verdict %s", name, got, d.Verdict)
 		}
 	}
@@ -367,53 +365,9 @@ func TestSuggestedCommandsKeepNamesAsOneWord(t *testing.T) {
 	}
 	s := newScene(t).looping("Error", 1)
 	s.pod.Name = "a b'; echo $(echo x) `echo y` \"*"
-	command := s.diagnose().Findings[0].Next[0]
+	command := s.diagnose().Findings[0].Next[0].String()
 	out, err := exec.CommandContext(t.Context(), "sh", "-c", `kubectl() { printf %s "$2"; }; `+command).Output()
 	if err != nil || string(out) != s.pod.Name {
 		t.Errorf("%s passes %q: %v", command, out, err)
-	}
-}
-
-func TestEveryCauseIsDeclaredTestedAndDocumented(t *testing.T) {
-	read := func(path, pattern string) map[Cause][]string {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		found := map[Cause][]string{}
-		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
-			found[Cause(m[1])] = m[2:]
-		}
-		return found
-	}
-	declared := read("cause.go", `Cause = "([^"]+)"`)
-	documented := read("../../docs/causes.md", "(?m)^\\| `([a-z-]+)` \\| (\\w+)(, final)? \\| .+ \\| .+ \\|\r?$")
-	// The end-to-end tests of the wait command see these two.
-	tested := []string{string(CauseDeleted), string(CausePodNotFound)}
-	for _, c := range captures(t) {
-		tested = append(tested, c.causes)
-	}
-	for _, c := range slices.Concat(podCases...) {
-		tested = append(tested, c.causes)
-	}
-	for _, c := range workloadCases {
-		tested = append(tested, c.causes)
-	}
-	for cause := range declared {
-		_, catalogued := catalogue[cause]
-		row, ok := documented[cause]
-		switch {
-		case !catalogued:
-			t.Errorf("%s is not in the catalogue", cause)
-		case !slices.Contains(strings.Split(strings.Join(tested, ","), ","), string(cause)):
-			t.Errorf("%s has no test", cause)
-		case !ok || Verdict(row[0]) != cause.Verdict() || (row[1] != "") != cause.Permanent():
-			t.Errorf("docs/causes.md needs a row for %s with verdict %s, final: %t", cause, cause.Verdict(), cause.Permanent())
-		}
-	}
-	for cause := range documented {
-		if _, ok := declared[cause]; !ok {
-			t.Errorf("docs/causes.md describes %s, which does not exist", cause)
-		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -47,7 +49,7 @@ type DumpResult struct {
 	Pods     int        `json:"pods"`
 	Logs     int        `json:"logs"`
 	// Missing lists what could not be read, and why.
-	Missing []string `json:"missing,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // Dump writes pods with their owners, nodes, events, container logs and kubelet logs to a directory
@@ -76,7 +78,7 @@ func Dump(ctx context.Context, c *client.Client, opts DumpOptions) (*DumpResult,
 	d.writeLogs(ctx, pods)
 	diagnoses := diagnoseAll(pods, s)
 	d.writeKubeletLogs(ctx, diagnoses)
-	slices.Sort(d.gaps)
+	slices.SortFunc(d.gaps, func(a, b diagnosis.Gap) int { return strings.Compare(a.What, b.What) })
 	missing := append(slices.Clone(s.Missing), d.gaps...)
 	if err := w.finish(s, diagnoses, missing); err != nil {
 		return nil, fmt.Errorf("cannot write the dump in %s: %w", opts.Dir, err)
@@ -88,7 +90,7 @@ type dumper struct {
 	*collector
 	*dumpWriter
 	// gaps are the logs that could not be read. The collector's lock guards them.
-	gaps []string
+	gaps diagnosis.Gaps
 }
 
 func (d *dumper) adopt(recording *Snapshot) {
@@ -181,7 +183,7 @@ func (d *dumper) writeLog(ctx context.Context, pod *corev1.Pod, key logKey, file
 			content, err = caught, nil
 		}
 		if err != nil {
-			d.gaps = append(d.gaps, file+": "+briefly(err))
+			d.gaps.Note(file, err)
 		}
 		tail := text.Tail{Limit: maxTailBytes / 8}
 		_, _ = tail.Write([]byte(content))
@@ -194,7 +196,7 @@ func (d *dumper) writeLog(ctx context.Context, pod *corev1.Pod, key logKey, file
 
 // writeKubeletLogs takes the nodes of unwell pods first, since it reads only so many.
 func (d *dumper) writeKubeletLogs(ctx context.Context, diagnoses []PodDiagnosis) {
-	worstFirst := slices.SortedStableFunc(slices.Values(diagnoses), func(a, b PodDiagnosis) int { return b.Verdict.severity() - a.Verdict.severity() })
+	worstFirst := slices.SortedStableFunc(slices.Values(diagnoses), func(a, b PodDiagnosis) int { return b.Verdict.Compare(a.Verdict) })
 	var nodes []string
 	for _, diagnosis := range worstFirst {
 		if diagnosis.Node != "" && !slices.Contains(nodes, diagnosis.Node) {
@@ -202,10 +204,11 @@ func (d *dumper) writeKubeletLogs(ctx context.Context, diagnoses []PodDiagnosis)
 		}
 	}
 	if len(nodes) > maxKubeletLogs {
-		d.gaps = append(d.gaps, fmt.Sprintf("kubelet logs: only those of %d of %d nodes were asked for", maxKubeletLogs, len(nodes)))
+		why := fmt.Sprintf("only those of %d of %d nodes were asked for", maxKubeletLogs, len(nodes))
+		d.gaps.Add(diagnosis.Gap{What: "kubelet logs", Why: diagnosis.Reason(why)})
 		nodes = nodes[:maxKubeletLogs]
 	}
-	failed := map[string][]string{}
+	failed := map[diagnosis.Reason][]string{}
 	var tasks []func()
 	for _, node := range nodes {
 		tasks = append(tasks, func() {
@@ -214,12 +217,12 @@ func (d *dumper) writeKubeletLogs(ctx context.Context, diagnoses []PodDiagnosis)
 			if content, err := readKubeletLog(ctx, d.client, node); err == nil {
 				d.writeText(path.Join("nodes", text.FileName(node), "kubelet.log"), content)
 			} else {
-				d.update(func(*Snapshot) { failed[briefly(err)] = append(failed[briefly(err)], node) })
+				d.update(func(*Snapshot) { failed[diagnosis.ReasonOf(err)] = append(failed[diagnosis.ReasonOf(err)], node) })
 			}
 		})
 	}
 	together(tasks...)
 	for reason, nodes := range failed {
-		d.gaps = append(d.gaps, fmt.Sprintf("kubelet log of %s: %s", few(slices.Sorted(slices.Values(nodes))), reason))
+		d.gaps.Add(diagnosis.Gap{What: "kubelet log of " + text.Few(slices.Sorted(slices.Values(nodes))), Why: reason})
 	}
 }

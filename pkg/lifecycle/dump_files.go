@@ -22,6 +22,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/redact"
 )
 
@@ -45,8 +46,8 @@ type dumpIndex struct {
 	// Absent are the nodes and other objects that were looked for and did not exist.
 	Absent []corev1.ObjectReference `json:"absent,omitempty"`
 	// Unread is the part of Missing that concerns objects and not logs.
-	Unread  []string `json:"unread,omitempty"`
-	Missing []string `json:"missing,omitempty"`
+	Unread  diagnosis.Gaps `json:"unread,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 type dumpedLog struct {
@@ -201,7 +202,7 @@ func objectFile(kind string, name types.NamespacedName) string {
 	return path.Join(dir, text.FileName(name.Name)+".yaml")
 }
 
-func (w *dumpWriter) finish(s *Snapshot, diagnoses []PodDiagnosis, missing []string) error {
+func (w *dumpWriter) finish(s *Snapshot, diagnoses []PodDiagnosis, missing diagnosis.Gaps) error {
 	writeJSON := func(file string, value any) {
 		data, err := json.MarshalIndent(value, "", "  ")
 		w.write(file, append(data, '\n'), err, func() {})

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -56,18 +55,8 @@ func (c *collector) keep(obj object) {
 
 func (c *collector) note(what string, err error) {
 	if err != nil && !client.IsNotInstalled(err) {
-		c.update(func(s *Snapshot) { s.noteMissing(what + ": " + briefly(err)) })
+		c.update(func(s *Snapshot) { s.Missing.Note(what, err) })
 	}
-}
-
-func briefly(err error) string {
-	switch {
-	case apierrors.IsForbidden(err):
-		return "forbidden"
-	case errors.Is(err, context.DeadlineExceeded):
-		return "no answer in time"
-	}
-	return clip(err.Error(), maxText/3)
 }
 
 // pointer is the pointer type of an API object T.

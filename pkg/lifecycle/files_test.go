@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func mustLoad(t *testing.T, path string) *Snapshot {
@@ -201,7 +202,7 @@ func TestDumpWithoutTheCluster(t *testing.T) {
 	}
 	for range 2 { // a second dump may share the directory
 		result, err := Dump(t.Context(), c, opts)
-		if err != nil || !slices.Contains(result.Missing, "nodes: forbidden") {
+		if err != nil || !result.Missing.Forbids("nodes") {
 			t.Fatalf("got %+v, %v", result, err)
 		}
 	}
@@ -255,7 +256,7 @@ func FuzzSchedulingRules(f *testing.F) {
 		if event != "" {
 			s.event(2, "FailedScheduling-Reservation", event)
 		}
-		if d := s.diagnose(); d.Verdict != Failing || d.Findings[0].Summary == "" {
+		if d := s.diagnose(); d.Verdict != diagnosis.Failing || d.Findings[0].Summary == "" {
 			t.Fatalf("got %+v", d)
 		}
 	})

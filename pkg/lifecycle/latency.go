@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // GroupBy says how [MeasureLatency] splits pods.
@@ -54,7 +55,7 @@ type PodLatency struct {
 	Pods            int            `json:"pods"`
 	Stages          []StageLatency `json:"stages"`
 	SLOs            []SLOResult    `json:"slos,omitempty"`
-	Missing         []string       `json:"missing,omitempty"`
+	Missing         diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // StageLatency holds the figures of one stage. A pod's pulls, like its init containers and its

@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // dump reads dir if it is a dump: the files that its index lists, none of them outside dir.
@@ -39,7 +40,7 @@ func (l *loader) dump(dir string) (isDump bool, err error) {
 	for _, log := range index.Logs {
 		key := logKey{keyOfRef(log.Pod), log.Container, log.Previous}
 		if text, err := readLogFile(root.FS(), log.File); err != nil {
-			set(&s.logErrors, key, err.Error())
+			set(&s.logErrors, key, diagnosis.ReasonOf(err))
 		} else {
 			s.AddLog(key.log(text))
 		}
@@ -51,9 +52,7 @@ func (l *loader) dump(dir string) (isDump bool, err error) {
 	for _, ref := range index.Absent {
 		set(&s.absent, objectKey{ref.Kind, ref.Namespace, ref.Name}, true)
 	}
-	for _, what := range index.Unread {
-		s.noteMissing(what)
-	}
+	s.Missing.Add(index.Unread...)
 	s.Time = podfacts.Latest(s.Time, index.Time)
 	return true, nil
 }

@@ -5,6 +5,23 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CausePVCMissing = diagnosis.Declare(diagnosis.Declaration{
+		ID: "pvc-missing", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "A claim does not exist or is being deleted",
+		Fix:     "Create the claim, or correct its name",
+	})
+	CausePVCUnbound = diagnosis.Declare(diagnosis.Declaration{
+		ID: "pvc-unbound", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "A claim has no volume",
+		Fix:     "Check its storage class and provisioner",
+	})
 )
 
 func claimNames(pod *corev1.Pod) []string {
@@ -26,21 +43,21 @@ func (p *subject) claim(name string) *corev1.PersistentVolumeClaim {
 var unusableClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" (not found|is being deleted)`)
 
 // claimProblems explains an unscheduled pod by its claims. message is the scheduler's, if any.
-func claimProblems(p *subject, message string) []Finding {
+func claimProblems(p *subject, message string) []diagnosis.Finding {
 	if m := unusableClaim.FindStringSubmatch(message); m != nil {
 		state := "does not exist"
 		if m[2] != "not found" {
 			state = m[2]
 		}
 		if claim := p.claim(m[1]); claim == nil || claim.DeletionTimestamp != nil {
-			return one(newFinding(CausePVCMissing, "it needs PersistentVolumeClaim %q, which %s", m[1], state).
-				because(SourceStatus, m[0]).try(p.kubectl("get", "pvc")))
+			return diagnosis.Found(CausePVCMissing, "it needs PersistentVolumeClaim %q, which %s", m[1], state).
+				Because(diagnosis.SourceStatus, m[0]).Try(p.kubectl("get", "pvc")).Alone()
 		}
 	}
 	// A claim that waits for its first consumer is Pending whenever the pod does not fit, and is
 	// then a symptom. If the pod does fit, the scheduler says nothing while the volume is made.
 	blamed := mentions(message, "unbound immediate PersistentVolumeClaims", `plugin "VolumeBinding"`, "persistent volumes to bind", "non-existent persistentvolume", "persistentvolumeclaim \"")
-	var found []Finding
+	var found []diagnosis.Finding
 	for _, name := range claimNames(p.Pod) {
 		claim := p.claim(name)
 		if claim == nil || claim.Status.Phase == corev1.ClaimBound {
@@ -54,21 +71,21 @@ func claimProblems(p *subject, message string) []Finding {
 		}
 	}
 	if found == nil && mentions(message, "unbound immediate PersistentVolumeClaims") {
-		return one(newFinding(CausePVCUnbound, "it waits for a volume for claim %s", few(claimNames(p.Pod))).
-			because(SourceStatus, "pod has unbound immediate PersistentVolumeClaims").try(p.kubectl("describe", "pvc")))
+		return diagnosis.Found(CausePVCUnbound, "it waits for a volume for claim %s", text.Few(claimNames(p.Pod))).
+			Because(diagnosis.SourceStatus, "pod has unbound immediate PersistentVolumeClaims").Try(p.kubectl("describe", "pvc")).Alone()
 	}
 	return found
 }
 
-func unboundClaim(p *subject, claim *corev1.PersistentVolumeClaim, events eventList) Finding {
-	f := newFinding(CausePVCUnbound, "claim %s has no volume", claim.Name)
+func unboundClaim(p *subject, claim *corev1.PersistentVolumeClaim, events eventList) diagnosis.Finding {
+	f := diagnosis.Found(CausePVCUnbound, "claim %s has no volume", claim.Name)
 	e, ok := events.where(func(e event) bool { return e.warning }).newest()
 	if !ok {
 		e, ok = events.newest()
 	}
 	if ok {
-		f = newFinding(CausePVCUnbound, "claim %s has no volume: %s", claim.Name, e.message).citing(e)
+		f = diagnosis.Found(CausePVCUnbound, "claim %s has no volume: %s", claim.Name, e.message).Citing(e.evidence())
 	}
-	return f.becausef(SourceVolume, "%s for %s, storage class %q", claim.Status.Phase, span(claim.CreationTimestamp.Time, p.now), ptr.Deref(claim.Spec.StorageClassName, "")).
-		try(p.kubectl("describe", "pvc", claim.Name), kubectl("", "get", "storageclasses"))
+	return f.Becausef(diagnosis.SourceVolume, "%s for %s, storage class %q", claim.Status.Phase, span(claim.CreationTimestamp.Time, p.now), ptr.Deref(claim.Spec.StorageClassName, "")).
+		Try(p.kubectl("describe", "pvc", claim.Name), diagnosis.Kubectl("", "get", "storageclasses"))
 }

@@ -7,7 +7,53 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseCommandNotRunnable = diagnosis.Declare(diagnosis.Declaration{
+		ID: "command-not-runnable", Area: diagnosis.Containers, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The command is missing, not executable or for another architecture",
+		Fix:     "Correct `command`, or the image",
+	})
+	CauseInitContainerFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "init-container-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "An init container exited with an error",
+		Fix:     "Read its log",
+	})
+	CauseSidecarFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "sidecar-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "A sidecar keeps exiting",
+		Fix:     "Read its log",
+	})
+	CauseContainerCrash = diagnosis.Declare(diagnosis.Declaration{
+		ID: "container-crash", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "A container exited with an error",
+		Fix:     "Read the log line in the summary",
+	})
+	CauseContainerExitsZero = diagnosis.Declare(diagnosis.Declaration{
+		ID: "container-exits-zero", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "It finishes, and `restartPolicy: Always` starts it again",
+		Fix:     "Keep it in the foreground, or make it a Job",
+	})
+	CauseOOMKilled = diagnosis.Declare(diagnosis.Declaration{
+		ID: "oom-killed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "It ran out of memory",
+		Fix:     "Raise its limit, or use less",
+	})
+	CauseKilledBySignal = diagnosis.Declare(diagnosis.Declaration{
+		ID: "killed-by-signal", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "A signal ended it, and Kubernetes did not send it",
+		Fix:     "Read its log and the node's kernel log",
+	})
+	CauseContainerLost = diagnosis.Declare(diagnosis.Declaration{
+		ID: "container-lost", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "The node lost track of it, as in a reboot",
+		Fix:     "Check the node, and replace the pod",
+	})
 )
 
 const (
@@ -21,31 +67,31 @@ const (
 )
 
 // explainExit names the cause of a run's end, which is the container's current or last state.
-func (p *subject) explainExit(c container, run *corev1.ContainerStateTerminated) Finding {
+func (p *subject) explainExit(c container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
 	f := p.exitCause(c, run)
 	status := describeExit(run)
 	if c.RestartCount > 0 && run.Reason != reasonStatusUnknown {
-		status += "; " + count(c.RestartCount, "restart")
+		status += "; " + text.Count(c.RestartCount, "restart")
 	}
 	if w := c.State.Waiting; w != nil && w.Reason != "" {
 		status += "; now " + w.Reason
 	}
-	f.Evidence = append([]Evidence{{SourceStatus, clip(status, maxText)}}, f.Evidence...)
+	f.Evidence = append([]diagnosis.Evidence{{diagnosis.SourceStatus, text.Clip(status, diagnosis.MaxText)}}, f.Evidence...)
 	f.Permanent = f.Permanent || c.RestartCount >= crashLoopRestarts && c.State.Running == nil && !longRun(run)
 	return f
 }
 
-func (p *subject) exitCause(c container, run *corev1.ContainerStateTerminated) Finding {
+func (p *subject) exitCause(c container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
 	switch run.Reason {
 	case reasonStatusUnknown, "Unknown":
-		return newFinding(CauseContainerLost, "node %s lost track of %s, so its exit code is made up", p.Spec.NodeName, c).
-			because(SourceStatus, run.Message).try(p.describeNode())
+		return diagnosis.Found(CauseContainerLost, "node %s lost track of %s, so its exit code is made up", p.Spec.NodeName, c).
+			Because(diagnosis.SourceStatus, run.Message).Try(p.describeNode())
 	case "OOMKilled":
 		return p.withLastWords(p.outOfMemory(c), c, run)
 	case "StartError", "ContainerCannotRun":
 		f := p.explainStartError(c, run.Message)
 		if run.Message == "" {
-			f = newFinding(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).try(p.describe())
+			f = diagnosis.Found(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).Try(p.describe())
 		}
 		return f
 	}
@@ -58,37 +104,37 @@ func (p *subject) exitCause(c container, run *corev1.ContainerStateTerminated) F
 	if line == "" {
 		line = logtext.Telling(logtext.Lines(run.Message))
 	}
-	var f Finding
+	var f diagnosis.Finding
 	switch signal := run.ExitCode - exitSignalBase; {
 	case run.ExitCode != 0 && len(lines) <= 2 && mentions(line, "exec format error"):
-		f = newFinding(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
+		f = diagnosis.Found(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
 	case run.ExitCode == exitNotFound, run.ExitCode == exitNotExecutable,
 		run.ExitCode != 0 && len(lines) == 1 && strings.HasPrefix(line, "exec ") && mentions(line, "no such file", "permission denied"):
-		f = newFinding(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, run.ExitCode)
+		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, run.ExitCode)
 	case stoppedPolitely(run) && p.couldBeKubelet(c) && len(p.events.of(c.Name)) == 0:
-		f = newFinding(CauseUnknown, "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there", c, run.ExitCode)
-		return p.withLastWords(f, c, run).try(p.describe())
+		f = diagnosis.Found(diagnosis.CauseUnknown, "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there", c, run.ExitCode)
+		return p.withLastWords(f, c, run).Try(p.describe())
 	case signal > 0 && signal <= 64:
-		f = newFinding(CauseKilledBySignal, "%s was killed by %s (exit code %d), and Kubernetes reports no reason", c, signalName(signal), run.ExitCode)
-		return p.withLastWords(f, c, run).try(logs)
+		f = diagnosis.Found(CauseKilledBySignal, "%s was killed by %s (exit code %d), and Kubernetes reports no reason", c, signalName(signal), run.ExitCode)
+		return p.withLastWords(f, c, run).Try(logs)
 	case c.role == roleInit:
-		f = newFinding(CauseInitContainerFailed, "%s exited with code %d", c, run.ExitCode)
+		f = diagnosis.Found(CauseInitContainerFailed, "%s exited with code %d", c, run.ExitCode)
 	case c.role == roleSidecar:
-		f = newFinding(CauseSidecarFailed, "%s exited with code %d", c, run.ExitCode)
+		f = diagnosis.Found(CauseSidecarFailed, "%s exited with code %d", c, run.ExitCode)
 	case run.ExitCode == 0:
-		f = newFinding(CauseContainerExitsZero, "%s exits with code 0, and restartPolicy Always starts it again", c)
-		return p.withLastWords(f, c, run).try(logs)
+		f = diagnosis.Found(CauseContainerExitsZero, "%s exits with code 0, and restartPolicy Always starts it again", c)
+		return p.withLastWords(f, c, run).Try(logs)
 	default:
-		f = newFinding(CauseContainerCrash, "%s exited with code %d", c, run.ExitCode)
+		f = diagnosis.Found(CauseContainerCrash, "%s exited with code %d", c, run.ExitCode)
 	}
-	f.Summary = labelled(f.Summary, clip(line, maxText/3))
+	f.Summary = text.Labelled(f.Summary, text.Clip(line, diagnosis.MaxText/3))
 	if run.Message != line {
-		f = f.because(SourceStatus, logtext.Last(logtext.Lines(run.Message)))
+		f = f.Because(diagnosis.SourceStatus, logtext.Last(logtext.Lines(run.Message)))
 	}
 	for _, line := range logtext.Excerpt(lines) {
-		f = f.because(SourceLog, line)
+		f = f.Because(diagnosis.SourceLog, line)
 	}
-	return f.try(logs)
+	return f.Try(logs)
 }
 
 // runLog returns the log of the run that ended. During a back-off both logs are that run's.
@@ -104,31 +150,31 @@ func (p *subject) runLog(c container, run *corev1.ContainerStateTerminated) []st
 	return p.log(c.Name, true, false)
 }
 
-func (p *subject) withLastWords(f Finding, c container, run *corev1.ContainerStateTerminated) Finding {
-	return f.because(SourceLog, logtext.Last(p.runLog(c, run)))
+func (p *subject) withLastWords(f diagnosis.Finding, c container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
+	return f.Because(diagnosis.SourceLog, logtext.Last(p.runLog(c, run)))
 }
 
-func (p *subject) outOfMemory(c container) Finding {
+func (p *subject) outOfMemory(c container) diagnosis.Finding {
 	limits := c.spec.Resources.Limits
 	if c.Resources != nil && len(c.Resources.Limits) > 0 {
 		limits = c.Resources.Limits // what is in force while a resize is outstanding
 	}
 	logs := p.logsCommand(c.Name, c.State.Running != nil)
 	if limit, ok := limits[corev1.ResourceMemory]; ok {
-		f := newFinding(CauseOOMKilled, "%s ran out of memory at its limit of %s", c, &limit).try(logs)
+		f := diagnosis.Found(CauseOOMKilled, "%s ran out of memory at its limit of %s", c, &limit).Try(logs)
 		if kind, name, _ := strings.Cut(ownerOf(p.Pod, p.snapshot), "/"); editable(kind) && c.role == roleMain {
 			doubled := limit.DeepCopy()
 			doubled.Add(limit)
-			f = f.try(p.kubectl("set", "resources", strings.ToLower(kind)+"/"+name, "-c", c.Name, "--limits", "memory="+doubled.String()))
+			f = f.Try(p.kubectl("set", "resources", strings.ToLower(kind)+"/"+name, "-c", c.Name, "--limits", "memory="+doubled.String()).Changing())
 		}
 		return f
 	}
 	if p.Spec.Resources != nil {
 		if limit, ok := p.Spec.Resources.Limits[corev1.ResourceMemory]; ok {
-			return newFinding(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).try(logs)
+			return diagnosis.Found(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).Try(logs)
 		}
 	}
-	return newFinding(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).try(p.describeNode())
+	return diagnosis.Found(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).Try(p.describeNode())
 }
 
 // editable reports whether "kubectl set" can change the pods of this kind of owner.

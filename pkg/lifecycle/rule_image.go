@@ -5,12 +5,53 @@ import (
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseImageNotFound = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-not-found", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The registry has no such image or tag",
+		Fix:     "Correct the name, or push the image",
+	})
+	CauseImagePullUnauthorized = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-pull-unauthorized", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The registry refuses access (not final while a pull secret is missing)",
+		Fix:     "Add or renew `imagePullSecrets`; check the repository's name",
+	})
+	CauseImagePullRateLimited = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-pull-rate-limited", Area: diagnosis.Images, Verdict: diagnosis.Failing,
+		Meaning: "The registry or the kubelet limits pulls",
+		Fix:     "Wait, log in, or use a mirror",
+	})
+	CauseRegistryUnavailable = diagnosis.Declare(diagnosis.Declaration{
+		ID: "registry-unavailable", Area: diagnosis.Images, Verdict: diagnosis.Failing,
+		Meaning: "The registry answers 5xx or not at all",
+		Fix:     "Check it, its name and the node's route to it",
+	})
+	CauseImageSignatureInvalid = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-signature-invalid", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The node's signature policy rejects the image",
+		Fix:     "Sign the image",
+	})
+	CauseImageWrongPlatform = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-wrong-platform", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The image has no build for the node",
+		Fix:     "Build one, or select other nodes",
+	})
+	CauseImagePullFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-pull-failed", Area: diagnosis.Images, Verdict: diagnosis.Failing,
+		Meaning: "The pull failed in another way, or its error has expired",
+		Fix:     "Read the summary",
+	})
 )
 
 // pullErrors holds the wording of containerd, CRI-O and Docker; the first match wins. Status codes
 // need their context, because bare digits also occur in tags, ports and digests.
 var pullErrors = []struct {
-	cause   Cause
+	cause   diagnosis.Cause
 	pattern *regexp.Regexp
 }{
 	{CauseImageSignatureInvalid, regexp.MustCompile(`(?i)SignatureValidationFailed|source image rejected|signature was required|invalid signature`)},
@@ -25,7 +66,7 @@ var pullErrors = []struct {
 
 var quotedOrURL = regexp.MustCompile(`"[^"]*"|https?://\S+`)
 
-func classifyPull(image, message string) Cause {
+func classifyPull(image, message string) diagnosis.Cause {
 	// An image may be called "unauthorized" or "rate-limit".
 	text := quotedOrURL.ReplaceAllString(message, "")
 	if image != "" {
@@ -39,42 +80,42 @@ func classifyPull(image, message string) Cause {
 	return CauseImagePullFailed
 }
 
-func (p *subject) explainPull(c container, reason, message string) Finding {
-	image, source, text := c.spec.Image, SourceStatus, labelled(reason, message)
+func (p *subject) explainPull(c container, reason, message string) diagnosis.Finding {
+	image, source, said := c.spec.Image, diagnosis.SourceStatus, text.Labelled(reason, message)
 	// Before Kubernetes 1.32 a back-off does not repeat the error.
 	silent := message == "" || strings.HasPrefix(message, "Back-off pulling image") && !strings.Contains(message, `": `)
 	if e, ok := p.events.of(c.Name).reason("Failed").saying("Failed to pull image").newest(); ok && (silent || reason == "") {
-		source, text, message, silent = SourceEvent, e.message, e.message, false
+		source, said, message, silent = diagnosis.SourceEvent, e.message, e.message, false
 	}
-	cause := classifyPull(image, text)
+	cause := classifyPull(image, said)
 	detail := pullDetail(message)
-	var f Finding
+	var f diagnosis.Finding
 	switch cause {
 	case CauseImageNotFound:
-		f = newFinding(cause, "image %s does not exist in its registry", image).try(p.setImageCommand(c))
+		f = diagnosis.Found(cause, "image %s does not exist in its registry", image).Try(p.setImageCommand(c))
 	case CauseImagePullUnauthorized:
 		f = p.unauthorizedPull(image)
 	case CauseImagePullRateLimited:
-		f = newFinding(cause, "pulls of image %s are being rate-limited", image).try(p.waitCommand())
+		f = diagnosis.Found(cause, "pulls of image %s are being rate-limited", image).Try(p.waitCommand())
 	case CauseRegistryUnavailable:
-		f = newFinding(cause, "node %s gets no usable answer from the registry of image %s", p.Spec.NodeName, image).try(p.waitCommand())
+		f = diagnosis.Found(cause, "node %s gets no usable answer from the registry of image %s", p.Spec.NodeName, image).Try(p.waitCommand())
 	case CauseImageSignatureInvalid:
-		f = newFinding(cause, "node %s rejects the signature of image %s", p.Spec.NodeName, image).try(p.describe())
+		f = diagnosis.Found(cause, "node %s rejects the signature of image %s", p.Spec.NodeName, image).Try(p.describe())
 	case CauseImageWrongPlatform:
-		f = newFinding(cause, "image %s is not built for the platform of node %s", image, p.Spec.NodeName).
-			try(kubectl("", "get", "node", p.Spec.NodeName, "-L", "kubernetes.io/os,kubernetes.io/arch"))
+		f = diagnosis.Found(cause, "image %s is not built for the platform of node %s", image, p.Spec.NodeName).
+			Try(diagnosis.Kubectl("", "get", "node", p.Spec.NodeName, "-L", "kubernetes.io/os,kubernetes.io/arch"))
 	default:
-		f = newFinding(cause, "image %s cannot be pulled", image).try(p.describe())
+		f = diagnosis.Found(cause, "image %s cannot be pulled", image).Try(p.describe())
 		if silent {
 			f.Summary += "; the error itself is no longer in the status or events"
 		} else {
-			f.Summary = labelled(f.Summary, clip(detail, maxText/2))
+			f.Summary = text.Labelled(f.Summary, text.Clip(detail, diagnosis.MaxText/2))
 		}
 	}
-	if source == SourceEvent {
+	if source == diagnosis.SourceEvent {
 		reason = "Failed"
 	}
-	f.Evidence = append([]Evidence{{source, clip(labelled(reason, detail), maxText)}}, f.Evidence...)
+	f.Evidence = append([]diagnosis.Evidence{{Source: source, Text: text.Clip(text.Labelled(reason, detail), diagnosis.MaxText)}}, f.Evidence...)
 	return f
 }
 
@@ -83,8 +124,8 @@ var pullWrapper = regexp.MustCompile(`^(?:(?:Back-off pulling image|Failed to pu
 // pullDetail drops the layers of wrapping that each repeat the image's name.
 func pullDetail(message string) string { return pullWrapper.ReplaceAllString(message, "") }
 
-func (p *subject) unauthorizedPull(image string) Finding {
-	f := newFinding(CauseImagePullUnauthorized, "the registry refuses access to image %s", image)
+func (p *subject) unauthorizedPull(image string) diagnosis.Finding {
+	f := diagnosis.Found(CauseImagePullUnauthorized, "the registry refuses access to image %s", image)
 	var secrets []string
 	for _, ref := range p.Spec.ImagePullSecrets {
 		secrets = append(secrets, ref.Name)
@@ -93,13 +134,13 @@ func (p *subject) unauthorizedPull(image string) Finding {
 	case unreadable:
 		f.Summary += ", and a pull secret of the pod is missing"
 		f.Permanent = false // like any Secret, it may be on its way
-		f = f.citing(e)
+		f = f.Citing(e.evidence())
 	case len(secrets) == 0:
-		f = f.because(SourceSpec, "the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
+		f = f.Because(diagnosis.SourceSpec, "the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
 	default:
-		f = f.because(SourceSpec, "imagePullSecrets: "+few(secrets))
+		f = f.Because(diagnosis.SourceSpec, "imagePullSecrets: "+text.Few(secrets))
 	}
-	return f.try(p.kubectl("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson"))
+	return f.Try(p.kubectl("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson"))
 }
 
 // pullUnderWay returns the Pulling event of a pull that has neither ended nor failed.
@@ -113,12 +154,12 @@ func (p *subject) pullUnderWay(c container) (event, bool) {
 	return pull, len(ends.since(pull.last)) == 0
 }
 
-func (p *subject) setImageCommand(c container) string {
+func (p *subject) setImageCommand(c container) diagnosis.Command {
 	target := "pod/" + p.Name
 	if kind, name, _ := strings.Cut(ownerOf(p.Pod, p.snapshot), "/"); editable(kind) {
 		target = strings.ToLower(kind) + "/" + name
 	} else if kind != "" || podfacts.IsMirror(p.Pod) {
 		return p.showField(".spec..image")
 	}
-	return p.kubectl("set", "image", target, c.Name+"=IMAGE")
+	return p.kubectl("set", "image", target, c.Name+"=IMAGE").Changing()
 }

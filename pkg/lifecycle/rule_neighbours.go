@@ -9,7 +9,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseUnschedulablePodAffinity = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-pod-affinity", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "A pod affinity or anti-affinity rules out every node",
+		Fix:     "Add nodes, or make the rule preferred",
+	})
+	CauseUnschedulableHostPort = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-host-port", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "Another pod holds its host port",
+		Fix:     "Drop the `hostPort`, or use another",
+	})
 )
 
 // This file names the other pods that are in a pod's way, which the scheduler does not.
@@ -28,7 +44,7 @@ func hostPorts(pod *corev1.Pod) []string {
 	return ports
 }
 
-func explainHostPorts(p *subject, _ []schedmsg.Item) Finding {
+func explainHostPorts(p *subject, _ []schedmsg.Item) diagnosis.Finding {
 	var taken []string
 	var holders []*corev1.Pod
 	for _, port := range hostPorts(p.Pod) {
@@ -39,9 +55,9 @@ func explainHostPorts(p *subject, _ []schedmsg.Item) Finding {
 	if taken == nil {
 		taken = hostPorts(p.Pod)
 	}
-	return newFinding(CauseUnschedulableHostPort, "host port %s is taken on every node that could run it", few(taken)).
-		because(SourcePod, listPeers("held by", holders)).
-		try(kubectl("", "get", "pods", "-A", "-o", "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,PORTS:..hostPort"))
+	return diagnosis.Found(CauseUnschedulableHostPort, "host port %s is taken on every node that could run it", text.Few(taken)).
+		Because(diagnosis.SourcePod, listPeers("held by", holders)).
+		Try(diagnosis.Kubectl("", "get", "pods", "-A", "-o", "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,PORTS:..hostPort"))
 }
 
 func listPeers(prefix string, pods []*corev1.Pod) string {
@@ -54,9 +70,9 @@ func listPeers(prefix string, pods []*corev1.Pod) string {
 	}
 	// The collector keeps only a few of them, so the rest cannot be counted.
 	if len(names) > 3 {
-		return prefix + " " + few(names[:3]) + " and others"
+		return prefix + " " + text.Few(names[:3]) + " and others"
 	}
-	return prefix + " " + few(names)
+	return prefix + " " + text.Few(names)
 }
 
 // termSelects ignores the labels of namespaces: a term with a namespace selector matches in any.
@@ -75,7 +91,7 @@ func antiAffinityTerms(pod *corev1.Pod) []corev1.PodAffinityTerm {
 	return nil
 }
 
-func explainPodAffinity(p *subject, items []schedmsg.Item) Finding {
+func explainPodAffinity(p *subject, items []schedmsg.Item) diagnosis.Finding {
 	reasons := schedmsg.Message{Items: items}.String()
 	terms, summary := antiAffinityTerms(p.Pod), "its anti-affinity forbids sharing a %s with pods that match %s, and no node is left"
 	if a := p.Spec.Affinity; a != nil && a.PodAffinity != nil && mentions(reasons, "pod affinity") {
@@ -85,8 +101,8 @@ func explainPodAffinity(p *subject, items []schedmsg.Item) Finding {
 		repelling := p.peers("repels "+p.Namespace+" "+labels.FormatLabels(p.Labels), func(other *corev1.Pod) bool {
 			return slices.ContainsFunc(antiAffinityTerms(other), func(t corev1.PodAffinityTerm) bool { return termSelects(t, other.Namespace)(p.Pod) })
 		})
-		return newFinding(CauseUnschedulablePodAffinity, "the anti-affinity of pods that already run keeps it off every node").
-			because(SourcePod, listPeers("repelled by", repelling)).try(p.kubectl("get", "pods", "-o", "wide"))
+		return diagnosis.Found(CauseUnschedulablePodAffinity, "the anti-affinity of pods that already run keeps it off every node").
+			Because(diagnosis.SourcePod, listPeers("repelled by", repelling)).Try(p.kubectl("get", "pods", "-o", "wide"))
 	}
 	deciding, matching := terms[0], []*corev1.Pod(nil)
 	for _, term := range terms {
@@ -95,6 +111,6 @@ func explainPodAffinity(p *subject, items []schedmsg.Item) Finding {
 		}
 	}
 	selector := metav1.FormatLabelSelector(deciding.LabelSelector)
-	return newFinding(CauseUnschedulablePodAffinity, summary, deciding.TopologyKey, selector).
-		because(SourcePod, listPeers("matched by", matching)).try(p.kubectl("get", "pods", "-o", "wide", "-l", selector))
+	return diagnosis.Found(CauseUnschedulablePodAffinity, summary, deciding.TopologyKey, selector).
+		Because(diagnosis.SourcePod, listPeers("matched by", matching)).Try(p.kubectl("get", "pods", "-o", "wide", "-l", selector))
 }

@@ -8,11 +8,67 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseAdmissionOutOfResource = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-out-of-resource", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The node had no room",
+		Fix:     "Do not set `nodeName`; lower the requests",
+	})
+	CauseAdmissionNodeAffinity = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-node-affinity", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The node's labels do not match",
+		Fix:     "Correct the labels, and replace the pod",
+	})
+	CauseAdmissionSysctl = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-sysctl", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "A sysctl is not allowed",
+		Fix:     "Drop it, or add it to the kubelet's `allowedUnsafeSysctls`",
+	})
+	CauseAdmissionDevice = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-device", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "A device plugin had no healthy device",
+		Fix:     "Bring the plugin up, and replace the pod",
+	})
+	CauseAdmissionNodePressure = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-node-pressure", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The node was short of disk, memory or process ids",
+		Fix:     "Relieve the node, and replace the pod",
+	})
+	CauseAdmissionOther = diagnosis.Declare(diagnosis.Declaration{
+		ID: "admission-other", Area: diagnosis.Admission, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The kubelet gave another reason",
+		Fix:     "Read its message in the summary",
+	})
+	CauseDeadlineExceeded = diagnosis.Declare(diagnosis.Declaration{
+		ID: "deadline-exceeded", Area: diagnosis.Stopping, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The pod or Job outlived `activeDeadlineSeconds`",
+		Fix:     "Raise it, or see `timeline` for where the time went",
+	})
+	CauseEvictedStorageLimit = diagnosis.Declare(diagnosis.Declaration{
+		ID: "evicted-storage-limit", Area: diagnosis.Stopping, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "It wrote more than its ephemeral storage or `emptyDir` limit",
+		Fix:     "Raise the limit, or use a volume",
+	})
+	CauseEvictedNodePressure = diagnosis.Declare(diagnosis.Declaration{
+		ID: "evicted-node-pressure", Area: diagnosis.Stopping, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The node ran short and evicted it",
+		Fix:     "Request what it uses",
+	})
+	CauseNodeShutdown = diagnosis.Declare(diagnosis.Declaration{
+		ID: "node-shutdown", Area: diagnosis.Stopping, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "Its node shut down",
+		Fix:     "Replace the pod",
+	})
 )
 
 // rejection explains a pod that the kubelet refused. A restarted kubelet admits its pods again,
 // so this can also end a pod that ran.
-func rejection(p *subject) []Finding {
+func rejection(p *subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodFailed {
 		return nil
 	}
@@ -23,7 +79,7 @@ func rejection(p *subject) []Finding {
 	case strings.HasPrefix(reason, "OutOf"):
 		cause = CauseAdmissionOutOfResource
 	case reason == "NodeAffinity":
-		cause, next = CauseAdmissionNodeAffinity, kubectl("", "get", "node", p.Spec.NodeName, "--show-labels")
+		cause, next = CauseAdmissionNodeAffinity, diagnosis.Kubectl("", "get", "node", p.Spec.NodeName, "--show-labels")
 	case reason == "SysctlForbidden":
 		cause, next = CauseAdmissionSysctl, p.showField(".spec.securityContext.sysctls")
 	case reason == "UnexpectedAdmissionError" && mentions(message, "device", "Allocate failed", "plugin") && !mentions(message, "cpus", "memorymanager"):
@@ -33,71 +89,71 @@ func rejection(p *subject) []Finding {
 	case reason == "NodeShutdown", !rejected && reason != "UnexpectedAdmissionError":
 		return nil
 	}
-	f := newFinding(cause, "node %s refused the pod: %s", p.Spec.NodeName, trimSentence(message)).
-		becausef(SourceStatus, "phase Failed, reason %s", reason)
+	f := diagnosis.Found(cause, "node %s refused the pod: %s", p.Spec.NodeName, trimSentence(message)).
+		Becausef(diagnosis.SourceStatus, "phase Failed, reason %s", reason)
 	if cause == CauseAdmissionNodeAffinity && p.node != nil {
-		f = f.because(SourceNode, explainAffinity(p.Pod, []*corev1.Node{p.node}))
+		f = f.Because(diagnosis.SourceNode, explainAffinity(p.Pod, []*corev1.Node{p.node}))
 	}
 	for _, c := range containersOf(p.Pod) {
 		if run := c.State.Terminated; run != nil && run.StartedAt.Unix() > 0 {
-			f = f.becausef(SourceStatus, "%s had been running: a kubelet that restarts admits its pods again", c)
+			f = f.Becausef(diagnosis.SourceStatus, "%s had been running: a kubelet that restarts admits its pods again", c)
 			break
 		}
 	}
-	return one(f.try(next))
+	return f.Try(next).Alone()
 }
 
 // stoppedByNode explains evictions, deadlines and shutdowns, whose exit codes mean nothing.
-func stoppedByNode(p *subject) []Finding {
+func stoppedByNode(p *subject) []diagnosis.Finding {
 	reason, message := p.Status.Reason, p.Status.Message
-	source := SourceStatus
+	source := diagnosis.SourceStatus
 	disruption := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
 	if reason == "" && disruption.Status == corev1.ConditionTrue && disruption.Reason == corev1.PodReasonTerminationByKubelet {
 		reason, message = disruption.Reason, disruption.Message
 	}
 	// An evicted process that exits 0 leaves the pod Succeeded, and only the event tells.
 	if e, ok := p.events.reason("Evicted").newest(); ok && reason == "" && podfacts.Ended(p.Pod) && !mentions(e.message, "descheduler", "Evicted pod") {
-		reason, message, source = e.reason, e.message, SourceEvent
+		reason, message, source = e.reason, e.message, diagnosis.SourceEvent
 	}
 	evicted := reason == "Evicted" || reason == corev1.PodReasonTerminationByKubelet
-	var f Finding
+	var f diagnosis.Finding
 	switch {
 	case reason == "" && disruption.Status == corev1.ConditionTrue && disruption.Reason == "DeletionByPodGC":
 		reason, message = disruption.Reason, disruption.Message
-		f = newFinding(CauseNodeGone, "node %s was removed while the pod was on it", p.Spec.NodeName).try(kubectl("", "get", "nodes"))
+		f = diagnosis.Found(diagnosis.CauseNodeGone, "node %s was removed while the pod was on it", p.Spec.NodeName).Try(diagnosis.Kubectl("", "get", "nodes"))
 	case reason == "DeadlineExceeded":
-		f = newFinding(CauseDeadlineExceeded, "stopped after its activeDeadlineSeconds of %d", ptr.Deref(p.Spec.ActiveDeadlineSeconds, 0)).
-			try(p.kubectl("vk", "pod", "timeline", p.Name))
+		f = diagnosis.Found(CauseDeadlineExceeded, "stopped after its activeDeadlineSeconds of %d", ptr.Deref(p.Spec.ActiveDeadlineSeconds, 0)).
+			Try(p.onPod("vk", "pod", "timeline", p.Name))
 	case reason == "NodeShutdown", reason == "Shutdown", reason != "" && mentions(message, "node shutdown"):
-		f = newFinding(CauseNodeShutdown, "stopped because node %s shut down", p.Spec.NodeName).try(p.describeNode())
+		f = diagnosis.Found(CauseNodeShutdown, "stopped because node %s shut down", p.Spec.NodeName).Try(p.describeNode())
 	case evicted && mentions(message, "ephemeral local storage usage exceeds", "Usage of EmptyDir volume", "local ephemeral storage limit"):
-		return one(newFinding(CauseEvictedStorageLimit, "evicted for using more storage than it may: %s", trimSentence(message)).
-			becausef(source, "Evicted; phase %s", p.Status.Phase).try(p.showField(".spec.containers[*].resources")))
+		return diagnosis.Found(CauseEvictedStorageLimit, "evicted for using more storage than it may: %s", trimSentence(message)).
+			Becausef(source, "Evicted; phase %s", p.Status.Phase).Try(p.showField(".spec.containers[*].resources")).Alone()
 	case evicted:
 		first, _, _ := strings.Cut(message, ". ")
-		f = newFinding(CauseEvictedNodePressure, "evicted by node %s: %s", p.Spec.NodeName, trimSentence(first)).try(p.describeNode())
+		f = diagnosis.Found(CauseEvictedNodePressure, "evicted by node %s: %s", p.Spec.NodeName, trimSentence(first)).Try(p.describeNode())
 	default:
 		return nil
 	}
-	return one(f.because(source, labelled(reason, message)))
+	return f.Because(source, text.Labelled(reason, message)).Alone()
 }
 
 // nodeHealth comes before the container rules because a dead node's statuses are frozen.
-func nodeHealth(p *subject) []Finding {
+func nodeHealth(p *subject) []diagnosis.Finding {
 	if p.Spec.NodeName == "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
-	f := newFinding(CauseNodeNotReady, "node %s is not ready, so the pod's status may be out of date", p.Spec.NodeName)
+	f := diagnosis.Found(diagnosis.CauseNodeNotReady, "node %s is not ready, so the pod's status may be out of date", p.Spec.NodeName)
 	switch {
 	case nodeDown(p.node):
-		return one(p.withNodeState(f).try(p.nodeCommand()))
+		return p.withNodeState(f).Try(p.nodeCommand()).Alone()
 	case p.node != nil:
 		return nil
 	case p.Status.Reason == "NodeLost":
-		return one(f.because(SourceStatus, labelled(p.Status.Reason, p.Status.Message)).try(p.describeNode()))
+		return f.Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message)).Try(p.describeNode()).Alone()
 	case markedByNodeController(p.Pod) && !p.nodeAbsent():
-		return one(f.because(SourceStatus, "Ready is False although the containers are reported ready, which is how the node controller marks a lost node's pods").
-			citingNewest(p.events.reason("NodeNotReady")).try(p.describeNode()))
+		return f.Because(diagnosis.SourceStatus, "Ready is False although the containers are reported ready, which is how the node controller marks a lost node's pods").
+			Citing(p.events.reason("NodeNotReady").newestEvidence()).Try(p.describeNode()).Alone()
 	}
 	return nil
 }
@@ -129,32 +185,32 @@ func (p *subject) nodeAbsent() bool {
 	return p.gone.IsZero() && p.snapshot.absent[objectKey{kind: "Node", name: p.Spec.NodeName}]
 }
 
-func (p *subject) withNodeState(f Finding) Finding {
+func (p *subject) withNodeState(f diagnosis.Finding) diagnosis.Finding {
 	if p.nodeAbsent() {
-		return f.becausef(SourceNode, "node %s no longer exists", p.Spec.NodeName)
+		return f.Becausef(diagnosis.SourceNode, "node %s no longer exists", p.Spec.NodeName)
 	}
 	if c := nodeReadiness(p.node); c.Status != "" {
-		f = f.becausef(SourceNode, "Ready=%s for %s: %s", c.Status, span(c.LastTransitionTime.Time, p.now), labelled(c.Reason, c.Message))
+		f = f.Becausef(diagnosis.SourceNode, "Ready=%s for %s: %s", c.Status, span(c.LastTransitionTime.Time, p.now), text.Labelled(c.Reason, c.Message))
 	}
 	// A healthy node's lastHeartbeatTime can be minutes old; its Lease is not.
 	if lease := lookup[*coordinationv1.Lease](p.snapshot, "Lease", corev1.NamespaceNodeLease, p.Spec.NodeName); lease != nil && lease.Spec.RenewTime != nil {
-		f = f.becausef(SourceNode, "last heartbeat %s ago", span(lease.Spec.RenewTime.Time, p.now))
+		f = f.Becausef(diagnosis.SourceNode, "last heartbeat %s ago", span(lease.Spec.RenewTime.Time, p.now))
 	}
 	return f
 }
 
-func (p *subject) nodeCommand() string {
+func (p *subject) nodeCommand() diagnosis.Command {
 	if p.onVirtualNode() {
-		return kubectl("", "vk", "doctor", p.Spec.NodeName)
+		return diagnosis.Kubectl("", "vk", "doctor", p.Spec.NodeName)
 	}
 	return p.describeNode()
 }
 
-func (p *subject) nodeLogCommand() string {
+func (p *subject) nodeLogCommand() diagnosis.Command {
 	if p.onVirtualNode() {
-		return kubectl("", "vk", "logs", p.Spec.NodeName)
+		return diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)
 	}
-	return p.kubectl("vk", "pod", "dump", p.Name, "--dir", "pod-dump")
+	return p.onPod("vk", "pod", "dump", p.Name, "--dir", "pod-dump")
 }
 
 func trimSentence(text string) string { return strings.TrimRight(text, ". ") }

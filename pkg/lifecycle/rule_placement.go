@@ -12,7 +12,53 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseUnschedulableResources = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-resources", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "No node has room for its requests, or a free pod slot",
+		Fix:     "Lower the requests, or add or free capacity",
+	})
+	CauseUnschedulableTaint = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-taint", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "It does not tolerate a taint",
+		Fix:     "Add the toleration, or remove the taint",
+	})
+	CauseUnschedulableCordon = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-cordon", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "The nodes that suit it are cordoned",
+		Fix:     "`kubectl uncordon`",
+	})
+	CauseUnschedulableNodeAffinity = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-node-affinity", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "No node matches its node selector or affinity",
+		Fix:     "Correct the term, or label a node",
+	})
+	CauseUnschedulableTopologySpread = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-topology-spread", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "No node satisfies a spread constraint",
+		Fix:     "Add nodes to the short domain, or use `ScheduleAnyway`",
+	})
+	CauseUnschedulableVolume = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-volume", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "Its volume is in another zone, in use, or over a node's limit",
+		Fix:     "Add a node where the volume is",
+	})
+	CauseUnschedulableDeviceClaim = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-device-claim", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "Its resource claims cannot be allocated",
+		Fix:     "Check the claims, device classes and driver",
+	})
+	CauseUnschedulableNoNodes = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-no-nodes", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "The cluster has no nodes",
+		Fix:     "Add one",
+	})
 )
 
 // This file supplies the facts about nodes that the scheduler's message leaves out.
@@ -69,11 +115,11 @@ func isControlPlaneTaint(t corev1.Taint) bool {
 	return t.Key == "node-role.kubernetes.io/control-plane" || t.Key == "node-role.kubernetes.io/master"
 }
 
-func explainNoNodes(*subject, []schedmsg.Item) Finding {
-	return newFinding(CauseUnschedulableNoNodes, "the cluster has no nodes").try(kubectl("", "get", "nodes"))
+func explainNoNodes(*subject, []schedmsg.Item) diagnosis.Finding {
+	return diagnosis.Found(CauseUnschedulableNoNodes, "the cluster has no nodes").Try(diagnosis.Kubectl("", "get", "nodes"))
 }
 
-func explainCordon(p *subject, items []schedmsg.Item) Finding {
+func explainCordon(p *subject, items []schedmsg.Item) diagnosis.Finding {
 	var names []string
 	for _, node := range p.intendedNodes() {
 		if node.Spec.Unschedulable {
@@ -81,12 +127,12 @@ func explainCordon(p *subject, items []schedmsg.Item) Finding {
 		}
 	}
 	if names == nil {
-		return newFinding(CauseUnschedulableCordon, "%s cordoned", count(items[0].Count, "node")).try(kubectl("", "get", "nodes"))
+		return diagnosis.Found(CauseUnschedulableCordon, "%s cordoned", text.Count(items[0].Count, "node")).Try(diagnosis.Kubectl("", "get", "nodes"))
 	}
-	return newFinding(CauseUnschedulableCordon, "the nodes that could take it are cordoned: %s", few(names)).try(kubectl("", "uncordon", names[0]))
+	return diagnosis.Found(CauseUnschedulableCordon, "the nodes that could take it are cordoned: %s", text.Few(names)).Try(diagnosis.Kubectl("", "uncordon", names[0]).Changing())
 }
 
-func explainTaints(p *subject, items []schedmsg.Item) Finding {
+func explainTaints(p *subject, items []schedmsg.Item) diagnosis.Finding {
 	nodesByTaint, controlPlane := map[string][]string{}, map[string][]string{}
 	var virtual string
 	for _, node := range p.intendedNodes() {
@@ -116,24 +162,24 @@ func explainTaints(p *subject, items []schedmsg.Item) Finding {
 			}
 		}
 	}
-	f := newFinding(CauseUnschedulableTaint, "it does not tolerate taint %s", few(taints))
+	f := diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate taint %s", text.Few(taints))
 	if len(taints) == 0 {
-		f = newFinding(CauseUnschedulableTaint, "it does not tolerate the taints of %s", count(items[0].Count, "node"))
+		f = diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate the taints of %s", text.Count(items[0].Count, "node"))
 	}
 	for _, taint := range taints[:min(len(taints), 3)] {
 		if nodes := nodesByTaint[taint]; nodes != nil {
-			f = f.becausef(SourceNode, "%s is on %s", taint, few(nodes))
+			f = f.Becausef(diagnosis.SourceNode, "%s is on %s", taint, text.Few(nodes))
 		}
 	}
 	if virtual != "" {
-		return f.try(kubectl("", "vk", "target", "-f", "MANIFEST", "--node", virtual))
+		return f.Try(diagnosis.Kubectl("", "vk", "target", "-f", "MANIFEST", "--node", virtual))
 	}
-	return f.try(kubectl("", "get", "nodes", "-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"))
+	return f.Try(diagnosis.Kubectl("", "get", "nodes", "-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"))
 }
 
-func explainNodeAffinity(p *subject, _ []schedmsg.Item) Finding {
-	return newFinding(CauseUnschedulableNodeAffinity, "%s", explainAffinity(p.Pod, p.snapshot.nodes())).
-		try(kubectl("", "get", "nodes", "--show-labels"))
+func explainNodeAffinity(p *subject, _ []schedmsg.Item) diagnosis.Finding {
+	return diagnosis.Found(CauseUnschedulableNodeAffinity, "%s", explainAffinity(p.Pod, p.snapshot.nodes())).
+		Try(diagnosis.Kubectl("", "get", "nodes", "--show-labels"))
 }
 
 // explainAffinity applies the pod's requirements one by one and names the one that leaves no node.
@@ -208,7 +254,7 @@ func firstUnmet(wanted []requirement, nodes []*corev1.Node) string {
 		if len(values) == 0 {
 			return fmt.Sprintf("it needs a node with %s, and there is none", r)
 		}
-		return fmt.Sprintf("it needs a node with %s, but there is only %s", r, few(slices.Sorted(maps.Keys(values))))
+		return fmt.Sprintf("it needs a node with %s, but there is only %s", r, text.Few(slices.Sorted(maps.Keys(values))))
 	}
 	if len(names) == 0 {
 		return "no node matches the node affinity that the scheduler enforces"
@@ -216,7 +262,7 @@ func firstUnmet(wanted []requirement, nodes []*corev1.Node) string {
 	return "no available node has " + strings.Join(names, " and ")
 }
 
-func explainResources(p *subject, items []schedmsg.Item) Finding {
+func explainResources(p *subject, items []schedmsg.Item) diagnosis.Finding {
 	requests := requestsOf(p.Pod)
 	nodes := slices.DeleteFunc(p.selectedNodes(), func(n *corev1.Node) bool { return len(untolerated(p.Pod, n)) > 0 })
 	var lacks []string
@@ -245,26 +291,26 @@ func explainResources(p *subject, items []schedmsg.Item) Finding {
 		}
 		lacks = append(lacks, lack)
 	}
-	return newFinding(CauseUnschedulableResources, "no node has room for %s", strings.Join(lacks, " and ")).try(kubectl("", "describe", "nodes"))
+	return diagnosis.Found(CauseUnschedulableResources, "no node has room for %s", strings.Join(lacks, " and ")).Try(diagnosis.Kubectl("", "describe", "nodes"))
 }
 
-func explainVolumes(p *subject, items []schedmsg.Item) Finding {
-	return newFinding(CauseUnschedulableVolume, "no node can use claim %s: %s", few(claimNames(p.Pod)), schedmsg.Message{Items: items}).
-		try(p.kubectl("get", "pvc", "-o", "wide"))
+func explainVolumes(p *subject, items []schedmsg.Item) diagnosis.Finding {
+	return diagnosis.Found(CauseUnschedulableVolume, "no node can use claim %s: %s", text.Few(claimNames(p.Pod)), schedmsg.Message{Items: items}).
+		Try(p.kubectl("get", "pvc", "-o", "wide"))
 }
 
-func explainDeviceClaims(p *subject, items []schedmsg.Item) Finding {
-	return newFinding(CauseUnschedulableDeviceClaim, "its resource claims cannot be met: %s", schedmsg.Message{Items: items}).
-		try(p.kubectl("get", "resourceclaims"))
+func explainDeviceClaims(p *subject, items []schedmsg.Item) diagnosis.Finding {
+	return diagnosis.Found(CauseUnschedulableDeviceClaim, "its resource claims cannot be met: %s", schedmsg.Message{Items: items}).
+		Try(p.kubectl("get", "resourceclaims"))
 }
 
-func explainSpread(p *subject, _ []schedmsg.Item) Finding {
+func explainSpread(p *subject, _ []schedmsg.Item) diagnosis.Finding {
 	var rules, keys []string
 	for _, c := range p.Spec.TopologySpreadConstraints {
 		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
 			rules, keys = append(rules, fmt.Sprintf("maxSkew %d over %s", c.MaxSkew, c.TopologyKey)), append(keys, c.TopologyKey)
 		}
 	}
-	return newFinding(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s", few(rules)).
-		try(kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))
+	return diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s", text.Few(rules)).
+		Try(diagnosis.Kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))
 }

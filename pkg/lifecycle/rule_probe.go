@@ -7,6 +7,33 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CausePostStartHookFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "post-start-hook-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "Its `postStart` hook failed",
+		Fix:     "Run the hook by hand; its output is only in the kubelet's log",
+	})
+	CauseLivenessProbeFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "liveness-probe-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "The kubelet stopped it for failing its liveness probe",
+		Fix:     "Correct the probe, or add a startup probe",
+	})
+	CauseStartupProbeFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "startup-probe-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "Its startup probe does not pass",
+		Fix:     "Correct the probe, or raise `failureThreshold`",
+	})
+	CauseReadinessProbeFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "readiness-probe-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
+		Meaning: "It runs, and its readiness probe fails",
+		Fix:     "Check the port, the path and what the program needs",
+	})
 )
 
 // eventBurst is how many events of one type the kubelet sends about a pod before it slows to one
@@ -18,7 +45,7 @@ func (p *subject) couldBeKubelet(c container) bool {
 }
 
 // killedByKubelet finds the probe or hook that ended a run. Its exit code is then a consequence.
-func (p *subject) killedByKubelet(c container, run *corev1.ContainerStateTerminated) (Finding, bool) {
+func (p *subject) killedByKubelet(c container, run *corev1.ContainerStateTerminated) (diagnosis.Finding, bool) {
 	events := p.events.of(c.Name)
 	kills := events.where(func(e event) bool {
 		return e.reason == "FailedPostStartHook" || e.reason == "Killing" && mentions(e.message, "failed liveness probe", "failed startup probe", "FailedPostStartHook")
@@ -34,7 +61,7 @@ func (p *subject) killedByKubelet(c container, run *corev1.ContainerStateTermina
 	}
 	switch {
 	case !ok:
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	case mentions(kill.reason+kill.message, "PostStartHook"):
 		return p.postStartFailure(c), true
 	}
@@ -43,21 +70,21 @@ func (p *subject) killedByKubelet(c container, run *corev1.ContainerStateTermina
 		cause, kind, probe = CauseStartupProbeFailed, "startup", c.spec.StartupProbe
 	}
 	f := p.probeFailure(cause, c, "was stopped for failing", kind, probe)
-	return f.citing(kill).try(p.logsCommand(c.Name, c.State.Running != nil)), true
+	return f.Citing(kill.evidence()).Try(p.logsCommand(c.Name, c.State.Running != nil)), true
 }
 
-func (p *subject) postStartFailure(c container) Finding {
-	f := newFinding(CausePostStartHookFailed, "%s was stopped because its postStart hook failed", c).
-		citingNewest(p.events.of(c.Name).reason("FailedPostStartHook"))
+func (p *subject) postStartFailure(c container) diagnosis.Finding {
+	f := diagnosis.Found(CausePostStartHookFailed, "%s was stopped because its postStart hook failed", c).
+		Citing(p.events.of(c.Name).reason("FailedPostStartHook").newestEvidence())
 	if hooks := c.spec.Lifecycle; hooks != nil && hooks.PostStart != nil {
-		f = f.because(SourceSpec, "postStart: "+describeAction(corev1.ProbeHandler{
+		f = f.Because(diagnosis.SourceSpec, "postStart: "+describeAction(corev1.ProbeHandler{
 			Exec: hooks.PostStart.Exec, HTTPGet: hooks.PostStart.HTTPGet, TCPSocket: hooks.PostStart.TCPSocket}))
 	}
-	return f.try(p.nodeLogCommand())
+	return f.Try(p.nodeLogCommand())
 }
 
 // examineProbes explains a container that runs and is not ready.
-func (p *subject) examineProbes(c container) (Finding, bool) {
+func (p *subject) examineProbes(c container) (diagnosis.Finding, bool) {
 	cause, kind, probe := CauseReadinessProbeFailed, "readiness", c.spec.ReadinessProbe
 	if c.spec.StartupProbe != nil && (c.Started == nil || !*c.Started) {
 		cause, kind, probe = CauseStartupProbeFailed, "startup", c.spec.StartupProbe
@@ -65,13 +92,13 @@ func (p *subject) examineProbes(c container) (Finding, bool) {
 	started := c.State.Running.StartedAt.Time
 	failing := len(p.probeEvents(c, kind).since(started)) > 0
 	if probe == nil && !failing {
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	}
 	if !failing && p.now.Sub(started) <= firstResultDue(c, probe) {
-		return newFinding(CauseStarting, "%s started %s ago and has yet to pass its %s probe", c, span(started, p.now), kind).
-			because(SourceSpec, describeProbe(kind, probe)).try(p.waitCommand()), true
+		return diagnosis.Found(diagnosis.CauseStarting, "%s started %s ago and has yet to pass its %s probe", c, span(started, p.now), kind).
+			Because(diagnosis.SourceSpec, describeProbe(kind, probe)).Try(p.waitCommand()), true
 	}
-	return p.probeFailure(cause, c, "runs but fails", kind, probe).try(p.logsCommand(c.Name, false)), true
+	return p.probeFailure(cause, c, "runs but fails", kind, probe).Try(p.logsCommand(c.Name, false)), true
 }
 
 // firstResultDue is how long after its start a container may still be waiting for a first probe.
@@ -89,13 +116,13 @@ func (p *subject) probeEvents(c container, kind string) eventList {
 	return p.events.of(c.Name).reason("Unhealthy").saying(kind+" probe failed", kind+" probe errored")
 }
 
-func (p *subject) probeFailure(cause Cause, c container, verb, kind string, probe *corev1.Probe) Finding {
-	f := newFinding(cause, "%s %s its %s probe", c, verb, kind)
+func (p *subject) probeFailure(cause diagnosis.Cause, c container, verb, kind string, probe *corev1.Probe) diagnosis.Finding {
+	f := diagnosis.Found(cause, "%s %s its %s probe", c, verb, kind)
 	if e, ok := p.probeEvents(c, kind).newest(); ok {
 		_, output, _ := strings.Cut(e.message, ": ")
-		f.Summary = labelled(f.Summary, clip(output, maxText/2))
+		f.Summary = text.Labelled(f.Summary, text.Clip(output, diagnosis.MaxText/2))
 	}
-	return f.because(SourceSpec, describeProbe(kind, probe))
+	return f.Because(diagnosis.SourceSpec, describeProbe(kind, probe))
 }
 
 func describeProbe(kind string, probe *corev1.Probe) string {
@@ -115,7 +142,7 @@ func describeAction(h corev1.ProbeHandler) string {
 	case h.GRPC != nil:
 		return fmt.Sprintf("gRPC :%d", h.GRPC.Port)
 	case h.Exec != nil:
-		return "exec " + clip(strings.Join(h.Exec.Command, " "), maxText/4)
+		return "exec " + text.Clip(strings.Join(h.Exec.Command, " "), diagnosis.MaxText/4)
 	}
 	return "no action"
 }

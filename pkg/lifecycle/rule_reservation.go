@@ -10,19 +10,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
+// The causes that the rules in this file find.
+var (
+	CauseReservationUnavailable = diagnosis.Declare(diagnosis.Declaration{
+		ID: "reservation-unavailable", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "It must run in a Koordinator reservation, and each is pending, expired, used up, too small or no match",
+		Fix:     "Create a reservation that fits, or drop the affinity",
+	})
+	CauseReservationExpired = diagnosis.Declare(diagnosis.Declaration{
+		ID: "reservation-expired", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The reservation ran out of time or lost its node",
+		Fix:     "Create it again, with a longer `ttl`",
+	})
+)
+
 // reservationUnavailable explains a pod that insists on a Koordinator reservation and got none.
-func reservationUnavailable(p *subject, message schedmsg.Message) (Finding, bool) {
+func reservationUnavailable(p *subject, message schedmsg.Message) (diagnosis.Finding, bool) {
 	e, reported := p.events.reason("FailedScheduling-Reservation").newest()
 	// Where Koordinator does not schedule the pod, the annotation means nothing.
 	if !reported && (!wantsReservation(p.Pod) || !mentions(message.String(), "reservation")) {
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	}
 	affinity, err := parseReservationAffinity(p.Pod)
 	if err != nil {
-		return newFinding(CauseReservationUnavailable, "its reservation-affinity annotation is not valid: %v", err).try(p.showField(".metadata.annotations")), true
+		return diagnosis.Found(CauseReservationUnavailable, "its reservation-affinity annotation is not valid: %v", err).Try(p.showField(".metadata.annotations")), true
 	}
 	// The ordinary message is current and has figures that the event loses.
 	items := message.Reservations()
@@ -43,7 +59,7 @@ func reservationUnavailable(p *subject, message schedmsg.Message) (Finding, bool
 		summary = "it must run in a reservation, but " + misfits[0]
 		misfits = nil
 	case len(misfits) > 1:
-		summary = "it must run in a reservation, and none of " + few(names) + " fits"
+		summary = "it must run in a reservation, and none of " + text.Few(names) + " fits"
 	case p.snapshot.absent[objectKey{kind: "Reservation", name: affinity.Name}] && affinity.Name != "":
 		summary = "it must run in reservation " + affinity.Name + ", which does not exist"
 	case len(items) > 0:
@@ -53,18 +69,18 @@ func reservationUnavailable(p *subject, message schedmsg.Message) (Finding, bool
 	default:
 		summary = "it must run in a reservation, and no available one matches it"
 	}
-	f := newFinding(CauseReservationUnavailable, "%s", summary)
+	f := diagnosis.Found(CauseReservationUnavailable, "%s", summary)
 	for _, misfit := range misfits[:min(len(misfits), 6)] {
-		f = f.because(SourceReservation, misfit)
+		f = f.Because(diagnosis.SourceReservation, misfit)
 	}
 	if reported {
-		f = f.citing(e)
+		f = f.Citing(e.evidence())
 	}
-	f = f.because(SourceStatus, message.String())
+	f = f.Because(diagnosis.SourceStatus, message.String())
 	if len(names) > 0 {
-		f = f.try(kubectl("", "vk", "pod", "why", "reservation/"+names[0]))
+		f = f.Try(diagnosis.Kubectl("", "vk", "pod", "why", "reservation/"+names[0]))
 	}
-	return f.try(kubectl("", "get", reservationResource.GroupResource().String())), true
+	return f.Try(diagnosis.Kubectl("", "get", reservationResource.GroupResource().String())), true
 }
 
 // misfit says why the pod cannot use the reservation; it is empty if nothing shows why.
@@ -79,7 +95,7 @@ func (r *reservation) misfit(p *subject, affinity reservationAffinity, selected 
 	case r.Status.Phase == "Succeeded":
 		return "is used up" + r.users()
 	case r.Status.Phase != "Available":
-		return labelled("is pending", schedmsg.Parse(r.schedulerMessage()).String())
+		return text.Labelled("is pending", schedmsg.Parse(r.schedulerMessage()).String())
 	case r.Spec.Unschedulable:
 		return "is marked unschedulable"
 	}
@@ -119,7 +135,7 @@ func (r *reservation) users() string {
 	if names == nil {
 		return ""
 	}
-	return " by " + few(names)
+	return " by " + text.Few(names)
 }
 
 // expiry says which clock ran out. The default ttl beats a later "expires", and ttl 0 stops both.
@@ -139,20 +155,20 @@ func (r *reservation) expiry(now time.Time) string {
 }
 
 // explainReservation diagnoses the reservation itself.
-func explainReservation(r *reservation, s *Snapshot, now time.Time) []Finding {
+func explainReservation(r *reservation, s *Snapshot, now time.Time) []diagnosis.Finding {
 	switch r.Status.Phase {
 	case "Available":
-		f := newFinding(CauseHealthy, "Available on node %s", r.Status.NodeName)
+		f := diagnosis.Found(diagnosis.CauseHealthy, "Available on node %s", r.Status.NodeName)
 		for _, name := range slices.Sorted(maps.Keys(r.Status.Allocatable)) {
 			size, used := r.Status.Allocatable[name], r.Status.Allocated[name]
-			f = f.becausef(SourceStatus, "%s of %s %s in use%s", &used, &size, name, r.users())
+			f = f.Becausef(diagnosis.SourceStatus, "%s of %s %s in use%s", &used, &size, name, r.users())
 		}
-		return one(f)
+		return f.Alone()
 	case "Succeeded":
-		return one(newFinding(CauseSucceeded, "used up%s: it could be allocated once", r.users()))
+		return diagnosis.Found(diagnosis.CauseSucceeded, "used up%s: it could be allocated once", r.users()).Alone()
 	case "Failed":
-		return one(newFinding(CauseReservationExpired, "it has expired%s", r.expiry(now)).
-			try(kubectl("", "get", reservationResource.GroupResource().String(), r.Name, "-o", "yaml")))
+		return diagnosis.Found(CauseReservationExpired, "it has expired%s", r.expiry(now)).
+			Try(diagnosis.Kubectl("", "get", reservationResource.GroupResource().String(), r.Name, "-o", "yaml")).Alone()
 	}
 	// A reservation is scheduled like the pod in its template, so the same rules explain it.
 	pod := &corev1.Pod{ObjectMeta: r.ObjectMeta, Spec: r.Spec.Template.Spec}
@@ -163,8 +179,8 @@ func explainReservation(r *reservation, s *Snapshot, now time.Time) []Finding {
 	stand := &subject{Pod: pod, snapshot: s, now: now, events: s.eventsAbout("Reservation", r)}
 	found := scheduling(stand)
 	for i := range found {
-		found[i].Next = slices.DeleteFunc(found[i].Next, func(command string) bool { return strings.Contains(command, " pod ") })
-		found[i] = found[i].try(kubectl(corev1.NamespaceDefault, "get", "events", "--field-selector", "involvedObject.kind=Reservation,involvedObject.name="+r.Name))
+		found[i] = found[i].Without(func(c diagnosis.Command) bool { return c.Target.Kind == "Pod" })
+		found[i] = found[i].Try(diagnosis.Kubectl(corev1.NamespaceDefault, "get", "events", "--field-selector", "involvedObject.kind=Reservation,involvedObject.name="+r.Name))
 	}
 	return found
 }

@@ -8,11 +8,37 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseResizeInProgress = diagnosis.Declare(diagnosis.Declaration{
+		ID: "resize-in-progress", Area: diagnosis.Resizing, Verdict: diagnosis.Waiting,
+		Meaning: "The node is applying it",
+		Fix:     "Wait",
+	})
+	CauseResizeDeferred = diagnosis.Declare(diagnosis.Declaration{
+		ID: "resize-deferred", Area: diagnosis.Resizing, Verdict: diagnosis.Waiting,
+		Meaning: "It fits the node, but not what is free",
+		Fix:     "Free room on the node",
+	})
+	CauseResizeInfeasible = diagnosis.Declare(diagnosis.Declaration{
+		ID: "resize-infeasible", Area: diagnosis.Resizing, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "It can never be applied on this node",
+		Fix:     "Ask for less, or replace the pod",
+	})
+	CauseResizeFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "resize-failed", Area: diagnosis.Resizing, Verdict: diagnosis.Failing,
+		Meaning: "The node could not apply it",
+		Fix:     "Read the message; do not set a memory limit below usage",
+	})
 )
 
 // resizeState reads the conditions of Kubernetes 1.33 and later, or else the older status field.
 // The cause is empty when no resize is outstanding.
-func resizeState(pod *corev1.Pod) (cause Cause, reason, message string) {
+func resizeState(pod *corev1.Pod) (cause diagnosis.Cause, reason, message string) {
 	pending, running := podfacts.Condition(pod, corev1.PodResizePending), podfacts.Condition(pod, corev1.PodResizeInProgress)
 	reason = string(pod.Status.Resize)
 	switch {
@@ -34,12 +60,12 @@ func resizeState(pod *corev1.Pod) (cause Cause, reason, message string) {
 	return CauseResizeInProgress, reason, message
 }
 
-func resize(p *subject) []Finding {
+func resize(p *subject) []diagnosis.Finding {
 	cause, reason, message := resizeState(p.Pod)
 	if cause == "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
-	outcome := map[Cause]string{
+	outcome := map[diagnosis.Cause]string{
 		CauseResizeInfeasible: "can never be applied on node %s",
 		CauseResizeDeferred:   "waits for room on node %s",
 		CauseResizeFailed:     "failed on node %s",
@@ -47,10 +73,10 @@ func resize(p *subject) []Finding {
 	}[cause]
 	what := "the resize"
 	if changes := resizeChanges(p.Pod); len(changes) > 0 {
-		what += " (" + few(changes) + ")"
+		what += " (" + text.Few(changes) + ")"
 	}
-	return one(newFinding(cause, "%s "+outcome, what, p.Spec.NodeName).because(SourceStatus, labelled(reason, message)).
-		try(p.showField(".status.containerStatuses[*].resources"), p.describeNode()))
+	return diagnosis.Found(cause, "%s "+outcome, what, p.Spec.NodeName).Because(diagnosis.SourceStatus, text.Labelled(reason, message)).
+		Try(p.showField(".status.containerStatuses[*].resources"), p.describeNode()).Alone()
 }
 
 // resizeChanges compares what the containers have with what the spec asks for.

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // This file tells a container that has recovered from one that is between two crashes.
@@ -43,24 +45,24 @@ func (c container) onProbation(now time.Time) bool {
 }
 
 // examineReady finds fault with a ready container only while it is on probation.
-func (p *subject) examineReady(c container) (Finding, bool) {
+func (p *subject) examineReady(c container) (diagnosis.Finding, bool) {
 	looping := c.RestartCount >= crashLoopRestarts
 	if !c.onProbation(p.now) || p.ageUnknown(c) && !looping {
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	}
-	last, restarts, age := c.LastTerminationState.Terminated, count(c.RestartCount, "restart"), span(c.State.Running.StartedAt.Time, p.now)
-	var f Finding
+	last, restarts, age := c.LastTerminationState.Terminated, text.Count(c.RestartCount, "restart"), span(c.State.Running.StartedAt.Time, p.now)
+	var f diagnosis.Finding
 	switch {
 	case p.ageUnknown(c):
-		f = newFinding(CauseUnknown, "%s is ready after %s, but the input does not show whether it stayed up; give the time at which it was saved with --at", c, restarts)
+		f = diagnosis.Found(diagnosis.CauseUnknown, "%s is ready after %s, but the input does not show whether it stayed up; give the time at which it was saved with --at", c, restarts)
 	case looping:
 		f = p.explainExit(c, last)
 		f.Evidence[0].Text += fmt.Sprintf("; ready again, but up for only %s", age)
 		return f, true
 	default:
-		f = newFinding(CauseStarting, "%s is ready after %s, but has been up for only %s and may end again", c, restarts, age).try(p.waitCommand())
+		f = diagnosis.Found(diagnosis.CauseStarting, "%s is ready after %s, but has been up for only %s and may end again", c, restarts, age).Try(p.waitCommand())
 	}
-	return f.because(SourceStatus, "last run: "+describeExit(last)).try(p.logsCommand(c.Name, true)), true
+	return f.Because(diagnosis.SourceStatus, "last run: "+describeExit(last)).Try(p.logsCommand(c.Name, true)), true
 }
 
 // ageUnknown reports that "now" is only the container's own start, as it is for a file that holds

@@ -9,88 +9,119 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
-func scheduling(p *subject) []Finding {
+// The causes that the rules in this file find.
+var (
+	CauseSchedulingGate = diagnosis.Declare(diagnosis.Declaration{
+		ID: "scheduling-gate", Area: diagnosis.Scheduling, Verdict: diagnosis.Waiting,
+		Meaning: "The pod has scheduling gates",
+		Fix:     "Check the controller that owns the gate, such as a queue",
+	})
+	CauseAwaitingScheduler = diagnosis.Declare(diagnosis.Declaration{
+		ID: "awaiting-scheduler", Area: diagnosis.Scheduling, Verdict: diagnosis.Waiting,
+		Meaning: "Just created or just ungated",
+		Fix:     "Wait",
+	})
+	CauseNoScheduler = diagnosis.Declare(diagnosis.Declaration{
+		ID: "no-scheduler", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "No scheduler has looked at the pod (Waiting in its first 5 s)",
+		Fix:     "Correct `schedulerName`, or start that scheduler",
+	})
+	CauseWaitingForPreemption = diagnosis.Declare(diagnosis.Declaration{
+		ID: "waiting-for-preemption", Area: diagnosis.Scheduling, Verdict: diagnosis.Waiting,
+		Meaning: "Pods of lower priority are leaving a node for it",
+		Fix:     "Wait for their grace period",
+	})
+	CauseUnschedulableOther = diagnosis.Declare(diagnosis.Declaration{
+		ID: "unschedulable-other", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
+		Meaning: "The scheduler gave another reason",
+		Fix:     "Read its message in the summary",
+	})
+)
+
+func scheduling(p *subject) []diagnosis.Finding {
 	if p.Spec.NodeName != "" || podfacts.Ended(p.Pod) {
 		return nil
 	}
 	if len(p.Spec.SchedulingGates) > 0 {
-		return one(schedulingGate(p))
+		return schedulingGate(p).Alone()
 	}
 	// The condition is current, whereas a series of events keeps its first text.
-	source, text := SourceStatus, ""
+	source, text := diagnosis.SourceStatus, ""
 	if c := podfacts.Condition(p.Pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
 		text = c.Message
 	}
 	if e, ok := p.events.reason("FailedScheduling").newest(); ok && text == "" {
-		source, text = SourceEvent, e.message
+		source, text = diagnosis.SourceEvent, e.message
 	}
 	message := schedmsg.Parse(text)
 	if found := claimProblems(p, text); found != nil {
 		return found
 	}
 	if f, ok := awaitingPreemption(p); ok {
-		return one(f.because(source, message.String()))
+		return f.Because(source, message.String()).Alone()
 	}
 	if text == "" {
-		return one(noAttempt(p))
+		return noAttempt(p).Alone()
 	}
 	if f, ok := reservationUnavailable(p, message); ok {
-		return one(f)
+		return f.Alone()
 	}
 	return unschedulable(p, source, message)
 }
 
-func schedulingGate(p *subject) Finding {
+func schedulingGate(p *subject) diagnosis.Finding {
 	var gates []string
 	for _, gate := range p.Spec.SchedulingGates {
 		gates = append(gates, gate.Name)
 	}
-	f := newFinding(CauseSchedulingGate, "held back for %s by scheduling gate %s", span(p.CreationTimestamp.Time, p.now), strings.Join(gates, ", ")).
-		because(SourceSpec, "the scheduler ignores the pod until the controller that owns each gate removes it")
+	f := diagnosis.Found(CauseSchedulingGate, "held back for %s by scheduling gate %s", span(p.CreationTimestamp.Time, p.now), strings.Join(gates, ", ")).
+		Because(diagnosis.SourceSpec, "the scheduler ignores the pod until the controller that owns each gate removes it")
 	if mentions(strings.Join(gates, " "), "kueue.x-k8s.io/") {
-		return f.try(p.kubectl("get", "workloads.kueue.x-k8s.io"))
+		return f.Try(p.kubectl("get", "workloads.kueue.x-k8s.io"))
 	}
-	return f.try(p.showField(".spec.schedulingGates"))
+	return f.Try(p.showField(".spec.schedulingGates"))
 }
 
-func noAttempt(p *subject) Finding {
+func noAttempt(p *subject) diagnosis.Finding {
 	scheduler := cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName)
 	age := span(p.CreationTimestamp.Time, p.now)
 	// A pod that had gates keeps that condition until the scheduler's first attempt.
 	ungated := podfacts.Condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
 	if scheduler == corev1.DefaultSchedulerName && (ungated || p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance) {
-		return newFinding(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).try(p.waitCommand())
+		return diagnosis.Found(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).Try(p.waitCommand())
 	}
 	if claims := claimNames(p.Pod); len(claims) > 0 && scheduler == corev1.DefaultSchedulerName && p.claim(claims[0]) == nil {
-		return newFinding(CauseUnknown, "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs", age, few(claims)).
-			try(p.kubectl("describe", "pvc", claims[0]))
+		return diagnosis.Found(diagnosis.CauseUnknown, "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs", age, text.Few(claims)).
+			Try(p.kubectl("describe", "pvc", claims[0]))
 	}
-	return newFinding(CauseNoScheduler, "scheduler %s has not looked at the pod in %s; check that it runs and is spelt right", scheduler, age).
-		becausef(SourceSpec, "schedulerName: %s", scheduler).try(kubectl("", "get", "leases", "-A"))
+	return diagnosis.Found(CauseNoScheduler, "scheduler %s has not looked at the pod in %s; check that it runs and is spelt right", scheduler, age).
+		Becausef(diagnosis.SourceSpec, "schedulerName: %s", scheduler).Try(diagnosis.Kubectl("", "get", "leases", "-A"))
 }
 
-func awaitingPreemption(p *subject) (Finding, bool) {
+func awaitingPreemption(p *subject) (diagnosis.Finding, bool) {
 	node := p.Status.NominatedNodeName
 	// Since Kubernetes 1.35 a node is also nominated while a pod that fits is being bound.
 	if node == "" || podfacts.Condition(p.Pod, corev1.PodScheduled).Status != corev1.ConditionFalse {
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	}
-	f := newFinding(CauseWaitingForPreemption, "waits for preempted pods to leave node %s", node)
+	f := diagnosis.Found(CauseWaitingForPreemption, "waits for preempted pods to leave node %s", node)
 	victims := p.peers("victims "+node, func(other *corev1.Pod) bool { return other.Spec.NodeName == node && other.DeletionTimestamp != nil })
 	for _, victim := range victims[:min(len(victims), 3)] {
-		f = f.becausef(SourcePod, "%s/%s is terminating, with %s of grace left", victim.Namespace, victim.Name, span(p.now, victim.DeletionTimestamp.Time))
+		f = f.Becausef(diagnosis.SourcePod, "%s/%s is terminating, with %s of grace left", victim.Namespace, victim.Name, span(p.now, victim.DeletionTimestamp.Time))
 	}
-	return f.try(kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
+	return f.Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
 }
 
 // A filter is one of the scheduler's checks.
 type filter struct {
-	cause   Cause
+	cause   diagnosis.Cause
 	phrases []string
-	explain func(*subject, []schedmsg.Item) Finding
+	explain func(*subject, []schedmsg.Item) diagnosis.Finding
 }
 
 // filters are in the scheduler's order. It reports only the first that each node fails, so the
@@ -109,10 +140,10 @@ var filters = []filter{
 }
 
 // aboutNodesOnly are the causes whose findings are the same for pods with one placementKey.
-var aboutNodesOnly = []Cause{CauseUnschedulableCordon, CauseUnschedulableTaint, CauseUnschedulableNodeAffinity, CauseUnschedulableResources}
+var aboutNodesOnly = []diagnosis.Cause{CauseUnschedulableCordon, CauseUnschedulableTaint, CauseUnschedulableNodeAffinity, CauseUnschedulableResources}
 
-func unschedulable(p *subject, source Source, message schedmsg.Message) []Finding {
-	items := map[Cause][]schedmsg.Item{}
+func unschedulable(p *subject, source diagnosis.Source, message schedmsg.Message) []diagnosis.Finding {
+	items := map[diagnosis.Cause][]schedmsg.Item{}
 	for _, item := range message.Items {
 		i := slices.IndexFunc(filters, func(f filter) bool { return mentions(item.Reason, f.phrases...) })
 		if i >= 0 && !strings.Contains(item.Reason, "Reservation(s)") {
@@ -125,24 +156,24 @@ func unschedulable(p *subject, source Source, message schedmsg.Message) []Findin
 			failed = append(failed, f)
 		}
 	}
-	var found []Finding
+	var found []diagnosis.Finding
 	key := p.placementKey() + message.String()
 	for _, f := range remember(&p.snapshot.aboutNodes, key, func() []filter { return p.decidingFilters(failed) }) {
-		explain := func() Finding { return f.explain(p, items[f.cause]) }
+		explain := func() diagnosis.Finding { return f.explain(p, items[f.cause]) }
 		if slices.Contains(aboutNodesOnly, f.cause) {
-			found = append(found, remember(&p.snapshot.aboutNodes, key+string(f.cause), explain).clone())
+			found = append(found, cloneFinding(remember(&p.snapshot.aboutNodes, key+string(f.cause), explain)))
 		} else {
 			found = append(found, explain())
 		}
 	}
 	if found == nil {
-		found = one(newFinding(CauseUnschedulableOther, "the scheduler cannot place it: %s", message).try(p.describe()))
+		found = diagnosis.Found(CauseUnschedulableOther, "the scheduler cannot place it: %s", message).Try(p.describe()).Alone()
 	}
 	verdict := message.String()
 	if message.Total > 0 {
 		verdict = fmt.Sprintf("0/%d nodes are available: %s", message.Total, verdict)
 	}
-	found[0] = found[0].because(source, verdict).citingNewest(p.events.reason("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"))
+	found[0] = found[0].Because(source, verdict).Citing(p.events.reason("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated").newestEvidence())
 	return found
 }
 
@@ -161,7 +192,7 @@ func (p *subject) decidingFilters(failed []filter) []filter {
 	}
 	// If the only nodes that could ever hold the pod are closed to it, that is the cause. Control
 	// plane nodes do not count, unless the pod asks for them.
-	var closed Cause
+	var closed diagnosis.Cause
 	for _, node := range p.suitableNodes() {
 		switch taints := untolerated(p.Pod, node); {
 		case len(taints) == 0 && !node.Spec.Unschedulable:

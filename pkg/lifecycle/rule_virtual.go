@@ -5,7 +5,33 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseProviderFailed = diagnosis.Declare(diagnosis.Declaration{
+		ID: "provider-failed", Area: diagnosis.Providers, Verdict: diagnosis.Failing,
+		Meaning: "The provider could not create the pod",
+		Fix:     "`kubectl vk logs NODE`",
+	})
+	CauseProviderRefused = diagnosis.Declare(diagnosis.Declaration{
+		ID: "provider-refused", Area: diagnosis.Providers, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The provider cannot honour a field of the pod",
+		Fix:     "Drop the field, or use another node",
+	})
+	CauseProviderLostPod = diagnosis.Declare(diagnosis.Declaration{
+		ID: "provider-lost-pod", Area: diagnosis.Providers, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The provider no longer has the pod",
+		Fix:     "Replace the pod",
+	})
+	CauseProviderUnsupportedField = diagnosis.Declare(diagnosis.Declaration{
+		ID: "provider-unsupported-field", Area: diagnosis.Providers, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "Inferred: a variable reads a pod or host address, which the node cannot supply",
+		Fix:     "Drop the variable",
+	})
 )
 
 func (p *subject) onVirtualNode() bool { return providerOf(p.node) != "" }
@@ -20,34 +46,34 @@ func providerOf(node *corev1.Node) string {
 }
 
 // providerFailure reads the reasons that the virtual-kubelet library sets.
-func providerFailure(p *subject) []Finding {
-	logs := kubectl("", "vk", "logs", p.Spec.NodeName)
+func providerFailure(p *subject) []diagnosis.Finding {
+	logs := diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)
 	switch {
 	case p.Status.Reason == "ProviderFailed" && (p.Status.Phase == corev1.PodPending || p.Status.Phase == corev1.PodFailed):
-		f := newFinding(CauseProviderFailed, "the provider of node %s could not run the pod: %s", p.Spec.NodeName, p.Status.Message).
-			becausef(SourceStatus, "ProviderFailed; phase %s", p.Status.Phase)
+		f := diagnosis.Found(CauseProviderFailed, "the provider of node %s could not run the pod: %s", p.Spec.NodeName, p.Status.Message).
+			Becausef(diagnosis.SourceStatus, "ProviderFailed; phase %s", p.Status.Phase)
 		if p.Status.Phase == corev1.PodFailed && p.Spec.RestartPolicy == corev1.RestartPolicyNever {
-			f = f.because(SourceSpec, "with restartPolicy Never it is not tried again, even if the fault has passed")
+			f = f.Because(diagnosis.SourceSpec, "with restartPolicy Never it is not tried again, even if the fault has passed")
 		}
-		return one(f.try(logs, kubectl("", "vk", "doctor", p.Spec.NodeName)))
+		return f.Try(logs, diagnosis.Kubectl("", "vk", "doctor", p.Spec.NodeName)).Alone()
 	case p.Status.Reason == "ProviderRefused":
-		return one(newFinding(CauseProviderRefused, "node %s refused the pod: %s", p.Spec.NodeName, after(p.Status.Message, "Pod was rejected: ")).
-			becausef(SourceStatus, "ProviderRefused; phase %s", p.Status.Phase).try(kubectl("", "vk", "describe", p.Spec.NodeName)))
+		return diagnosis.Found(CauseProviderRefused, "node %s refused the pod: %s", p.Spec.NodeName, after(p.Status.Message, "Pod was rejected: ")).
+			Becausef(diagnosis.SourceStatus, "ProviderRefused; phase %s", p.Status.Phase).Try(diagnosis.Kubectl("", "vk", "describe", p.Spec.NodeName)).Alone()
 	case p.Status.Reason == "NotFound" && p.Status.Phase == corev1.PodFailed:
-		return one(newFinding(CauseProviderLostPod, "the provider of node %s no longer has the pod", p.Spec.NodeName).
-			because(SourceStatus, labelled(p.Status.Reason, p.Status.Message)).try(logs))
+		return diagnosis.Found(CauseProviderLostPod, "the provider of node %s no longer has the pod", p.Spec.NodeName).
+			Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message)).Try(logs).Alone()
 	}
 	return nil
 }
 
 // virtualSetup explains a pod that a virtual node has not handed to its provider. Such a pod has
 // no container statuses, and sometimes no event either.
-func virtualSetup(p *subject) []Finding {
+func virtualSetup(p *subject) []diagnosis.Finding {
 	if len(p.Status.ContainerStatuses) > 0 {
 		return nil
 	}
 	for _, known := range []struct {
-		cause   Cause
+		cause   diagnosis.Cause
 		reasons []string
 	}{
 		{CauseEnvSourceMissing, []string{"MandatorySecretNotFound", "MandatoryConfigMapNotFound"}},
@@ -57,9 +83,9 @@ func virtualSetup(p *subject) []Finding {
 		if e, ok := p.events.reason(known.reasons...).newest(); ok && len(p.events.reason("ProviderCreateSuccess").since(e.last)) == 0 {
 			next := p.kubectl("get", "secrets,configmaps")
 			if known.cause == CauseProviderFailed {
-				next = kubectl("", "vk", "logs", p.Spec.NodeName)
+				next = diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)
 			}
-			return one(newFinding(known.cause, "node %s cannot start the pod: %s", p.Spec.NodeName, e.message).citing(e).try(next))
+			return diagnosis.Found(known.cause, "node %s cannot start the pod: %s", p.Spec.NodeName, e.message).Citing(e.evidence()).Try(next).Alone()
 		}
 	}
 	if !p.onVirtualNode() || p.now.Sub(p.boundAt()) < pickupAllowance || len(p.events.reason("ProviderCreateSuccess")) > 0 {
@@ -69,10 +95,10 @@ func virtualSetup(p *subject) []Finding {
 	for _, c := range containersOf(p.Pod) {
 		for _, env := range c.spec.Env {
 			if from := env.ValueFrom; from != nil && from.FieldRef != nil && slices.Contains(unsupported, from.FieldRef.FieldPath) {
-				return one(newFinding(CauseProviderUnsupportedField, "variable %s reads %s, which virtual node %s probably cannot supply",
-					env.Name, from.FieldRef.FieldPath, p.Spec.NodeName).in(c.Name).
-					becausef(SourceStatus, "no status for %s; only the node's log reports an unsupported fieldPath", span(p.boundAt(), p.now)).
-					try(kubectl("", "vk", "logs", p.Spec.NodeName)))
+				return diagnosis.Found(CauseProviderUnsupportedField, "variable %s reads %s, which virtual node %s probably cannot supply",
+					env.Name, from.FieldRef.FieldPath, p.Spec.NodeName).In(c.Name).
+					Becausef(diagnosis.SourceStatus, "no status for %s; only the node's log reports an unsupported fieldPath", span(p.boundAt(), p.now)).
+					Try(diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)).Alone()
 			}
 		}
 	}

@@ -8,6 +8,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseNotStartedByNode = diagnosis.Declare(diagnosis.Declaration{
+		ID: "not-started-by-node", Area: diagnosis.Setup, Verdict: diagnosis.Failing,
+		Meaning: "Bound for a minute, and the node has not reported on it",
+		Fix:     "Check the kubelet or the virtual node's process",
+	})
+	CauseReadinessGate = diagnosis.Declare(diagnosis.Declaration{
+		ID: "readiness-gate", Area: diagnosis.Containers, Verdict: diagnosis.Waiting,
+		Meaning: "Its containers are ready, and a readiness gate is not",
+		Fix:     "Check the controller that sets the condition",
+	})
+	CausePartlyCompleted = diagnosis.Declare(diagnosis.Declaration{
+		ID: "partly-completed", Area: diagnosis.Containers, Verdict: diagnosis.Waiting,
+		Meaning: "A container has finished, and another keeps the pod running",
+		Fix:     "Wait; make a helper that never exits a sidecar",
+	})
 )
 
 const (
@@ -17,22 +38,22 @@ const (
 	silenceAllowance = 5 * time.Minute
 )
 
-func succeeded(p *subject) []Finding {
+func succeeded(p *subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodSucceeded {
 		return nil
 	}
-	f := newFinding(CauseSucceeded, "Completed: its containers exited with code 0")
+	f := diagnosis.Found(diagnosis.CauseSucceeded, "Completed: its containers exited with code 0")
 	for _, c := range containersOf(p.Pod) {
 		if run := c.State.Terminated; run != nil && c.role == roleMain {
-			f = f.becausef(SourceStatus, "%s: %s", c, describeExit(run))
+			f = f.Becausef(diagnosis.SourceStatus, "%s: %s", c, describeExit(run))
 		}
 	}
-	return one(f)
+	return f.Alone()
 }
 
 // partlyCompleted explains a pod that is not ready because some of its work is done, such as a
 // Job's pod whose proxy outlives the job.
-func partlyCompleted(p *subject) []Finding {
+func partlyCompleted(p *subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodRunning || podfacts.Ready(p.Pod) {
 		return nil
 	}
@@ -48,18 +69,18 @@ func partlyCompleted(p *subject) []Finding {
 	if done == nil || running == nil {
 		return nil
 	}
-	f := newFinding(CausePartlyCompleted, "%s completed %s ago, and the pod waits for %s to exit", few(done), span(since, p.now), few(running))
+	f := diagnosis.Found(CausePartlyCompleted, "%s completed %s ago, and the pod waits for %s to exit", text.Few(done), span(since, p.now), text.Few(running))
 	if !p.workDone() {
-		f = f.because(SourceSpec, "a helper that never exits belongs in initContainers, with restartPolicy Always")
+		f = f.Because(diagnosis.SourceSpec, "a helper that never exits belongs in initContainers, with restartPolicy Always")
 	}
-	return one(f.try(p.logsCommand(running[0], false)))
+	return f.Try(p.logsCommand(running[0], false)).Alone()
 }
 
-func healthy(p *subject) []Finding {
+func healthy(p *subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodRunning || !podfacts.Ready(p.Pod) || p.nodeAbsent() {
 		return nil
 	}
-	f := newFinding(CauseHealthy, "Running and ready")
+	f := diagnosis.Found(diagnosis.CauseHealthy, "Running and ready")
 	if since := podfacts.Condition(p.Pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
 		f.Summary += " for " + span(since.Time, p.now)
 	}
@@ -69,14 +90,14 @@ func healthy(p *subject) []Finding {
 			if c.betweenFailures(p.now) {
 				state = "is back"
 			}
-			f = f.becausef(SourceStatus, "%s %s after %s; the last run ended %s ago (%s)",
-				c, state, count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
+			f = f.Becausef(diagnosis.SourceStatus, "%s %s after %s; the last run ended %s ago (%s)",
+				c, state, text.Count(c.RestartCount, "restart"), span(last.FinishedAt.Time, p.now), describeExit(last))
 		}
 	}
 	if podfacts.IsMirror(p.Pod) {
-		f = f.becausef(SourceSpec, "mirror of a static pod: its manifest is on node %s", p.Spec.NodeName)
+		f = f.Becausef(diagnosis.SourceSpec, "mirror of a static pod: its manifest is on node %s", p.Spec.NodeName)
 	}
-	return one(f)
+	return f.Alone()
 }
 
 func unmetGates(pod *corev1.Pod) []string {
@@ -89,20 +110,20 @@ func unmetGates(pod *corev1.Pod) []string {
 	return gates
 }
 
-func readinessGates(p *subject) []Finding {
+func readinessGates(p *subject) []diagnosis.Finding {
 	gates := unmetGates(p.Pod)
 	if len(gates) == 0 || podfacts.Ready(p.Pod) || !podfacts.Holds(p.Pod, corev1.ContainersReady) {
 		return nil
 	}
-	f := newFinding(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
+	f := diagnosis.Found(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
 	for _, gate := range gates {
 		if c := podfacts.Condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
-			f = f.because(SourceStatus, labelled(fmt.Sprintf("%s=%s", gate, c.Status), labelled(c.Reason, c.Message)))
+			f = f.Because(diagnosis.SourceStatus, text.Labelled(fmt.Sprintf("%s=%s", gate, c.Status), text.Labelled(c.Reason, c.Message)))
 		} else {
-			f = f.becausef(SourceStatus, "no controller has set the condition %s", gate)
+			f = f.Becausef(diagnosis.SourceStatus, "no controller has set the condition %s", gate)
 		}
 	}
-	return one(f.try(p.showField(".status.conditions")))
+	return f.Try(p.showField(".status.conditions")).Alone()
 }
 
 func (p *subject) boundAt() time.Time {
@@ -110,17 +131,17 @@ func (p *subject) boundAt() time.Time {
 }
 
 // notStarted covers a bound pod of which no rule found anything to say.
-func notStarted(p *subject) []Finding {
+func notStarted(p *subject) []diagnosis.Finding {
 	if podfacts.Ended(p.Pod) {
 		return nil
 	}
 	if p.nodeAbsent() {
-		return one(newFinding(CauseNodeGone, "bound to node %s, which does not exist", p.Spec.NodeName).try(kubectl("", "get", "nodes")))
+		return diagnosis.Found(diagnosis.CauseNodeGone, "bound to node %s, which does not exist", p.Spec.NodeName).Try(diagnosis.Kubectl("", "get", "nodes")).Alone()
 	}
 	untouched := p.Status.StartTime == nil && len(p.Status.ContainerStatuses) == 0 && len(p.events.reason("ProviderCreateSuccess")) == 0
 	if untouched && p.now.Sub(p.boundAt()) >= 2*pickupAllowance {
-		f := newFinding(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", p.Spec.NodeName, span(p.boundAt(), p.now))
-		return one(p.withNodeState(f).try(p.nodeCommand()))
+		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", p.Spec.NodeName, span(p.boundAt(), p.now))
+		return p.withNodeState(f).Try(p.nodeCommand()).Alone()
 	}
 	lastSign := podfacts.Latest(p.boundAt(), p.events.lastTime())
 	for _, c := range containersOf(p.Pod) {
@@ -134,23 +155,23 @@ func notStarted(p *subject) []Finding {
 	if p.now.Sub(lastSign) >= silenceAllowance || len(warnings) > 0 {
 		return nil
 	}
-	return one(newFinding(CauseStarting, "under way on node %s for %s, with no sign of trouble", p.Spec.NodeName, span(p.boundAt(), p.now)).
-		citingNewest(p.events).try(p.waitCommand()))
+	return diagnosis.Found(diagnosis.CauseStarting, "under way on node %s for %s, with no sign of trouble", p.Spec.NodeName, span(p.boundAt(), p.now)).
+		Citing(p.events.newestEvidence()).Try(p.waitCommand()).Alone()
 }
 
-func unexplained(p *subject) Finding {
-	f := newFinding(CauseUnknown, "the pod is %s and nothing in its status or events says why", describePhase(p.Pod))
+func unexplained(p *subject) diagnosis.Finding {
+	f := diagnosis.Found(diagnosis.CauseUnknown, "the pod is %s and nothing in its status or events says why", describePhase(p.Pod))
 	if len(p.events) == 0 {
-		f = newFinding(CauseUnknown, "the pod is %s; its status does not say why, and it has no events (they expire, by default after an hour)", describePhase(p.Pod))
+		f = diagnosis.Found(diagnosis.CauseUnknown, "the pod is %s; its status does not say why, and it has no events (they expire, by default after an hour)", describePhase(p.Pod))
 	}
-	f = f.because(SourceStatus, labelled(p.Status.Reason, p.Status.Message))
+	f = f.Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message))
 	for _, c := range containersOf(p.Pod) {
 		if w := c.State.Waiting; w != nil {
-			f = f.becausef(SourceStatus, "%s is waiting: %s", c, labelled(w.Reason, w.Message))
+			f = f.Becausef(diagnosis.SourceStatus, "%s is waiting: %s", c, text.Labelled(w.Reason, w.Message))
 			break
 		}
 	}
-	return f.citingNewest(p.events.where(func(e event) bool { return e.warning })).try(p.describe(), p.nodeLogCommand())
+	return f.Citing(p.events.where(func(e event) bool { return e.warning }).newestEvidence()).Try(p.describe(), p.nodeLogCommand())
 }
 
 func describePhase(pod *corev1.Pod) string {

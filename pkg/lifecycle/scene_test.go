@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 var epoch = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -229,7 +230,7 @@ func (s *scene) log(container string, previous bool, text string) *scene {
 
 func (s *scene) diagnose() PodDiagnosis { return Diagnose(s.pod, &s.evidence, at(s.now)) }
 
-func causesOf(findings []Finding) string {
+func causesOf(findings []diagnosis.Finding) string {
 	var causes []string
 	for _, f := range findings {
 		causes = append(causes, string(f.Cause))
@@ -238,7 +239,7 @@ func causesOf(findings []Finding) string {
 }
 
 // statements is what findings say, without the suggested commands.
-func statements(findings []Finding) string {
+func statements(findings []diagnosis.Finding) string {
 	var out strings.Builder
 	for _, f := range findings {
 		out.WriteString(f.Summary + "\n")
@@ -249,7 +250,7 @@ func statements(findings []Finding) string {
 	return out.String()
 }
 
-func expectFindings(t *testing.T, findings []Finding, causes, fact string) {
+func expectFindings(t *testing.T, findings []diagnosis.Finding, causes, fact string) {
 	t.Helper()
 	if got := causesOf(findings); got != causes || !strings.Contains(statements(findings), fact) {
 		t.Errorf("want %s with %q, got %s:\n%s", causes, fact, got, statements(findings))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // SLO is a limit on one percentile of one stage.
@@ -52,8 +53,8 @@ type SLOResult struct {
 	SLO string `json:"slo"`
 	// Verdict is Healthy if it is met, Failing if it is missed, and Unknown if that depends on pods
 	// that are still under way or whose times are not recorded.
-	Verdict Verdict `json:"verdict"`
-	Summary string  `json:"summary"`
+	Verdict diagnosis.Verdict `json:"verdict"`
+	Summary string            `json:"summary"`
 }
 
 // check judges by the best and the worst case, so that a pod that never gets ready cannot help an
@@ -72,22 +73,22 @@ func (s SLO) check(samples []sample) SLOResult {
 		}
 		best, worst = append(best, sample.least), append(worst, sample.most)
 	}
-	result := func(verdict Verdict, format string, args ...any) SLOResult {
+	result := func(verdict diagnosis.Verdict, format string, args ...any) SLOResult {
 		return SLOResult{SLO: s.String(), Verdict: verdict, Summary: fmt.Sprintf(format, args...)}
 	}
 	if len(best) == 0 {
-		return result(Unknown, "no pod has a time for this stage")
+		return result(diagnosis.Unknown, "no pod has a time for this stage")
 	}
-	least, most, pods := percentile(best, s.Percentile), percentile(worst, s.Percentile), count(len(best), "pod")
+	least, most, pods := percentile(best, s.Percentile), percentile(worst, s.Percentile), text.Count(len(best), "pod")
 	switch {
 	case least > s.Limit && most > least && open > 0:
-		return result(Failing, "at least %s over %s, %d unfinished or unknown", text.Duration(least), pods, open)
+		return result(diagnosis.Failing, "at least %s over %s, %d unfinished or unknown", text.Duration(least), pods, open)
 	case least > s.Limit:
-		return result(Failing, "%s over %s", text.Duration(least), pods)
+		return result(diagnosis.Failing, "%s over %s", text.Duration(least), pods)
 	case most <= s.Limit:
-		return result(Healthy, "%s over %s", text.Duration(least), pods)
+		return result(diagnosis.Healthy, "%s over %s", text.Duration(least), pods)
 	case open > 0:
-		return result(Unknown, "%d of %s unfinished or unknown", open, pods)
+		return result(diagnosis.Unknown, "%d of %s unfinished or unknown", open, pods)
 	}
-	return result(Unknown, "the stamps are whole seconds; record a trace for finer ones")
+	return result(diagnosis.Unknown, "the stamps are whole seconds; record a trace for finer ones")
 }

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // Snapshot holds pods and the evidence about them. The zero value is empty and ready to use.
@@ -24,14 +26,14 @@ type Snapshot struct {
 	// Time is when the evidence was taken. For files it is the newest time in them.
 	Time time.Time
 	// Missing lists evidence that could not be read, such as "events: forbidden".
-	Missing []string
+	Missing diagnosis.Gaps
 
 	pods    map[podKey]*corev1.Pod
 	objects map[string]map[types.NamespacedName]object // by kind; neither pods nor events
 	events  map[objectKey]map[string]*corev1.Event     // by subject, then by the event's name
 	logs    map[logKey]Log
 	// logErrors says why a log that was asked for is not there.
-	logErrors map[logKey]string
+	logErrors map[logKey]diagnosis.Reason
 	// lentLogs names the pod that a log was really read from.
 	lentLogs map[logKey]string
 	// absent holds objects that the API server said do not exist.
@@ -130,12 +132,6 @@ func (s *Snapshot) putEvent(e *corev1.Event) {
 	named := s.events[about]
 	set(&named, cmp.Or(e.Name, e.Reason+e.Message), e)
 	set(&s.events, about, named)
-}
-
-func (s *Snapshot) noteMissing(what string) {
-	if !slices.Contains(s.Missing, what) {
-		s.Missing = append(s.Missing, what)
-	}
 }
 
 // lookup returns the object of a kind, or nil.

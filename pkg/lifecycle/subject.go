@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
@@ -22,7 +23,7 @@ type subject struct {
 	events   eventList
 	node     *corev1.Node // nil if unscheduled or not in the snapshot
 	gone     time.Time    // set if a trace saw the pod disappear
-	missing  []string
+	missing  diagnosis.Gaps
 
 	// The rules note here what they looked for, so that the collector fetches that and no more.
 	wantedLogs  []logKey
@@ -52,29 +53,38 @@ func newSubject(pod *corev1.Pod, s *Snapshot, now time.Time) *subject {
 	return p
 }
 
-func (p *subject) kubectl(args ...string) string { return kubectl(p.Namespace, args...) }
-
-func (p *subject) describe() string { return p.kubectl("describe", "pod", p.Name) }
-
-func (p *subject) describeNode() string { return kubectl("", "describe", "node", p.Spec.NodeName) }
-
-func (p *subject) showField(path string) string {
-	return p.kubectl("get", "pod", p.Name, "-o", "jsonpath={"+path+"}")
+func (p *subject) kubectl(args ...string) diagnosis.Command {
+	return diagnosis.Kubectl(p.Namespace, args...)
 }
 
-func (p *subject) logsCommand(container string, previous bool) string {
+// onPod is a command that needs the pod to exist.
+func (p *subject) onPod(args ...string) diagnosis.Command {
+	return p.kubectl(args...).On("Pod", p.Name)
+}
+
+func (p *subject) describe() diagnosis.Command { return p.onPod("describe", "pod", p.Name) }
+
+func (p *subject) describeNode() diagnosis.Command {
+	return diagnosis.Kubectl("", "describe", "node", p.Spec.NodeName)
+}
+
+func (p *subject) showField(path string) diagnosis.Command {
+	return p.onPod("get", "pod", p.Name, "-o", "jsonpath={"+path+"}")
+}
+
+func (p *subject) logsCommand(container string, previous bool) diagnosis.Command {
 	args := []string{"logs", p.Name, "-c", container}
 	if previous {
 		args = append(args, "--previous")
 	}
-	return p.kubectl(args...)
+	return p.onPod(args...)
 }
 
-func (p *subject) waitCommand() string { return p.kubectl("vk", "pod", "wait", p.Name) }
+func (p *subject) waitCommand() diagnosis.Command { return p.onPod("vk", "pod", "wait", p.Name) }
 
 // log returns the lines of the first of the given runs that the snapshot has.
 func (p *subject) log(container string, previous ...bool) []string {
-	var failure string
+	var failure diagnosis.Reason
 	for _, prev := range previous {
 		key := logKey{keyOf(p.Pod), container, prev}
 		p.wantedLogs = append(p.wantedLogs, key)
@@ -83,13 +93,14 @@ func (p *subject) log(container string, previous ...bool) []string {
 		}
 		if lines := logtext.Lines(p.snapshot.logText(key)); len(lines) > 0 {
 			if lender := p.snapshot.lentLogs[key]; lender != "" {
-				p.missing = append(p.missing, "log of "+container+": not read; the one shown is from pod "+lender+", which fails alike")
+				why := "not read; the one shown is from pod " + lender + ", which fails alike"
+				p.missing.Add(diagnosis.Gap{What: "log of " + container, Why: diagnosis.Reason(why)})
 			}
 			return lines
 		}
 	}
-	if note := "log of " + container + ": " + failure; failure != "" && !slices.Contains(p.missing, note) {
-		p.missing = append(p.missing, note)
+	if failure != "" {
+		p.missing.Add(diagnosis.Gap{What: "log of " + container, Why: failure})
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // SurveyOptions say which pods [Survey] looks at.
@@ -25,7 +26,7 @@ type SurveyResult struct {
 	// Pods is ordered by namespace and name.
 	Pods []PodDiagnosis
 	// Missing lists evidence that could not be read.
-	Missing []string
+	Missing diagnosis.Gaps
 }
 
 // Survey diagnoses the pods of a query that are not well. It reads them a page at a time and keeps
@@ -50,7 +51,7 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 		if pod.Status.Phase != corev1.PodPending && !podfacts.IsMirror(pod) && !collector.lacksNodeOf(pod) {
 			d = Diagnose(pod, s, s.Time)
 		}
-		if d.Verdict != Healthy {
+		if d.Verdict != diagnosis.Healthy {
 			pod.ManagedFields = nil
 			suspects = append(suspects, pod)
 		} else if opts.All {
@@ -66,7 +67,7 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyR
 		return nil, ctx.Err()
 	}
 	for _, d := range diagnoseAll(suspects, s) {
-		if opts.All || d.Verdict != Healthy {
+		if opts.All || d.Verdict != diagnosis.Healthy {
 			result.Pods = append(result.Pods, d)
 		}
 	}

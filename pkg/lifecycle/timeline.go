@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // StageName names a part of a pod's life.
@@ -73,13 +74,13 @@ type PodTimeline struct {
 	// Reservation is the Koordinator reservation that the pod was placed in.
 	Reservation string `json:"reservation,omitempty"`
 	// Verdict and Cause are those of the pod's diagnosis.
-	Verdict Verdict `json:"verdict"`
-	Cause   Cause   `json:"cause"`
+	Verdict diagnosis.Verdict `json:"verdict"`
+	Cause   diagnosis.Cause   `json:"cause"`
 	// Stages holds those of the start in order, then the later ones by time.
-	Stages    []Stage  `json:"stages"`
-	ToRunning Stage    `json:"toRunning"`
-	ToReady   Stage    `json:"toReady"`
-	Missing   []string `json:"missing,omitempty"`
+	Stages    []Stage        `json:"stages"`
+	ToRunning Stage          `json:"toRunning"`
+	ToReady   Stage          `json:"toReady"`
+	Missing   diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // BuildTimeline lays out a pod's stages as of now. The snapshot may be nil.

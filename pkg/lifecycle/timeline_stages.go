@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 const noEvents = "its events are gone"
@@ -234,7 +235,7 @@ func (b *timelineBuilder) initStage(c container, start instant) Stage {
 		}
 	}
 	if c.RestartCount > 0 {
-		return stage.noting(count(c.RestartCount, "restart"))
+		return stage.noting(text.Count(c.RestartCount, "restart"))
 	}
 	return stage
 }
@@ -277,7 +278,7 @@ func (b *timelineBuilder) runs() {
 			continue
 		}
 		if forgotten := int(c.RestartCount) + 1 - len(runs); forgotten > 0 {
-			b.add(measure(StageRestart, c.Name, instant{}, stamp(runs[0].StartedAt.Time)).noting(count(forgotten, "earlier run") + " not recorded"))
+			b.add(measure(StageRestart, c.Name, instant{}, stamp(runs[0].StartedAt.Time)).noting(text.Count(forgotten, "earlier run") + " not recorded"))
 		}
 		for i, run := range runs {
 			start, end := stamp(run.StartedAt.Time), stamp(run.FinishedAt.Time)

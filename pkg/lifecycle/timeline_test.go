@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // outline writes "~" before a length that has only whole seconds, and "+" after one that grows.
@@ -98,19 +100,19 @@ func TestSLO(t *testing.T) {
 	for _, c := range []struct {
 		name, slo string
 		other     *scene
-		want      Verdict
+		want      diagnosis.Verdict
 	}{
-		{"met exactly", "p99=5s", newScene(t).ready(5), Healthy},
-		{"missed", "p99=5s", newScene(t).ready(6), Failing},
-		{"the slow pod is beyond the percentile", "p50=5s", newScene(t).ready(60), Healthy},
-		{"a pod that is stuck counts", "p99=5s", newScene(t).creating(), Failing},
-		{"a pod that may still make it", "p99=5m", newScene(t).creating(), Unknown},
-		{"a pod that was rejected", "max=5m", newScene(t).failed("OutOfcpu", ""), Unknown},
-		{"a pod that keeps crashing", "max=5m", newScene(t).looping("Error", 1), Unknown},
-		{"a restarted pod that was ready in time anyway", "max=1m", newScene(t).ready(30).restarted("main", 1, run("Error", 1, 2, 5)), Healthy},
-		{"a finished Job's pod", "max=5s", newScene(t).succeeded(), Healthy},
-		{"whole seconds and a fraction", "max=2500ms", fast(), Unknown},
-		{"a stage that no pod had", "init:p99=5s", fast(), Unknown},
+		{"met exactly", "p99=5s", newScene(t).ready(5), diagnosis.Healthy},
+		{"missed", "p99=5s", newScene(t).ready(6), diagnosis.Failing},
+		{"the slow pod is beyond the percentile", "p50=5s", newScene(t).ready(60), diagnosis.Healthy},
+		{"a pod that is stuck counts", "p99=5s", newScene(t).creating(), diagnosis.Failing},
+		{"a pod that may still make it", "p99=5m", newScene(t).creating(), diagnosis.Unknown},
+		{"a pod that was rejected", "max=5m", newScene(t).failed("OutOfcpu", ""), diagnosis.Unknown},
+		{"a pod that keeps crashing", "max=5m", newScene(t).looping("Error", 1), diagnosis.Unknown},
+		{"a restarted pod that was ready in time anyway", "max=1m", newScene(t).ready(30).restarted("main", 1, run("Error", 1, 2, 5)), diagnosis.Healthy},
+		{"a finished Job's pod", "max=5s", newScene(t).succeeded(), diagnosis.Healthy},
+		{"whole seconds and a fraction", "max=2500ms", fast(), diagnosis.Unknown},
+		{"a stage that no pod had", "init:p99=5s", fast(), diagnosis.Unknown},
 	} {
 		slo, err := ParseSLO(c.slo)
 		if err != nil {

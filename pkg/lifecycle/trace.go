@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -23,9 +24,9 @@ const (
 	linger        = 300 * time.Millisecond
 	traceLogLines = 5000
 	traceLogBytes = 1 << 20
-
-	watchGap = "pods: the watch was interrupted, and short-lived pods may have been missed"
 )
+
+var watchGap = diagnosis.Gap{What: "pods", Why: "the watch was interrupted, and short-lived pods may have been missed"}
 
 // TraceOptions say what a [Recorder] records.
 type TraceOptions struct {
@@ -43,7 +44,7 @@ type TraceSummary struct {
 	// Restarts lists the containers that restarted while it recorded.
 	Restarts []Restart
 	// Missing lists what could not be recorded.
-	Missing []string
+	Missing diagnosis.Gaps
 }
 
 // Restart says how often a container restarted.
@@ -147,16 +148,16 @@ func (r *Recorder) start(ctx context.Context) error {
 func (r *Recorder) check() error {
 	for _, what := range slices.Sorted(maps.Keys(r.optional)) {
 		if err := r.optional[what](); err != nil && !client.IsTransient(err) {
-			r.noteMissing(what + ": " + briefly(err))
+			r.noteMissing(diagnosis.Gap{What: what, Why: diagnosis.ReasonOf(err)})
 		}
 	}
 	return r.out.failure()
 }
 
-func (r *Recorder) noteMissing(what string) {
+func (r *Recorder) noteMissing(what diagnosis.Gap) {
 	if !slices.Contains(r.summary.Missing, what) {
 		r.summary.Missing = append(r.summary.Missing, what)
-		r.out.write(traceRecord{Type: recordMissing, Text: what})
+		r.out.write(traceRecord{Type: recordMissing, Text: what.String()})
 	}
 }
 
@@ -216,7 +217,7 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
-		r.noteMissing("events: " + briefly(err))
+		r.noteMissing(diagnosis.Gap{What: "events", Why: diagnosis.ReasonOf(err)})
 	}
 	return nil
 }

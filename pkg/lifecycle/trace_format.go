@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 const (
@@ -96,7 +97,7 @@ func (s *Snapshot) readTrace(name string, r io.Reader) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if !ended {
-		s.noteMissing("trace: it was cut short, so later changes are not in it")
+		s.Missing.Add(diagnosis.Gap{What: "trace", Why: "it was cut short, so later changes are not in it"})
 	}
 	s.attachRunLogs()
 	return nil
@@ -135,7 +136,7 @@ func (s *Snapshot) readTraceRecord(line []byte) (ended bool, err error) {
 	case recordEvent:
 		obj = &corev1.Event{}
 	case recordMissing:
-		s.noteMissing(record.Text)
+		s.Missing.Add(diagnosis.ParseGap(record.Text))
 	case recordLog:
 		if record.Log == nil {
 			return false, errors.New("it has no log")

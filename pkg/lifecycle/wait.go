@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -56,7 +57,7 @@ func (o WaitOptions) Validate() error {
 	case o.For == GoalDeleted && (o.Min > 0 || o.NoRestarts):
 		return errors.New("a wait for deletion takes neither a minimum nor a check for restarts")
 	case len(o.Names) > 0 && o.Min > len(o.Names):
-		return fmt.Errorf("a minimum of %d can never be met by %s", o.Min, count(len(o.Names), "named pod"))
+		return fmt.Errorf("a minimum of %d can never be met by %s", o.Min, text.Count(len(o.Names), "named pod"))
 	case o.Workload == nil:
 		return nil
 	case len(o.Names) > 0:

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // replacementAllowance is how long a controller gets to replace a pod before the remaining ones
@@ -80,7 +82,7 @@ func (w *waitState) judge(now time.Time) judgement {
 		if j.Workload != nil && w.wantsPods() {
 			j.Met = false
 		}
-		j.Reason = count(len(j.Pods), "pod") + " left"
+		j.Reason = text.Count(len(j.Pods), "pod") + " left"
 		j.progress = WaitProgress{State: j.Reason}
 	} else {
 		w.judgePods(&j, now)
@@ -112,11 +114,11 @@ func (w *waitState) judgePods(j *judgement, now time.Time) {
 	var done, alive, lost int
 	var failure, restart string
 	var leftovers []*corev1.Pod
-	causes := map[Cause]int{}
+	causes := map[diagnosis.Cause]int{}
 	for _, pod := range j.Pods {
 		standing, finding := w.standingOf(pod, j.Pods, now)
 		if n := restartsOf(pod); w.NoRestarts && n > 0 && standing != irrelevant && pod.DeletionTimestamp == nil {
-			restart = cmp.Or(restart, fmt.Sprintf("pod %s has had %s", pod.Name, count(n, "restart")))
+			restart = cmp.Or(restart, fmt.Sprintf("pod %s has had %s", pod.Name, text.Count(n, "restart")))
 			if standing == reached {
 				j.Blocking = append(j.Blocking, pod)
 			}
@@ -179,9 +181,9 @@ func (w *waitState) verb() string {
 	return "become ready"
 }
 
-func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, Finding) {
+func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time) (standing, diagnosis.Finding) {
 	if w.For == GoalReady && steadilyReady(pod, now) {
-		return reached, Finding{}
+		return reached, diagnosis.Finding{}
 	}
 	d := Diagnose(pod, w.snapshot, now)
 	finding, permanent := d.Permanent()
@@ -196,10 +198,10 @@ func (w *waitState) standingOf(pod *corev1.Pod, all []*corev1.Pod, now time.Time
 	case orphaned && (current == nil || current.DeletionTimestamp != nil):
 		return irrelevant, finding
 	case orphaned:
-		return underWay, Finding{Cause: CausePodsPending} // its Job is yet to be seen, or it is about to follow it
-	case finding.Cause == CauseSucceeded && w.For == GoalSucceeded:
+		return underWay, diagnosis.Finding{Cause: diagnosis.CausePodsPending} // its Job is yet to be seen, or it is about to follow it
+	case finding.Cause == diagnosis.CauseSucceeded && w.For == GoalSucceeded:
 		return reached, finding
-	case finding.Cause == CauseSucceeded && !named:
+	case finding.Cause == diagnosis.CauseSucceeded && !named:
 		return irrelevant, finding
 	case leaving && (named || owner == nil && w.For == GoalSucceeded):
 		return underWay, finding // only a new pod of this name can mend it
@@ -308,7 +310,7 @@ func (w *waitState) judgeWorkload(j *judgement, done, total int, failure string)
 	return total, failure
 }
 
-func (w *waitState) describe(j *judgement, done, total int, causes map[Cause]int) string {
+func (w *waitState) describe(j *judgement, done, total int, causes map[diagnosis.Cause]int) string {
 	switch {
 	case w.Workload != nil && j.Workload == nil:
 		return w.Workload.String() + " does not exist"
@@ -318,13 +320,13 @@ func (w *waitState) describe(j *judgement, done, total int, causes map[Cause]int
 	var details []string
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
 		label := string(cause)
-		if cause == CauseHealthy {
+		if cause == diagnosis.CauseHealthy {
 			label = "running"
 		}
 		details = append(details, fmt.Sprintf("%d %s", causes[cause], label))
 	}
 	if len(j.Absent) > 0 {
-		details = append(details, "not found: "+few(j.Absent))
+		details = append(details, "not found: "+text.Few(j.Absent))
 	}
 	if w.Workload != nil && !j.Met && done >= total && w.For == GoalReady {
 		details = append(details, "rollout not finished")

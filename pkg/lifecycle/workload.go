@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // WorkloadKind is a kind of object that stands for pods.
@@ -110,7 +112,7 @@ func (r rollout) complete() bool {
 }
 
 func (r rollout) String() string {
-	state := fmt.Sprintf("%d of %s ready", r.ready, count(r.wanted, "pod"))
+	state := fmt.Sprintf("%d of %s ready", r.ready, text.Count(r.wanted, "pod"))
 	if r.outdated > 0 {
 		state += fmt.Sprintf(", %d not yet updated", r.outdated)
 	}

@@ -12,23 +12,34 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// The causes that the rules in this file find.
+var (
+	CauseRolloutStalled = diagnosis.Declare(diagnosis.Declaration{
+		ID: "rollout-stalled", Area: diagnosis.Workloads, Verdict: diagnosis.Failing,
+		Meaning: "The rollout passed its deadline, and no pod says why",
+		Fix:     "`kubectl describe` the Deployment",
+	})
 )
 
 // WorkloadDiagnosis says how a workload is and why.
 type WorkloadDiagnosis struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref   `json:"metadata"`
-	WorkloadKind    WorkloadKind `json:"workloadKind"`
-	Verdict         Verdict      `json:"verdict"`
+	Metadata        client.Ref        `json:"metadata"`
+	WorkloadKind    WorkloadKind      `json:"workloadKind"`
+	Verdict         diagnosis.Verdict `json:"verdict"`
 	// State is a phrase such as "2 of 3 pods ready".
 	State string `json:"state,omitempty"`
 	// Findings holds the workload's own root causes, then one for each cause among its pods.
 	// It is never empty.
-	Findings []Finding `json:"findings"`
+	Findings []diagnosis.Finding `json:"findings"`
 	// Pods holds the pods that are not well and bear on the verdict.
 	Pods    []PodDiagnosis `json:"pods"`
-	Missing []string       `json:"missing,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // DiagnoseWorkload explains a workload by its pods, or by why it has none.
@@ -58,7 +69,7 @@ func DiagnoseWorkload(w Workload, s *Snapshot, now time.Time) (WorkloadDiagnosis
 	for _, pod := range d.Pods {
 		d.Verdict = d.Verdict.Worse(pod.Verdict)
 		for _, f := range pod.Findings {
-			i := slices.IndexFunc(d.Findings[own:], func(g Finding) bool { return g.Cause == f.Cause && g.Container == f.Container })
+			i := slices.IndexFunc(d.Findings[own:], func(g diagnosis.Finding) bool { return g.Cause == f.Cause && g.Container == f.Container })
 			if i < 0 {
 				d.Findings = append(d.Findings, f)
 			} else if len(f.Evidence) > len(d.Findings[own+i].Evidence) {
@@ -105,56 +116,56 @@ func (w workloadSubject) unwellPods() []PodDiagnosis {
 	}
 	for _, pod := range pods {
 		d := Diagnose(pod, w.snapshot, w.now)
-		if d.Verdict == Failing || d.Verdict != Healthy && !failed && !w.snapshot.Gone(pod) {
+		if d.Verdict == diagnosis.Failing || d.Verdict != diagnosis.Healthy && !failed && !w.snapshot.Gone(pod) {
 			out = append(out, d)
 		}
 	}
 	return out
 }
 
-func (w workloadSubject) ownFindings(unwell []PodDiagnosis) []Finding {
-	describe := kubectl(w.Namespace, "describe", w.String())
+func (w workloadSubject) ownFindings(unwell []PodDiagnosis) []diagnosis.Finding {
+	describe := diagnosis.Kubectl(w.Namespace, "describe", w.String())
 	r := w.rollout
 	if jobComplete(w.job) {
-		return one(newFinding(CauseSucceeded, "Completed: %s succeeded", count(w.job.Status.Succeeded, "pod")))
+		return diagnosis.Found(diagnosis.CauseSucceeded, "Completed: %s succeeded", text.Count(w.job.Status.Succeeded, "pod")).Alone()
 	}
 	if c := jobFailure(w.job); c != nil {
 		switch {
 		case c.Reason == batchv1.JobReasonDeadlineExceeded:
-			return one(newFinding(CauseDeadlineExceeded, "the Job was stopped after its activeDeadlineSeconds of %d", ptr.Deref(w.job.Spec.ActiveDeadlineSeconds, 0)).
-				because(SourceStatus, labelled(c.Reason, c.Message)).try(describe))
+			return diagnosis.Found(CauseDeadlineExceeded, "the Job was stopped after its activeDeadlineSeconds of %d", ptr.Deref(w.job.Spec.ActiveDeadlineSeconds, 0)).
+				Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(describe).Alone()
 		case len(unwell) == 0:
-			return one(newFinding(CauseJobFailed, "the Job failed, and the pods that could say why are gone: %s", c.Message).
-				because(SourceStatus, labelled(c.Reason, c.Message)).try(describe))
+			return diagnosis.Found(diagnosis.CauseJobFailed, "the Job failed, and the pods that could say why are gone: %s", c.Message).
+				Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(describe).Alone()
 		}
 		return nil
 	}
 	if f, ok := w.createFailure(); ok {
-		return one(f)
+		return f.Alone()
 	}
 	switch {
 	case r.suspended && w.job != nil:
-		return one(newFinding(CauseWorkloadSuspended, "the Job is suspended, by a person or by a queue that has not admitted it").try(describe))
+		return diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the Job is suspended, by a person or by a queue that has not admitted it").Try(describe).Alone()
 	case len(unwell) > 0:
 		return nil
 	case r.complete():
-		return one(newFinding(CauseHealthy, "Running: %s", r))
+		return diagnosis.Found(diagnosis.CauseHealthy, "Running: %s", r).Alone()
 	case r.suspended:
-		return one(newFinding(CauseWorkloadSuspended, "its rollout is paused at %s", r).try(kubectl(w.Namespace, "rollout", "resume", w.String())))
+		return diagnosis.Found(diagnosis.CauseWorkloadSuspended, "its rollout is paused at %s", r).Try(diagnosis.Kubectl(w.Namespace, "rollout", "resume", w.String()).Changing()).Alone()
 	case r.wanted == 0 && !r.unobserved && w.Kind == DaemonSet:
-		return one(newFinding(CauseNoPodsWanted, "it wants no pods: no node matches its node selector, affinity and tolerations").try(describe))
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it wants no pods: no node matches its node selector, affinity and tolerations").Try(describe).Alone()
 	case r.wanted == 0 && !r.unobserved && (w.job == nil || w.job.Status.Succeeded == 0):
-		return one(newFinding(CauseNoPodsWanted, "it is scaled to 0 pods").try(describe))
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it is scaled to 0 pods").Try(describe).Alone()
 	}
 	if c := w.deploymentCondition(appsv1.DeploymentProgressing); c.Reason == "ProgressDeadlineExceeded" && !r.unobserved {
-		return one(newFinding(CauseRolloutStalled, "its rollout has stopped at %s, and no pod says why", r).
-			because(SourceStatus, labelled(c.Reason, c.Message)).try(describe))
+		return diagnosis.Found(CauseRolloutStalled, "its rollout has stopped at %s, and no pod says why", r).
+			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(describe).Alone()
 	}
-	f := newFinding(CausePodsPending, "%s, with no sign of trouble", r)
+	f := diagnosis.Found(diagnosis.CausePodsPending, "%s, with no sign of trouble", r)
 	if r.unobserved {
-		f = f.because(SourceStatus, "its controller has not yet seen the current spec")
+		f = f.Because(diagnosis.SourceStatus, "its controller has not yet seen the current spec")
 	}
-	return one(f.try(describe))
+	return f.Try(describe).Alone()
 }
 
 func (w workloadSubject) deploymentCondition(kind appsv1.DeploymentConditionType) appsv1.DeploymentCondition {
@@ -170,8 +181,8 @@ func (w workloadSubject) deploymentCondition(kind appsv1.DeploymentConditionType
 
 // createFailure explains pods that the API server refuses. Deployments and ReplicaSets keep that in
 // a condition, and the other kinds only in events.
-func (w workloadSubject) createFailure() (Finding, bool) {
-	source, message := SourceStatus, ""
+func (w workloadSubject) createFailure() (diagnosis.Finding, bool) {
+	source, message := diagnosis.SourceStatus, ""
 	switch obj := w.in(w.snapshot).(type) {
 	case *appsv1.Deployment:
 		if c := w.deploymentCondition(appsv1.DeploymentReplicaFailure); c.Status == corev1.ConditionTrue && c.Reason == "FailedCreate" {
@@ -190,16 +201,16 @@ func (w workloadSubject) createFailure() (Finding, bool) {
 		events := w.snapshot.eventsAbout(string(w.Kind), obj)
 		short := int(w.rollout.wanted) > max(len(live), int(w.rollout.ready)) || w.rollout.unobserved && len(live) == 0
 		if e, ok := events.reason("FailedCreate").since(events.reason("SuccessfulCreate").lastTime()).newest(); ok && short && !w.rollout.suspended {
-			source, message = SourceEvent, e.message
+			source, message = diagnosis.SourceEvent, e.message
 		}
 	}
 	if message == "" {
-		return Finding{}, false
+		return diagnosis.Finding{}, false
 	}
 	detail := after(message, "Error creating: ", "failed error: ", "is forbidden: ")
-	f := newFinding(CausePodCreateRejected, "the API server refuses its pods: %s", detail).try(kubectl(w.Namespace, "describe", w.String()))
+	f := diagnosis.Found(diagnosis.CausePodCreateRejected, "the API server refuses its pods: %s", detail).Try(diagnosis.Kubectl(w.Namespace, "describe", w.String()))
 	if mentions(message, "exceeded quota", "failed quota", "insufficient quota") {
-		f = newFinding(CauseQuotaExceeded, "a ResourceQuota refuses its pods: %s", detail).try(kubectl(w.Namespace, "describe", "resourcequota"))
+		f = diagnosis.Found(diagnosis.CauseQuotaExceeded, "a ResourceQuota refuses its pods: %s", detail).Try(diagnosis.Kubectl(w.Namespace, "describe", "resourcequota"))
 	}
-	return f.because(source, labelled("FailedCreate", message)), true
+	return f.Because(source, text.Labelled("FailedCreate", message)), true
 }

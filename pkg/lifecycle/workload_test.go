@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func workloadYAML(kind WorkloadKind, spec, status string) string {
@@ -91,7 +93,7 @@ func TestDiagnoseWorkload(t *testing.T) {
 				t.Fatal(err)
 			}
 			expectFindings(t, d.Findings, c.causes, c.fact)
-			if want := Cause(c.causes).Verdict(); d.Verdict != want {
+			if want := diagnosis.Cause(c.causes).Verdict(); d.Verdict != want {
 				t.Errorf("the verdict is %s, want %s", d.Verdict, want)
 			}
 		})

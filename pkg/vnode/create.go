@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // CreateOptions say what Create deploys.
@@ -36,7 +36,7 @@ type NodeDeployment struct {
 	// Ready is true once this Deployment serves every node, and each is Ready.
 	Ready bool `json:"ready"`
 	// Findings say why not.
-	Findings []lifecycle.Finding `json:"findings,omitempty"`
+	Findings []diagnosis.Finding `json:"findings,omitempty"`
 }
 
 // ErrNotStarting says that the server fails in a way that waiting will not mend.

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -107,34 +107,37 @@ func (r rollout) hopeless() bool {
 	return permanent
 }
 
-func (r rollout) explain(ctx context.Context, c *client.Client, server client.Ref) []lifecycle.Finding {
-	logs := []string{text.Command("kubectl", "vk", "logs", server.Name, "-n", server.Namespace)}
-	describe := []string{text.Command("kubectl", "describe", "deployment", "-n", server.Namespace, r.deployment.Name)}
+func (r rollout) explain(ctx context.Context, c *client.Client, server client.Ref) []diagnosis.Finding {
+	logs := []diagnosis.Command{diagnosis.Kubectl(server.Namespace, "vk", "logs", server.Name)}
+	describe := []diagnosis.Command{diagnosis.Kubectl("", "describe", "deployment", "-n", server.Namespace, r.deployment.Name)}
 	switch {
 	case r.rejection() != "":
-		return []lifecycle.Finding{{Cause: lifecycle.CausePodCreateRejected, Summary: "the serving pod cannot be created: " + r.rejection(), Next: describe}}
+		return []diagnosis.Finding{{Cause: diagnosis.CausePodCreateRejected, Summary: "the serving pod cannot be created: " + r.rejection(), Next: describe}}
 	case r.pod == nil:
-		return []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "the Deployment has no pod yet", Next: describe}}
+		return []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "the Deployment has no pod yet", Next: describe}}
 	case r.behind != nil && !r.hopeless():
 		ready := readyCondition(r.behind)
-		return []lifecycle.Finding{{Cause: lifecycle.CauseNodeNotReady, Summary: "node " + r.behind.Name + " is not ready: " + cmp.Or(ready.Message, ready.Reason), Next: logs}}
+		return []diagnosis.Finding{{Cause: diagnosis.CauseNodeNotReady, Summary: "node " + r.behind.Name + " is not ready: " + cmp.Or(ready.Message, ready.Reason), Next: logs}}
 	}
-	diagnosis := lifecycle.Diagnose(r.pod, nil, time.Now())
+	d := lifecycle.Diagnose(r.pod, nil, time.Now())
 	if explained, err := lifecycle.Explain(ctx, c, []*corev1.Pod{r.pod}, lifecycle.CollectOptions{}); err == nil {
-		diagnosis = explained[0]
+		d = explained[0]
 	}
-	if diagnosis.Verdict == lifecycle.Healthy {
-		return []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "pod " + r.pod.Name + " runs, but has not registered every node", Next: logs}}
+	if d.Verdict == diagnosis.Healthy {
+		return []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "pod " + r.pod.Name + " runs, but has not registered every node", Next: logs}}
 	}
-	return forServingPod(diagnosis.Findings)
+	return forServingPod(d.Findings)
 }
 
 // forServingPod replaces the usual advice to aim a pod at a virtual node, where this one must never run.
-func forServingPod(findings []lifecycle.Finding) []lifecycle.Finding {
+func forServingPod(findings []diagnosis.Finding) []diagnosis.Finding {
 	for _, f := range pointers(findings) {
-		if slices.ContainsFunc(f.Next, func(command string) bool { return strings.HasPrefix(command, "kubectl vk target ") }) {
+		if slices.ContainsFunc(f.Next, func(c diagnosis.Command) bool { return slices.Contains(c.Args, "target") }) {
 			f.Summary = "the serving pod needs a real Linux node, and none will take it"
-			f.Next = []string{"kubectl get nodes", "kubectl vk run --help  # serves a node from this machine instead"}
+			f.Next = []diagnosis.Command{
+				diagnosis.Kubectl("", "get", "nodes"),
+				diagnosis.Kubectl("", "vk", "run", "--help").Noting("serves a node from this machine instead"),
+			}
 		}
 	}
 	return findings

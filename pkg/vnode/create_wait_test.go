@@ -1,19 +1,19 @@
 package vnode
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func TestServingPodIsNeverSentToAVirtualNode(t *testing.T) {
-	got := forServingPod([]lifecycle.Finding{
-		{Next: []string{"kubectl vk target -f MANIFEST --node demo"}},
-		{Next: []string{"kubectl logs web"}},
+	got := forServingPod([]diagnosis.Finding{
+		{Next: []diagnosis.Command{diagnosis.Kubectl("", "vk", "target", "-f", "MANIFEST", "--node", "demo")}},
+		{Next: []diagnosis.Command{diagnosis.Kubectl("", "logs", "web")}},
 	})
-	if strings.Contains(strings.Join(got[0].Next, " "), "target") || !slices.Equal(got[1].Next, []string{"kubectl logs web"}) {
+	if strings.Contains(fmt.Sprint(got[0].Next), "target") || fmt.Sprint(got[1].Next) != "[kubectl logs web]" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -57,14 +58,14 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 	if err != nil || len(nodes) == 0 {
 		return nil, err
 	}
-	var gaps missing
-	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	var gaps diagnosis.Gaps
+	if err := gaps.Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, err
 	}
 	// Taken now, so that slow reads below do not age the heartbeats.
 	now := time.Now()
 	pods, podsErr := podsByNode(ctx, c, nodes)
-	if err := gaps.tolerate("pods", podsErr); err != nil {
+	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, err
 	}
 	about := fields.Set{"involvedObject.kind": "Node"}
@@ -72,7 +73,7 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 		about["involvedObject.name"] = nodes[0].Name
 	}
 	events, err := client.List(ctx, c, client.Events, client.Query{FieldSelector: about.String()})
-	if err := gaps.tolerate("events", err); err != nil {
+	if err := gaps.Tolerate("events", err); err != nil {
 		return nil, err
 	}
 

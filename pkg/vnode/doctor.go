@@ -14,22 +14,23 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // The causes that Doctor finds, besides those that package lifecycle gives a node's pods.
 const (
-	CauseStaleLease          lifecycle.Cause = "stale-lease"
-	CauseStrandedPods        lifecycle.Cause = "stranded-pods"
-	CauseNodeCordoned        lifecycle.Cause = "node-cordoned"
-	CauseNodeFull            lifecycle.Cause = "node-full"
-	CauseMissingToleration   lifecycle.Cause = "missing-toleration"
-	CauseMissingOSLabel      lifecycle.Cause = "missing-os-label"
-	CauseStrayDaemonSet      lifecycle.Cause = "stray-daemonset"
-	CauseEndpointUnreachable lifecycle.Cause = "endpoint-unreachable"
-	CauseEndpointLoopback    lifecycle.Cause = "endpoint-loopback"
-	CauseProviderCannotRun   lifecycle.Cause = "provider-cannot-run"
-	CausePodsNotRunning      lifecycle.Cause = "pods-not-running"
+	CauseStaleLease          diagnosis.Cause = "stale-lease"
+	CauseStrandedPods        diagnosis.Cause = "stranded-pods"
+	CauseNodeCordoned        diagnosis.Cause = "node-cordoned"
+	CauseNodeFull            diagnosis.Cause = "node-full"
+	CauseMissingToleration   diagnosis.Cause = "missing-toleration"
+	CauseMissingOSLabel      diagnosis.Cause = "missing-os-label"
+	CauseStrayDaemonSet      diagnosis.Cause = "stray-daemonset"
+	CauseEndpointUnreachable diagnosis.Cause = "endpoint-unreachable"
+	CauseEndpointLoopback    diagnosis.Cause = "endpoint-loopback"
+	CauseProviderCannotRun   diagnosis.Cause = "provider-cannot-run"
+	CausePodsNotRunning      diagnosis.Cause = "pods-not-running"
 )
 
 // DoctorOptions choose what Doctor examines.
@@ -45,12 +46,12 @@ type NodeDiagnosis struct {
 	Metadata        client.Ref `json:"metadata"`
 	Provider        string     `json:"provider"`
 	// Verdict is Failing with a finding, Unknown if none was found but leases or pods could not be read, else Healthy.
-	Verdict lifecycle.Verdict `json:"verdict"`
+	Verdict diagnosis.Verdict `json:"verdict"`
 	// Findings is never empty: a node that is well has the cause "healthy".
-	Findings []lifecycle.Finding `json:"findings"`
+	Findings []diagnosis.Finding `json:"findings"`
 	// Warnings harm no pod now, or are not the node's doing. They do not change the verdict.
-	Warnings []lifecycle.Finding `json:"warnings,omitempty"`
-	Missing  []string            `json:"missing,omitempty"`
+	Warnings []diagnosis.Finding `json:"warnings,omitempty"`
+	Missing  diagnosis.Gaps      `json:"missing,omitempty"`
 }
 
 // cluster is what Doctor reads once, for all nodes.
@@ -64,7 +65,7 @@ type cluster struct {
 	diagnoses map[types.UID]lifecycle.PodDiagnosis
 	// blind is set if evidence is missing without which a node cannot be called healthy.
 	blind   bool
-	missing missing
+	missing diagnosis.Gaps
 }
 
 // Doctor examines the nodes. It is an error if there are none.
@@ -86,17 +87,17 @@ func Doctor(ctx context.Context, c *client.Client, opts DoctorOptions) ([]NodeDi
 }
 
 func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observed, namespace string) (err error) {
-	if err := f.missing.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	if err := f.missing.Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return err
 	}
 	// Taken now, so that slow reads below do not age the heartbeats.
 	f.now = time.Now()
 	f.pods, err = podsByNode(ctx, c, nodes)
-	if err := f.missing.tolerate("pods", err); err != nil {
+	if err := f.missing.Tolerate("pods", err); err != nil {
 		return err
 	}
 	f.waiting, err = readWaiting(ctx, c, namespace)
-	if err := f.missing.tolerate("unscheduled pods", err); err != nil {
+	if err := f.missing.Tolerate("unscheduled pods", err); err != nil {
 		return err
 	}
 	f.blind = len(f.missing) > 0
@@ -117,7 +118,7 @@ func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observe
 			f.daemonSets[set.UID] = set
 			return nil
 		})
-		if err := f.missing.tolerate("daemonsets", err); err != nil {
+		if err := f.missing.Tolerate("daemonsets", err); err != nil {
 			return err
 		}
 	}
@@ -145,7 +146,7 @@ type exam struct {
 	*cluster
 	node               observed
 	hosted             []*corev1.Pod
-	findings, warnings []lifecycle.Finding
+	findings, warnings []diagnosis.Finding
 	// free is worked out when first needed.
 	free corev1.ResourceList
 }
@@ -163,41 +164,41 @@ func (f *cluster) diagnose(n observed, probe probeResult) NodeDiagnosis {
 	}
 	d := NodeDiagnosis{
 		TypeMeta: client.TypeMeta("NodeDiagnosis"), Metadata: client.RefOf(n), Provider: n.match.Provider,
-		Verdict: lifecycle.Failing, Findings: e.findings, Warnings: e.warnings, Missing: slices.Clone(f.missing),
+		Verdict: diagnosis.Failing, Findings: e.findings, Warnings: e.warnings, Missing: slices.Clone(f.missing),
 	}
 	if probe.forbidden != "" {
-		d.Missing = append(d.Missing, probe.forbidden+": forbidden")
+		d.Missing.Add(diagnosis.Gap{What: probe.forbidden, Why: diagnosis.Forbidden})
 	}
 	switch {
 	case len(d.Findings) > 0:
 	case f.blind:
-		d.Verdict = lifecycle.Unknown
-		d.Findings = []lifecycle.Finding{{Cause: lifecycle.CauseUnknown, Summary: "nothing is wrong in what could be read, but leases or pods could not be"}}
+		d.Verdict = diagnosis.Unknown
+		d.Findings = []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "nothing is wrong in what could be read, but leases or pods could not be"}}
 	default:
-		d.Verdict = lifecycle.Healthy
-		d.Findings = []lifecycle.Finding{{Cause: lifecycle.CauseHealthy, Summary: "the node is ready and holds " + text.Count(int(requestedBy(e.hosted).Pods), "pod")}}
+		d.Verdict = diagnosis.Healthy
+		d.Findings = []diagnosis.Finding{{Cause: diagnosis.CauseHealthy, Summary: "the node is ready and holds " + text.Count(int(requestedBy(e.hosted).Pods), "pod")}}
 	}
 	return d
 }
 
 // examples names the first few pods as evidence.
-func examples(pods []*corev1.Pod, fact func(*corev1.Pod) string) []lifecycle.Evidence {
+func examples(pods []*corev1.Pod, fact func(*corev1.Pod) string) []diagnosis.Evidence {
 	const shown = 3
-	var evidence []lifecycle.Evidence
+	var evidence []diagnosis.Evidence
 	for _, pod := range pods[:min(len(pods), shown)] {
-		evidence = append(evidence, lifecycle.Evidence{Source: lifecycle.SourcePod, Text: client.RefOf(pod).String() + ": " + fact(pod)})
+		evidence = append(evidence, diagnosis.Evidence{Source: diagnosis.SourcePod, Text: client.RefOf(pod).String() + ": " + fact(pod)})
 	}
 	if len(pods) > shown {
-		evidence = append(evidence, lifecycle.Evidence{Source: lifecycle.SourcePod, Text: fmt.Sprintf("and %d more", len(pods)-shown)})
+		evidence = append(evidence, diagnosis.Evidence{Source: diagnosis.SourcePod, Text: fmt.Sprintf("and %d more", len(pods)-shown)})
 	}
 	return evidence
 }
 
-func nodeEvidence(format string, args ...any) []lifecycle.Evidence {
-	return []lifecycle.Evidence{{Source: lifecycle.SourceNode, Text: fmt.Sprintf(format, args...)}}
+func nodeEvidence(format string, args ...any) []diagnosis.Evidence {
+	return []diagnosis.Evidence{{Source: diagnosis.SourceNode, Text: fmt.Sprintf(format, args...)}}
 }
 
 // vk is a command of this plugin about the node.
-func (e *exam) vk(verb string, flags ...string) string {
-	return text.Command(append([]string{"kubectl", "vk", verb, e.node.Name}, flags...)...)
+func (e *exam) vk(verb string, flags ...string) diagnosis.Command {
+	return diagnosis.Kubectl("", append([]string{"vk", verb, e.node.Name}, flags...)...)
 }

@@ -9,9 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func daemonSetOf(pod *corev1.Pod) *metav1.OwnerReference {
@@ -49,18 +48,18 @@ func (e *exam) checkDaemonSets() {
 			continue
 		}
 		owner := daemonSetOf(pod)
-		fix := text.Command("kubectl", "edit", "daemonset", "-n", pod.Namespace, owner.Name) + "  # exclude the node by affinity"
+		fix := diagnosis.Kubectl("", "edit", "daemonset", "-n", pod.Namespace, owner.Name).Noting("exclude the node by affinity")
 		if set := e.daemonSets[owner.UID]; set != nil {
 			// A merge patch replaces the list of terms, so it has to carry those that are there.
 			required, _ := json.Marshal(requireEverywhere(set.Spec.Template.Spec.Affinity, e.exclusion()).NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
 			patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":%s}}}}}}`, required)
-			fix = text.Command("kubectl", "patch", "daemonset", "-n", pod.Namespace, owner.Name, "--type", "merge", "-p", patch) + "  # rolls its pods"
+			fix = diagnosis.Kubectl("", "patch", "daemonset", "-n", pod.Namespace, owner.Name, "--type", "merge", "-p", patch).Noting("rolls its pods")
 		}
-		e.findings = append(e.findings, lifecycle.Finding{
+		e.findings = append(e.findings, diagnosis.Finding{
 			Cause:    CauseStrayDaemonSet,
 			Summary:  fmt.Sprintf("DaemonSet %s/%s runs on every node that it tolerates, and this one has no host for it", pod.Namespace, owner.Name),
 			Evidence: examples([]*corev1.Pod{pod}, podStatus),
-			Next:     []string{fix},
+			Next:     []diagnosis.Command{fix},
 		})
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // probeResult is what came of asking the API server to reach a node's kubelet endpoint.
@@ -53,9 +53,9 @@ func (e *exam) checkEndpoint(probe probeResult) {
 	const lost = "kubectl logs and exec fail for its pods"
 	serve := e.vk("logs")
 	if own := e.node.Labels[contract.ProviderLabel]; own != "" && e.node.Annotations[contract.ServingPodAnnotation] == "" {
-		serve = e.vk("run", "--provider", own, "--address", "ADDRESS") + "  # one that the API server can reach"
+		serve = e.vk("run", "--provider", own, "--address", "ADDRESS").Noting("one that the API server can reach")
 	}
-	finding := lifecycle.Finding{Cause: CauseEndpointUnreachable, Next: []string{serve}}
+	finding := diagnosis.Finding{Cause: CauseEndpointUnreachable, Next: []diagnosis.Command{serve}}
 	if probe.failure != nil {
 		finding.Evidence = nodeEvidence("%v", probe.failure)
 	}
@@ -72,7 +72,7 @@ func (e *exam) checkEndpoint(probe probeResult) {
 		e.findings = append(e.findings, finding)
 	case apierrors.IsUnauthorized(probe.failure) || apierrors.IsForbidden(probe.failure):
 		finding.Summary = "the endpoint " + at.String() + " turns the API server away, so " + lost + "; check the node's client CA and the API server's kubelet certificate"
-		finding.Next = []string{e.vk("logs")}
+		finding.Next = []diagnosis.Command{e.vk("logs")}
 		e.findings = append(e.findings, finding)
 	case probe.failure != nil:
 		finding.Summary = "the API server cannot reach the endpoint " + at.String() + ", so " + lost + "; check the node's --address and any firewall"

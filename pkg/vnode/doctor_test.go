@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // causes reads like "Failing: missing-toleration (missing-os-label)", with warnings in brackets.
@@ -80,7 +80,7 @@ func TestDoctor(t *testing.T) {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 			for _, f := range d.Findings {
-				if d.Verdict == lifecycle.Failing && len(f.Next) == 0 {
+				if d.Verdict == diagnosis.Failing && len(f.Next) == 0 {
 					t.Errorf("%s has no fix", f.Cause)
 				}
 				if strings.HasPrefix(name, "loopback") && f.Cause == CauseEndpointUnreachable && !strings.Contains(f.Summary, "--address") {
@@ -114,7 +114,7 @@ func TestDoctorOnDaemonSets(t *testing.T) {
 			set := &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: pod.Spec}}}
 			facts := &cluster{now: testNow, pods: map[string][]*corev1.Pod{"vk": {pod}}, daemonSets: map[types.UID]*appsv1.DaemonSet{"set": set}}
 			found := facts.diagnose(testNode(t, tc.edits...), probeResult{}).Findings[0]
-			if stray := found.Cause == CauseStrayDaemonSet; stray != (tc.fix != "") || (stray && !strings.Contains(found.Next[0], tc.fix)) {
+			if stray := found.Cause == CauseStrayDaemonSet; stray != (tc.fix != "") || (stray && !strings.Contains(found.Next[0].String(), tc.fix)) {
 				t.Errorf("got %+v, want a fix with %q", found, tc.fix)
 			}
 		})

@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // waitingPod is a pod that the scheduler could not place.
@@ -95,9 +95,9 @@ func (e *exam) checkWaiting() {
 		e.warnings = append(e.warnings, e.missingLabels(absent, nil))
 	}
 	if len(crowded) > 0 {
-		e.findings = append(e.findings, lifecycle.Finding{
+		e.findings = append(e.findings, diagnosis.Finding{
 			Cause: CauseNodeFull, Summary: "the node has no room for " + text.Count(len(crowded), "waiting pod") + ": give it more capacity, or ask for less",
-			Evidence: examples(crowded, e.lacking), Next: []string{e.vk("describe")},
+			Evidence: examples(crowded, e.lacking), Next: []diagnosis.Command{e.vk("describe")},
 		})
 	}
 	if len(refused) > 0 {
@@ -130,20 +130,20 @@ func namesTaint(spec *corev1.PodSpec, node *corev1.Node) bool {
 	})
 }
 
-func (e *exam) missingToleration(pods []*corev1.Pod) lifecycle.Finding {
-	return lifecycle.Finding{
+func (e *exam) missingToleration(pods []*corev1.Pod) diagnosis.Finding {
+	return diagnosis.Finding{
 		Cause:   CauseMissingToleration,
 		Summary: "the node's taints keep off " + text.Count(len(pods), "pod") + " with nowhere else to go",
 		Evidence: examples(pods, func(pod *corev1.Pod) string {
 			return "does not tolerate " + untolerated(&pod.Spec, e.node.Node)[0].ToString()
 		}),
-		Next: []string{text.Command("kubectl", "vk", "target", "--node", e.node.Name, "-f", "MANIFEST") + "  # adds the tolerations"},
+		Next: []diagnosis.Command{diagnosis.Kubectl("", "vk", "target", "--node", e.node.Name, "-f", "MANIFEST").Noting("adds the tolerations")},
 	}
 }
 
-func (e *exam) missingLabels(absent map[string]string, pods []*corev1.Pod) lifecycle.Finding {
+func (e *exam) missingLabels(absent map[string]string, pods []*corev1.Pod) diagnosis.Finding {
 	keys := slices.Sorted(maps.Keys(absent))
-	fix := []string{"kubectl", "label", "node", e.node.Name, "--overwrite"}
+	fix := []string{"label", "node", e.node.Name, "--overwrite"}
 	for _, key := range keys {
 		fix = append(fix, key+"="+absent[key])
 	}
@@ -151,11 +151,11 @@ func (e *exam) missingLabels(absent map[string]string, pods []*corev1.Pod) lifec
 	if len(pods) > 0 {
 		effect = "it is passed over by " + text.Count(len(pods), "waiting pod")
 	}
-	return lifecycle.Finding{
+	return diagnosis.Finding{
 		Cause:    CauseMissingOSLabel,
 		Summary:  fmt.Sprintf("the node has no usable %s label, so %s", strings.Join(keys, " or "), effect),
 		Evidence: examples(pods, func(*corev1.Pod) string { return "would match with the label" }),
-		Next:     []string{text.Command(fix...)},
+		Next:     []diagnosis.Command{diagnosis.Kubectl("", fix...).Changing()},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // ListOptions choose the nodes that List, Watch and Top report.
@@ -26,15 +27,15 @@ func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, 
 	if err != nil {
 		return nil, nil, err
 	}
-	var gaps missing
-	if err := gaps.tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	var gaps diagnosis.Gaps
+	if err := gaps.Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, nil, err
 	}
 	// Taken now, so that a slow list of pods does not age the heartbeats.
 	now := time.Now()
 	requested := load{}
 	podsErr := eachPod(ctx, c, nodes, requested.add)
-	if err := gaps.tolerate("pods", podsErr); err != nil {
+	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, nil, err
 	}
 	if podsErr != nil {
@@ -59,7 +60,7 @@ func (l load) of(node string) *Resources {
 	return new(l[node])
 }
 
-func summarizeAll(nodes []observed, requested load, gaps missing, now time.Time) []VirtualNode {
+func summarizeAll(nodes []observed, requested load, gaps diagnosis.Gaps, now time.Time) []VirtualNode {
 	summaries := make([]VirtualNode, len(nodes))
 	for i, n := range nodes {
 		summaries[i] = n.summarize(requested.of(n.Name), now)
@@ -84,15 +85,15 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 	return w.Until(ctx, func() (bool, error) {
 		picked := opts.pickPresent(nodes.Items())
 		attachLeases(picked, leases.Items(), leases.Err())
-		var gaps missing
+		var gaps diagnosis.Gaps
 		requested := running
-		if err := leases.Err(); gaps.tolerate("leases", err) != nil {
-			gaps = append(gaps, "leases: "+err.Error())
+		if err := leases.Err(); gaps.Tolerate("leases", err) != nil {
+			gaps.Note("leases", err)
 		}
 		if err := pods.Err(); err != nil {
 			requested = nil
-			if gaps.tolerate("pods", err) != nil {
-				gaps = append(gaps, "pods: "+err.Error())
+			if gaps.Tolerate("pods", err) != nil {
+				gaps.Note("pods", err)
 			}
 		}
 		return false, report(summarizeAll(picked, requested, gaps, time.Now()))

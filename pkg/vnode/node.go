@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // VirtualNode is the state of one virtual node.
@@ -47,7 +48,7 @@ type VirtualNode struct {
 	Load    *Load    `json:"load,omitempty"`
 	Details *Details `json:"details,omitempty"`
 	// Missing names the evidence that could not be read.
-	Missing []string `json:"missing,omitempty"`
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // Status sums up a node's Ready condition and its heartbeat.

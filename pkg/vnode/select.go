@@ -184,15 +184,3 @@ func podsByNode(ctx context.Context, c *client.Client, nodes []observed) (map[st
 	})
 	return pods, err
 }
-
-// missing lists the supporting evidence that the user may not read.
-type missing []string
-
-// tolerate notes a forbidden read, and returns any other error.
-func (m *missing) tolerate(what string, err error) error {
-	if !apierrors.IsForbidden(err) {
-		return err
-	}
-	*m = append(*m, what+": forbidden")
-	return nil
-}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // TargetOptions say which manifests Target aims at which node.
@@ -41,7 +42,7 @@ func Target(ctx context.Context, c *client.Client, opts TargetOptions) (*Targete
 		return nil, err
 	}
 	nodes := []observed{n}
-	if err := new(missing).tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	if err := new(diagnosis.Gaps).Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, err
 	}
 	return nodes[0].target(opts.Manifests, time.Now())

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 )
 
@@ -74,7 +75,7 @@ func unfinished(err error) error {
 	return err
 }
 
-func warnOfMissing(app *cli.App, missing []string) {
+func warnOfMissing(app *cli.App, missing diagnosis.Gaps) {
 	for _, what := range missing {
 		app.Warnf("not shown: %s", what)
 	}

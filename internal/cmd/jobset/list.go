@@ -2,7 +2,6 @@ package jobset
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -82,7 +81,7 @@ func noteOnce(app *cli.App) func([]*jobset.Summary) {
 			if u := s.Unfinished; u != nil {
 				say(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s", objectName(s.Metadata), u.Change, app.Retarget(u.Command)))
 			}
-			for _, what := range s.Missing {
+			for _, what := range s.Missing.Strings() {
 				say("not shown: " + what)
 			}
 		}
@@ -92,7 +91,7 @@ func noteOnce(app *cli.App) func([]*jobset.Summary) {
 func listView(scope *cli.Scope) cli.View[*jobset.Summary] {
 	type summary = *jobset.Summary
 	counted := func(s summary, done, wanted int64) string {
-		if slices.Contains(s.Missing, "jobs: forbidden") {
+		if s.Missing.Forbids("jobs") {
 			return fmt.Sprintf("?/%d", wanted)
 		}
 		return fmt.Sprintf("%d/%d", done, wanted)

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 )
 
@@ -94,14 +94,14 @@ func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Re
 	if err == nil || ctx.Err() == nil {
 		return results, err
 	}
-	again := []string{"kubectl", "jobset", "wait"}
+	again := []string{"jobset", "wait"}
 	for _, ref := range refs {
 		again = append(again, ref.Name)
 	}
 	if again = append(again, "-n", refs[0].Namespace); opts.For == jobset.Ready {
 		again = append(again, "--for", string(opts.For))
 	}
-	return nil, cli.Unfinished(err, "only the wait has ended; nothing in the cluster was stopped", text.Command(again...))
+	return nil, cli.Unfinished(err, "only the wait has ended; nothing in the cluster was stopped", diagnosis.Kubectl("", again...))
 }
 
 func waitLine(r *jobset.Result) string {

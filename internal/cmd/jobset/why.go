@@ -8,8 +8,8 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 func newWhy(app *cli.App) *cobra.Command {
@@ -63,7 +63,7 @@ func newWhy(app *cli.App) *cobra.Command {
 }
 
 // writeFindings prints all evidence: a JobSet adds its own to a pod's, and none of it is filler.
-func writeFindings(app *cli.App, w io.Writer, findings []lifecycle.Finding, missing []string) error {
+func writeFindings(app *cli.App, w io.Writer, findings []diagnosis.Finding, missing diagnosis.Gaps) error {
 	opts := report.For(app).Indented()
 	opts.Wide = true
 	return cmp.Or(report.Findings(w, findings, opts), report.Missing(w, missing, opts))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +13,8 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
@@ -162,8 +161,8 @@ func (g *gate) removes(run *khjob.CheckRun) bool {
 // forgetNextSteps drops the suggestions that would find the run gone.
 func forgetNextSteps(run *khjob.CheckRun) {
 	for i, finding := range run.Findings {
-		run.Findings[i].Next = slices.DeleteFunc(finding.Next, func(command string) bool {
-			return strings.Contains(command, run.Name) || run.Pod != "" && strings.Contains(command, run.Pod)
+		run.Findings[i].Next = slices.DeleteFunc(finding.Next, func(c diagnosis.Command) bool {
+			return slices.Contains(c.Args, run.Name) || c.Target.Kind == "Pod"
 		})
 	}
 }
@@ -231,13 +230,13 @@ func stillRunning(runs []*khjob.CheckRun) string {
 }
 
 // waitCommandFor picks the runs up again, if they share a namespace.
-func waitCommandFor(runs []*khjob.CheckRun) string {
-	words := []string{"kubectl", "khjob", "wait"}
+func waitCommandFor(runs []*khjob.CheckRun) diagnosis.Command {
+	words := []string{"khjob", "wait"}
 	for _, run := range runs {
 		if run.Namespace != runs[0].Namespace {
-			return "kubectl khjob list -A"
+			return diagnosis.Kubectl("", "khjob", "list", "-A")
 		}
 		words = append(words, run.Name)
 	}
-	return text.Command(append(words, "-n", runs[0].Namespace)...)
+	return diagnosis.Kubectl(runs[0].Namespace, words...)
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 func parseJUnit(t *testing.T, runs ...*khjob.CheckRun) (junitReport, string) {
@@ -44,7 +44,7 @@ func TestJUnitKeepsHostileTextAsText(t *testing.T) {
 	const hostile = markup + "\x1b[2J\x00\xff\ufffe\u202e"
 	report, content := parseJUnit(t, &khjob.CheckRun{
 		Check: hostile, Verdict: khjob.Failed, Errors: []string{hostile},
-		Findings: []lifecycle.Finding{{Evidence: []lifecycle.Evidence{{Text: hostile}}}},
+		Findings: []diagnosis.Finding{{Evidence: []diagnosis.Evidence{{Text: hostile}}}},
 		Logs:     []khjob.ContainerLog{{Container: "main", Lines: []string{hostile}}},
 	})
 	if len(report.Suite.Cases) != 1 {

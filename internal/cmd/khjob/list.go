@@ -58,7 +58,7 @@ func listCommand(app *cli.App) *cobra.Command {
 func warnOfMissing(app *cli.App, runs []*khjob.CheckRun) {
 	said := map[string]bool{}
 	for _, run := range runs {
-		for _, missing := range run.Missing {
+		for _, missing := range run.Missing.Strings() {
 			if !said[missing] {
 				said[missing] = true
 				app.Warnf("not read: %s", missing)

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
@@ -141,7 +142,7 @@ func (o *reapOptions) run(ctx context.Context) error {
 		return err
 	}
 	if err != nil {
-		return cli.Unfinished(err, fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take)), "")
+		return cli.Unfinished(err, fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take)), diagnosis.Command{})
 	}
 	if failed := withResult(plan.Take, khjob.Incomplete); len(failed) > 0 {
 		return fmt.Errorf("%d of %d could not be removed; the next sweep tries again", len(failed), len(plan.Take))

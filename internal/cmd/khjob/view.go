@@ -10,8 +10,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // shownLogLines is how much of a failed checker's log people see unasked.
@@ -141,9 +141,9 @@ func writeResult(out *strings.Builder, app *cli.App, run *khjob.CheckRun, withLo
 	_ = report.Missing(out, run.Missing, layout)
 }
 
-func quotesLog(findings []lifecycle.Finding) bool {
-	return slices.ContainsFunc(findings, func(finding lifecycle.Finding) bool {
-		return slices.ContainsFunc(finding.Evidence, func(e lifecycle.Evidence) bool { return e.Source == lifecycle.SourceLog })
+func quotesLog(findings []diagnosis.Finding) bool {
+	return slices.ContainsFunc(findings, func(finding diagnosis.Finding) bool {
+		return slices.ContainsFunc(finding.Evidence, func(e diagnosis.Evidence) bool { return e.Source == diagnosis.SourceLog })
 	})
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
@@ -105,7 +105,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 	if c.dump != "" && (errors.Is(err, vnode.ErrNotStarting) || cli.IsTimeout(ctx)) {
 		c.dumpServer(ctx, conn, result.Metadata)
 	}
-	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:", text.Command("kubectl", "vk", "delete", name, "-n", server.Namespace))
+	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:", diagnosis.Kubectl(server.Namespace, "vk", "delete", name))
 }
 
 func (c *createCommand) view() cli.View[vnode.NodeDeployment] {

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -96,7 +97,7 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		}
 		dumpNodes(ctx, d.app, c, d.dump, nodes)
 	}
-	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.", text.Command("kubectl", "vk", "delete", d.opts.Name, "-n", d.opts.Namespace))
+	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.", diagnosis.Kubectl(d.opts.Namespace, "vk", "delete", d.opts.Name))
 }
 
 func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {

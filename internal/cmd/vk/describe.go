@@ -113,7 +113,7 @@ func (p *nodePage) describe(n vnode.VirtualNode) error {
 	p.field("Labels", labels...)
 	p.field("Taints", taints...)
 	p.field("Cannot run", unsupported...)
-	p.field("Missing", n.Missing...)
+	p.field("Missing", n.Missing.Strings()...)
 	return errors.Join(
 		writeSection(p, "Conditions", conditionColumns, n.Details.Conditions),
 		writeSection(p, "Pods", hostedPodColumns, n.Details.Pods),

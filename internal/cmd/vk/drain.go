@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -142,8 +143,8 @@ func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *v
 	}
 	if stranded {
 		return cli.Unfinished(cli.Exitf(cli.Unhealthy, "%w", err), "Serve the node again, or remove it with its pods.",
-			"kubectl vk prune --older-than 0s "+text.Command(names...))
+			diagnosis.Kubectl("", append([]string{"vk", "prune", "--older-than", "0s"}, names...)...))
 	}
 	return cli.Unfinished(err, "Cordons and evictions that were made stay. Run the drain again to go on, or reopen the nodes.",
-		"kubectl vk uncordon "+text.Command(names...))
+		diagnosis.Kubectl("", append([]string{"vk", "uncordon"}, names...)...))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -92,7 +93,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		}
 		dumpNodes(ctx, p.app, c, p.dump, left)
 	}
-	return cli.Unfinished(err, "The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.", "kubectl vk list")
+	return cli.Unfinished(err, "The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.", diagnosis.Kubectl("", "vk", "list"))
 }
 
 func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods int, err error) {

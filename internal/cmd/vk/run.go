@@ -11,6 +11,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func newRunCommand(app *cli.App) *cobra.Command {
@@ -100,7 +101,7 @@ func explainDeparture(d kubelet.Departure, err error) error {
 		if len(state) == 0 {
 			return err
 		}
-		return cli.Unfinished(err, state[0], "")
+		return cli.Unfinished(err, state[0], diagnosis.Command{})
 	}
 	kept := nodesInWords(d.Kept) + " kept"
 	switch {
@@ -110,7 +111,7 @@ func explainDeparture(d kubelet.Departure, err error) error {
 		kept += ", with " + text.Count(d.Pods, "unfinished pod") + " that nothing watches now"
 	}
 	state = append(state, kept+"; run the same command to serve again, or remove what is left:")
-	return cli.Unfinished(err, strings.Join(state, "; "), text.Command("kubectl", "vk", "delete", d.Kept[0]))
+	return cli.Unfinished(err, strings.Join(state, "; "), diagnosis.Kubectl("", "vk", "delete", d.Kept[0]))
 }
 
 func nodesInWords(names []string) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -85,7 +86,7 @@ func sloCode(groups []lifecycle.PodLatency, gated bool) cli.Code {
 	if gated && len(groups) == 0 {
 		return cli.NoVerdict
 	}
-	worst := lifecycle.Healthy
+	worst := diagnosis.Healthy
 	for _, g := range groups {
 		for _, slo := range g.SLOs {
 			worst = worst.Worse(slo.Verdict)
@@ -136,7 +137,7 @@ func keepEnd(name string, limit int, wide bool) string {
 }
 
 func writeSLOs(w io.Writer, colors cli.Colors, groups []lifecycle.PodLatency) error {
-	outcomes := map[lifecycle.Verdict]string{lifecycle.Healthy: "met", lifecycle.Failing: "missed", lifecycle.Unknown: "undecided"}
+	outcomes := map[diagnosis.Verdict]string{diagnosis.Healthy: "met", diagnosis.Failing: "missed", diagnosis.Unknown: "undecided"}
 	var lines strings.Builder
 	for _, g := range groups {
 		for _, slo := range g.SLOs {

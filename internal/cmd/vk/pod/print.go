@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -50,9 +51,9 @@ func (p diagnosisPrinter) workload(d lifecycle.WorkloadDiagnosis) error {
 				details = append(details, d.State)
 			}
 			// The pods' causes are printed under the pods.
-			own := slices.DeleteFunc(slices.Clone(d.Findings), func(f lifecycle.Finding) bool {
+			own := slices.DeleteFunc(slices.Clone(d.Findings), func(f diagnosis.Finding) bool {
 				return slices.ContainsFunc(d.Pods, func(pod lifecycle.PodDiagnosis) bool {
-					return slices.ContainsFunc(pod.Findings, func(g lifecycle.Finding) bool { return g.Summary == f.Summary })
+					return slices.ContainsFunc(pod.Findings, func(g diagnosis.Finding) bool { return g.Summary == f.Summary })
 				})
 			})
 			err := cmp.Or(report.Heading(w, name, d.Verdict, details, opts), report.Findings(w, own, opts.Indented()))
@@ -80,7 +81,7 @@ func separated[T any](w io.Writer, items []T, printItem func(T) error) error {
 }
 
 func worstCode(diagnoses []lifecycle.PodDiagnosis) cli.Code {
-	worst := lifecycle.Healthy
+	worst := diagnosis.Healthy
 	for _, d := range diagnoses {
 		worst = worst.Worse(d.Verdict)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -75,7 +76,7 @@ type timelineRow struct {
 
 func writeTimeline(w io.Writer, app *cli.App, output *cli.Output, t lifecycle.PodTimeline) error {
 	details := []string{"namespace " + t.Metadata.Namespace}
-	if t.Verdict != lifecycle.Healthy {
+	if t.Verdict != diagnosis.Healthy {
 		details = append(details, string(t.Cause))
 	}
 	if t.Reservation != "" {

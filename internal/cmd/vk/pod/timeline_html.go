@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -21,7 +22,7 @@ var timelinePage string
 type pageData struct {
 	Time    string
 	Pods    []pagePod
-	Missing []string
+	Missing diagnosis.Gaps
 	// Span is the longest start-up.
 	Span float64
 }

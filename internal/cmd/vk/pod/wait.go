@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -96,7 +97,7 @@ func (w *waitCommand) run(ctx context.Context, args []string) error {
 	case result == nil:
 		return err
 	case errors.Is(err, context.Canceled):
-		return cli.Unfinished(err, "nothing was changed; "+result.Reason, text.Command(w.whyCommand(args)...))
+		return cli.Unfinished(err, "nothing was changed; "+result.Reason, diagnosis.Kubectl("", w.whyCommand(args)...))
 	case !cli.IsTimeout(ctx):
 		return err
 	default:
@@ -112,7 +113,7 @@ func (w *waitCommand) run(ctx context.Context, args []string) error {
 }
 
 func (w *waitCommand) whyCommand(args []string) []string {
-	words := append([]string{"kubectl", "vk", "pod", "why"}, args...)
+	words := append([]string{"vk", "pod", "why"}, args...)
 	if w.scope.Selector != "" {
 		words = append(words, "-l", w.scope.Selector)
 	}
@@ -186,12 +187,12 @@ func (w *waitCommand) printFailure(ctx context.Context, c *client.Client, result
 	return w.printer.pods(w.opts.Names, diagnoses)
 }
 
-func (w *waitCommand) absence(resource string) lifecycle.Finding {
+func (w *waitCommand) absence(resource string) diagnosis.Finding {
 	if w.opts.For == lifecycle.GoalDeleted {
-		return lifecycle.Finding{Cause: lifecycle.CauseDeleted, Summary: "it is gone"}
+		return diagnosis.Finding{Cause: diagnosis.CauseDeleted, Summary: "it is gone"}
 	}
-	return lifecycle.Finding{Cause: lifecycle.CausePodNotFound, Summary: "it does not exist; check the name, the namespace and the context",
-		Next: []string{text.Command("kubectl", "get", resource, "-n", w.opts.Query.Namespace)}}
+	return diagnosis.Finding{Cause: diagnosis.CausePodNotFound, Summary: "it does not exist; check the name, the namespace and the context",
+		Next: []diagnosis.Command{diagnosis.Kubectl(w.opts.Query.Namespace, "get", resource)}}
 }
 
 func (w *waitCommand) absentPods(result *lifecycle.WaitResult) (out []lifecycle.PodDiagnosis) {
@@ -199,7 +200,7 @@ func (w *waitCommand) absentPods(result *lifecycle.WaitResult) (out []lifecycle.
 	for _, name := range result.Absent {
 		out = append(out, lifecycle.PodDiagnosis{
 			TypeMeta: client.TypeMeta("PodDiagnosis"), Metadata: client.Ref{Namespace: w.opts.Query.Namespace, Name: name},
-			Verdict: f.Cause.Verdict(), Findings: []lifecycle.Finding{f},
+			Verdict: f.Cause.Verdict(), Findings: []diagnosis.Finding{f},
 		})
 	}
 	return out
@@ -211,6 +212,6 @@ func (w *waitCommand) absentWorkload() lifecycle.WorkloadDiagnosis {
 	f := w.absence(kind.resource.Resource)
 	return lifecycle.WorkloadDiagnosis{
 		TypeMeta: client.TypeMeta("WorkloadDiagnosis"), Metadata: client.Ref{Namespace: workload.Namespace, Name: workload.Name},
-		WorkloadKind: workload.Kind, Verdict: f.Cause.Verdict(), Findings: []lifecycle.Finding{f}, Pods: []lifecycle.PodDiagnosis{},
+		WorkloadKind: workload.Kind, Verdict: f.Cause.Verdict(), Findings: []diagnosis.Finding{f}, Pods: []lifecycle.PodDiagnosis{},
 	}
 }

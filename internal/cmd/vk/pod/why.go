@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
@@ -93,8 +94,8 @@ func (w *whyCommand) run(ctx context.Context, args []string) error {
 	for _, pod := range selected.pods {
 		d := lifecycle.Diagnose(pod, evidence, evidence.Time)
 		// A pod that was deleted on its way up is no problem any more.
-		well := d.Verdict == lifecycle.Healthy || d.Verdict == lifecycle.Waiting && evidence.Gone(pod)
-		if !well || w.all || len(t.names) > 0 || len(selected.pods) == 1 && w.printer.output.Human() && d.Verdict == lifecycle.Healthy {
+		well := d.Verdict == diagnosis.Healthy || d.Verdict == diagnosis.Waiting && evidence.Gone(pod)
+		if !well || w.all || len(t.names) > 0 || len(selected.pods) == 1 && w.printer.output.Human() && d.Verdict == diagnosis.Healthy {
 			diagnoses = append(diagnoses, d)
 		}
 	}
@@ -129,7 +130,7 @@ func (w *whyCommand) printScope(result *lifecycle.SurveyResult) error {
 		w.app.Infof("No pods found%s.", w.where())
 		return cli.Exit(cli.NoVerdict)
 	}
-	unwell := len(slices.DeleteFunc(slices.Clone(result.Pods), func(d lifecycle.PodDiagnosis) bool { return d.Verdict == lifecycle.Healthy }))
+	unwell := len(slices.DeleteFunc(slices.Clone(result.Pods), func(d lifecycle.PodDiagnosis) bool { return d.Verdict == diagnosis.Healthy }))
 	if w.printer.output.Human() && (result.Total > 1 || len(result.Pods) == 0) {
 		if len(result.Pods) > 0 {
 			w.app.Infof("")
