@@ -39,7 +39,7 @@ sandbox: build ## Run that control plane, with a mock node, until Ctrl-C; ELASTI
 	@go build -o '$(BIN)/demo' ./hack/demo && exec '$(BIN)/demo' -stay -elastic=$(or $(ELASTIC),true)
 
 programs:
-	@hack/tool kubectl etcd jobset nomad >/dev/null
+	@hack/tool kubectl etcd jobset kueue nomad >/dev/null
 
 test: programs ## Run the unit and end-to-end tests
 	$(GOTEST) -tags '$(TAGS)' -parallel 6 ./...

@@ -15,6 +15,7 @@ var finders = map[string]func(context.Context) (string, error){
 	"golangci-lint": programs.GolangciLint.Path,
 	"goreleaser":    programs.Goreleaser.Path,
 	"jobset":        programs.JobSet.Path,
+	"kueue":         programs.Kueue.Path,
 	"nomad":         programs.Nomad.Path,
 	"kubectl": func(ctx context.Context) (string, error) {
 		paths, err := programs.Kubernetes().Find(ctx)

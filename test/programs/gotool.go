@@ -16,7 +16,8 @@ import (
 // module hack/tools/NAME, which keeps its dependencies out of ours.
 type GoTool struct {
 	Name string
-	// Module holds the program; Main is its package, if that is not the module's root.
+	// Module holds the program; Main is its package, if that is not the module's root,
+	// or "." for a main package of ours in hack/tools/NAME.
 	Module, Main string
 	// Files are files or directories of the module to keep beside the program,
 	// under their base names.
@@ -34,13 +35,23 @@ func (t GoTool) Path(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	key := sha256.Sum256(fmt.Append(goMod, t))
+	var ownMain []byte
+	if t.Main == "." {
+		if ownMain, err = os.ReadFile(filepath.Join(pins, "main.go")); err != nil {
+			return "", err
+		}
+	}
+	key := sha256.Sum256(fmt.Append(append(goMod, ownMain...), t))
 	dir, err := cached(fmt.Sprintf("%s-%x", t.Name, key[:4]), func(dir string) error { return t.build(ctx, pins, dir) })
 	return filepath.Join(dir, t.Name), err
 }
 
 func (t GoTool) build(ctx context.Context, pins, dir string) error {
-	if _, err := runGo(ctx, pins, "build", "-ldflags=-s -w", "-o", filepath.Join(dir, t.Name), strings.TrimSuffix(t.Module+"/"+t.Main, "/")); err != nil {
+	main := t.Main
+	if main != "." {
+		main = strings.TrimSuffix(t.Module+"/"+t.Main, "/")
+	}
+	if _, err := runGo(ctx, pins, "build", "-ldflags=-s -w", "-o", filepath.Join(dir, t.Name), main); err != nil {
 		return err
 	}
 	source, err := runGo(ctx, pins, "list", "-m", "-f", "{{.Dir}}", t.Module)

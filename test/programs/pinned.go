@@ -32,6 +32,10 @@ var (
 		"config/components/crd/bases/jobset.x-k8s.io_jobsets.yaml",
 		"config/components/webhook/manifests.yaml",
 	}}
+	Kueue = GoTool{Name: "kueue", Module: "sigs.k8s.io/kueue", Main: ".", Files: []string{
+		"config/components/crd/bases",
+		"config/components/webhook/manifests.yaml",
+	}}
 	// Kwok is the benchmark's peer for the mock provider.
 	Kwok = GoTool{Name: "kwok", Module: "sigs.k8s.io/kwok", Main: "cmd/kwok", Files: []string{
 		"kustomize/stage/node/fast/node-initialize.yaml",

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,7 +29,12 @@ func (s *Sandbox) installJobSet(ctx context.Context) error {
 		return err
 	}
 	for _, manifest := range manifests {
-		if err := s.installJobSetObject(ctx, manifest); err != nil {
+		if manifest.Object.GetKind() == "CustomResourceDefinition" {
+			err = s.installCRD(ctx, manifest.Object)
+		} else {
+			err = s.installWebhooks(ctx, manifest, "jobset-", s.jobSetWebhook)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -38,35 +42,6 @@ func (s *Sandbox) installJobSet(ctx context.Context) error {
 		_, err := s.Client.Dynamic.Resource(jobSets).List(ctx, metav1.ListOptions{})
 		return err
 	})
-}
-
-func (s *Sandbox) installJobSetObject(ctx context.Context, manifest client.Manifest) (err error) {
-	admission := s.Client.Kube.AdmissionregistrationV1()
-	switch manifest.Object.GetKind() {
-	case "MutatingWebhookConfiguration":
-		var config admissionv1.MutatingWebhookConfiguration
-		if err := manifest.Decode(&config); err != nil {
-			return err
-		}
-		for i := range config.Webhooks {
-			hook := &config.Webhooks[i]
-			hook.ClientConfig, hook.ObjectSelector = s.onLoopback(hook.ClientConfig), jobSetPodsOnly(hook.Rules)
-		}
-		_, err = admission.MutatingWebhookConfigurations().Create(ctx, &config, metav1.CreateOptions{})
-	case "ValidatingWebhookConfiguration":
-		var config admissionv1.ValidatingWebhookConfiguration
-		if err := manifest.Decode(&config); err != nil {
-			return err
-		}
-		for i := range config.Webhooks {
-			hook := &config.Webhooks[i]
-			hook.ClientConfig, hook.ObjectSelector = s.onLoopback(hook.ClientConfig), jobSetPodsOnly(hook.Rules)
-		}
-		_, err = admission.ValidatingWebhookConfigurations().Create(ctx, &config, metav1.CreateOptions{})
-	default:
-		err = s.installCRD(ctx, manifest.Object)
-	}
-	return err
 }
 
 // installCRD installs the CRD as it is where it can. Kubernetes 1.30 rejects one of
@@ -87,19 +62,16 @@ func (s *Sandbox) installCRD(ctx context.Context, crd *unstructured.Unstructured
 	return err
 }
 
-func (s *Sandbox) onLoopback(inCluster admissionv1.WebhookClientConfig) admissionv1.WebhookClientConfig {
-	return admissionv1.WebhookClientConfig{URL: new(loopbackURL(s.ports.webhook) + *inCluster.Service.Path), CABundle: s.Config.CAData}
-}
-
-// jobSetPodsOnly narrows a pod webhook as JobSet's release does; the module's
+// jobSetWebhook narrows a pod webhook as JobSet's release does; the module's
 // raw manifest covers every pod.
-func jobSetPodsOnly(rules []admissionv1.RuleWithOperations) *metav1.LabelSelector {
-	if !slices.Contains(rules[0].Resources, "pods") {
-		return nil
+func (s *Sandbox) jobSetWebhook(hook webhook) bool {
+	*hook.client = s.onLoopback(*hook.client, s.ports.webhook)
+	if slices.Contains(hook.rules[0].Resources, "pods") {
+		*hook.objects = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: "jobset.sigs.k8s.io/jobset-name", Operator: metav1.LabelSelectorOpExists},
+		}}
 	}
-	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: "jobset.sigs.k8s.io/jobset-name", Operator: metav1.LabelSelectorOpExists},
-	}}
+	return true
 }
 
 const jobSetConfig = `apiVersion: config.jobset.x-k8s.io/v1alpha1
@@ -109,7 +81,7 @@ internalCertManagement: {enable: false}
 webhook: {host: 127.0.0.1, port: %d, certDir: %q}
 health: {healthProbeBindAddress: "127.0.0.1:%d"}
 metrics: {bindAddress: "0"}
-featureGates: {ElasticJobSet: %t}
+featureGates: {ElasticJobSet: %t, RestartJob: true, InPlaceRestart: true}
 `
 
 // StopJobSet kills the JobSet controller, and with it the webhooks.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +48,11 @@ type Sandbox struct {
 
 	apiServer, jobSet *process.Process
 	controllers       []*process.Process
-	started           []*process.Process
+	kueue             kueue
+
+	// mu guards started, since parallel tests start programs of their own.
+	mu      sync.Mutex
+	started []*process.Process
 }
 
 // Start returns once the sandbox is ready for use. On failure nothing is left running.
@@ -126,6 +131,8 @@ func (s *Sandbox) Run(name, path string, env []string, args ...string) (*process
 		Env: append([]string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + s.Dir}, env...),
 	})
 	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.started = append(s.started, p)
 	}
 	return p, err
@@ -133,6 +140,8 @@ func (s *Sandbox) Run(name, path string, env []string, args ...string) (*process
 
 // Stop ends every process and removes the sandbox's files.
 func (s *Sandbox) Stop() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, p := range slices.Backward(s.started) {
 		p.Kill()
 	}
