@@ -1,0 +1,144 @@
+package kueue
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// Kueue's kinds at v1beta2. [List] and [Served] also know v1beta1.
+var (
+	Workloads       = client.Kind[Workload]{Resource: resourceOf("workloads")}
+	LocalQueues     = client.Kind[LocalQueue]{Resource: resourceOf("localqueues")}
+	ClusterQueues   = client.Kind[ClusterQueue]{Resource: resourceOf("clusterqueues"), ClusterScoped: true}
+	Cohorts         = client.Kind[Cohort]{Resource: resourceOf("cohorts"), ClusterScoped: true}
+	ResourceFlavors = client.Kind[ResourceFlavor]{Resource: resourceOf("resourceflavors"), ClusterScoped: true}
+	PriorityClasses = client.Kind[metav1.PartialObjectMetadata]{Resource: resourceOf("workloadpriorityclasses"), ClusterScoped: true}
+)
+
+func resourceOf(name string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: Group, Version: "v1beta2", Resource: name}
+}
+
+// Served calls request with the version of kind that the cluster serves. Kueue before v0.15 has
+// only v1beta1.
+func Served[T any](kind client.Kind[T], request func(client.Kind[T]) error) error {
+	err := request(kind)
+	if client.IsNotInstalled(err) {
+		kind.Resource.Version = "v1beta1"
+		err = request(kind)
+	}
+	return err
+}
+
+// List is client.List for one of Kueue's kinds.
+func List[T any](ctx context.Context, c *client.Client, kind client.Kind[T], query client.Query) (items []*T, err error) {
+	err = Served(kind, func(kind client.Kind[T]) error {
+		items, err = client.List(ctx, c, kind, query)
+		return err
+	})
+	return items, err
+}
+
+// Find reads one object of Kueue's. It returns nil if there is none.
+func Find[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace, name string) (obj *T, err error) {
+	err = Served(kind, func(kind client.Kind[T]) error {
+		obj, err = client.Get(ctx, c, kind, namespace, name)
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return obj, err
+}
+
+// QueryFor selects the Workloads of an object.
+func QueryFor(obj metav1.Object) client.Query {
+	query := client.Query{Namespace: obj.GetNamespace()}
+	for _, label := range []string{LabelPrebuilt, LabelPodGroup} {
+		if query.Name = obj.GetLabels()[label]; query.Name != "" {
+			return query
+		}
+	}
+	query.LabelSelector = LabelJobUID + "=" + string(obj.GetUID())
+	return query
+}
+
+// WorkloadsOf reads the unfinished Workloads of an object, the newest last. A cluster without
+// Kueue has none.
+func WorkloadsOf(ctx context.Context, c *client.Client, obj metav1.Object) ([]*Workload, error) {
+	workloads, err := List(ctx, c, Workloads, QueryFor(obj))
+	if client.IsNotInstalled(err) {
+		return nil, nil
+	}
+	return Unfinished(workloads), err
+}
+
+// ReadQueues reads a LocalQueue, what lies behind it, and the Workloads of its namespace. A
+// missing permission leaves a gap, named after the resource. Without Kueue, the error is a
+// [client.NotInstalledError].
+func ReadQueues(ctx context.Context, c *client.Client, namespace, name string) (*Queues, diagnosis.Gaps, error) {
+	var (
+		q    Queues
+		gaps diagnosis.Gaps
+		err  error
+	)
+	q.Local, err = Find(ctx, c, LocalQueues, namespace, name)
+	if err != nil || q.Local == nil {
+		err = gaps.Tolerate(LocalQueues.Resource.Resource, err)
+		return &q, gaps, err
+	}
+	q.Cluster, err = Find(ctx, c, ClusterQueues, "", q.Local.Spec.ClusterQueue)
+	errs := []error{
+		gaps.Tolerate(ClusterQueues.Resource.Resource, err),
+		listInto(ctx, c, Workloads, namespace, &q.Workloads, &gaps),
+	}
+	if q.Cluster != nil {
+		errs = append(errs, listInto(ctx, c, ResourceFlavors, "", &q.Flavors, &gaps))
+	}
+	if q.Cluster != nil && q.Cluster.cohort() != "" {
+		errs = append(errs, listInto(ctx, c, ClusterQueues, "", &q.Peers, &gaps), listInto(ctx, c, Cohorts, "", &q.Cohorts, &gaps))
+		if gaps.Has(Cohorts.Resource.Resource) {
+			// A cohort may have quota of its own, so the peers alone would give too little.
+			q.Peers = nil
+		}
+	}
+	return &q, gaps, errors.Join(errs...)
+}
+
+func listInto[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace string, into *[]*T, gaps *diagnosis.Gaps) (err error) {
+	*into, err = List(ctx, c, kind, client.Query{Namespace: namespace})
+	if client.IsNotInstalled(err) { // cohorts came with v0.13
+		return nil
+	}
+	return gaps.Tolerate(kind.Resource.Resource, err)
+}
+
+// ReadHolders adds the Workloads of all namespaces, since any may hold the quota.
+func (q *Queues) ReadHolders(ctx context.Context, c *client.Client) error {
+	var all []*Workload
+	err := Served(Workloads, func(kind client.Kind[Workload]) error {
+		return client.Each(ctx, c, kind, client.Query{}, func(w *Workload) error {
+			// A busy cluster has tens of thousands, and their templates are most of their size.
+			w.ManagedFields, w.Spec.PodSets = nil, nil
+			all = append(all, w)
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	read := map[string]bool{}
+	for _, w := range q.Workloads {
+		read[w.Namespace] = true
+	}
+	q.Workloads = append(q.Workloads, slices.DeleteFunc(all, func(w *Workload) bool { return read[w.Namespace] })...)
+	return nil
+}

@@ -1,0 +1,179 @@
+package kueue
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+)
+
+// Kueue's API group, and the marks that it reads or leaves on objects.
+const (
+	Group = "kueue.x-k8s.io"
+
+	LabelQueue         = Group + "/queue-name"
+	LabelPriorityClass = Group + "/priority-class"
+	LabelJobUID        = Group + "/job-uid"
+	LabelPodGroup      = Group + "/pod-group-name"
+	LabelPrebuilt      = Group + "/prebuilt-workload-name"
+	// AdmissionGate is the scheduling gate with which Kueue holds a pod.
+	AdmissionGate = Group + "/admission"
+	// AnnotationResizing holds, in RFC 3339, when a Workload was deactivated only to be resized.
+	// For a while, that is no reason to stop waiting for it.
+	AnnotationResizing = "kubectl-trio.io/resizing-since"
+)
+
+// The types of a Workload's conditions.
+const (
+	ConditionQuotaReserved = "QuotaReserved"
+	ConditionAdmitted      = "Admitted"
+	ConditionEvicted       = "Evicted"
+	ConditionFinished      = "Finished"
+)
+
+// Workload is Kueue's record of one object that wants quota.
+type Workload struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              WorkloadSpec   `json:"spec"`
+	Status            WorkloadStatus `json:"status"`
+}
+
+// WorkloadSpec is what a Workload asks for.
+type WorkloadSpec struct {
+	Active    *bool    `json:"active"`
+	QueueName string   `json:"queueName"`
+	Priority  int32    `json:"priority"`
+	PodSets   []PodSet `json:"podSets"`
+}
+
+// PodSet is a number of like pods. A JobSet has one for each replicated job, under its name.
+type PodSet struct {
+	Name  string `json:"name"`
+	Count int32  `json:"count"`
+	// MinCount is set if Kueue may admit fewer pods.
+	MinCount *int32                 `json:"minCount"`
+	Template corev1.PodTemplateSpec `json:"template"`
+}
+
+// WorkloadStatus is what Kueue has decided.
+type WorkloadStatus struct {
+	Conditions      []metav1.Condition `json:"conditions"`
+	Admission       *Admission         `json:"admission"`
+	AdmissionChecks []AdmissionCheck   `json:"admissionChecks"`
+	// ResourceRequests is what a pending Workload needs, as Kueue counts it.
+	ResourceRequests []PodSetRequest `json:"resourceRequests"`
+	RequeueState     RequeueState    `json:"requeueState"`
+	SchedulingStats  SchedulingStats `json:"schedulingStats"`
+}
+
+// Admission is the quota that a Workload holds.
+type Admission struct {
+	ClusterQueue string       `json:"clusterQueue"`
+	PodSets      []Assignment `json:"podSetAssignments"`
+}
+
+// Assignment is the quota that one pod set was given.
+type Assignment struct {
+	Name    string                         `json:"name"`
+	Count   int32                          `json:"count"`
+	Flavors map[corev1.ResourceName]string `json:"flavors"`
+	Usage   corev1.ResourceList            `json:"resourceUsage"`
+}
+
+// PodSetRequest is the need of all pods of a pod set.
+type PodSetRequest struct {
+	Name      string              `json:"name"`
+	Resources corev1.ResourceList `json:"resources"`
+}
+
+// AdmissionCheck is another controller's answer to a Workload.
+type AdmissionCheck struct {
+	Name    string `json:"name"`
+	State   string `json:"state"`
+	Message string `json:"message"`
+}
+
+// RequeueState says when an evicted Workload goes back in line.
+type RequeueState struct {
+	RequeueAt *metav1.Time `json:"requeueAt"`
+}
+
+// SchedulingStats outlive a readmission.
+type SchedulingStats struct {
+	Evictions []Evictions `json:"evictions"`
+}
+
+// Evictions counts the evictions for one reason.
+type Evictions struct {
+	Reason string `json:"reason"`
+	Count  int32  `json:"count"`
+}
+
+// Active reports whether Kueue may admit the Workload.
+func (w *Workload) Active() bool { return ptr.Deref(w.Spec.Active, true) }
+
+// QuotaReserved reports whether the Workload holds quota, which it does until its pods have stopped.
+func (w *Workload) QuotaReserved() bool { return w.Holds(ConditionQuotaReserved) && !w.Finished() }
+
+// Admitted reports whether the Workload's pods may run.
+func (w *Workload) Admitted() bool {
+	return w.Holds(ConditionAdmitted) && w.Active() && !w.Holds(ConditionEvicted) && !w.Finished()
+}
+
+// Finished reports whether the Workload's object has ended, or another Workload has taken its place.
+func (w *Workload) Finished() bool { return w.Holds(ConditionFinished) }
+
+// Holds reports whether a condition is true.
+func (w *Workload) Holds(condition string) bool {
+	return w.Condition(condition).Status == metav1.ConditionTrue
+}
+
+// Condition returns the zero value for a condition that the Workload lacks.
+func (w *Workload) Condition(condition string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(w.Status.Conditions, condition), metav1.Condition{})
+}
+
+// BelongsTo reports whether the Workload stands for the object. A group of pods shares one.
+func (w *Workload) BelongsTo(uid types.UID) bool {
+	return slices.ContainsFunc(w.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == uid })
+}
+
+// owner names what a Workload stands for, as someone in the namespace from would write it.
+func (w *Workload) owner(from string) string {
+	kind, name := "Workload", w.Name
+	if len(w.OwnerReferences) == 1 {
+		kind, name = w.OwnerReferences[0].Kind, w.OwnerReferences[0].Name
+	}
+	if w.Namespace != from {
+		name = w.Namespace + "/" + name
+	}
+	return kind + " " + name
+}
+
+// Unfinished drops the finished Workloads, and puts the newest last. An object has one, or two
+// while an elastic job grows: the admitted one, and the one that asks for more.
+func Unfinished(workloads []*Workload) []*Workload {
+	workloads = slices.DeleteFunc(slices.Clone(workloads), (*Workload).Finished)
+	waits := func(w *Workload) int {
+		if w.QuotaReserved() {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(workloads, func(a, b *Workload) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), waits(a)-waits(b))
+	})
+	return workloads
+}
+
+// Current is the newest unfinished Workload, or nil.
+func Current(workloads []*Workload) *Workload {
+	if workloads = Unfinished(workloads); len(workloads) > 0 {
+		return workloads[len(workloads)-1]
+	}
+	return nil
+}
