@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 // ListOptions choose JobSets.
@@ -26,28 +27,26 @@ type ListOptions struct {
 }
 
 func (o ListOptions) query() client.Query {
-	query := client.Query{Namespace: o.Namespace, LabelSelector: o.LabelSelector}
-	if len(o.Names) == 1 {
-		query.Name = o.Names[0]
-	}
+	query := model.Named(o.Namespace, o.Names...)
+	query.LabelSelector = o.LabelSelector
 	return query
 }
 
 func (o ListOptions) records() client.Query {
-	return client.Query{Namespace: o.Namespace, LabelSelector: labelRecord}
+	return client.Query{Namespace: o.Namespace, LabelSelector: model.LabelRecord}
 }
 
 // List summarises JobSets with three list requests, however many there are. It includes a JobSet
 // that exists only as the saved copy of an unfinished replacement.
-func List(ctx context.Context, c *client.Client, opts ListOptions) ([]*Summary, error) {
+func List(ctx context.Context, c *client.Client, opts ListOptions) ([]*model.Summary, error) {
 	var (
 		all inventory
 		err error
 	)
-	if all.jobSets, err = client.List(ctx, c, jobSets, opts.query()); err != nil {
+	if all.jobSets, err = client.List(ctx, c, model.JobSets, opts.query()); err != nil {
 		return nil, err
 	}
-	all.jobsErr = client.Each(ctx, c, client.Jobs, children(opts.Namespace, opts.Names...), func(job *batchv1.Job) error {
+	all.jobsErr = client.Each(ctx, c, client.Jobs, model.Children(opts.Namespace, opts.Names...), func(job *batchv1.Job) error {
 		// Pod templates are most of a Job, and no part of a summary.
 		job.ManagedFields, job.Annotations, job.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
 		all.jobs = append(all.jobs, job)
@@ -61,10 +60,10 @@ func List(ctx context.Context, c *client.Client, opts ListOptions) ([]*Summary, 
 	return summaries, checkAllFound(opts.Names, summaries)
 }
 
-func checkAllFound(names []string, summaries []*Summary) error {
+func checkAllFound(names []string, summaries []*model.Summary) error {
 	for _, name := range names {
-		if !slices.ContainsFunc(summaries, func(s *Summary) bool { return s.Metadata.Name == name }) {
-			return apierrors.NewNotFound(jobSetResource.GroupResource(), name)
+		if !slices.ContainsFunc(summaries, func(s *model.Summary) bool { return s.Metadata.Name == name }) {
+			return apierrors.NewNotFound(model.Resource.GroupResource(), name)
 		}
 	}
 	return nil
@@ -72,17 +71,17 @@ func checkAllFound(names []string, summaries []*Summary) error {
 
 // Watch calls changed with what List would give, and again whenever that may have changed, until
 // ctx ends or changed fails. A JobSet that goes is included once more, in StateDeleted.
-func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func([]*Summary) error) error {
+func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func([]*model.Summary) error) error {
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
 	stale := true
-	sets := client.Track(w, jobSets, opts.query(), client.TrackOptions[object]{OnChange: func(client.Change[object]) { stale = true }})
-	jobs := client.Track(w, client.Jobs, children(opts.Namespace, opts.Names...),
+	sets := client.Track(w, model.JobSets, opts.query(), client.TrackOptions[model.JobSet]{OnChange: func(client.Change[model.JobSet]) { stale = true }})
+	jobs := client.Track(w, client.Jobs, model.Children(opts.Namespace, opts.Names...),
 		client.TrackOptions[batchv1.Job]{Optional: true, OnChange: func(client.Change[batchv1.Job]) { stale = true }})
 	records := client.Track(w, client.ConfigMaps, opts.records(),
 		client.TrackOptions[corev1.ConfigMap]{Optional: true, OnChange: func(client.Change[corev1.ConfigMap]) { stale = true }})
 
-	var shown map[Target]*Summary
+	var shown map[model.Target]*model.Summary
 	return w.Until(ctx, func() (bool, error) {
 		if !stale || client.IsTransient(jobs.Err()) || client.IsTransient(records.Err()) {
 			return false, nil
@@ -97,15 +96,15 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 			return false, err
 		}
 		gone := shown
-		shown = map[Target]*Summary{}
+		shown = map[model.Target]*model.Summary{}
 		for _, summary := range summaries {
-			key := Target{Namespace: summary.Metadata.Namespace, Name: summary.Metadata.Name}
+			key := model.Target{Namespace: summary.Metadata.Namespace, Name: summary.Metadata.Name}
 			shown[key] = summary
 			delete(gone, key)
 		}
 		for _, last := range gone {
 			deleted := *last
-			deleted.State = StateDeleted
+			deleted.State = model.StateDeleted
 			summaries = append(summaries, &deleted)
 		}
 		return false, changed(summaries)
@@ -114,56 +113,56 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 
 // inventory is everything that a list is made from.
 type inventory struct {
-	jobSets             []*object
+	jobSets             []*model.JobSet
 	jobs                []*batchv1.Job
 	records             []*corev1.ConfigMap
 	jobsErr, recordsErr error
 }
 
-func (all inventory) summarize(opts ListOptions) ([]*Summary, error) {
+func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 	var missing diagnosis.Gaps
 	jobsErr := missing.Tolerate("jobs", all.jobsErr)
-	recordsErr := missing.Tolerate(recordsNoun, all.recordsErr)
+	recordsErr := missing.Tolerate(model.RecordsNoun, all.recordsErr)
 	selector, err := labels.Parse(opts.LabelSelector)
 	if err := errors.Join(err, jobsErr, recordsErr); err != nil {
 		return nil, err
 	}
 
-	sets := map[Target]*object{}
+	sets := map[model.Target]*model.JobSet{}
 	for _, js := range all.jobSets {
-		sets[js.target()] = js
+		sets[js.Target()] = js
 	}
-	records := map[Target]*record{}
+	records := map[model.Target]*model.Record{}
 	for _, saved := range all.records {
-		rec, err := parseRecord(saved)
+		rec, err := model.ParseRecord(saved)
 		if err != nil {
 			missing.Add(diagnosis.Gap{What: fmt.Sprintf("in namespace %s, %s", saved.Namespace, err)})
 			continue
 		}
-		key := rec.old.target()
-		if records[key] = rec; sets[key] == nil && selector.Matches(labels.Set(rec.old.Labels)) {
-			sets[key] = rec.old
+		key := rec.Old.Target()
+		if records[key] = rec; sets[key] == nil && selector.Matches(labels.Set(rec.Old.Labels)) {
+			sets[key] = rec.Old
 		}
 	}
-	jobs := map[Target][]*batchv1.Job{}
+	jobs := map[model.Target][]*batchv1.Job{}
 	for _, job := range all.jobs {
-		key := Target{Namespace: job.Namespace, Name: job.Labels[labelName]}
+		key := model.Target{Namespace: job.Namespace, Name: job.Labels[model.LabelName]}
 		jobs[key] = append(jobs[key], job)
 	}
 
-	summaries := make([]*Summary, 0, len(sets))
+	summaries := make([]*model.Summary, 0, len(sets))
 	for key, js := range sets {
 		if len(opts.Names) > 0 && !slices.Contains(opts.Names, key.Name) {
 			continue
 		}
-		s := newSnapshot(js, jobs[key], nil)
-		s.jobsUnknown = all.jobsErr != nil
-		s.setUnfinished(records[key])
-		summary := s.summarize()
+		s := model.NewSnapshot(js, jobs[key], nil)
+		s.JobsUnknown = all.jobsErr != nil
+		s.SetUnfinished(records[key])
+		summary := s.Summarize()
 		summary.Missing = missing
 		summaries = append(summaries, summary)
 	}
-	slices.SortFunc(summaries, func(a, b *Summary) int {
+	slices.SortFunc(summaries, func(a, b *model.Summary) int {
 		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
 	})
 	return summaries, nil

@@ -11,16 +11,10 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-)
-
-// Strategy says what may happen to running Jobs when a size changes.
-type Strategy string
-
-const (
-	// KeepRunning leaves alone every pod that the new size has a place for. It is the default.
-	KeepRunning Strategy = "keep-running"
-	// Recreate starts every Job again.
-	Recreate Strategy = "recreate"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/replace"
 )
 
 // ScaleOptions say what Scale changes. Exactly one of Pods and Replicas is set.
@@ -32,7 +26,7 @@ type ScaleOptions struct {
 	Pods, Replicas *int32
 	// CurrentPods and CurrentReplicas are preconditions.
 	CurrentPods, CurrentReplicas *int32
-	Strategy                     Strategy
+	Strategy                     model.Strategy
 }
 
 // Scale resizes a replicated job and waits until its Jobs and pods match.
@@ -40,16 +34,23 @@ type ScaleOptions struct {
 // An unsafe change gives a [RefusedError]. Where the server does not take a new number of Jobs
 // as an edit, the JobSet is replaced and gets a new UID; if that stops partway, the error is an
 // [UnfinishedError] and the same call finishes it.
-func Scale(ctx context.Context, c *client.Client, target Target, opts ScaleOptions) (*Result, error) {
-	if err := opts.validate(); err != nil {
+func Scale(ctx context.Context, c *client.Client, target model.Target, opts ScaleOptions) (*follow.Result, error) {
+	if err := opts.request().Validate(); err != nil {
 		return nil, err
 	}
 	sc := &scaler{client: c, opts: opts}
-	done, err := (&change{client: c, target: target, opts: opts.ChangeOptions, plan: sc.plan, edit: sc.edit, repeats: sc.repeats}).run(ctx)
+	done, err := (&change{client: c, target: target, opts: opts.ChangeOptions, makePlan: sc.plan, edit: sc.edit, repeats: sc.repeats}).run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return opts.conclude(ctx, c, done, scaledGoal(done))
+}
+
+func (o ScaleOptions) request() plan.Request {
+	return plan.Request{
+		ReplicatedJob: o.ReplicatedJob, Pods: o.Pods, Replicas: o.Replicas,
+		CurrentPods: o.CurrentPods, CurrentReplicas: o.CurrentReplicas, Strategy: o.Strategy, Force: o.Force,
+	}
 }
 
 type scaler struct {
@@ -57,99 +58,99 @@ type scaler struct {
 	opts   ScaleOptions
 }
 
-func (sc *scaler) repeats(rec *record) bool {
-	named := sc.opts.ReplicatedJob == rec.ReplicatedJob || sc.opts.ReplicatedJob == "" && len(rec.old.Spec.ReplicatedJobs) == 1
-	return rec.ReplicatedJob != "" && named && sc.opts.target(rec.From) == rec.To
+func (sc *scaler) repeats(rec *model.Record) bool {
+	named := sc.opts.ReplicatedJob == rec.ReplicatedJob || sc.opts.ReplicatedJob == "" && len(rec.Old.Spec.ReplicatedJobs) == 1
+	return rec.ReplicatedJob != "" && named && sc.opts.request().Target(rec.From) == rec.To
 }
 
-func (sc *scaler) plan(ctx context.Context, s *snapshot) (*Plan, error) {
+func (sc *scaler) plan(ctx context.Context, s *model.Snapshot) (*plan.Plan, error) {
 	// Plan for an edit first, so that the server is asked only about a change that makes sense.
-	plan, err := planScale(s, sc.opts, true)
-	if plan == nil || plan.Method != MethodInPlace || plan.From == plan.To || err != nil && sc.opts.Pods != nil {
-		return plan, err
+	p, err := plan.Scale(s, sc.opts.request(), true)
+	if p == nil || p.Method != model.MethodInPlace || p.From == p.To || err != nil && sc.opts.Pods != nil {
+		return p, err
 	}
-	_, probeErr := sc.patch(ctx, s.js, plan, client.DryRunServer)
+	_, probeErr := sc.patch(ctx, s.JobSet, p, client.DryRunServer)
 	switch {
-	case immutable(probeErr) && sc.opts.Replicas != nil:
-		return planScale(s, sc.opts, false)
+	case model.Immutable(probeErr) && sc.opts.Replicas != nil:
+		return plan.Scale(s, sc.opts.request(), false)
 	case err != nil:
 		return nil, err
-	case immutable(probeErr):
-		return nil, refuse(s.js.Name, "this cluster cannot resize Jobs in place, which needs JobSet v0.12 or later with `featureGates: {ElasticJobSet: true}` in its controller's configuration", recreateHint)
+	case model.Immutable(probeErr):
+		return nil, model.Refuse(s.JobSet.Name, "this cluster cannot resize Jobs in place, which needs JobSet v0.12 or later with `featureGates: {ElasticJobSet: true}` in its controller's configuration", plan.RecreateHint)
 	case probeErr != nil || sc.opts.DryRun == client.DryRunClient:
-		return plan, probeErr
+		return p, probeErr
 	}
-	return plan, sc.tryJobs(ctx, s.js, plan)
+	return p, sc.tryJobs(ctx, s.JobSet, p)
 }
 
-func (sc *scaler) tryJobs(ctx context.Context, js *object, plan *Plan) error {
-	if js.managedElsewhere() || plan.To.Replicas < plan.From.Replicas {
+func (sc *scaler) tryJobs(ctx context.Context, js *model.JobSet, p *plan.Plan) error {
+	if js.ManagedElsewhere() || p.To.Replicas < p.From.Replicas {
 		return nil
 	}
-	resized, err := decode(successor(js, plan.ReplicatedJob, plan.To, nil))
+	resized, err := model.Decode(replace.Successor(js, p.ReplicatedJob, p.To, nil))
 	if err == nil {
-		err = tryJobs(ctx, sc.client, resized, plan)
+		err = replace.TryJobs(ctx, sc.client, resized, p)
 	}
-	if rejected(err) {
-		return refuse(js.Name, fmt.Sprintf("the Job API would not take that size, and the JobSet would stall (%s)", err), "choose another size")
+	if model.Rejected(err) {
+		return model.Refuse(js.Name, fmt.Sprintf("the Job API would not take that size, and the JobSet would stall (%s)", err), "choose another size")
 	}
 	return err
 }
 
-func (sc *scaler) patch(ctx context.Context, js *object, plan *Plan, dryRun client.DryRun) (*object, error) {
-	rjob, position := js.replicatedJob(plan.ReplicatedJob)
+func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dryRun client.DryRun) (*model.JobSet, error) {
+	rjob, position := js.ReplicatedJob(p.ReplicatedJob)
 	base := fmt.Sprintf("/spec/replicatedJobs/%d", position)
-	ops := []patchOp{{Op: "add", Path: base + "/replicas", Value: plan.To.Replicas}}
-	if plan.To.Pods != plan.From.Pods {
-		for _, field := range rjob.sizeFields() {
-			ops = append(ops, patchOp{Op: "add", Path: base + "/template/spec/" + field, Value: plan.To.Pods})
+	ops := []model.PatchOp{{Op: "add", Path: base + "/replicas", Value: p.To.Replicas}}
+	if p.To.Pods != p.From.Pods {
+		for _, field := range rjob.SizeFields() {
+			ops = append(ops, model.PatchOp{Op: "add", Path: base + "/template/spec/" + field, Value: p.To.Pods})
 		}
 	}
-	return editSpec(ctx, sc.client, js, dryRun, ops, func(now *object) bool {
-		rjob, _ := now.replicatedJob(plan.ReplicatedJob)
-		return rjob != nil && rjob.size() == plan.To
+	return model.EditSpec(ctx, sc.client, js, dryRun, ops, func(now *model.JobSet) bool {
+		rjob, _ := now.ReplicatedJob(p.ReplicatedJob)
+		return rjob != nil && rjob.Size() == p.To
 	})
 }
 
-func (sc *scaler) edit(ctx context.Context, s *snapshot, plan *Plan) (*object, error) {
-	js, err := sc.patch(ctx, s.js, plan, client.DryRunNone)
-	if err != nil || len(plan.Stop) == 0 {
+func (sc *scaler) edit(ctx context.Context, s *model.Snapshot, p *plan.Plan) (*model.JobSet, error) {
+	js, err := sc.patch(ctx, s.JobSet, p, client.DryRunNone)
+	if err != nil || len(p.Stop) == 0 {
 		return js, err
 	}
 	// The controller never deletes a surplus Job.
-	surplus := slices.DeleteFunc(slices.Clone(s.jobs), func(job *batchv1.Job) bool { return !plan.stops(job) })
-	if err := deleteJobs(ctx, sc.client, surplus); err != nil {
+	surplus := slices.DeleteFunc(slices.Clone(s.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })
+	if err := replace.DeleteJobs(ctx, sc.client, surplus); err != nil {
 		return nil, fmt.Errorf("JobSet %q has its new size, but surplus Jobs still run; run the command again to remove them: %w", js.Name, err)
 	}
 	return js, nil
 }
 
 // scaledGoal is met when the Jobs and pods have the planned size.
-func scaledGoal(done *made) goal {
-	plan := done.plan
-	return goal{
-		resume: readyCommand,
-		check: func(s *snapshot) (Outcome, Progress, error) {
-			rjob, _ := s.js.replicatedJob(plan.ReplicatedJob)
-			if rjob == nil || rjob.size() != plan.To {
-				return "", Progress{}, fmt.Errorf("someone else has scaled %s since", plan.ReplicatedJob)
+func scaledGoal(done *applied) follow.Goal {
+	p := done.plan
+	return follow.Goal{
+		Resume: model.ReadyCommand,
+		Check: func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+			rjob, _ := s.JobSet.ReplicatedJob(p.ReplicatedJob)
+			if rjob == nil || rjob.Size() != p.To {
+				return "", model.Progress{}, fmt.Errorf("someone else has scaled %s since", p.ReplicatedJob)
 			}
-			c := s.converge(plan.ReplicatedJob)
-			for _, job := range s.current(rjob) {
+			c := s.Converge(p.ReplicatedJob)
+			for _, job := range s.Current(rjob) {
 				// The new size is meant to override one that was set by hand.
-				if plan.From.Pods != plan.To.Pods && overridesTemplate(rjob, job) {
-					c.stale++
+				if p.From.Pods != p.To.Pods && model.OverridesTemplate(rjob, job) {
+					c.Stale++
 				}
 			}
-			if plan.replaces() {
+			if p.Replaces() {
 				// Every Job has changed hands, so all of them have to be accounted for.
-				all := s.converge("")
-				c.missing, c.leaving = all.missing, all.leaving
+				all := s.Converge("")
+				c.Missing, c.Leaving = all.Missing, all.Leaving
 			}
-			c.stopping += leftBehind(done, s)
-			outcome, progress := s.settledOutcome(c)
-			if outcome != "" && outcome != OutcomeFailed && outran(done, s) {
-				return OutcomeUnconfirmed, Progress{Message: "the Jobs finished before the new size reached them"}, nil
+			c.Stopping += leftBehind(done, s)
+			outcome, progress := follow.SettledOutcome(s, c)
+			if outcome != "" && outcome != follow.OutcomeFailed && finishedAtOldSize(done, s) {
+				return follow.OutcomeUnconfirmed, model.Progress{Message: "the Jobs finished before the new size reached them"}, nil
 			}
 			return outcome, progress, nil
 		},
@@ -158,14 +159,14 @@ func scaledGoal(done *made) goal {
 
 // leftBehind counts the pods that still run for Jobs which the plan stops and which are gone. A Job
 // controller with a stale cache, as after a restart of the API server, creates such pods.
-func leftBehind(done *made, s *snapshot) (count int64) {
+func leftBehind(done *applied, s *model.Snapshot) (count int64) {
 	present := sets.New[types.UID]()
-	for _, job := range slices.Concat(s.jobs, s.strays) {
+	for _, job := range slices.Concat(s.Jobs, s.Strays) {
 		present.Insert(job.UID)
 	}
-	for _, job := range done.before.jobs {
-		for _, pod := range s.pods[job.UID] {
-			if !present.Has(job.UID) && !podfacts.Ended(pod) && done.plan.stops(job) {
+	for _, job := range done.before.Jobs {
+		for _, pod := range s.Pods[job.UID] {
+			if !present.Has(job.UID) && !podfacts.Ended(pod) && done.plan.Stops(job) {
 				count++
 			}
 		}
@@ -173,11 +174,11 @@ func leftBehind(done *made, s *snapshot) (count int64) {
 	return count
 }
 
-// outran reports whether every Job that was to be resized finished at its old size.
-func outran(done *made, s *snapshot) bool {
-	rjob, _ := s.js.replicatedJob(done.plan.ReplicatedJob)
-	running := slices.ContainsFunc(done.before.current(rjob), func(job *batchv1.Job) bool { return !jobFinished(job) })
-	now := s.current(rjob)
+// finishedAtOldSize reports whether every Job that was to be resized finished at its old size.
+func finishedAtOldSize(done *applied, s *model.Snapshot) bool {
+	rjob, _ := s.JobSet.ReplicatedJob(done.plan.ReplicatedJob)
+	running := slices.ContainsFunc(done.before.Current(rjob), func(job *batchv1.Job) bool { return !model.JobFinished(job) })
+	now := s.Current(rjob)
 	return running && done.plan.From.Pods != done.plan.To.Pods && len(now) > 0 &&
-		!slices.ContainsFunc(now, func(job *batchv1.Job) bool { return jobPods(job) == done.plan.To.Pods })
+		!slices.ContainsFunc(now, func(job *batchv1.Job) bool { return model.JobPods(job) == done.plan.To.Pods })
 }

@@ -9,6 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/replace"
 )
 
 // SubmitOptions tune Submit.
@@ -21,20 +25,20 @@ type SubmitOptions struct {
 
 // Submit checks JobSets and their Job templates and, only if all pass, creates them. With an
 // error it also returns the results of those that were created. Pass their Metadata to [Wait].
-func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, opts SubmitOptions) ([]*Result, error) {
-	checked := make([]*object, len(manifests))
-	plans := make([]*Plan, len(manifests))
-	sources := map[Target]string{}
+func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, opts SubmitOptions) ([]*follow.Result, error) {
+	checked := make([]*model.JobSet, len(manifests))
+	plans := make([]*plan.Plan, len(manifests))
+	sources := map[model.Target]string{}
 	for i, manifest := range manifests {
 		js, err := readManifest(manifest, opts)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", manifest.Source, err)
 		}
-		if earlier, twice := sources[js.target()]; twice {
+		if earlier, twice := sources[js.Target()]; twice {
 			return nil, fmt.Errorf("%s: JobSet %q is also in %s", manifest.Source, js.Name, earlier)
 		}
-		sources[js.target()] = manifest.Source
-		checked[i], plans[i] = js, newPlan(MethodRecreate)
+		sources[js.Target()] = manifest.Source
+		checked[i], plans[i] = js, plan.New(model.MethodRecreate)
 	}
 	if opts.DryRun != client.DryRunClient {
 		for i, js := range checked {
@@ -44,15 +48,15 @@ func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, 
 		}
 	}
 
-	var results []*Result
+	var results []*follow.Result
 	for i, js := range checked {
-		result := newResult(js, OutcomePlanned)
+		result := follow.NewResult(js, follow.OutcomePlanned)
 		if opts.DryRun == client.DryRunNone {
-			created, err := client.Create(ctx, c, jobSets, js.Raw, client.CreateOptions{})
+			created, err := client.Create(ctx, c, model.JobSets, js.Raw, client.CreateOptions{})
 			if err != nil {
-				return results, fmt.Errorf("%s: %w", manifests[i].Source, explainWebhook(err))
+				return results, fmt.Errorf("%s: %w", manifests[i].Source, model.ExplainWebhook(err))
 			}
-			result = newResult(created, OutcomeAccepted)
+			result = follow.NewResult(created, follow.OutcomeAccepted)
 		}
 		result.Warnings = plans[i].Warnings
 		results = append(results, result)
@@ -61,13 +65,13 @@ func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, 
 }
 
 // readManifest does the checks that need no cluster.
-func readManifest(manifest client.Manifest, opts SubmitOptions) (*object, error) {
+func readManifest(manifest client.Manifest, opts SubmitOptions) (*model.JobSet, error) {
 	raw := manifest.Object.DeepCopy()
-	if raw.GroupVersionKind() != jobSetKind {
+	if raw.GroupVersionKind() != model.Kind {
 		return nil, fmt.Errorf("expected a JobSet of %s, but found a %s of %s; create other objects with kubectl apply",
-			jobSetKind.GroupVersion(), raw.GetKind(), raw.GetAPIVersion())
+			model.Kind.GroupVersion(), raw.GetKind(), raw.GetAPIVersion())
 	}
-	if err := checkFields(raw, opts.DryRun == client.DryRunClient); err != nil {
+	if err := model.CheckFields(raw, opts.DryRun == client.DryRunClient); err != nil {
 		return nil, err
 	}
 	if raw.GetNamespace() == "" {
@@ -84,9 +88,9 @@ func readManifest(manifest client.Manifest, opts SubmitOptions) (*object, error)
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(raw.Object, "metadata", field)
 	}
-	unstructured.RemoveNestedField(raw.Object, "metadata", "annotations", annotationReplaces)
+	unstructured.RemoveNestedField(raw.Object, "metadata", "annotations", model.AnnotationReplaces)
 
-	js, err := decode(raw)
+	js, err := model.Decode(raw)
 	if err == nil && opts.DryRun == client.DryRunClient {
 		err = checkTemplates(js)
 	}
@@ -95,7 +99,7 @@ func readManifest(manifest client.Manifest, opts SubmitOptions) (*object, error)
 
 // checkTemplates finds the two commonest mistakes that JobSet's webhook lets through, also for a
 // caller who may not try a Job on the server.
-func checkTemplates(js *object) error {
+func checkTemplates(js *model.JobSet) error {
 	if len(js.Spec.ReplicatedJobs) == 0 {
 		return errors.New("spec.replicatedJobs is empty, so the JobSet would never finish")
 	}
@@ -103,30 +107,30 @@ func checkTemplates(js *object) error {
 		switch job := rjob.Template.Spec; {
 		case len(job.Template.Spec.Containers) == 0:
 			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.template.spec.containers is required", i)
-		case rjob.indexed() && job.Parallelism != nil && job.Completions == nil:
+		case rjob.Indexed() && job.Parallelism != nil && job.Completions == nil:
 			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.completions is required with parallelism, since the Jobs are Indexed", i)
 		}
 	}
 	return nil
 }
 
-func trySubmit(ctx context.Context, c *client.Client, js *object, plan *Plan) error {
-	admitted, err := client.Create(ctx, c, rawJobSets, js.Raw, client.CreateOptions{DryRun: client.DryRunServer})
+func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, p *plan.Plan) error {
+	admitted, err := client.Create(ctx, c, model.RawJobSets, js.Raw, client.CreateOptions{DryRun: client.DryRunServer})
 	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.command("restart"))
+		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.Command("restart"))
 	}
 	if err != nil {
-		return explainWebhook(err)
+		return model.ExplainWebhook(err)
 	}
 	if err := checkTemplates(js); err != nil {
 		return err
 	}
 	// The name of a JobSet that is being replaced is free for a moment, but its Jobs are not.
-	if rec, _ := readRecord(ctx, c, js.target()); rec != nil {
-		return rec.refusal()
+	if rec, _ := model.ReadRecord(ctx, c, js.Target()); rec != nil {
+		return rec.Refusal()
 	}
-	if js, err = decode(admitted); err != nil || js.managedElsewhere() {
+	if js, err = model.Decode(admitted); err != nil || js.ManagedElsewhere() {
 		return err
 	}
-	return tryJobs(ctx, c, js, plan)
+	return replace.TryJobs(ctx, c, js, p)
 }

@@ -8,7 +8,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 // Condition is what Wait waits for.
@@ -24,7 +27,7 @@ const (
 
 // WaitOptions tune Wait.
 type WaitOptions struct {
-	FollowOptions
+	follow.Options
 	For Condition
 }
 
@@ -32,20 +35,20 @@ type WaitOptions struct {
 // replacements by [Scale]. A Ref without a UID means whichever JobSet has that name now.
 //
 // A failed JobSet and a passed deadline are outcomes, with findings; neither is an error.
-func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOptions) ([]*Result, error) {
+func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOptions) ([]*follow.Result, error) {
 	if len(refs) == 0 {
 		return nil, errors.New("there is no JobSet to wait for")
 	}
-	var g goal
+	var g follow.Goal
 	switch opts.For {
 	case "", Finished:
-		g = goal{check: checkFinished, byStatus: true}
+		g = follow.Goal{Check: checkFinished, ByStatus: true}
 	case Ready:
-		g = goal{check: checkReady}
+		g = follow.Goal{Check: checkReady}
 	default:
 		return nil, fmt.Errorf("unknown condition %q", opts.For)
 	}
-	sets := make([]*object, len(refs))
+	sets := make([]*model.JobSet, len(refs))
 	for i, ref := range refs {
 		if ref.Namespace != refs[0].Namespace {
 			return nil, errors.New("JobSets that are waited for together must share a namespace")
@@ -54,41 +57,41 @@ func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOpt
 			return nil, fmt.Errorf("JobSet %q is named twice", ref.Name)
 		}
 		// The watch fills in the rest.
-		sets[i] = &object{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}}
+		sets[i] = &model.JobSet{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}}
 		if ref.UID != "" {
 			continue
 		}
-		seen, err := find(ctx, c, Target{Namespace: ref.Namespace, Name: ref.Name})
+		seen, err := model.Find(ctx, c, model.Target{Namespace: ref.Namespace, Name: ref.Name})
 		if err != nil {
 			return nil, err
 		}
 		// A saved copy shows the end of the run that a restart is replacing, not of the one to come.
-		if seen.rec == nil || seen.js != seen.rec.old {
-			sets[i] = seen.js
+		if seen.Record == nil || seen.JobSet != seen.Record.Old {
+			sets[i] = seen.JobSet
 		}
-		sets[i].UID = seen.js.UID
+		sets[i].UID = seen.JobSet.UID
 	}
-	return follow(ctx, c, sets, g, opts.FollowOptions)
+	return follow.Until(ctx, c, sets, g, opts.Options)
 }
 
-func checkFinished(s *snapshot) (Outcome, Progress, error) {
-	if outcome := s.js.endOutcome(); outcome != "" {
-		return outcome, Progress{}, nil
+func checkFinished(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+	if outcome := follow.EndOutcome(s.JobSet); outcome != "" {
+		return outcome, model.Progress{}, nil
 	}
-	summary := s.summarize()
-	progress := Progress{Done: summary.Jobs.Succeeded, Total: summary.Jobs.Wanted, Message: string(summary.State)}
-	if summary.State == StatePending || summary.State == StateRunning || summary.State == StateRestarting {
+	summary := s.Summarize()
+	progress := model.Progress{Done: summary.Jobs.Succeeded, Total: summary.Jobs.Wanted, Message: string(summary.State)}
+	if summary.State == model.StatePending || summary.State == model.StateRunning || summary.State == model.StateRestarting {
 		progress.Message += fmt.Sprintf(", %d/%d pods ready, %d/%d Jobs succeeded", summary.Pods.Ready, summary.Pods.Wanted, summary.Jobs.Succeeded, summary.Jobs.Wanted)
 	}
 	if summary.Restarts > 0 {
-		progress.Message += ", " + plural(summary.Restarts, "restart")
+		progress.Message += ", " + text.Count(summary.Restarts, "restart")
 	}
 	return "", progress, nil
 }
 
-func checkReady(s *snapshot) (Outcome, Progress, error) {
-	outcome, progress := s.settledOutcome(s.converge(""))
-	if outcome == OutcomeSuspended {
+func checkReady(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+	outcome, progress := follow.SettledOutcome(s, s.Converge(""))
+	if outcome == follow.OutcomeSuspended {
 		outcome = ""
 	}
 	return outcome, progress, nil

@@ -11,6 +11,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
 // changeFlags are the flags of every command that changes a JobSet.
@@ -34,7 +37,7 @@ func addChangeFlags(app *cli.App, cmd *cobra.Command, forceUsage string) *change
 	return f
 }
 
-type operation func(context.Context, *client.Client, jobset.Target, jobset.ChangeOptions) (*jobset.Result, error)
+type operation func(context.Context, *client.Client, model.Target, jobset.ChangeOptions) (*follow.Result, error)
 
 // run makes a change and prints its result. done is the past tense of the command.
 func (f *changeFlags) run(ctx context.Context, args []string, done string, change operation) error {
@@ -44,8 +47,8 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	}
 	bar := f.app.Progress()
 	var warned []string
-	warn := func(plan *jobset.Plan) {
-		for _, warning := range plan.Warnings {
+	warn := func(p *plan.Plan) {
+		for _, warning := range p.Warnings {
 			if !slices.Contains(warned, warning) {
 				warned = append(warned, warning)
 				f.app.Warnf("%s", warning)
@@ -54,14 +57,14 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	}
 	opts := f.opts
 	opts.NoWait = !f.wait
-	opts.Progress = func(p jobset.Progress) { showProgress(bar, p) }
-	opts.Confirm = func(plan *jobset.Plan) error {
-		if !needsConsent(plan) {
-			warn(plan)
+	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
+	opts.Confirm = func(p *plan.Plan) error {
+		if !needsConsent(p) {
+			warn(p)
 			return nil
 		}
-		writePlan(f.app.Err, target.Name, plan)
-		warn(plan)
+		writePlan(f.app.Err, target.Name, p)
+		warn(p)
 		err := f.app.Confirm(ctx, f.yes, "Go ahead?")
 		bar = f.app.Progress()
 		return err
@@ -71,48 +74,48 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	bar.Done()
 	if r := timedOutPartway(ctx, err, target); r != nil && !f.output.Human() {
 		// The error below gives the exit code, and the command that carries on.
-		_ = printResults(f.app, f.output, args, []*jobset.Result{r}, outcomeWords)
+		_ = printResults(f.app, f.output, args, []*follow.Result{r}, outcomeWords)
 	}
 	if err != nil {
 		return unfinished(err)
 	}
 	warn(result.Plan)
-	return printResults(f.app, f.output, args, []*jobset.Result{result}, func(r *jobset.Result) string {
+	return printResults(f.app, f.output, args, []*follow.Result{result}, func(r *follow.Result) string {
 		return changeLine(r, done) + cli.DryRunSuffix(opts.DryRun)
 	})
 }
 
 // timedOutPartway is the result that a script gets when the deadline passes in mid-change, or nil.
-func timedOutPartway(ctx context.Context, err error, target jobset.Target) *jobset.Result {
-	stopped, ok := errors.AsType[*jobset.UnfinishedError](err)
+func timedOutPartway(ctx context.Context, err error, target model.Target) *follow.Result {
+	stopped, ok := errors.AsType[*model.UnfinishedError](err)
 	if !ok || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil
 	}
-	return &jobset.Result{
+	return &follow.Result{
 		TypeMeta: client.TypeMeta("JobSetResult"), Metadata: client.Ref{Namespace: target.Namespace, Name: target.Name},
-		Outcome: jobset.OutcomeTimedOut, Message: stopped.State,
+		Outcome: follow.OutcomeTimedOut, Message: stopped.State,
 	}
 }
 
 // needsConsent leaves out the restart of a running JobSet, which does only what the user named.
-func needsConsent(plan *jobset.Plan) bool {
-	return plan.Destructive() && (plan.ReplicatedJob != "" || plan.Method != jobset.MethodInPlace)
+func needsConsent(p *plan.Plan) bool {
+	return p.Destructive() && (p.ReplicatedJob != "" || p.Method != model.MethodInPlace)
 }
 
-func changeLine(r *jobset.Result, done string) string {
-	plan := r.Plan
+func changeLine(r *follow.Result, done string) string {
+	p := r.Plan
 	line := done
 	switch {
-	case plan.ReplicatedJob != "" && plan.From == plan.To:
-		line = fmt.Sprintf("already has %s in %s", plan.To, plan.ReplicatedJob)
-	case plan.ReplicatedJob != "":
-		line = fmt.Sprintf("%s: %s from %s to %s", done, plan.ReplicatedJob, plan.From, plan.To)
-	case plan.Method == jobset.MethodNone && done == "resumed":
+	case p.ReplicatedJob != "" && p.From == p.To:
+		line = fmt.Sprintf("already has %s in %s", p.To, p.ReplicatedJob)
+	case p.ReplicatedJob != "":
+		line = fmt.Sprintf("%s: %s from %s to %s", done, p.ReplicatedJob, p.From, p.To)
+	case p.Method == model.MethodNone && done == "resumed":
 		line = "is not suspended"
-	case plan.Method == jobset.MethodNone:
+	case p.Method == model.MethodNone:
 		line = "is already " + done
 	}
-	if r.Outcome == jobset.OutcomePlanned || r.Outcome == jobset.OutcomeAccepted || r.Outcome == jobset.OutcomeSuspended && done == "suspended" {
+	if r.Outcome == follow.OutcomePlanned || r.Outcome == follow.OutcomeAccepted || r.Outcome == follow.OutcomeSuspended && done == "suspended" {
 		return line
 	}
 	return line + "; " + outcomeWords(r)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 func TestOnlyADeadlineInMidChangeHasAResult(t *testing.T) {
@@ -12,9 +13,9 @@ func TestOnlyADeadlineInMidChangeHasAResult(t *testing.T) {
 	defer cancel()
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	target, partway := jobset.Target{Namespace: "ns", Name: "js"}, &jobset.UnfinishedError{State: "saved", Err: late.Err()}
+	target, partway := model.Target{Namespace: "ns", Name: "js"}, &model.UnfinishedError{State: "saved", Err: late.Err()}
 
-	if r := timedOutPartway(late, partway, target); r == nil || r.Outcome != jobset.OutcomeTimedOut || r.Metadata.Name != "js" || r.Message != "saved" {
+	if r := timedOutPartway(late, partway, target); r == nil || r.Outcome != follow.OutcomeTimedOut || r.Metadata.Name != "js" || r.Message != "saved" {
 		t.Errorf("a deadline in mid-change: got %+v", r)
 	}
 	if r := timedOutPartway(late, late.Err(), target); r != nil {

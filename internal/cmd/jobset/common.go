@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 // changeTimeout leaves time for a node to join and a large image to be pulled.
@@ -22,13 +23,13 @@ var oneName = cli.Args(1, 1, "a JobSet name")
 func names(args []string) ([]string, error) { return cli.Names(args, "jobset", "jobsets") }
 
 // connect resolves the one JobSet that a command names.
-func connect(app *cli.App, args []string) (*client.Client, jobset.Target, error) {
+func connect(app *cli.App, args []string) (*client.Client, model.Target, error) {
 	named, err := names(args)
 	if err != nil {
-		return nil, jobset.Target{}, err
+		return nil, model.Target{}, err
 	}
 	c, err := app.Client()
-	return c, jobset.Target{Namespace: app.Namespace(), Name: named[0]}, err
+	return c, model.Target{Namespace: app.Namespace(), Name: named[0]}, err
 }
 
 func objectName(ref client.Ref) string { return "jobset/" + text.Line(ref.Name) }
@@ -63,13 +64,13 @@ func addReplicatedJob(app *cli.App, cmd *cobra.Command, target *string, usage st
 	})
 }
 
-func showProgress(bar *cli.Progress, p jobset.Progress) {
+func showProgress(bar *cli.Progress, p model.Progress) {
 	bar.Update(int(p.Done), int(p.Total), p.Message)
 }
 
 // unfinished hands the state and the next command of an interrupted change to the exit handler.
 func unfinished(err error) error {
-	if stopped, ok := errors.AsType[*jobset.UnfinishedError](err); ok {
+	if stopped, ok := errors.AsType[*model.UnfinishedError](err); ok {
 		return cli.Unfinished(stopped.Err, stopped.State, stopped.Command)
 	}
 	return err

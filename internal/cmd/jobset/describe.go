@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 // Without -o wide, a large JobSet shows this many of the Jobs and pods in one state, and this
@@ -121,8 +122,8 @@ func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
 			row.state = "waits for " + rjob.WaitingFor
 		}
 		rows = append(rows, row)
-		rows = append(rows, branch(rjob.Jobs, all, jobKind, func(job jobset.JobSummary) []treeRow {
-			pods := branch(job.Pods, all, podKind, func(pod jobset.PodSummary) []treeRow {
+		rows = append(rows, branch(rjob.Jobs, all, jobKind, func(job model.JobSummary) []treeRow {
+			pods := branch(job.Pods, all, podKind, func(pod model.PodSummary) []treeRow {
 				ready := "no"
 				if pod.Ready {
 					ready = "yes"
@@ -137,21 +138,21 @@ func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
 }
 
 // jobKind keeps a running Job that lacks pods from being folded in with those that are well.
-func jobKind(job jobset.JobSummary) string {
-	if job.State == jobset.StateRunning && job.Counts.Ready+job.Counts.Succeeded < job.Counts.Wanted {
+func jobKind(job model.JobSummary) string {
+	if job.State == model.StateRunning && job.Counts.Ready+job.Counts.Succeeded < job.Counts.Wanted {
 		return "Running, not ready"
 	}
 	return string(job.State)
 }
 
-func podKind(pod jobset.PodSummary) string {
+func podKind(pod model.PodSummary) string {
 	if pod.Status == "Running" && !pod.Ready {
 		return "Running, not ready"
 	}
 	return podState(pod)
 }
 
-func podState(pod jobset.PodSummary) string {
+func podState(pod model.PodSummary) string {
 	if pod.Restarts > 0 {
 		return fmt.Sprintf("%s (%s)", pod.Status, text.Count(int(pod.Restarts), "restart"))
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 func newList(app *cli.App) *cobra.Command {
@@ -51,8 +52,8 @@ func newList(app *cli.App) *cobra.Command {
 		opts := jobset.ListOptions{Namespace: query.Namespace, LabelSelector: query.LabelSelector, Names: named}
 		view, notes := listView(scope), noteOnce(app)
 		if watch {
-			stream := view.Stream(output, func(s *jobset.Summary) client.Ref { return s.Metadata })
-			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*jobset.Summary) error {
+			stream := view.Stream(output, func(s *model.Summary) client.Ref { return s.Metadata })
+			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*model.Summary) error {
 				defer notes(summaries)
 				return stream.Update(summaries)
 			})
@@ -68,7 +69,7 @@ func newList(app *cli.App) *cobra.Command {
 }
 
 // noteOnce returns a function that warns of unfinished changes and missing evidence, once each.
-func noteOnce(app *cli.App) func([]*jobset.Summary) {
+func noteOnce(app *cli.App) func([]*model.Summary) {
 	said := map[string]bool{}
 	say := func(note string) {
 		if !said[note] {
@@ -76,7 +77,7 @@ func noteOnce(app *cli.App) func([]*jobset.Summary) {
 			app.Warnf("%s", note)
 		}
 	}
-	return func(summaries []*jobset.Summary) {
+	return func(summaries []*model.Summary) {
 		for _, s := range summaries {
 			if u := s.Unfinished; u != nil {
 				say(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s", objectName(s.Metadata), u.Change, app.Retarget(u.Command)))
@@ -88,8 +89,8 @@ func noteOnce(app *cli.App) func([]*jobset.Summary) {
 	}
 }
 
-func listView(scope *cli.Scope) cli.View[*jobset.Summary] {
-	type summary = *jobset.Summary
+func listView(scope *cli.Scope) cli.View[*model.Summary] {
+	type summary = *model.Summary
 	counted := func(s summary, done, wanted int64) string {
 		if s.Missing.Forbids("jobs") {
 			return fmt.Sprintf("?/%d", wanted)
@@ -113,7 +114,7 @@ func listView(scope *cli.Scope) cli.View[*jobset.Summary] {
 	}
 }
 
-func sizes(s *jobset.Summary) string {
+func sizes(s *model.Summary) string {
 	parts := make([]string, len(s.ReplicatedJobs))
 	for i, rjob := range s.ReplicatedJobs {
 		parts[i] = fmt.Sprintf("%s=%dx%d", rjob.Name, rjob.Size.Replicas, rjob.Size.Pods)
@@ -122,11 +123,11 @@ func sizes(s *jobset.Summary) string {
 }
 
 // stateCode chooses the colour of a state.
-func stateCode(state jobset.State) cli.Code {
+func stateCode(state model.State) cli.Code {
 	switch state {
-	case jobset.StateRunning, jobset.StateCompleted:
+	case model.StateRunning, model.StateCompleted:
 		return cli.OK
-	case jobset.StateFailed:
+	case model.StateFailed:
 		return cli.Unhealthy
 	default:
 		return cli.NoVerdict

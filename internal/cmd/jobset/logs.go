@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/logs"
 )
 
 func newLogs(app *cli.App) *cobra.Command {
@@ -33,7 +33,7 @@ func newLogs(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cli.FirstArg(completeNames(app)),
 	}
 	var (
-		opts  jobset.LogOptions
+		opts  logs.Options
 		since time.Duration
 	)
 	printer := logPrinter{out: app.Out, colors: app.Colors()}
@@ -45,7 +45,7 @@ func newLogs(app *cli.App) *cobra.Command {
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "Keep printing until the JobSet has finished")
 	flags.BoolVarP(&opts.Previous, "previous", "p", false, "Print the run before the current one of each restarted container")
 	flags.Int64Var(&opts.Tail, "tail", -1, "Start from this many last lines of each container; -1 is all")
-	flags.IntVar(&opts.MaxStreams, "max-log-requests", jobset.DefaultMaxStreams, "Most containers to follow at once")
+	flags.IntVar(&opts.MaxStreams, "max-log-requests", logs.DefaultMaxStreams, "Most containers to follow at once")
 	flags.BoolVar(&printer.prefix, "prefix", true, "Start each line with where it comes from")
 	flags.BoolVar(&printer.timestamps, "timestamps", false, "Show the time of each line")
 	for _, name := range []string{"job-index", "pod-index"} {
@@ -72,7 +72,7 @@ func newLogs(app *cli.App) *cobra.Command {
 			return err
 		}
 		opts.Warn = func(warning string) { app.Warnf("%s", warning) }
-		return jobset.Logs(cmd.Context(), c, target, opts, printer.print)
+		return logs.Read(cmd.Context(), c, target, opts, printer.print)
 	}
 	return cmd
 }
@@ -87,7 +87,7 @@ type logPrinter struct {
 	after time.Time
 }
 
-func (p logPrinter) print(line jobset.LogLine) error {
+func (p logPrinter) print(line logs.Line) error {
 	if !line.Time.IsZero() && line.Time.Before(p.after) {
 		return nil
 	}

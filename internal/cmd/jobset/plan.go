@@ -7,31 +7,32 @@ import (
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
-var methodWords = map[jobset.Method]string{
-	jobset.MethodInPlace:  "change it in place",
-	jobset.MethodReplace:  "replace the JobSet; the Jobs that stay keep running",
-	jobset.MethodRecreate: "replace the JobSet and start every Job again",
+var methodWords = map[model.Method]string{
+	model.MethodInPlace:  "change it in place",
+	model.MethodReplace:  "replace the JobSet; the Jobs that stay keep running",
+	model.MethodRecreate: "replace the JobSet and start every Job again",
 }
 
-func writePlan(w io.Writer, name string, plan *jobset.Plan) {
+func writePlan(w io.Writer, name string, p *plan.Plan) {
 	var out strings.Builder
 	row := func(label, value string) { fmt.Fprintf(&out, "  %-7s %s\n", label+":", text.Line(value)) }
-	if plan.Resumed {
+	if p.Resumed {
 		fmt.Fprintf(&out, "Plan for jobset/%s, finishing an interrupted change:\n", text.Line(name))
 	} else {
 		fmt.Fprintf(&out, "Plan for jobset/%s:\n", text.Line(name))
 	}
-	if plan.ReplicatedJob != "" {
-		row("size", fmt.Sprintf("%s from %s to %s", plan.ReplicatedJob, plan.From, plan.To))
+	if p.ReplicatedJob != "" {
+		row("size", fmt.Sprintf("%s from %s to %s", p.ReplicatedJob, p.From, p.To))
 	}
-	row("how", methodWords[plan.Method])
+	row("how", methodWords[p.Method])
 	for _, group := range []struct {
 		label string
 		jobs  []string
-	}{{"start", plan.Start}, {"stay", plan.Stay}, {"stop", plan.Stop}} {
+	}{{"start", p.Start}, {"stay", p.Stay}, {"stop", p.Stop}} {
 		if len(group.jobs) > 0 {
 			row(group.label, foldJobs(group.jobs))
 		}

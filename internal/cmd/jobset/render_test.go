@@ -9,12 +9,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
 func TestPlanFoldsLongRunsOfJobs(t *testing.T) {
-	plan := &jobset.Plan{
-		Method: jobset.MethodReplace, ReplicatedJob: "w",
-		From: jobset.Size{Replicas: 12, Pods: 1}, To: jobset.Size{Replicas: 10, Pods: 1},
+	plan := &plan.Plan{
+		Method: model.MethodReplace, ReplicatedJob: "w",
+		From: model.Size{Replicas: 12, Pods: 1}, To: model.Size{Replicas: 10, Pods: 1},
 		Stay: []string{"js-driver-0"}, Stop: []string{"js-w-10", "js-w-11"},
 	}
 	for i := range 10 {
@@ -34,13 +36,13 @@ func TestPlanFoldsLongRunsOfJobs(t *testing.T) {
 }
 
 func TestTreeNeverFoldsAwayTheOddPod(t *testing.T) {
-	job := jobset.JobSummary{Name: "job", State: jobset.StateRunning}
+	job := model.JobSummary{Name: "job", State: model.StateRunning}
 	for i := range 100 {
-		job.Pods = append(job.Pods, jobset.PodSummary{Name: fmt.Sprint("pod-", i), Status: "Running", Ready: i != 41})
+		job.Pods = append(job.Pods, model.PodSummary{Name: fmt.Sprint("pod-", i), Status: "Running", Ready: i != 41})
 	}
 	job.Pods[77].Status = "OOMKilled"
 	d := &jobset.Description{}
-	d.ReplicatedJobs = []jobset.ReplicatedJobSummary{{Name: "w", Size: jobset.Size{Replicas: 1, Pods: 100}, Jobs: []jobset.JobSummary{job}}}
+	d.ReplicatedJobs = []model.ReplicatedJobSummary{{Name: "w", Size: model.Size{Replicas: 1, Pods: 100}, Jobs: []model.JobSummary{job}}}
 	var got []string
 	for _, row := range tree(d, false, time.Now()) {
 		got = append(got, row.name)

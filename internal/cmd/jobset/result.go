@@ -6,35 +6,36 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-func exitCode(outcome jobset.Outcome) cli.Code {
+func exitCode(outcome follow.Outcome) cli.Code {
 	switch outcome {
-	case jobset.OutcomeFailed:
+	case follow.OutcomeFailed:
 		return cli.Unhealthy
-	case jobset.OutcomeTimedOut:
+	case follow.OutcomeTimedOut:
 		return cli.TimedOut
-	case jobset.OutcomeUnconfirmed:
+	case follow.OutcomeUnconfirmed:
 		return cli.NoVerdict
 	default:
 		return cli.OK
 	}
 }
 
-func outcomeWords(r *jobset.Result) string {
+func outcomeWords(r *follow.Result) string {
 	var restarts string
 	if r.Restarts > 0 {
 		restarts = " after " + text.Count(int(r.Restarts), "restart")
 	}
 	switch r.Outcome {
-	case jobset.OutcomeCompleted:
+	case follow.OutcomeCompleted:
 		return "completed" + restarts
-	case jobset.OutcomeFailed:
+	case follow.OutcomeFailed:
 		return "failed" + restarts
-	case jobset.OutcomeTimedOut:
+	case follow.OutcomeTimedOut:
 		return "timed out: " + r.Message
-	case jobset.OutcomeUnconfirmed:
+	case follow.OutcomeUnconfirmed:
 		return "not confirmed: " + r.Message
 	default:
 		return r.Message
@@ -43,12 +44,12 @@ func outcomeWords(r *jobset.Result) string {
 
 // printResults prints a line for each JobSet, with the findings of a bad outcome, and returns
 // the worst exit code.
-func printResults(app *cli.App, output *cli.Output, named []string, results []*jobset.Result, line func(*jobset.Result) string) error {
-	view := cli.View[*jobset.Result]{
-		Name: func(r *jobset.Result) string { return objectName(r.Metadata) },
-		Text: func(w io.Writer, results []*jobset.Result) error {
+func printResults(app *cli.App, output *cli.Output, named []string, results []*follow.Result, line func(*follow.Result) string) error {
+	view := cli.View[*follow.Result]{
+		Name: func(r *follow.Result) string { return objectName(r.Metadata) },
+		Text: func(w io.Writer, results []*follow.Result) error {
 			for _, r := range results {
-				if r.Outcome == jobset.OutcomePlanned && r.Plan != nil && (r.Plan.ReplicatedJob != "" && r.Plan.Method != jobset.MethodNone || r.Plan.Destructive()) {
+				if r.Outcome == follow.OutcomePlanned && r.Plan != nil && (r.Plan.ReplicatedJob != "" && r.Plan.Method != model.MethodNone || r.Plan.Destructive()) {
 					writePlan(w, r.Metadata.Name, r.Plan)
 				}
 				words := text.Line(line(r))

@@ -8,6 +8,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 func newScale(app *cli.App) *cobra.Command {
@@ -42,16 +44,16 @@ func newScale(app *cli.App) *cobra.Command {
 	replicas := optionalCount(cmd, "replicas", "New number of Jobs")
 	currentPods := optionalCount(cmd, "current-pods", "Scale only if each Job has this many pods now")
 	currentReplicas := optionalCount(cmd, "current-replicas", "Scale only if there are this many Jobs now")
-	strategy := cmd.Flags().String("strategy", string(jobset.KeepRunning), `"keep-running", or "recreate" to start every Job again`)
-	cli.CompleteValues(cmd, "strategy", string(jobset.KeepRunning), string(jobset.Recreate))
+	strategy := cmd.Flags().String("strategy", string(model.KeepRunning), `"keep-running", or "recreate" to start every Job again`)
+	cli.CompleteValues(cmd, "strategy", string(model.KeepRunning), string(model.Recreate))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts.Pods, opts.Replicas, opts.CurrentPods, opts.CurrentReplicas = pods(), replicas(), currentPods(), currentReplicas()
-		opts.Strategy = jobset.Strategy(*strategy)
+		opts.Strategy = model.Strategy(*strategy)
 		if err := checkScaleFlags(opts); err != nil {
 			return err
 		}
-		return flags.run(cmd.Context(), args, "scaled", func(ctx context.Context, c *client.Client, target jobset.Target, change jobset.ChangeOptions) (*jobset.Result, error) {
+		return flags.run(cmd.Context(), args, "scaled", func(ctx context.Context, c *client.Client, target model.Target, change jobset.ChangeOptions) (*follow.Result, error) {
 			opts.ChangeOptions = change
 			return jobset.Scale(ctx, c, target, opts)
 		})
@@ -81,7 +83,7 @@ func checkScaleFlags(opts jobset.ScaleOptions) error {
 		return cli.Usagef("--pods must be at least 1; to stop every pod, use kubectl jobset suspend")
 	case opts.Replicas != nil && *opts.Replicas < 0:
 		return cli.Usagef("--replicas cannot be negative")
-	case opts.Strategy != jobset.KeepRunning && opts.Strategy != jobset.Recreate:
+	case opts.Strategy != model.KeepRunning && opts.Strategy != model.Recreate:
 		return cli.Usagef("unknown --strategy %q: use keep-running or recreate", opts.Strategy)
 	}
 	return nil

@@ -11,6 +11,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/logs"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 type submitCommand struct {
@@ -102,7 +105,7 @@ func (s *submitCommand) run(ctx context.Context) error {
 		return err
 	}
 	if !waits {
-		return printResults(s.app, s.output, named, results, func(*jobset.Result) string { return "created" + cli.DryRunSuffix(s.dryRun) })
+		return printResults(s.app, s.output, named, results, func(*follow.Result) string { return "created" + cli.DryRunSuffix(s.dryRun) })
 	}
 	if results, err = s.follow(ctx, c, results); err != nil {
 		return err
@@ -110,7 +113,7 @@ func (s *submitCommand) run(ctx context.Context) error {
 	return printResults(s.app, s.output, named, results, waitLine)
 }
 
-func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []*jobset.Result) ([]*jobset.Result, error) {
+func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []*follow.Result) ([]*follow.Result, error) {
 	logCtx, stopLogs := context.WithCancel(ctx)
 	defer stopLogs()
 	var (
@@ -123,7 +126,7 @@ func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []
 			readers.Go(func() { s.printLogs(logCtx, c, r.Metadata, len(created) > 1) })
 		}
 	}
-	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{FollowOptions: jobset.FollowOptions{DumpDir: s.dumpDir}})
+	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{Options: follow.Options{DumpDir: s.dumpDir}})
 	// The logs end by themselves once the JobSets have; a node that hangs must not hold up the result.
 	const logPatience = 30 * time.Second
 	if err != nil {
@@ -142,8 +145,8 @@ func (s *submitCommand) printLogs(ctx context.Context, c *client.Client, ref cli
 	if several {
 		printer.jobSet = ref.Name + "-"
 	}
-	opts := jobset.LogOptions{Follow: true, Warn: func(warning string) { s.app.Warnf("%s", warning) }}
-	err := jobset.Logs(ctx, c, jobset.Target{Namespace: ref.Namespace, Name: ref.Name}, opts, printer.print)
+	opts := logs.Options{Follow: true, Warn: func(warning string) { s.app.Warnf("%s", warning) }}
+	err := logs.Read(ctx, c, model.Target{Namespace: ref.Namespace, Name: ref.Name}, opts, printer.print)
 	if err != nil && ctx.Err() == nil {
 		s.app.Warnf("the logs of %s have stopped: %s", objectName(ref), cli.Explain(err))
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 func newWait(app *cli.App) *cobra.Command {
@@ -86,10 +88,10 @@ func choose(ctx context.Context, c *client.Client, opts jobset.ListOptions) (ref
 	return refs, err
 }
 
-func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Ref, opts jobset.WaitOptions) ([]*jobset.Result, error) {
+func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Ref, opts jobset.WaitOptions) ([]*follow.Result, error) {
 	bar := app.Progress()
 	defer bar.Done()
-	opts.Progress = func(p jobset.Progress) { showProgress(bar, p) }
+	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
 	results, err := jobset.Wait(ctx, c, refs, opts)
 	if err == nil || ctx.Err() == nil {
 		return results, err
@@ -104,8 +106,8 @@ func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Re
 	return nil, cli.Unfinished(err, "only the wait has ended; nothing in the cluster was stopped", diagnosis.Kubectl("", again...))
 }
 
-func waitLine(r *jobset.Result) string {
-	if r.Outcome == jobset.OutcomeReady {
+func waitLine(r *follow.Result) string {
+	if r.Outcome == follow.OutcomeReady {
 		return "ready: " + r.Message
 	}
 	return outcomeWords(r)

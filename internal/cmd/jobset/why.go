@@ -9,7 +9,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/why"
 )
 
 func newWhy(app *cli.App) *cobra.Command {
@@ -41,13 +41,13 @@ func newWhy(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		d, err := jobset.Why(cmd.Context(), c, target)
+		d, err := why.Explain(cmd.Context(), c, target)
 		if err != nil {
 			return err
 		}
-		err = cli.View[*jobset.Diagnosis]{
-			Name: func(d *jobset.Diagnosis) string { return objectName(d.Metadata) },
-			Text: func(w io.Writer, _ []*jobset.Diagnosis) error {
+		err = cli.View[*why.Diagnosis]{
+			Name: func(d *why.Diagnosis) string { return objectName(d.Metadata) },
+			Text: func(w io.Writer, _ []*why.Diagnosis) error {
 				return cmp.Or(
 					report.Heading(w, objectName(d.Metadata), d.Verdict, []string{"state " + string(d.State)}, report.For(app)),
 					writeFindings(app, w, d.Findings, d.Missing),

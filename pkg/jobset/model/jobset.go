@@ -1,0 +1,255 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+var (
+	Resource = schema.GroupVersionResource{Group: "jobset.x-k8s.io", Version: "v1alpha2", Resource: "jobsets"}
+	Kind     = Resource.GroupVersion().WithKind("JobSet")
+)
+
+// Labels and annotations of the JobSet controller, Kueue and this package.
+const (
+	LabelName          = "jobset.sigs.k8s.io/jobset-name"
+	LabelUID           = "jobset.sigs.k8s.io/jobset-uid"
+	LabelReplicatedJob = "jobset.sigs.k8s.io/replicatedjob-name"
+	LabelJobIndex      = "jobset.sigs.k8s.io/job-index"
+	LabelAttempt       = "jobset.sigs.k8s.io/restart-attempt"
+	LabelJobAttempt    = "jobset.sigs.k8s.io/job-restart-attempt"
+	LabelQueue         = "kueue.x-k8s.io/queue-name"
+
+	AnnotationExclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology"
+	// AnnotationReplaces holds the UID of the JobSet that this one took over from.
+	AnnotationReplaces = "kubectl-trio.io/replaces"
+
+	builtInController = "jobset.sigs.k8s.io/jobset-controller"
+	multiKueue        = "kueue.x-k8s.io/multikueue"
+)
+
+// JobSet is the part of a JobSet that this package reads. Writes start from Raw, so that
+// fields unknown here survive.
+type JobSet struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              Spec   `json:"spec"`
+	Status            Status `json:"status"`
+
+	// Raw is set only by get and decode. The converter cannot skip an unexported field.
+	Raw *unstructured.Unstructured `json:"-"`
+}
+
+type Spec struct {
+	ReplicatedJobs []ReplicatedJob `json:"replicatedJobs"`
+	Suspend        bool            `json:"suspend"`
+	ManagedBy      string          `json:"managedBy"`
+	Coordinator    *Coordinator    `json:"coordinator"`
+	SuccessPolicy  SuccessPolicy   `json:"successPolicy"`
+	FailurePolicy  *FailurePolicy  `json:"failurePolicy"`
+	StartupPolicy  StartupPolicy   `json:"startupPolicy"`
+	ClaimPolicies  []ClaimPolicy   `json:"volumeClaimPolicies"`
+}
+
+type ReplicatedJob struct {
+	Name      string                  `json:"name"`
+	Replicas  *int32                  `json:"replicas"`
+	Template  batchv1.JobTemplateSpec `json:"template"`
+	DependsOn []Dependency            `json:"dependsOn"`
+}
+
+type Dependency struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+}
+
+type Coordinator struct {
+	ReplicatedJob string `json:"replicatedJob"`
+	JobIndex      int32  `json:"jobIndex"`
+	PodIndex      int32  `json:"podIndex"`
+}
+
+type SuccessPolicy struct {
+	Operator string   `json:"operator"`
+	Targets  []string `json:"targetReplicatedJobs"`
+}
+
+type FailurePolicy struct {
+	MaxRestarts int32 `json:"maxRestarts"`
+}
+
+type StartupPolicy struct {
+	Order string `json:"startupPolicyOrder"`
+}
+
+type ClaimPolicy struct {
+	Templates []corev1.PersistentVolumeClaim `json:"templates"`
+	Retention ClaimRetention                 `json:"retentionPolicy"`
+}
+
+type ClaimRetention struct {
+	WhenDeleted string `json:"whenDeleted"`
+}
+
+type Status struct {
+	Conditions      []metav1.Condition    `json:"conditions"`
+	Restarts        int32                 `json:"restarts"`
+	CountedRestarts int32                 `json:"restartsCountTowardsMax"`
+	ReplicatedJobs  []ReplicatedJobStatus `json:"replicatedJobsStatus"`
+}
+
+type ReplicatedJobStatus struct {
+	Name               string  `json:"name"`
+	JobRestarts        []int32 `json:"jobRestarts"`
+	CountedJobRestarts []int32 `json:"jobRestartsCountTowardsMax"`
+}
+
+func Decode(raw *unstructured.Unstructured) (*JobSet, error) {
+	js := &JobSet{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, js); err != nil {
+		return nil, fmt.Errorf("cannot read JobSet %q: %w", raw.GetName(), err)
+	}
+	js.Raw = raw
+	return js, nil
+}
+
+// Condition returns the condition of that type if it is true.
+func (js *JobSet) Condition(conditionType string) *metav1.Condition {
+	if c := meta.FindStatusCondition(js.Status.Conditions, conditionType); c != nil && c.Status == metav1.ConditionTrue {
+		return c
+	}
+	return nil
+}
+
+func (js *JobSet) Completed() bool { return js.Condition("Completed") != nil }
+
+func (js *JobSet) Failed() bool { return js.Condition("Failed") != nil }
+
+func (js *JobSet) Finished() bool { return js.Completed() || js.Failed() }
+
+// Reconciled reports whether a controller has ever got through this JobSet without an error.
+func (js *JobSet) Reconciled() bool {
+	return len(js.Status.ReplicatedJobs) > 0 || len(js.Status.Conditions) > 0
+}
+
+func (js *JobSet) ManagedElsewhere() bool {
+	return js.Spec.ManagedBy != "" && js.Spec.ManagedBy != builtInController
+}
+
+func (js *JobSet) ManagedByKueue() bool {
+	return js.Labels[LabelQueue] != "" || js.Spec.ManagedBy == multiKueue
+}
+
+// Succeeds reports whether js took over from the JobSet that had the other's UID.
+func (js *JobSet) Succeeds(other *JobSet) bool {
+	return js.Annotations[AnnotationReplaces] == string(other.UID)
+}
+
+// ReplicatedJob returns the replicated job of that name and its position, or nil.
+func (js *JobSet) ReplicatedJob(name string) (*ReplicatedJob, int) {
+	for i := range js.Spec.ReplicatedJobs {
+		if js.Spec.ReplicatedJobs[i].Name == name {
+			return &js.Spec.ReplicatedJobs[i], i
+		}
+	}
+	return nil, -1
+}
+
+func (js *JobSet) replicatedJobNames() []string {
+	names := make([]string, len(js.Spec.ReplicatedJobs))
+	for i := range js.Spec.ReplicatedJobs {
+		names[i] = js.Spec.ReplicatedJobs[i].Name
+	}
+	return names
+}
+
+func (js *JobSet) JobName(replicatedJob string, index int32) string {
+	return fmt.Sprintf("%s-%s-%d", js.Name, replicatedJob, index)
+}
+
+func (js *JobSet) ClaimName(template string) string { return template + "-" + js.Name }
+
+// jobRestarts is how often one Job has been restarted on its own.
+func (js *JobSet) jobRestarts(replicatedJob string, index int32) int32 {
+	for _, s := range js.Status.ReplicatedJobs {
+		if s.Name == replicatedJob && index >= 0 && int(index) < len(s.JobRestarts) {
+			return s.JobRestarts[index]
+		}
+	}
+	return 0
+}
+
+// Restarts counts restarts of the whole JobSet and of single Jobs; counted is the part that
+// uses up maxRestarts.
+func (js *JobSet) Restarts() (all, counted int32) {
+	all, counted = js.Status.Restarts, js.Status.CountedRestarts
+	for _, s := range js.Status.ReplicatedJobs {
+		all += Sum(s.JobRestarts)
+		counted += Sum(s.CountedJobRestarts)
+	}
+	return all, counted
+}
+
+func Sum(counts []int32) (total int32) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}
+
+func (p SuccessPolicy) Counts(replicatedJob string) bool {
+	return len(p.Targets) == 0 || slices.Contains(p.Targets, replicatedJob)
+}
+
+func (p ClaimPolicy) Retains() bool { return p.Retention.WhenDeleted == "Retain" }
+
+func (r *ReplicatedJob) JobCount() int32 { return ptr.Deref(r.Replicas, 1) }
+
+func (r *ReplicatedJob) PodCount() int32 { return ptr.Deref(r.Template.Spec.Parallelism, 1) }
+
+func (r *ReplicatedJob) Size() Size { return Size{Replicas: r.JobCount(), Pods: r.PodCount()} }
+
+// Indexed follows JobSet's default, which is the opposite of the Job API's.
+func (r *ReplicatedJob) Indexed() bool {
+	return ptr.Deref(r.Template.Spec.CompletionMode, batchv1.IndexedCompletion) == batchv1.IndexedCompletion
+}
+
+// Command writes the `kubectl jobset` command that applies a verb to js.
+func (js *JobSet) Command(verb string, flags ...string) diagnosis.Command {
+	return diagnosis.Kubectl("", append([]string{"jobset", verb, js.Name, "-n", js.Namespace}, flags...)...)
+}
+
+// Kubectl writes a command for the namespace of js.
+func (js *JobSet) Kubectl(args ...string) diagnosis.Command {
+	return diagnosis.Kubectl(js.Namespace, args...)
+}
+
+func ReadyCommand(js *JobSet) diagnosis.Command { return js.Command("wait", "--for", "ready") }
+
+func ChooseReplicatedJob(js *JobSet, name string) (*ReplicatedJob, error) {
+	names := js.replicatedJobNames()
+	if name == "" && len(names) == 1 {
+		name = names[0]
+	}
+	switch rjob, _ := js.ReplicatedJob(name); {
+	case rjob != nil:
+		return rjob, nil
+	case len(names) == 0:
+		return nil, fmt.Errorf("JobSet %q has no replicated jobs", js.Name)
+	case name == "":
+		return nil, fmt.Errorf("JobSet %q has %d replicated jobs; choose one with -r: %s", js.Name, len(names), strings.Join(names, ", "))
+	default:
+		return nil, fmt.Errorf("JobSet %q has no replicated job %q; it has: %s", js.Name, name, strings.Join(names, ", "))
+	}
+}

@@ -1,0 +1,60 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+// PatchOp is one operation of a JSON patch.
+type PatchOp struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+func JsonPatch(ops []PatchOp) []byte { return Encode(ops) }
+
+func MergePatch(patch map[string]any) []byte { return Encode(patch) }
+
+// Encode is for patches, which are built from plain values and always have an encoding.
+func Encode(patch any) []byte {
+	data, err := json.Marshal(patch)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func AnnotationPath(key string) string {
+	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
+}
+
+// EditSpec patches js only if its spec is still the one that was read. made recognises the edit
+// in the JobSet, for when the reply was lost.
+func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp, made func(*JobSet) bool) (*JobSet, error) {
+	patch := JsonPatch(append([]PatchOp{
+		{Op: "test", Path: "/metadata/uid", Value: js.UID},
+		{Op: "test", Path: "/metadata/generation", Value: js.Generation},
+	}, ops...))
+	var edited *JobSet
+	err := c.Retry(ctx, func() (err error) {
+		edited, err = client.Patch(ctx, c, JobSets, client.RefOf(js), types.JSONPatchType, patch, client.PatchOptions{DryRun: dryRun})
+		return err
+	})
+	if !PatchTestFailed(err) {
+		return edited, ExplainWebhook(err)
+	}
+	now, err := Get(ctx, c, js.Target())
+	if err != nil {
+		return nil, err
+	}
+	if now.UID != js.UID || !made(now) {
+		return nil, ChangedMeanwhile(js)
+	}
+	return now, nil
+}

@@ -1,0 +1,105 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+)
+
+func ContainerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func ContainerRestarts(pod *corev1.Pod) (total int32) {
+	for _, status := range ContainerStatuses(pod) {
+		total += status.RestartCount
+	}
+	return total
+}
+
+// Crash is the latest run of a container that has ended, if it ended badly.
+func Crash(status corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
+		return ended
+	}
+	return nil
+}
+
+// FailureTime says when a pod failed of its own accord, or through an eviction. A pod that ended
+// because it was told to, as when a sibling fails, has not failed in this sense.
+func FailureTime(pod *corev1.Pod) (at time.Time, failed bool) {
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return time.Time{}, false
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
+			return c.LastTransitionTime.Time, true
+		}
+	}
+	for _, status := range ContainerStatuses(pod) {
+		if ended := Crash(status); ended != nil && (!failed || ended.FinishedAt.Time.Before(at)) {
+			at, failed = ended.FinishedAt.Time, true
+		}
+	}
+	if !failed && pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil {
+		return ptr.Deref(pod.Status.StartTime, pod.CreationTimestamp).Time, true
+	}
+	if pod.DeletionTimestamp != nil {
+		// The timestamp is the end of the grace period, which is zeroed once the pod has stopped.
+		told := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+		return at, failed && at.Before(told) && !Signalled(pod)
+	}
+	return at, failed
+}
+
+// Signalled reports whether every container that ended badly did so as SIGTERM or SIGKILL would have it.
+func Signalled(pod *corev1.Pod) bool {
+	return !slices.ContainsFunc(ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
+		ended := Crash(status)
+		return ended != nil && (ended.Reason == "OOMKilled" || ended.ExitCode != 143 && ended.ExitCode != 137)
+	})
+}
+
+func PodStatus(pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil && !podfacts.Ended(pod) {
+		return "Terminating"
+	}
+	if pod.Status.Reason != "" || pod.Status.Phase == corev1.PodSucceeded {
+		return cmp.Or(pod.Status.Reason, "Completed")
+	}
+	for _, status := range ContainerStatuses(pod) {
+		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing" {
+			return waiting.Reason
+		}
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return cmp.Or(ended.Reason, "Error")
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason != "" {
+			return c.Reason
+		}
+	}
+	return string(pod.Status.Phase)
+}
+
+// Union adds to first the objects of second that it lacks.
+func Union[T interface{ GetUID() types.UID }](first, second []T) []T {
+	all := slices.Clone(first)
+	have := map[types.UID]bool{}
+	for _, obj := range first {
+		have[obj.GetUID()] = true
+	}
+	for _, obj := range second {
+		if !have[obj.GetUID()] {
+			all = append(all, obj)
+		}
+	}
+	return all
+}

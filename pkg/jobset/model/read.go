@@ -1,0 +1,140 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+var (
+	JobSets = client.Kind[JobSet]{
+		Resource: Resource,
+		Install:  "install JobSet, see https://jobset.sigs.k8s.io/docs/installation/",
+	}
+	RawJobSets = client.As[unstructured.Unstructured](JobSets)
+)
+
+// Target names one JobSet.
+type Target struct {
+	Namespace, Name string
+}
+
+func (js *JobSet) Target() Target { return Target{Namespace: js.Namespace, Name: js.Name} }
+
+func Get(ctx context.Context, c *client.Client, target Target) (*JobSet, error) {
+	raw, err := client.Get(ctx, c, RawJobSets, target.Namespace, target.Name)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(raw)
+}
+
+// Named selects at least the JobSets of these names.
+func Named(namespace string, names ...string) client.Query {
+	query := client.Query{Namespace: namespace}
+	if len(names) == 1 {
+		query.Name = names[0]
+	}
+	return query
+}
+
+// Children selects the Jobs or pods that carry the name of one of these JobSets.
+func Children(namespace string, names ...string) client.Query {
+	const mostInOneSelector = 20
+	query := client.Query{Namespace: namespace, LabelSelector: LabelName}
+	if len(names) == 1 {
+		query.LabelSelector += "=" + names[0]
+	} else if len(names) > 0 && len(names) <= mostInOneSelector {
+		query.LabelSelector += " in (" + strings.Join(names, ",") + ")"
+	}
+	return query
+}
+
+// WithJobs reads the Jobs of js.
+func WithJobs(ctx context.Context, c *client.Client, js *JobSet) (*Snapshot, error) {
+	jobs, err := client.List(ctx, c, client.Jobs, Children(js.Namespace, js.Name))
+	if err != nil {
+		return nil, err
+	}
+	return NewSnapshot(js, jobs, nil), nil
+}
+
+// Lookup is a JobSet and the record of its replacement, if there is one.
+type Lookup struct {
+	JobSet *JobSet
+	Record *Record
+	// recordErr is why there may be a record although rec is nil.
+	recordErr error
+}
+
+// Find reads a JobSet. Halfway through a replacement the saved copy stands in for it.
+func Find(ctx context.Context, c *client.Client, target Target) (Lookup, error) {
+	js, err := Get(ctx, c, target)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return Lookup{}, err
+	}
+	rec, recordErr := ReadRecord(ctx, c, target)
+	switch {
+	case js != nil:
+		return Lookup{JobSet: js, Record: rec, recordErr: recordErr}, nil
+	case rec != nil:
+		return Lookup{JobSet: rec.Old, Record: rec}, nil
+	case recordErr != nil && !apierrors.IsForbidden(recordErr):
+		return Lookup{}, fmt.Errorf("%w; %w", err, recordErr)
+	default:
+		return Lookup{}, err
+	}
+}
+
+// GetSettled reads a JobSet that is not in the middle of a replacement.
+func GetSettled(ctx context.Context, c *client.Client, target Target) (*JobSet, error) {
+	seen, err := Find(ctx, c, target)
+	switch {
+	case seen.Record != nil:
+		return nil, seen.Record.Refusal()
+	case seen.recordErr != nil && !apierrors.IsForbidden(seen.recordErr):
+		return nil, seen.recordErr
+	}
+	return seen.JobSet, err
+}
+
+// Inspect reads what there is to show of one JobSet. Jobs and pods are supporting evidence:
+// missing says which could not be read.
+func Inspect(ctx context.Context, c *client.Client, target Target) (s *Snapshot, missing diagnosis.Gaps, err error) {
+	seen, err := Find(ctx, c, target)
+	if err != nil {
+		return nil, nil, err
+	}
+	query := Children(target.Namespace, target.Name)
+	jobs, jobsErr := client.List(ctx, c, client.Jobs, query)
+	if err = missing.Tolerate("jobs", jobsErr); err != nil {
+		return nil, nil, err
+	}
+	pods, podsErr := client.List(ctx, c, client.Pods, query)
+	if err = missing.Tolerate("pods", podsErr); err != nil {
+		return nil, nil, err
+	}
+	if seen.recordErr != nil {
+		missing.Note(RecordsNoun, seen.recordErr)
+	}
+	s = NewSnapshot(seen.JobSet, jobs, pods)
+	s.JobsUnknown, s.PodsKnown = jobsErr != nil, podsErr == nil
+	s.SetUnfinished(seen.Record)
+	return s, missing, nil
+}
+
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

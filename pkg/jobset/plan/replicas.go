@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+)
+
+// checkReplicas judges a new number of Jobs.
+func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
+	js := s.JobSet
+	if c := js.Spec.Coordinator; c != nil && c.ReplicatedJob == rjob.Name && c.JobIndex >= p.To.Replicas {
+		p.Forbid(fmt.Sprintf("it would remove the coordinator, which runs in Job %s", js.JobName(rjob.Name, c.JobIndex)),
+			"keep at least "+text.Count(c.JobIndex+1, "Job"))
+	}
+	checkNameLengths(p, js, rjob)
+	if p.To.Replicas < p.From.Replicas && js.Spec.SuccessPolicy.Counts(rjob.Name) {
+		checkSuccessPolicy(p, s)
+	}
+	if p.Method == model.MethodRecreate {
+		return
+	}
+	if s.Restarting() {
+		p.Forbid("a failed Job or a restart is being handled", "try again after `"+js.Command("wait", "--for", "ready").String()+"`")
+	}
+	if len(p.Stay) > 0 && p.From != p.To {
+		p.Warn("the Jobs that stay and their pods keep their old replicatedjob-replicas, global-replicas and group-replicas labels until they restart")
+	}
+	if len(p.Start) > 0 {
+		warnOfLaterJobs(p, s, rjob)
+	}
+}
+
+// checkSuccessPolicy catches a shrink that ends the JobSet on the spot, or leaves it no way to end.
+func checkSuccessPolicy(p *Plan, s *model.Snapshot) {
+	policy := s.JobSet.Spec.SuccessPolicy
+	var needed, succeeded int32
+	for i := range s.JobSet.Spec.ReplicatedJobs {
+		rjob := &s.JobSet.Spec.ReplicatedJobs[i]
+		if !policy.Counts(rjob.Name) {
+			continue
+		}
+		needed += p.replicasAfter(rjob)
+		for _, job := range s.Current(rjob) {
+			if model.JobSucceeded(job) && !p.Stops(job) {
+				succeeded++
+			}
+		}
+	}
+	switch {
+	case needed == 0:
+		p.Discourage("no Job would be left whose success completes the JobSet",
+			"pause it with `"+s.JobSet.Command("suspend").String()+"`, or pass --force")
+	case succeeded >= needed:
+		p.Discourage("every Job that its success policy would still wait for has succeeded, so it would complete at once",
+			"pass --force to accept that")
+	}
+}
+
+func warnOfLaterJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
+	_, position := s.JobSet.ReplicatedJob(rjob.Name)
+	for i := position + 1; i < len(s.JobSet.Spec.ReplicatedJobs); i++ {
+		later := &s.JobSet.Spec.ReplicatedJobs[i]
+		if len(s.Current(later)) == 0 {
+			continue
+		}
+		p.Warn("the Jobs of %s keep their job-global-index and job-group-index until they restart, so new Jobs may share one with them", later.Name)
+		if slices.ContainsFunc(s.JobSet.Dependencies(later), func(d model.Dependency) bool { return d.Name == rjob.Name }) {
+			p.Warn("%s depends on %s but has started, so it does not wait for the new Jobs", later.Name, rjob.Name)
+		}
+	}
+}

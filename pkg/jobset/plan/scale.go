@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+)
+
+// Request is a new size. Exactly one of Pods and Replicas is set.
+type Request struct {
+	// ReplicatedJob may be empty if there is only one.
+	ReplicatedJob string
+	// Pods is the new number of pods in each Job, and Replicas the new number of Jobs.
+	Pods, Replicas *int32
+	// CurrentPods and CurrentReplicas are preconditions.
+	CurrentPods, CurrentReplicas *int32
+	Strategy                     model.Strategy
+	// Force overrides the refusals that say so.
+	Force bool
+}
+
+// Scale decides a scale. editable is whether the server takes the new size as an edit.
+func Scale(s *model.Snapshot, opts Request, editable bool) (*Plan, error) {
+	rjob, err := model.ChooseReplicatedJob(s.JobSet, opts.ReplicatedJob)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPreconditions(s.JobSet, rjob, opts); err != nil {
+		return nil, err
+	}
+	p := New(chooseMethod(s, rjob, opts, editable))
+	p.ReplicatedJob, p.From, p.To = rjob.Name, rjob.Size(), opts.Target(rjob.Size())
+	if p.To.Replicas > max(model.MaxReplicas, p.From.Replicas) || int64(p.To.Replicas)*int64(p.To.Pods) > math.MaxInt32 {
+		return nil, model.Refuse(s.JobSet.Name, fmt.Sprintf("%s is too large", p.To),
+			fmt.Sprintf("the limits are %d Jobs and %d pods", model.MaxReplicas, math.MaxInt32))
+	}
+	p.DivideJobs(s)
+	if p.Method == model.MethodNone {
+		if opts.Pods != nil && !s.JobSet.Finished() {
+			checkResizedByHand(p, s, rjob)
+		}
+		return p, p.Settle(s.JobSet.Name, opts.Force)
+	}
+
+	checkAlive(p, s.JobSet)
+	checkNamesFreed(p, s)
+	if opts.Pods != nil {
+		checkPods(p, s, rjob)
+	} else {
+		checkReplicas(p, s, rjob)
+	}
+	if p.Replaces() {
+		checkReplaceable(p, s)
+	} else {
+		checkEditable(p, s.JobSet)
+	}
+	warnOfWrittenSizes(p, s.JobSet)
+	return p, p.Settle(s.JobSet.Name, opts.Force)
+}
+
+func checkPreconditions(js *model.JobSet, rjob *model.ReplicatedJob, opts Request) error {
+	if want := opts.CurrentPods; want != nil && *want != rjob.PodCount() {
+		return model.Refuse(js.Name, fmt.Sprintf("%s has %s per Job, not %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), *want), "correct --current-pods or leave it out")
+	}
+	if want := opts.CurrentReplicas; want != nil && *want != rjob.JobCount() {
+		return model.Refuse(js.Name, fmt.Sprintf("%s has %s, not %d", rjob.Name, text.Count(rjob.JobCount(), "Job"), *want), "correct --current-replicas or leave it out")
+	}
+	return nil
+}
+
+func (o Request) Validate() error {
+	switch {
+	case (o.Pods == nil) == (o.Replicas == nil):
+		return errors.New("exactly one of Pods and Replicas must be set")
+	case o.Pods != nil && *o.Pods < 1:
+		return errors.New("a Job needs at least 1 pod; to stop every pod, suspend the JobSet")
+	case o.Replicas != nil && *o.Replicas < 0:
+		return errors.New("the number of Jobs cannot be negative")
+	case o.Strategy != "" && o.Strategy != model.KeepRunning && o.Strategy != model.Recreate:
+		return fmt.Errorf("unknown strategy %q", o.Strategy)
+	}
+	return nil
+}
+
+func (o Request) Target(from model.Size) model.Size {
+	return model.Size{Replicas: ptr.Deref(o.Replicas, from.Replicas), Pods: ptr.Deref(o.Pods, from.Pods)}
+}
+
+func chooseMethod(s *model.Snapshot, rjob *model.ReplicatedJob, opts Request, editable bool) model.Method {
+	to := opts.Target(rjob.Size())
+	if to == rjob.Size() {
+		// An edit that was interrupted, or made by hand, leaves the surplus Jobs running.
+		surplus := slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool {
+			return job.Labels[model.LabelReplicatedJob] == rjob.Name && !s.JobSet.Wants(job) && job.DeletionTimestamp == nil
+		})
+		if opts.Replicas != nil && surplus {
+			return model.MethodInPlace
+		}
+		return model.MethodNone
+	}
+	switch {
+	case opts.Strategy == model.Recreate:
+		return model.MethodRecreate
+	case opts.Pods != nil, editable && safeToEditReplicas(s, rjob, to):
+		return model.MethodInPlace
+	default:
+		return model.MethodReplace
+	}
+}
+
+// safeToEditReplicas rules out two edits that the controller mishandles. It counts the successes
+// of surplus Jobs until they are deleted, and it never resizes its per-Job restart counters.
+func safeToEditReplicas(s *model.Snapshot, rjob *model.ReplicatedJob, to model.Size) bool {
+	if all, _ := s.JobSet.Restarts(); all != s.JobSet.Status.Restarts {
+		return false
+	}
+	return !slices.ContainsFunc(s.Current(rjob), func(job *batchv1.Job) bool {
+		return model.JobIndex(job) >= to.Replicas && model.JobSucceeded(job)
+	})
+}
+
+func checkAlive(p *Plan, js *model.JobSet) {
+	switch {
+	case js.DeletionTimestamp != nil:
+		p.Forbid("it is being deleted", "submit it again at the new size once it is gone")
+	case js.Finished():
+		p.Forbid("it has already finished", "run it again with `"+js.Command("restart").String()+"`, then scale it")
+	}
+}
+
+// checkNamesFreed finds Jobs of an earlier shrink that still hold a name which the plan needs. The
+// controller is not told when they go, and backs off for up to 17 minutes before it tries again.
+func checkNamesFreed(p *Plan, s *model.Snapshot) {
+	var held []string
+	for _, job := range s.Strays {
+		if job.DeletionTimestamp != nil && slices.Contains(p.Start, job.Name) {
+			held = append(held, job.Name)
+		}
+	}
+	if len(held) > 0 {
+		p.Forbid("it needs the name of a Job that is still being deleted: "+text.Few(held), "try again once that is gone")
+	}
+}
+
+// checkEditable looks at who else has a say in a JobSet that is edited in place.
+func checkEditable(p *Plan, js *model.JobSet) {
+	if js.ManagedByKueue() {
+		p.Discourage("Kueue manages it, and would stop every pod and queue it again at the new size", "pass --force to accept that")
+	}
+	for _, m := range managers(js) {
+		p.Warn("%s manages this JobSet and may put the old size back", m.name)
+	}
+	if js.ManagedElsewhere() {
+		p.Warn("%s runs this JobSet, so there are no Jobs here to confirm the change", js.Spec.ManagedBy)
+	}
+}
