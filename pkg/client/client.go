@@ -41,6 +41,8 @@ type Client struct {
 	http      *http.Client
 	chunkSize int64
 	reached   atomic.Bool
+	// skew is how far the API server's clock is ahead of ours, in nanoseconds.
+	skew atomic.Int64
 }
 
 // New prepares a connection. It sends no request.
@@ -53,7 +55,7 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 	if opts.QPS > 0 {
 		c.config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(int(opts.QPS), 1))
 	}
-	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &reachTracker{next, &c.reached} })
+	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &replyObserver{next, c} })
 
 	var err error
 	if c.http, err = rest.HTTPClientFor(c.config); err != nil {
@@ -73,22 +75,3 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 
 // Config returns a copy of the connection's settings.
 func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
-
-// Reached reports whether the API server has answered any request yet.
-func (c *Client) Reached() bool { return c.reached.Load() }
-
-type reachTracker struct {
-	next    http.RoundTripper
-	reached *atomic.Bool
-}
-
-func (t *reachTracker) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := t.next.RoundTrip(req)
-	if err == nil {
-		t.reached.Store(true)
-	}
-	return resp, err
-}
-
-// WrappedRoundTripper lets client-go close idle connections through this wrapper.
-func (t *reachTracker) WrappedRoundTripper() http.RoundTripper { return t.next }

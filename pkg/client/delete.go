@@ -87,7 +87,8 @@ func Bulk[T any](ctx context.Context, items []T, opts BulkOptions[T], work func(
 	group.SetLimit(cmp.Or(opts.Workers, 16))
 	for i, item := range items {
 		group.Go(func() error {
-			if outcomes[i] = ctx.Err(); outcomes[i] != nil {
+			outcomes[i] = ctx.Err()
+			if outcomes[i] != nil {
 				return nil
 			}
 			outcomes[i] = work(item)

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // NotInstalledError says that the cluster does not serve a resource at all.
@@ -91,12 +93,14 @@ const (
 // repeat. A server that has never answered is not retried, so that a wrong
 // address fails at once.
 func (c *Client) Retry(ctx context.Context, attempt func() error) error {
-	var (
-		pause backoff
-		since time.Time
-	)
+	pause := newBackoff()
+	var since time.Time
 	for {
 		err := attempt()
+		if apierrors.IsUnauthorized(err) {
+			// The refusal has made a credential plugin renew its token.
+			err = attempt()
+		}
 		if err == nil || ctx.Err() != nil || !IsTransient(err) || !c.Reached() {
 			return err
 		}
@@ -107,21 +111,24 @@ func (c *Client) Retry(ctx context.Context, attempt func() error) error {
 		if serverFault(err) {
 			patience = faultPatience
 		}
-		if time.Since(since) > patience || !pause.wait(ctx) {
+		if time.Since(since) > patience || !pause.sleep(ctx) {
 			return err
 		}
 	}
 }
 
-type backoff struct{ delay time.Duration }
+func newBackoff() backoff {
+	return backoff{wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 2 * time.Second}}
+}
 
-// wait sleeps a little longer each time, and reports false if ctx ended first.
-func (b *backoff) wait(ctx context.Context) bool {
-	b.delay = min(max(2*b.delay, 50*time.Millisecond), 2*time.Second)
+type backoff struct{ wait.Backoff }
+
+// sleep takes a little longer each time, and reports false if ctx ended first.
+func (b *backoff) sleep(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(b.delay):
+	case <-time.After(b.Step()):
 		return true
 	}
 }

@@ -2,13 +2,13 @@ package client
 
 import (
 	"context"
+	"hash/maphash"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Query selects objects. An empty Namespace means all namespaces.
@@ -55,34 +55,54 @@ func List[T any](ctx context.Context, c *Client, kind Kind[T], query Query) ([]*
 }
 
 func snapshot[T any](ctx context.Context, c *Client, kind Kind[T], query Query) (items []*T, version string, err error) {
-	version, err = pages(ctx, c, kind, query, func() { items = nil }, func(obj *T) error {
+	version, err = pages(ctx, c, kind, query, func() { items = nil }, decoding(func(obj *T) error {
 		items = append(items, obj)
 		return nil
-	})
+	}))
 	if err != nil {
 		return nil, "", err
 	}
 	return items, version, nil
 }
 
+func decoding[T any](visit func(*T) error) func(Item[T]) error {
+	return func(item Item[T]) error {
+		obj, err := item.Decode()
+		if err != nil {
+			return err
+		}
+		return visit(obj)
+	}
+}
+
 // Each calls visit once for each object that matches, holding two pages in
 // memory at a time. An error from visit ends the list.
 func Each[T any](ctx context.Context, c *Client, kind Kind[T], query Query, visit func(*T) error) error {
-	seen := sets.New[types.UID]()
-	_, err := pages(ctx, c, kind, query, func() {}, func(obj *T) error {
-		uid := metaOf(obj).GetUID()
-		if uid != "" && seen.Has(uid) {
-			return nil
+	return EachItem(ctx, c, kind, query, decoding(visit))
+}
+
+// EachItem is Each for a caller that can pass over most objects without decoding them.
+func EachItem[T any](ctx context.Context, c *Client, kind Kind[T], query Query, visit func(Item[T]) error) error {
+	// A list that starts again repeats objects. Hashes keep the memory for that at eight bytes each.
+	var visited, repeated []uint64
+	seed := maphash.MakeSeed()
+	restart := func() { repeated = slices.Sorted(slices.Values(visited)) }
+	_, err := pages(ctx, c, kind, query, restart, func(item Item[T]) error {
+		if uid := item.uid(); len(uid) > 0 {
+			hash := maphash.Bytes(seed, uid)
+			if _, found := slices.BinarySearch(repeated, hash); found {
+				return nil
+			}
+			visited = append(visited, hash)
 		}
-		seen.Insert(uid)
-		return visit(obj)
+		return visit(item)
 	})
 	return err
 }
 
 // pages walks a list and returns its resource version. When a continue token
 // expires it calls restart and begins again, the last time in a single page.
-func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, restart func(), visit func(*T) error) (string, error) {
+func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, restart func(), visit func(Item[T]) error) (string, error) {
 	const pagedAttempts = 2
 	api, err := kind.endpoint(c, query.Namespace)
 	if err != nil {
@@ -97,7 +117,8 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 		if expired(err) && opts.Continue != "" {
 			restart()
 			opts.Continue = ""
-			if restarts++; restarts >= pagedAttempts {
+			restarts++
+			if restarts >= pagedAttempts {
 				opts.Limit = 0
 			}
 			pending = c.fetch(ctx, api, opts)
@@ -107,7 +128,8 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 			return "", kind.explain(err)
 		}
 		// The server prepares the next page while this one is decoded.
-		if opts.Continue = current.Continue; opts.Continue != "" {
+		opts.Continue = current.Continue
+		if opts.Continue != "" {
 			pending = c.fetch(ctx, api, opts)
 		}
 		if err := visitItems(current, visit); err != nil || opts.Continue == "" {

@@ -1,16 +1,16 @@
 package client
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
-	"strings"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // MaxLogLine is the length in bytes at which a log line is cut.
@@ -28,6 +28,8 @@ type LogOptions struct {
 	Follow bool
 	// Tail is the number of last lines to start from; 0 is all of them.
 	Tail int64
+	// OnlyNew skips all that has been written so far, as kubectl's --tail 0 does.
+	OnlyNew bool
 	// Since skips older lines.
 	Since time.Time
 }
@@ -40,121 +42,84 @@ type LogLine struct {
 }
 
 // Logs calls emit for each line of one run of a container. When following, it
-// resumes after a broken connection without repeating lines. A container that
-// has not started is a BadRequest error: wait for it first.
+// resumes after a broken or cut connection without repeating lines. A container
+// that has not started is a BadRequest error: wait for it first.
 func (c *Client) Logs(ctx context.Context, pod Ref, opts LogOptions, emit func(LogLine) error) error {
+	const maxFailures = 20
 	reader := logReader{client: c, pod: pod, opts: opts, emit: emit}
-	var pause backoff
-	for failures := 0; ; failures++ {
-		before := reader.lines
+	following := opts.Follow && !opts.Previous
+	var run containerRun
+	if following {
+		run = c.currentRun(ctx, pod, opts.Container)
+	}
+	pause, failures := newBackoff(), 0
+	for {
+		before, began := reader.progress(), time.Now()
 		err := reader.read(ctx)
-		if reader.lines > before {
+		if reader.progress() > before {
 			failures = 0
+		}
+		if time.Since(began) > time.Second {
+			pause = newBackoff()
 		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case reader.emitFailed || !c.Reached():
 			return err
+		// A proxy that cuts an idle stream can end it just as the container's exit does.
+		case err == nil && run.known && c.currentRun(ctx, pod, opts.Container).continues(run):
 		// A 5xx here mostly means an unreachable kubelet, which is worth one more try only.
 		case connectionLost(err) || apierrors.IsTooManyRequests(err) || (serverFault(err) && failures == 0):
-			if failures > 20 || !pause.wait(ctx) {
-				return err
-			}
+			failures++
 		default:
 			return err
 		}
+		if failures > maxFailures {
+			return err
+		}
+		if !pause.sleep(ctx) {
+			return ctx.Err()
+		}
 	}
 }
 
-// logReader remembers its position, to continue from it on a new connection.
-type logReader struct {
-	client *Client
-	pod    Ref
-	opts   LogOptions
-	emit   func(LogLine) error
-
-	lines      int
-	last       time.Time
-	atLast     int
-	emitFailed bool
-}
-
-func (r *logReader) request() *corev1.PodLogOptions {
-	request := &corev1.PodLogOptions{Container: r.opts.Container, Previous: r.opts.Previous, Follow: r.opts.Follow, Timestamps: true}
-	if !r.last.IsZero() {
-		request.SinceTime = &metav1.Time{Time: r.last}
-		return request
-	}
-	if r.opts.Tail > 0 {
-		request.TailLines = &r.opts.Tail
-	}
-	if !r.opts.Since.IsZero() {
-		request.SinceTime = &metav1.Time{Time: r.opts.Since}
-	}
-	return request
-}
-
-func (r *logReader) read(ctx context.Context) error {
-	body, err := r.client.Kube.CoreV1().Pods(r.pod.Namespace).GetLogs(r.pod.Name, r.request()).Stream(ctx)
-	if err != nil {
+// LogText returns the end of a log, at most limit bytes, with the node's timestamps. After an error
+// it holds what was read until then.
+func (c *Client) LogText(ctx context.Context, pod Ref, opts LogOptions, limit int) (string, error) {
+	tail := text.Tail{Limit: limit}
+	err := c.Logs(ctx, pod, opts, func(line LogLine) error {
+		if !line.Time.IsZero() {
+			line.Text = line.Time.Format(time.RFC3339Nano) + " " + line.Text
+		}
+		_, err := io.WriteString(&tail, line.Text+"\n")
 		return err
-	}
-	defer func() { _ = body.Close() }()
-
-	// sinceTime has whole seconds, so a resumed stream repeats some lines.
-	resumeAt, repeats := r.last, r.atLast
-	lines := bufio.NewReaderSize(body, MaxLogLine)
-	for {
-		raw, err := readLine(lines)
-		if err != nil && (!errors.Is(err, io.EOF) || raw == "") {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		line := parseLogLine(raw)
-		// The kubelet answers 200 with this text for a container that it has removed.
-		if r.lines == 0 && line.Time.IsZero() && strings.HasPrefix(raw, "unable to retrieve container logs for ") {
-			return ErrLogGone
-		}
-		if repeats > 0 && !line.Time.After(resumeAt) {
-			if line.Time.Equal(resumeAt) {
-				repeats--
-			}
-			continue
-		}
-		repeats = 0
-		if !line.Time.Equal(r.last) {
-			r.last, r.atLast = line.Time, 0
-		}
-		r.lines++
-		r.atLast++
-		if err := r.emit(line); err != nil {
-			r.emitFailed = true
-			return err
-		}
-	}
+	})
+	return tail.String(), err
 }
 
-// readLine reads one line, dropping what does not fit the reader's buffer.
-func readLine(r *bufio.Reader) (string, error) {
-	chunk, err := r.ReadSlice('\n')
-	line := strings.TrimRight(string(chunk), "\r\n")
-	if errors.Is(err, bufio.ErrBufferFull) {
-		line += " [line cut]"
-	}
-	for errors.Is(err, bufio.ErrBufferFull) {
-		_, err = r.ReadSlice('\n')
-	}
-	return line, err
+// containerRun is what a pod's status says of a container's latest run.
+type containerRun struct {
+	known, ended bool
+	pod          Ref
+	restarts     int32
 }
 
-func parseLogLine(raw string) LogLine {
-	stamp, text, _ := strings.Cut(raw, " ")
-	at, err := time.Parse(time.RFC3339Nano, stamp)
+func (r containerRun) continues(earlier containerRun) bool { return r == earlier && !r.ended }
+
+// currentRun is unknown if the pod cannot be read. An empty name is the only container.
+func (c *Client) currentRun(ctx context.Context, ref Ref, container string) containerRun {
+	pod, err := Get(ctx, c, Pods, ref.Namespace, ref.Name)
 	if err != nil {
-		return LogLine{Text: raw}
+		return containerRun{}
 	}
-	return LogLine{Time: at, Text: text}
+	run := containerRun{known: true, pod: RefOf(pod), ended: pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed}
+	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses, pod.Status.EphemeralContainerStatuses) {
+		if status.Name == container || container == "" {
+			backingOff := status.State.Waiting != nil && status.LastTerminationState.Terminated != nil
+			run.restarts, run.ended = status.RestartCount, run.ended || backingOff || status.State.Terminated != nil
+			break
+		}
+	}
+	return run
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"errors"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -11,10 +12,31 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// page is one reply to a list, whose position is known before its items are decoded.
+// Item is one object of a list, which may not have been decoded yet.
+type Item[T any] struct {
+	// Protobuf is the object as the server sent it, and nil if the server sent JSON. It is part of
+	// a whole page: do not keep it.
+	Protobuf []byte
+
+	object runtime.Object
+}
+
+// Decode returns the object.
+func (i Item[T]) Decode() (*T, error) {
+	if i.object != nil {
+		return decode[T](i.object)
+	}
+	obj := new(T)
+	// Only the types of k8s.io/api are asked for as protobuf, and each has this method.
+	return obj, any(obj).(interface{ Unmarshal([]byte) error }).Unmarshal(i.Protobuf)
+}
+
+// page is one reply to a list. client-go's pager decodes a whole page before it asks for the next,
+// which takes longer than the server does; BenchmarkList compares the two.
 type page struct {
 	metav1.ListMeta
-	decode func() (runtime.Object, error)
+	encoded [][]byte
+	decoded []runtime.Object
 }
 
 // fetch asks for a page in the background, and returns the function that awaits it.
@@ -33,6 +55,7 @@ func (c *Client) fetch(ctx context.Context, api endpoint, opts metav1.ListOption
 	}
 }
 
+// decodedPage copies the items out, so that keeping one does not pin its whole page.
 func decodedPage(list runtime.Object, err error) (page, error) {
 	if err != nil {
 		return page{}, err
@@ -41,40 +64,108 @@ func decodedPage(list runtime.Object, err error) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	return page{
-		ListMeta: metav1.ListMeta{Continue: position.GetContinue(), ResourceVersion: position.GetResourceVersion()},
-		decode:   func() (runtime.Object, error) { return list, nil },
-	}, nil
+	p := page{ListMeta: metav1.ListMeta{Continue: position.GetContinue(), ResourceVersion: position.GetResourceVersion()}}
+	p.decoded, err = meta.ExtractListWithAlloc(list)
+	return p, err
 }
 
-// protobufPage reads only the list's metadata, its first field. A reply in any
-// other shape, such as JSON from a proxy, is decoded whole.
+// The field numbers of runtime.Unknown, which wraps a reply, and of every list type.
+const (
+	envelopeType, envelopeContent protowire.Number = 1, 2
+	listMetadata, listItem        protowire.Number = 1, 2
+)
+
+// protobufPage splits a list into its items. A server may answer with JSON, or with a Status.
 func protobufPage(reply rest.Result) (page, error) {
 	body, err := reply.Raw()
 	body, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00"))
-	var envelope runtime.Unknown
-	if err == nil && isProtobuf && envelope.Unmarshal(body) == nil && envelope.Kind != "Status" {
-		if field, wireType, tagSize := protowire.ConsumeTag(envelope.Raw); field == 1 && wireType == protowire.BytesType {
-			p := page{decode: reply.Get}
-			if position, size := protowire.ConsumeBytes(envelope.Raw[tagSize:]); size >= 0 && p.Unmarshal(position) == nil {
-				return p, nil
-			}
-		}
+	if err != nil || !isProtobuf {
+		return decodedPage(reply.Get())
 	}
-	return decodedPage(reply.Get())
+	envelope, err := messageFields(body)
+	if err != nil {
+		return page{}, err
+	}
+	var contentType runtime.TypeMeta
+	if err := contentType.Unmarshal(envelope.one(envelopeType)); err != nil || contentType.Kind == "Status" {
+		return decodedPage(reply.Get())
+	}
+	list, err := messageFields(envelope.one(envelopeContent))
+	if err != nil {
+		return page{}, err
+	}
+	p := page{encoded: list[listItem]}
+	return p, p.Unmarshal(list.one(listMetadata))
 }
 
-// visitItems copies the items out, so that keeping one does not pin its whole page.
-func visitItems[T any](p page, visit func(*T) error) error {
-	list, err := p.decode()
-	if err != nil {
-		return err
+type fieldValues map[protowire.Number][][]byte
+
+func (f fieldValues) one(field protowire.Number) []byte {
+	if len(f[field]) == 0 {
+		return nil
 	}
-	return meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
-		obj, err := decode[T](item)
-		if err != nil {
+	return f[field][0]
+}
+
+// messageFields splits a message whose fields are all messages or strings, without copying them.
+func messageFields(message []byte) (fieldValues, error) {
+	found := fieldValues{}
+	for len(message) > 0 {
+		field, wireType, tagSize := protowire.ConsumeTag(message)
+		if tagSize < 0 || wireType != protowire.BytesType {
+			return nil, errMalformedList
+		}
+		value, size := protowire.ConsumeBytes(message[tagSize:])
+		if size < 0 {
+			return nil, errMalformedList
+		}
+		found[field] = append(found[field], value)
+		message = message[tagSize+size:]
+	}
+	return found, nil
+}
+
+var errMalformedList = errors.New("the server sent a list that is not valid protobuf")
+
+// The field numbers that lead to an object's UID.
+const objectMetadata, metadataUID protowire.Number = 1, 5
+
+// uid is empty if the item has none, or is malformed.
+func (i Item[T]) uid() []byte {
+	if i.object == nil {
+		return firstField(firstField(i.Protobuf, objectMetadata), metadataUID)
+	}
+	if obj, err := meta.Accessor(i.object); err == nil {
+		return []byte(obj.GetUID())
+	}
+	return nil
+}
+
+func firstField(message []byte, wanted protowire.Number) []byte {
+	for len(message) > 0 {
+		field, wireType, size := protowire.ConsumeField(message)
+		if size < 0 {
+			break
+		}
+		if field == wanted && wireType == protowire.BytesType {
+			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(field):])
+			return value
+		}
+		message = message[size:]
+	}
+	return nil
+}
+
+func visitItems[T any](p page, visit func(Item[T]) error) error {
+	for _, encoded := range p.encoded {
+		if err := visit(Item[T]{Protobuf: encoded}); err != nil {
 			return err
 		}
-		return visit(obj)
-	})
+	}
+	for _, obj := range p.decoded {
+		if err := visit(Item[T]{object: obj}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

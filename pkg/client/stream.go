@@ -35,7 +35,7 @@ type stream[T any] struct {
 
 func (s *stream[T]) run() {
 	ctx := s.watcher.ctx
-	var pause backoff
+	pause := newBackoff()
 	for {
 		began := time.Now()
 		err := s.listAndWatch(ctx)
@@ -52,9 +52,9 @@ func (s *stream[T]) run() {
 			return
 		}
 		if time.Since(began) > time.Second {
-			pause = backoff{}
+			pause = newBackoff()
 		}
-		if !pause.wait(ctx) {
+		if !pause.sleep(ctx) {
 			return
 		}
 	}

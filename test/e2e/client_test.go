@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -177,7 +178,10 @@ func TestClientResumesALogWithoutRepeatingLines(t *testing.T) {
 	// No kubelet breaks a connection on demand, so the proxy stands in for one.
 	stamp := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC).Format(time.RFC3339)
 	connections := 0
-	rig.proxy.Intercept(func(proxy.Request) proxy.Fault {
+	rig.proxy.Intercept(func(request proxy.Request) proxy.Fault {
+		if !strings.HasSuffix(request.Path, "/log") {
+			return nil
+		}
 		connections++
 		first := connections == 1
 		return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
