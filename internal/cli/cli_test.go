@@ -216,15 +216,18 @@ func TestFormats(t *testing.T) {
 	}
 }
 
-func TestBulkTablesLookLikeSmallOnes(t *testing.T) {
-	items := []fruit{newFruit("梨", "wide")}
-	for range bulkRows {
-		items = append(items, newFruit("apple", "red"))
-	}
-	small, bulk := execute(t.Context(), printing(items[:3]...), "do"), execute(t.Context(), printing(items...), "do")
-	if !strings.HasPrefix(bulk.Stdout, small.Stdout) || strings.Count(bulk.Stdout, "\n") != bulkRows+2 {
-		t.Errorf("the bulk table starts\n%.80s\nbut the small one is\n%s", bulk.Stdout, small.Stdout)
-	}
+func TestWideCharactersKeepColumnsInLine(t *testing.T) {
+	expect(t, outcome{Stdout: "NAME    P99-NOTE\n梨      wide\napple   red\n"},
+		execute(t.Context(), printing(newFruit("梨", "wide"), newFruit("apple", "red")), "do"))
+}
+
+func TestYAMLEscapesAControlCharacter(t *testing.T) {
+	expect(t, outcome{Stdout: "apiVersion: kubectl-trio.io/v1\nkind: Fruit\nmetadata:\n  name: \"true\"\nnote: \"it\\x80\\x99s \\uFFFE\"\n"},
+		execute(t.Context(), printing(newFruit("true", "it\u0080\u0099s \ufffe")), "do", "true", "-oyaml"))
+}
+
+func TestAnExitCodeThatIsPassedOnSaysNothing(t *testing.T) {
+	expect(t, outcome{Code: Usage}, execute(t.Context(), returning(func(context.Context) error { return Exit(Usage) }), "do"))
 }
 
 func TestStreamPrintsOnlyChanges(t *testing.T) {

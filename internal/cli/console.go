@@ -81,6 +81,14 @@ func (c *console) stdoutError() error {
 // Width is the width of the terminal on stdout, or 100 for a pipe.
 func (a *App) Width() int { return terminalWidth(a.console.out) }
 
+// WrapWidth is the width of the terminal on stdout, or 0 for a pipe, whose lines are never wrapped.
+func (a *App) WrapWidth() int {
+	if !a.console.outTerminal {
+		return 0
+	}
+	return a.Width()
+}
+
 // Colors paints text for stdout. Escape text from the cluster before painting it.
 func (a *App) Colors() Colors { return Colors(printers.AllowsColorOutput(a.console.out)) }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -27,6 +28,7 @@ type Output struct {
 	extra     []string
 	noHeaders bool
 	printer   printers.ResourcePrinter
+	printed   bool
 }
 
 // AddOutput gives cmd -o and --no-headers. The command itself prints any extra
@@ -91,6 +93,10 @@ func (o *Output) encode(w io.Writer, result any) error {
 	if err != nil {
 		return err
 	}
+	// kubectl's printer goes through JSON text, and fails on a control character that YAML can escape.
+	if o.format == "yaml" {
+		return o.encodeYAML(w, obj)
+	}
 	if columns, ok := o.printer.(*get.CustomColumnsPrinter); ok {
 		columns.NoHeaders, columns.Decoder = o.noHeaders, unstructured.UnstructuredJSONScheme
 	}
@@ -106,6 +112,19 @@ func (o *Output) encode(w io.Writer, result any) error {
 		return fmt.Errorf("printing with -o: %s", problem)
 	}
 	return nil
+}
+
+func (o *Output) encodeYAML(w io.Writer, obj *unstructured.Unstructured) error {
+	document, err := yaml.Marshal(obj.Object)
+	if err != nil {
+		return err
+	}
+	if o.printed {
+		document = append([]byte("---\n"), document...)
+	}
+	o.printed = true
+	_, err = w.Write(document)
+	return err
 }
 
 func toUnstructured(result any) (*unstructured.Unstructured, error) {

@@ -26,12 +26,6 @@ var (
 // IsTimeout reports whether a command's context ended because --timeout ran out.
 func IsTimeout(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errTimedOut) }
 
-// Afterwards is a short context for what must still happen once ctx has ended:
-// cleaning up, and collecting the evidence of a timeout. A second signal cuts it short.
-func Afterwards(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), limit)
-}
-
 // Main runs a plugin with the process's arguments and streams, and returns its
 // exit code. The first signal ends the command's context; the second exits.
 func Main(name string, newRoot func(*App) *cobra.Command) int {
@@ -81,7 +75,8 @@ func (a *App) Execute(ctx context.Context, root *cobra.Command, args []string) C
 	}
 
 	code, message := a.conclude(ctx, run, err)
-	if code == Usage {
+	// A command that trace ran may exit 2 for reasons of its own.
+	if code == Usage && message != "" {
 		message += fmt.Sprintf(" (see '%s --help')", cmd.CommandPath())
 	}
 	if message != "" {

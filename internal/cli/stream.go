@@ -37,7 +37,8 @@ func (s *Stream[T]) Update(items []T) error {
 			return err
 		}
 		ref := s.ref(item)
-		if shown[ref] = look; s.shown[ref] != look {
+		shown[ref] = look
+		if s.shown[ref] != look {
 			changed = append(changed, item)
 		}
 	}
@@ -73,7 +74,7 @@ func (s *Stream[T]) look(item T) (string, error) {
 }
 
 func (s *Stream[T]) printRows(items []T) error {
-	var rows [][]string
+	var rows [][]cell
 	if !s.begun && !s.output.noHeaders {
 		rows = append(rows, headers(s.view.Columns))
 	}

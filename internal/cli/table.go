@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"strings"
 	"time"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
+	"github.com/rivo/uniseg"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -40,16 +36,12 @@ func Age(now, t time.Time) string {
 	return duration.HumanDuration(max(now.Sub(t), 0))
 }
 
-const (
-	columnGap = "   "
-	// bulkRows is where tablewriter, at about 50 µs a row, starts to be felt.
-	bulkRows = 1000
-)
+const columnGap = "   "
 
 // WriteTable draws a table as kubectl does. Use it for a plan or inside View.Text.
 func WriteTable[T any](w io.Writer, o *Output, columns []Column[T], items []T) error {
 	columns = visible(o, columns)
-	var rows [][]string
+	var rows [][]cell
 	if !o.noHeaders {
 		rows = append(rows, headers(columns))
 	}
@@ -60,33 +52,7 @@ func WriteTable[T any](w io.Writer, o *Output, columns []Column[T], items []T) e
 	for _, item := range items {
 		rows = append(rows, cells(o, colors, columns, item))
 	}
-	if len(rows) > bulkRows {
-		return new(aligner).write(w, rows)
-	}
-
-	var drawn bytes.Buffer
-	table := tablewriter.NewTable(&drawn,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders:  tw.BorderNone,
-			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: columnGap, Overwrite: true}),
-		tablewriter.WithRowAutoWrap(tw.WrapNone),
-		tablewriter.WithRowAlignment(tw.AlignLeft),
-		tablewriter.WithTrimSpace(tw.Off),
-	)
-	if err := table.Bulk(rows); err != nil {
-		return err
-	}
-	if err := table.Render(); err != nil {
-		return err
-	}
-	var trimmed strings.Builder
-	for line := range strings.Lines(drawn.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	_, err := io.WriteString(w, trimmed.String())
-	return err
+	return new(aligner).write(w, rows)
 }
 
 func visible[T any](o *Output, columns []Column[T]) (shown []Column[T]) {
@@ -98,54 +64,55 @@ func visible[T any](o *Output, columns []Column[T]) (shown []Column[T]) {
 	return shown
 }
 
-func headers[T any](columns []Column[T]) []string {
-	row := make([]string, len(columns))
+// cell is painted text, with the number of columns that it takes on a terminal.
+type cell struct {
+	shown string
+	width int
+}
+
+func headers[T any](columns []Column[T]) []cell {
+	row := make([]cell, len(columns))
 	for i, column := range columns {
-		row[i] = column.Header
+		row[i] = cell{column.Header, len(column.Header)}
 	}
 	return row
 }
 
-func cells[T any](o *Output, colors Colors, columns []Column[T], item T) []string {
-	row := make([]string, len(columns))
+func cells[T any](o *Output, colors Colors, columns []Column[T], item T) []cell {
+	row := make([]cell, len(columns))
 	for i, column := range columns {
-		row[i] = cmp.Or(text.Line(column.Value(item)), "<none>")
+		value := cmp.Or(text.Line(column.Value(item)), "<none>")
 		if column.MaxWidth > 0 && !o.Wide() {
-			row[i] = text.Truncate(row[i], column.MaxWidth)
+			value = text.Truncate(value, column.MaxWidth)
 		}
+		row[i] = cell{value, uniseg.StringWidth(value)}
 		if column.Outcome != nil {
-			row[i] = colors.Outcome(column.Outcome(item), row[i])
+			row[i].shown = colors.Outcome(column.Outcome(item), value)
 		}
 	}
 	return row
 }
 
-// aligner writes rows in batches, keeping each column as wide as it has ever been.
+// aligner writes rows in batches, keeping each column as wide as it has ever been, as -w needs.
+// kubectl's tab writer does that too, but counts colour codes and wide characters wrongly.
 type aligner struct{ widths []int }
 
-func (a *aligner) write(w io.Writer, rows [][]string) error {
+func (a *aligner) write(w io.Writer, rows [][]cell) error {
 	for _, row := range rows {
 		if a.widths == nil {
 			a.widths = make([]int, len(row))
 		}
-		for i, cell := range row {
-			a.widths[i] = max(a.widths[i], cellWidth(cell))
+		for i, c := range row {
+			a.widths[i] = max(a.widths[i], c.width)
 		}
 	}
 	var lines strings.Builder
 	for _, row := range rows {
-		for i, cell := range row[:len(row)-1] {
-			lines.WriteString(cell + strings.Repeat(" ", a.widths[i]-cellWidth(cell)) + columnGap)
+		for i, c := range row[:len(row)-1] {
+			lines.WriteString(c.shown + strings.Repeat(" ", a.widths[i]-c.width) + columnGap)
 		}
-		lines.WriteString(row[len(row)-1] + "\n")
+		lines.WriteString(row[len(row)-1].shown + "\n")
 	}
 	_, err := io.WriteString(w, lines.String())
 	return err
-}
-
-func cellWidth(cell string) int {
-	if strings.IndexFunc(cell, func(r rune) bool { return r < ' ' || r > '~' }) < 0 {
-		return len(cell)
-	}
-	return twwidth.Width(cell)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -19,7 +20,7 @@ func Dump(ctx context.Context, app *cli.App, opts lifecycle.DumpOptions) {
 	if opts.Dir == "" || err != nil {
 		return
 	}
-	ctx, cancel := cli.Afterwards(ctx, dumpLimit)
+	ctx, cancel := grace.Period(ctx, dumpLimit)
 	defer cancel()
 	result, err := lifecycle.Dump(ctx, c, opts)
 	if err != nil {

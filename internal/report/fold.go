@@ -3,97 +3,161 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
-// Pods prints one entry for each group of pods with one owner and the same causes: the worst and
-// largest groups first. Evidence that is missing for every pod is said once, at the end.
-func Pods(w io.Writer, pods []lifecycle.PodDiagnosis, opts Options) error {
-	if len(pods) == 1 {
-		return Pod(w, pods[0], opts)
+// group is one object, or the pods of one owner that have the same causes.
+type group []Entry
+
+// example is the member with the most to show, such as the pod whose log was read.
+func (g group) example() Entry { return slices.MaxFunc(g, compareEvidence) }
+
+func (g group) heading() (subject string, details []string) {
+	if len(g) == 1 {
+		return g[0].subject(), g[0].details()
 	}
-	var common diagnosis.Gaps
-	for i, d := range pods {
-		if i == 0 {
-			common = slices.Clone(d.Missing)
-		}
-		common = slices.DeleteFunc(common, func(what diagnosis.Gap) bool { return !slices.Contains(d.Missing, what) })
-	}
-	for i, group := range fold(pods) {
-		if i > 0 {
-			if _, err := fmt.Fprintln(w); err != nil {
-				return err
-			}
-		}
-		// The pod whose log was read has the most to show.
-		example := slices.MaxFunc(group, func(a, b lifecycle.PodDiagnosis) int { return evidenceCount(a) - evidenceCount(b) })
-		example.Missing = slices.DeleteFunc(slices.Clone(example.Missing), func(what diagnosis.Gap) bool { return slices.Contains(common, what) })
-		if err := printGroup(w, group, example, opts); err != nil {
-			return err
-		}
-	}
-	return Missing(w, common, opts)
+	return fmt.Sprintf("%d pods of %s", len(g), g[0].Owner), []string{"namespace " + g[0].Namespace}
 }
 
-func printGroup(w io.Writer, group []lifecycle.PodDiagnosis, example lifecycle.PodDiagnosis, opts Options) error {
-	if len(group) == 1 {
-		return Pod(w, example, opts)
-	}
-	const namesShown = 3
-	names := []string{example.Metadata.Name + " (shown)"}
-	for _, d := range group {
-		if d.Metadata != example.Metadata && (opts.Wide || len(names) < namesShown) {
-			names = append(names, d.Metadata.Name)
+// names puts the example first.
+func (g group) names() []string {
+	example := g.example()
+	names := []string{example.Name + " (shown)"}
+	for _, e := range g {
+		if e.Name != example.Name {
+			names = append(names, e.Name)
 		}
 	}
-	list := strings.Join(names, ", ")
-	if rest := len(group) - len(names); rest > 0 {
-		list += fmt.Sprintf(" and %d more", rest)
-	}
-	err := cmp.Or(
-		Heading(w, fmt.Sprintf("%d pods of %s", len(group), example.Owner), example.Verdict, []string{"namespace " + example.Metadata.Namespace}, opts),
-		Findings(w, example.Findings, opts.Indented()),
-	)
-	_, listErr := io.WriteString(w, opts.Indented().row("pods", text.Line(list)))
-	return cmp.Or(err, listErr, Missing(w, example.Missing, opts.Indented()))
+	return names
 }
 
-func fold(pods []lifecycle.PodDiagnosis) [][]lifecycle.PodDiagnosis {
-	var groups [][]lifecycle.PodDiagnosis
-	index := map[string]int{}
-	for _, d := range pods {
-		key := []string{d.Metadata.Namespace, d.Owner, string(d.Verdict)}
-		for _, f := range d.Findings {
-			key = append(key, string(f.Cause), f.Container)
-		}
-		if i, ok := index[strings.Join(key, "\x00")]; ok && d.Owner != "" {
-			groups[i] = append(groups[i], d)
-		} else {
-			index[strings.Join(key, "\x00")], groups = len(groups), append(groups, []lifecycle.PodDiagnosis{d})
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b []lifecycle.PodDiagnosis) int {
-		switch first, second := a[0].Verdict, b[0].Verdict; {
-		case first == second:
-			return len(b) - len(a)
-		case first.Worse(second) == first:
-			return -1
-		}
-		return 1
-	})
-	return groups
+// incident is one thing to mend: a group, and the groups that are unwell because of it.
+type incident struct {
+	cause   group
+	victims []group
+	// inferred is set if the cause is known only from the findings of its victims.
+	inferred bool
 }
 
-func evidenceCount(d lifecycle.PodDiagnosis) int {
-	n := len(d.Missing)
-	for _, f := range d.Findings {
-		n += len(f.Evidence)
+func (in incident) verdict() diagnosis.Verdict {
+	verdict := in.cause[0].Verdict
+	for _, g := range in.victims {
+		verdict = verdict.Worse(g[0].Verdict)
+	}
+	return verdict
+}
+
+func (in incident) size() int {
+	n := 0
+	if !in.inferred {
+		n = len(in.cause)
+	}
+	for _, g := range in.victims {
+		n += len(g)
 	}
 	return n
+}
+
+// victimCount is "12 pods", or "12 pods and 1 other object".
+func (in incident) victimCount() string {
+	pods, others := 0, 0
+	for _, g := range in.victims {
+		if g[0].Kind == "Pod" {
+			pods += len(g)
+		} else {
+			others += len(g)
+		}
+	}
+	switch {
+	case others == 0:
+		return text.Count(pods, "pod")
+	case pods == 0:
+		return text.Count(others, "object")
+	}
+	return text.Count(pods, "pod") + " and " + text.Count(others, "other object")
+}
+
+type objectKey struct{ kind, namespace, name string }
+
+func rootKey(e Entry) objectKey {
+	if root := e.root(); root != nil {
+		return objectKey{root.Kind, root.Namespace, root.Name}
+	}
+	return objectKey{}
+}
+
+// fold returns the incidents, the worst and largest first.
+func fold(entries []Entry) []incident {
+	var (
+		incidents []incident
+		roots     []objectKey
+		holding   = map[objectKey]int{} // the incident whose cause an object belongs to
+		victims   = map[objectKey][]group{}
+	)
+	for _, g := range byOwner(entries) {
+		root := rootKey(g[0])
+		if root != (objectKey{}) && root != (objectKey{g[0].Kind, g[0].Namespace, g[0].Name}) {
+			if victims[root] == nil {
+				roots = append(roots, root)
+			}
+			victims[root] = append(victims[root], g)
+			continue
+		}
+		for _, e := range g {
+			holding[objectKey{e.Kind, e.Namespace, e.Name}] = len(incidents)
+		}
+		incidents = append(incidents, incident{cause: g})
+	}
+	for _, root := range roots {
+		groups := victims[root]
+		slices.SortStableFunc(groups, func(a, b group) int { return len(b) - len(a) })
+		i, listed := holding[root]
+		switch {
+		case listed:
+			incidents[i].victims = append(incidents[i].victims, groups...)
+		case len(groups) == 1:
+			incidents = append(incidents, incident{cause: groups[0]})
+		default:
+			incidents = append(incidents, incident{cause: group{rootEntry(groups[0][0])}, victims: groups, inferred: true})
+		}
+	}
+	slices.SortStableFunc(incidents, func(a, b incident) int { return cmp.Or(b.verdict().Compare(a.verdict()), b.size()-a.size()) })
+	return incidents
+}
+
+func rootEntry(victim Entry) Entry {
+	root := victim.root()
+	return Entry{
+		Kind: root.Kind, Namespace: root.Namespace, Name: root.Name, Verdict: victim.Verdict,
+		Findings: diagnosis.Finding{Cause: root.Cause, Summary: root.Summary}.Alone(),
+	}
+}
+
+func byOwner(entries []Entry) []group {
+	type groupKey struct {
+		namespace, owner, causes string
+		verdict                  diagnosis.Verdict
+		root                     objectKey
+	}
+	var groups []group
+	index := map[groupKey]int{}
+	for _, e := range entries {
+		var causes []string
+		for _, f := range e.Findings {
+			causes = append(causes, string(f.Cause), f.Container)
+		}
+		key := groupKey{e.Namespace, e.Owner, strings.Join(causes, "\x00"), e.Verdict, rootKey(e)}
+		i, seen := index[key]
+		if seen && e.Owner != "" && e.Kind == "Pod" {
+			groups[i] = append(groups[i], e)
+			continue
+		}
+		index[key] = len(groups)
+		groups = append(groups, group{e})
+	}
+	return groups
 }

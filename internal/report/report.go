@@ -2,15 +2,15 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // Options say how to print. The zero value is plain text.
@@ -22,10 +22,14 @@ type Options struct {
 	Retarget func(diagnosis.Command) string
 	// Wide prints all evidence, uncut.
 	Wide bool
+	// Width is the column at which text wraps; 0 leaves lines whole, as a pipe wants them.
+	Width int
 }
 
 // For returns the options for app's stdout.
-func For(app *cli.App) Options { return Options{Colors: app.Colors(), Retarget: app.Retarget} }
+func For(app *cli.App) Options {
+	return Options{Colors: app.Colors(), Retarget: app.Retarget, Width: app.WrapWidth()}
+}
 
 // Indented returns the options for what goes under a heading.
 func (o Options) Indented() Options {
@@ -48,83 +52,96 @@ func Code(verdict diagnosis.Verdict) cli.Code {
 const (
 	maxEvidence     = 6
 	maxEvidenceText = 240
+	// labelWidth fits "status:", the longest of the usual labels.
+	labelWidth = 7
 )
 
 // Findings prints each cause with its summary, evidence and next commands.
 func Findings(w io.Writer, findings []diagnosis.Finding, opts Options) error {
-	var out strings.Builder
-	for _, f := range findings {
-		fmt.Fprintf(&out, "%s%s: %s\n", opts.Indent, opts.Colors.Bold(text.Line(string(f.Cause))), text.Line(f.Summary))
-		for i, e := range f.Evidence {
-			line := text.Line(e.Text)
-			if !opts.Wide {
-				if i == maxEvidence {
-					break
-				}
-				line = shorten(line)
-			}
-			out.WriteString(opts.Indented().row(string(e.Source), line))
-		}
-		for _, command := range f.Next {
-			line := command.String()
-			if opts.Retarget != nil {
-				line = opts.Retarget(command)
-			}
-			out.WriteString(opts.Indented().row("next", line))
-		}
-	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, opts.findings(findings))
 	return err
-}
-
-// shorten cuts out the middle, since a wrapped error ends with its cause.
-func shorten(line string) string {
-	runes := []rune(line)
-	if len(runes) <= maxEvidenceText {
-		return line
-	}
-	return string(runes[:maxEvidenceText/3]) + " ... " + string(runes[len(runes)-maxEvidenceText*2/3:])
-}
-
-func (o Options) row(label, escaped string) string {
-	return o.Indent + o.Colors.Dim(fmt.Sprintf("%-7s", text.Line(label)+":")) + " " + escaped + "\n"
 }
 
 // Missing prints the evidence that could not be read.
 func Missing(w io.Writer, missing diagnosis.Gaps, opts Options) error {
-	var out strings.Builder
-	for _, what := range missing {
-		out.WriteString(opts.row("missing", text.Line(what.String())))
-	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, opts.missing(missing))
 	return err
 }
 
 // Heading prints "SUBJECT: VERDICT (details)". It escapes all three.
 func Heading(w io.Writer, subject string, verdict diagnosis.Verdict, details []string, opts Options) error {
-	line := opts.Indent + opts.Colors.Bold(text.Line(subject)) + ": " + opts.Colors.Outcome(Code(verdict), text.Line(string(verdict)))
-	if len(details) > 0 {
-		line += opts.Colors.Dim(" (" + text.Line(strings.Join(details, ", ")) + ")")
-	}
-	_, err := fmt.Fprintln(w, line)
+	_, err := io.WriteString(w, opts.heading(subject, verdict, details))
 	return err
 }
 
-// Pod prints one pod's heading, findings and missing evidence.
-func Pod(w io.Writer, d lifecycle.PodDiagnosis, opts Options) error {
-	var details []string
-	if d.Metadata.Namespace != "" {
-		details = append(details, "namespace "+d.Metadata.Namespace)
+func (o Options) heading(subject string, verdict diagnosis.Verdict, details []string) string {
+	subject, outcome, aside := text.Line(subject), text.Line(string(verdict)), text.Line(inBrackets(details))
+	line := o.Indent + o.Colors.Bold(subject) + ": " + o.Colors.Outcome(Code(verdict), outcome)
+	if o.Width > 0 && aside != "" && len(o.Indent+subject+": "+outcome+aside) > o.Width {
+		return line + "\n" + o.Indent + "  " + o.Colors.Dim(o.wrap(aside[1:], 2)) + "\n"
 	}
-	if d.Node != "" {
-		details = append(details, "node "+d.Node)
+	return line + o.Colors.Dim(aside) + "\n"
+}
+
+func (o Options) findings(findings []diagnosis.Finding) string {
+	var out strings.Builder
+	body := o.Indented()
+	for _, f := range findings {
+		cause := text.Line(string(f.Cause))
+		summary := strings.TrimPrefix(o.wrap(cause+": "+text.Line(f.Summary), 2), cause)
+		out.WriteString(o.Indent + o.Colors.Bold(cause) + summary + "\n")
+		if line := rootLine(f); line != "" {
+			out.WriteString(body.row("root", text.Line(line)))
+		}
+		for i, e := range f.Evidence {
+			line := text.Line(e.Text)
+			if !o.Wide && i == maxEvidence {
+				break
+			}
+			if !o.Wide && len(line) > maxEvidenceText {
+				line = text.Clip(line, maxEvidenceText)
+			}
+			out.WriteString(body.row(string(e.Source), line))
+		}
+		for _, change := range f.Changes {
+			out.WriteString(body.row("change", text.Line(changeLine(change))))
+		}
+		// A command stays on one line, to be pasted.
+		unwrapped := body
+		unwrapped.Width = 0
+		for _, command := range f.Next {
+			out.WriteString(unwrapped.row("next", o.command(command)))
+		}
 	}
-	if d.Owner != "" {
-		details = append(details, d.Owner)
+	return out.String()
+}
+
+func (o Options) command(command diagnosis.Command) string {
+	if o.Retarget == nil {
+		return command.String()
 	}
-	return cmp.Or(
-		Heading(w, "pod/"+d.Metadata.Name, d.Verdict, details, opts),
-		Findings(w, d.Findings, opts.Indented()),
-		Missing(w, d.Missing, opts.Indented()),
-	)
+	return o.Retarget(command)
+}
+
+func (o Options) missing(gaps diagnosis.Gaps) string {
+	var out strings.Builder
+	for _, gap := range gaps {
+		out.WriteString(o.row("missing", text.Line(gap.String())))
+	}
+	return out.String()
+}
+
+func (o Options) row(label, escaped string) string {
+	label = fmt.Sprintf("%-*s", labelWidth, text.Line(label)+":")
+	return o.Indent + o.Colors.Dim(label) + " " + o.wrap(escaped, len(label)+1) + "\n"
+}
+
+// wrap breaks a line between words, and indents what follows by hang more than the options do.
+func (o Options) wrap(line string, hang int) string {
+	const narrowest = 20
+	if o.Width == 0 {
+		return line
+	}
+	indent := o.Indent + strings.Repeat(" ", hang)
+	return strings.ReplaceAll(wordwrap.WrapString(line, uint(max(o.Width-len(indent), narrowest))), "\n", "\n"+indent)
 }

@@ -32,7 +32,7 @@ func (i Item[T]) Decode() (*T, error) {
 }
 
 // page is one reply to a list. client-go's pager decodes a whole page before it asks for the next,
-// which takes longer than the server does; BenchmarkList compares the two.
+// and decodes every item; BenchmarkList compares the two.
 type page struct {
 	metav1.ListMeta
 	encoded [][]byte

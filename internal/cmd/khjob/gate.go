@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -133,7 +134,7 @@ func (g *gate) printLog(line khjob.LogLine) {
 }
 
 func (g *gate) gatherEvidence(ctx context.Context, runs []*khjob.CheckRun, code cli.Code) {
-	ctx, cancel := cli.Afterwards(ctx, evidenceTime)
+	ctx, cancel := grace.Period(ctx, evidenceTime)
 	defer cancel()
 	client.Bulk(ctx, runs, client.BulkOptions[*khjob.CheckRun]{}, func(run *khjob.CheckRun) error {
 		if !run.Verdict.Over() {
@@ -168,7 +169,7 @@ func forgetNextSteps(run *khjob.CheckRun) {
 }
 
 func (g *gate) remove(ctx context.Context, runs []*khjob.CheckRun) {
-	ctx, cancel := cli.Afterwards(ctx, cleanUpTime)
+	ctx, cancel := grace.Period(ctx, cleanUpTime)
 	defer cancel()
 	client.Bulk(ctx, runs, client.BulkOptions[*khjob.CheckRun]{}, func(run *khjob.CheckRun) error {
 		if run.Removed {

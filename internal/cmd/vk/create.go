@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -129,7 +130,7 @@ func (c *createCommand) view() cli.View[vnode.NodeDeployment] {
 }
 
 func (c *createCommand) dumpServer(ctx context.Context, conn *client.Client, server client.Ref) {
-	read, cancel := cli.Afterwards(ctx, 10*time.Second)
+	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
 	opts, query := lifecycle.DumpOptions{Dir: c.dump}, vnode.ServerQuery(server.Namespace, server.Name)
 	deployments, err := client.List(read, conn, client.Deployments, query)

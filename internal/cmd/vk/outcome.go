@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -83,7 +84,7 @@ func dumpNodes(ctx context.Context, app *cli.App, c *client.Client, dir string, 
 	if dir == "" {
 		return
 	}
-	read, cancel := cli.Afterwards(ctx, 10*time.Second)
+	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
 	opts := lifecycle.DumpOptions{Dir: dir}
 	for _, ref := range nodes {

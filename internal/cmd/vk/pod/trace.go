@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
@@ -99,7 +100,7 @@ func (t *traceCommand) run(ctx context.Context, command []string) error {
 		}
 	}
 	ended := ctx.Err()
-	stopCtx, cancel := cli.Afterwards(ctx, stopLimit)
+	stopCtx, cancel := grace.Period(ctx, stopLimit)
 	defer cancel()
 	summary, err := recorder.Stop(stopCtx)
 	err = cmp.Or(err, file.Close())

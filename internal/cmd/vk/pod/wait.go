@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -162,7 +163,7 @@ func (w *waitCommand) printSuccess(result *lifecycle.WaitResult) error {
 
 // printFailure falls back on what the wait saw if the cluster no longer answers.
 func (w *waitCommand) printFailure(ctx context.Context, c *client.Client, result *lifecycle.WaitResult) error {
-	ctx, cancel := cli.Afterwards(ctx, explainLimit)
+	ctx, cancel := grace.Period(ctx, explainLimit)
 	defer cancel()
 	seen := result.Evidence
 	if workload := w.opts.Workload; workload != nil && w.opts.For != lifecycle.GoalDeleted {

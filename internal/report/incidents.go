@@ -1,0 +1,118 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+)
+
+// maxVictims bounds the groups that are listed beneath one cause.
+const maxVictims = 10
+
+// Pod prints one pod's heading, findings and missing evidence.
+func Pod(w io.Writer, d lifecycle.PodDiagnosis, opts Options) error {
+	return Entries(w, PodEntries(d), opts)
+}
+
+// Pods is Entries for pods alone.
+func Pods(w io.Writer, pods []lifecycle.PodDiagnosis, opts Options) error {
+	return Entries(w, PodEntries(pods...), opts)
+}
+
+// Entries prints each thing to mend once, the worst and largest first: pods of one owner with the
+// same causes are one group, and groups with the same root stand beneath it. Evidence that is
+// missing for every entry is said once, at the end.
+func Entries(w io.Writer, entries []Entry, opts Options) error {
+	common, entries := takeCommonGaps(entries)
+	var parts []string
+	for _, in := range fold(entries) {
+		parts = append(parts, opts.incident(in))
+	}
+	_, err := io.WriteString(w, strings.Join(parts, "\n")+opts.missing(common))
+	return err
+}
+
+func (o Options) incident(in incident) string {
+	if len(in.victims) == 0 {
+		return o.group(in.cause, in.cause.example())
+	}
+	out := o.group(in.cause, in.cause.example(), "affects "+in.victimCount())
+	beneath := o.Indented()
+	for i, g := range in.victims {
+		example := withoutRoot(g.example())
+		subject, _ := g.heading()
+		switch {
+		case i == maxVictims && !o.Wide:
+			return out + beneath.row("victim", fmt.Sprintf("and %d more; -o wide lists them", len(in.victims)-i))
+		// Only a victim has the evidence and the commands for a cause that is not listed itself.
+		case o.Wide, i == 0 && in.inferred:
+			out += beneath.group(g, example)
+		default:
+			if g[0].Namespace != "" {
+				subject += " in " + g[0].Namespace
+			}
+			out += beneath.row("victim", text.Line(subject+": "+causesOf(example)))
+		}
+	}
+	return out
+}
+
+func (o Options) group(g group, example Entry, moreDetails ...string) string {
+	subject, details := g.heading()
+	body := o.Indented()
+	out := o.heading(subject, example.Verdict, append(details, moreDetails...)) + body.findings(example.Findings)
+	switch {
+	case len(g) > 1 && o.Wide:
+		out += body.row("pods", text.Line(strings.Join(g.names(), ", ")))
+	case len(g) > 1:
+		out += body.row("pods", text.Line(text.Few(g.names())))
+	}
+	return out + body.missing(example.Missing)
+}
+
+// withoutRoot is for a victim that stands beneath its root.
+func withoutRoot(e Entry) Entry {
+	shown := *e.root()
+	e.Findings = slices.Clone(e.Findings)
+	for i, f := range e.Findings {
+		if f.Root != nil && *f.Root == shown {
+			e.Findings[i].Root = nil
+		}
+	}
+	return e
+}
+
+func causesOf(e Entry) string {
+	var causes []string
+	for _, f := range e.Findings {
+		causes = append(causes, string(f.Cause))
+	}
+	return strings.Join(slices.Compact(causes), ", ")
+}
+
+// rootLine is empty if the finding has no root, or says the same itself.
+func rootLine(f diagnosis.Finding) string {
+	if f.Root == nil || f.Root.Cause == f.Cause && strings.Contains(f.Summary, f.Root.Name) {
+		return ""
+	}
+	subject := Entry{Kind: f.Root.Kind, Name: f.Root.Name}.subject()
+	if f.Root.Namespace != "" {
+		subject += " in " + f.Root.Namespace
+	}
+	return fmt.Sprintf("%s: %s: %s", subject, f.Root.Cause, f.Root.Summary)
+}
+
+func changeLine(c diagnosis.Change) string {
+	word := func(value string) string {
+		if value == "" {
+			return "<none>"
+		}
+		return value
+	}
+	return c.Field + ": " + word(c.From) + " -> " + word(c.To)
+}
