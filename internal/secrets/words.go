@@ -69,13 +69,25 @@ var (
 	}
 )
 
+// lastPairs holds the last two letters of each ending, which rule out most words at once.
+var lastPairs = func() (pairs [256]byteSet) {
+	for _, ending := range slices.Concat(strongEndings, weakEndings, []string{"pwd", "pw"}) {
+		pairs[ending[len(ending)-2]][ending[len(ending)-1]] = true
+	}
+	return pairs
+}()
+
 func strengthOf(name string) strength {
+	const toLower = 'a' - 'A'
+	if n := len(name); n < 2 || !lastPairs[name[n-2]|toLower][name[n-1]|toLower] {
+		return ordinary
+	}
 	var buffer [16]byte
 	start := len(buffer)
 	for i := len(name) - 1; i >= 0 && start > 0; i-- {
 		if alphanumeric[name[i]] {
 			start--
-			buffer[start] = name[i] | ('a' - 'A')
+			buffer[start] = name[i] | toLower
 		}
 	}
 	ending := buffer[start:]
