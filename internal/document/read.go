@@ -1,9 +1,8 @@
-// Package document turns the YAML and JSON files that people have into JSON,
-// whatever their encoding, and refuses those that are ambiguous or oversized.
+// Package document streams the YAML and JSON files that people have as JSON objects, whatever their
+// encoding, and refuses those that are ambiguous or oversized.
 package document
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +16,19 @@ import (
 // The limits on what is read. They are far above real use.
 const (
 	MaxFileSize = 1 << 30
-	MaxDepth    = 200
-	// maxAliasGrowth is how many bytes YAML aliases may add to one document.
+	// MaxObjectSize bounds what has to be in memory at once.
+	MaxObjectSize = 32 << 20
+	// maxAliasGrowth is how many bytes YAML aliases may add to one file.
 	maxAliasGrowth = 16 << 20
+)
+
+var (
+	// ErrFileTooLarge is the error for more than MaxFileSize bytes.
+	ErrFileTooLarge   = fmt.Errorf("larger than the limit of %d MiB; split it", MaxFileSize>>20)
+	errObjectTooLarge = fmt.Errorf("one object, or a YAML List that has anchors or braces around its items, "+
+		"is larger than the limit of %d MiB", MaxObjectSize>>20)
+	errNotText = errors.New("not text: it holds NUL bytes; save it as UTF-8")
+	errNotUTF8 = errors.New("not UTF-8; save the file as UTF-8")
 )
 
 // UTF8 decodes text that starts with a byte-order mark, such as the UTF-16 that
@@ -28,41 +37,66 @@ func UTF8(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// ReadFile reads a text file as UTF-8.
-func ReadFile(path string) ([]byte, error) {
+// RepairedUTF8 is [UTF8] that turns stray bytes into U+FFFD, for text that is only read and shown.
+func RepairedUTF8(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Open opens a file, and refuses at once one that is too large. Its error starts with the path.
+func Open(path string) (*os.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fileError(path, err)
+		return nil, FileError(path, err)
+	}
+	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
+		_ = file.Close()
+		return nil, FileError(path, ErrFileTooLarge)
+	}
+	return file, nil
+}
+
+// ReadFile reads a small text file as UTF-8.
+func ReadFile(path string) ([]byte, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
-		return nil, tooLarge(path)
+	data, err := io.ReadAll(Limit(UTF8(file), MaxFileSize, ErrFileTooLarge))
+	return data, FileError(path, err)
+}
+
+// FileError starts an error with the name of its file, once. It passes nil through.
+func FileError(name string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return ReadAll(path, file)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// Limit returns a reader that fails with exceeded once r has given more than limit bytes.
+func Limit(r io.Reader, limit int64, exceeded error) io.Reader { return &limited{r, limit, exceeded} }
+
+type limited struct {
+	io.Reader
+	left     int64
+	exceeded error
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	l.left -= int64(n)
+	if l.left < 0 {
+		return 0, l.exceeded
+	}
+	return n, err
 }
 
 // ReadAll reads text as UTF-8. Errors call it name.
 func ReadAll(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(UTF8(r), MaxFileSize+1))
-	switch {
-	case err != nil:
-		return nil, fileError(name, err)
-	case len(data) > MaxFileSize:
-		return nil, tooLarge(name)
-	case bytes.IndexByte(data, 0) >= 0:
-		return nil, fmt.Errorf("%s: not text: it holds NUL bytes; save it as UTF-8", name)
-	}
-	return data, nil
-}
-
-func tooLarge(name string) error {
-	return fmt.Errorf("%s: larger than the limit of %d MiB; split it", name, MaxFileSize>>20)
-}
-
-func fileError(path string, err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
+	data, err := io.ReadAll(Limit(UTF8(r), MaxFileSize, ErrFileTooLarge))
+	return data, FileError(name, err)
 }

@@ -86,4 +86,3 @@ func podSpecs(value any) (specs []*corev1.PodSpec) {
 	}
 	return specs
 }
-

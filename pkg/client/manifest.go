@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +19,7 @@ import (
 
 // Manifest is one object read from a file.
 type Manifest struct {
-	// Source is the file, with the line if it holds several documents. Start
+	// Source is the file, with the line of any document but the first. Start
 	// every message about the object with it.
 	Source string
 	Object *unstructured.Unstructured
@@ -74,11 +76,7 @@ func readPath(path string, opts ManifestOptions) ([]Manifest, error) {
 		if opts.Stdin == nil {
 			return nil, errors.New("there is no standard input to read")
 		}
-		text, err := document.ReadAll(displayName(path), opts.Stdin)
-		if err != nil {
-			return nil, err
-		}
-		return ParseManifests(displayName(path), text)
+		return parseManifests(displayName(path), document.UTF8(opts.Stdin))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return readFile(path)
@@ -102,72 +100,33 @@ func readPath(path string, opts ManifestOptions) ([]Manifest, error) {
 }
 
 func readFile(path string) ([]Manifest, error) {
-	text, err := document.ReadFile(path)
+	file, err := document.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return ParseManifests(path, text)
+	defer func() { _ = file.Close() }()
+	return parseManifests(path, document.UTF8(file))
 }
 
 // ParseManifests is ReadManifests for UTF-8 text in memory, which may hold no object.
 func ParseManifests(name string, text []byte) ([]Manifest, error) {
-	documents, err := document.Split(name, text)
+	return parseManifests(name, bytes.NewReader(text))
+}
+
+func parseManifests(name string, text io.Reader) ([]Manifest, error) {
+	var manifests []Manifest
+	err := document.Objects(name, text, func(obj document.Object) error {
+		manifest := Manifest{Source: obj.Place(name), Object: &unstructured.Unstructured{}}
+		if err := cmp.Or(obj.Validate(), document.Decode(obj.JSON, &manifest.Object.Object)); err != nil {
+			return fmt.Errorf("%s: %w", manifest.Source, err)
+		}
+		manifest.Object.SetAPIVersion(obj.APIVersion)
+		manifest.Object.SetKind(obj.Kind)
+		manifests = append(manifests, manifest)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	var manifests []Manifest
-	for _, doc := range documents {
-		source := name
-		if len(documents) > 1 {
-			source = fmt.Sprintf("%s:%d", name, doc.Line)
-		}
-		var value any
-		if err := document.Decode(doc.JSON, &value); err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
-		}
-		if manifests, err = appendObjects(manifests, source, value); err != nil {
-			return nil, err
-		}
-	}
 	return manifests, nil
-}
-
-func appendObjects(manifests []Manifest, source string, value any) (_ []Manifest, err error) {
-	switch value := value.(type) {
-	case []any:
-		for i, item := range value {
-			if manifests, err = appendObjects(manifests, fmt.Sprintf("%s, item %d", source, i+1), item); err != nil {
-				return nil, err
-			}
-		}
-		return manifests, nil
-	case map[string]any:
-		obj := &unstructured.Unstructured{Object: value}
-		if _, hasItems := value["items"]; hasItems && strings.HasSuffix(obj.GetKind(), "List") {
-			return appendObjects(manifests, source, listItems(obj))
-		}
-		for _, field := range []string{"kind", "apiVersion"} {
-			if text, _ := value[field].(string); text == "" {
-				return nil, fmt.Errorf("%s: not a Kubernetes object: it has no %q", source, field)
-			}
-		}
-		return append(manifests, Manifest{Source: source, Object: obj}), nil
-	default:
-		return nil, fmt.Errorf("%s: not a Kubernetes object: expected fields such as apiVersion and kind", source)
-	}
-}
-
-// listItems gives the items of a typed list, such as a PodList, the kind that
-// the server leaves out.
-func listItems(list *unstructured.Unstructured) any {
-	if list.Object["items"] == nil {
-		return []any{}
-	}
-	items, _ := list.Object["items"].([]any)
-	for _, item := range items {
-		if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && list.GetKind() != "List" {
-			fields["kind"], fields["apiVersion"] = strings.TrimSuffix(list.GetKind(), "List"), list.GetAPIVersion()
-		}
-	}
-	return list.Object["items"]
 }

@@ -36,6 +36,7 @@ func TestEveryFormOfAManifestReadsTheSame(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF":            "---\r\n" + crlf,
 		"byte-order mark": "\ufeff" + plainYAML,
+		"CR":              strings.ReplaceAll("# a comment\n---\n"+plainYAML, "\n", "\r"),
 		"PowerShell":      utf16(unicode.LittleEndian, crlf),
 		"UTF-16BE JSON":   utf16(unicode.BigEndian, plainJSON),
 		"empty documents": "# only a comment\n---\n--- # why\n" + plainYAML + "...\n---\n\n",
@@ -71,15 +72,17 @@ func TestBrokenManifestsNameThePlace(t *testing.T) {
 		"tab":               {plainYAML + "---\nmetadata:\n\tname: a\n", "line 11: indented with a tab"},
 		"duplicate":         {plainYAML + "---\nkind: A\nkind: B\n", `line 11: duplicate key "kind"`},
 		"aliased duplicate": {"a: &x 1\nb: *x\nb: 2\n", `line 3: duplicate key "b"`},
-		"JSON duplicate":    {`{"kind":"A","kind":"B"}`, `duplicate field "kind"`},
+		"JSON duplicate":    {`{"apiVersion":"v1","kind":"A","kind":"B"}`, `duplicate field "kind"`},
 		"JSON syntax":       {plainJSON + "\n{\n\"a\" 1}", "line 3: invalid character"},
 		"JSON cut short":    {plainJSON + "\n" + plainJSON[:40], "line 2: the JSON ends early"},
-		"no kind":           {plainYAML + "---\napiVersion: v1\n", `standard input:9: not a Kubernetes object: it has no "kind"`},
+		"no kind":           {plainYAML + "---\napiVersion: v1\n", `standard input:10: not a Kubernetes object: it has no "kind"`},
 		"prose":             {"hello", "not a Kubernetes object"},
 		"binary":            {"a\x00b", "not text"},
 		"alias bomb":        {aliasBomb(), "aliases expand to more than the limit"},
 		"wide alias bomb":   {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "aliases expand"},
-		"nesting":           {strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 levels"},
+		"nesting":           {strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "line 1: exceeded max depth"},
+		"Windows-1252":      {strings.Replace(plainJSON, "é", "\xe9", 1), "line 1: not UTF-8"},
+		"appended":          {plainYAML + plainYAML, `line 9: duplicate key "apiVersion"; two objects need a line of "---"`},
 	} {
 		if _, err := read(test.text); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s: got %v, want one line with %q", name, err, test.want)

@@ -124,8 +124,8 @@ func TestTargetRefusesTypos(t *testing.T) {
 	good := object("v1", "Pod", "spec: {"+plainSpec+"}") + "---\n"
 	for manifest, want := range map[string]string{
 		object("apps/v1", "Deploymnet", "spec: {template: {spec: {"+plainSpec+"}}}"):   `in.yaml: unknown kind "Deploymnet"`,
-		good + object("v1", "Pdo", "spec: {"+plainSpec+"}"):                            `in.yaml:5: unknown kind "Pdo"`,
-		good + object("comcast.github.io/v1", "KuberHealthyJob", ""):                   `in.yaml:5: unknown kind "KuberHealthyJob"`,
+		good + object("v1", "Pdo", "spec: {"+plainSpec+"}"):                            `in.yaml:6: unknown kind "Pdo"`,
+		good + object("comcast.github.io/v1", "KuberHealthyJob", ""):                   `in.yaml:6: unknown kind "KuberHealthyJob"`,
 		jobSet("templates: " + template):                                               "in.yaml: spec.replicatedJobs[1].template is missing",
 		jobSet("template: " + strings.Replace(template, "containers", "container", 1)): `in.yaml: spec.replicatedJobs[1].template: unknown field "spec.template.spec.container"`,
 	} {
