@@ -22,6 +22,11 @@ type Options struct {
 	// DumpDir receives the evidence when a JobSet fails, the deadline passes or the outcome is
 	// unconfirmed, logs of pods that a restart has since deleted included.
 	DumpDir string
+	// KeepWaiting goes on past a cause that waiting cannot mend.
+	KeepWaiting bool
+	// StableFor is how long pods must have stayed up to count as ready. Nil gives the default, which
+	// holds only for containers without a readiness probe.
+	StableFor *time.Duration
 }
 
 func (o Options) Report(p model.Progress) {
@@ -38,6 +43,10 @@ type Goal struct {
 	Resume func(*model.JobSet) diagnosis.Command
 	// ByStatus is set where the JobSet's status settles it, so that Jobs need not be readable.
 	ByStatus bool
+	// Stopping is set where the goal is that no pod runs, so that no cause stands in its way.
+	Stopping bool
+	// ReplicatedJob, if set, is the only one whose pods matter.
+	ReplicatedJob string
 }
 
 func EndOutcome(js *model.JobSet) Outcome {

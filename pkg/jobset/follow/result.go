@@ -27,6 +27,8 @@ const (
 	OutcomeDeleted Outcome = "Deleted"
 	// OutcomeFailed means that the JobSet failed.
 	OutcomeFailed Outcome = "Failed"
+	// OutcomeStuck means that the JobSet has not failed, and a cause that waiting cannot mend holds it.
+	OutcomeStuck Outcome = "Stuck"
 	// OutcomeTimedOut means that the context's deadline came first.
 	OutcomeTimedOut Outcome = "TimedOut"
 	// OutcomeUnconfirmed means that the Jobs cannot show whether the change took effect.

@@ -8,6 +8,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // Snapshot is a JobSet with the Jobs and pods that carry its name.
@@ -25,6 +27,8 @@ type Snapshot struct {
 	JobsUnknown bool
 	// PodsKnown is set where pods were read, so that none means none.
 	PodsKnown bool
+	// Queue is set where Kueue has a part in the JobSet, and that was read.
+	Queue *kueue.State
 }
 
 func NewSnapshot(js *JobSet, jobs []*batchv1.Job, pods []*corev1.Pod) *Snapshot {
