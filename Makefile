@@ -67,7 +67,7 @@ cross: ## Compile the plugins for macOS and Windows
 	GOOS=darwin GOARCH=arm64 $(CROSS_BUILD)
 	GOOS=windows GOARCH=amd64 $(CROSS_BUILD)
 
-docs: ## Regenerate the command reference
+docs: ## Regenerate docs/causes.md and docs/reference
 	go test ./internal/cmd -run TestReference -update
 
 clean: ## Remove what was built

@@ -145,3 +145,13 @@ func (o Options) wrap(line string, hang int) string {
 	indent := o.Indent + strings.Repeat(" ", hang)
 	return strings.ReplaceAll(wordwrap.WrapString(line, uint(max(o.Width-len(indent), narrowest))), "\n", "\n"+indent)
 }
+
+// Cause words an entry of the catalogue.
+func (o Options) Cause(d diagnosis.Declaration) string {
+	var details []string
+	if d.Final {
+		details = append(details, "final: waiting does not mend it")
+	}
+	body := o.Indented()
+	return o.heading(string(d.ID), d.Verdict, details) + body.row("means", d.Meaning) + body.row("fix", d.Fix)
+}

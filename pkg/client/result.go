@@ -15,9 +15,12 @@ func TypeMeta(kind string) metav1.TypeMeta {
 
 // Ref identifies one object for its whole life. It is the metadata of a result.
 type Ref struct {
-	Name      string    `json:"name"`
-	Namespace string    `json:"namespace,omitempty"`
-	UID       types.UID `json:"uid,omitempty"`
+	// Name is the name of the object.
+	Name string `json:"name"`
+	// Namespace is empty for a cluster-scoped object.
+	Namespace string `json:"namespace,omitempty"`
+	// UID tells the object from an earlier or later one of the same name.
+	UID types.UID `json:"uid,omitempty"`
 }
 
 // RefOf identifies obj.

@@ -30,10 +30,21 @@ func readScript(t *testing.T, name string) string {
 	return string(script)
 }
 
-var (
-	// The scripts of one round run together; the later ones disturb the whole cluster.
-	rounds = [][]string{{"readme", "jobset", "khjob"}, {"pod"}, {"vk"}}
+// rounds lists the scripts. Those of one round run together; the later ones disturb the whole cluster.
+func rounds(t *testing.T) [][]string {
+	all := [][]string{{"readme", "jobset", "khjob"}, {"pod"}, {"vk"}}
+	scripts, err := filepath.Glob("testdata/*.sh")
+	must(t, err)
+	for _, script := range scripts {
+		name := strings.TrimSuffix(filepath.Base(script), ".sh")
+		if name != "prelude" && !slices.Contains(slices.Concat(all...), name) {
+			all = append(all, []string{name})
+		}
+	}
+	return all
+}
 
+var (
 	examplesInHelp = regexp.MustCompile(`(?m)^Examples:\n((?:  .*\n|\n)*)`)
 	exampleLine    = regexp.MustCompile(`(?m)^  ([^#\s].*)$`)
 	readmeLine     = regexp.MustCompile(`(?m)^\$ (.*)$`)
@@ -41,7 +52,7 @@ var (
 
 func TestEveryExampleIsInAScript(t *testing.T) {
 	var scripts string
-	for _, name := range slices.Concat(rounds...) {
+	for _, name := range slices.Concat(rounds(t)...) {
 		scripts += readScript(t, name)
 	}
 	check := func(page string, lines [][]string) {
@@ -75,7 +86,7 @@ func TestExamples(t *testing.T) {
 	must(t, err)
 	defer func() { _ = agent.Close() }()
 
-	for _, round := range rounds {
+	for _, round := range rounds(t) {
 		var scripts sync.WaitGroup
 		for _, name := range round {
 			scripts.Go(func() {

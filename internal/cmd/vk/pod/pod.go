@@ -25,6 +25,6 @@ func NewCommand(app *cli.App) *cobra.Command {
 			kubectl vk pod timeline web-0`,
 	}
 	cmd.AddCommand(newWhyCommand(app), newTimelineCommand(app), newLatencyCommand(app),
-		newWaitCommand(app), newTraceCommand(app), newDumpCommand(app))
+		newWaitCommand(app), newTraceCommand(app), newDumpCommand(app), newCausesCommand(app))
 	return cmd
 }
