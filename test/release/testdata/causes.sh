@@ -1,0 +1,2 @@
+kubectl vk pod causes
+kubectl vk pod causes oom-killed
