@@ -92,41 +92,74 @@ func rootKey(e Entry) objectKey {
 
 // fold returns the incidents, the worst and largest first.
 func fold(entries []Entry) []incident {
+	groups := byOwner(entries)
+	holding := map[objectKey]int{}
+	for i, g := range groups {
+		for _, e := range g {
+			holding[objectKey{e.Kind, e.Namespace, e.Name}] = i
+		}
+	}
+	// A group's root may be in a group that has a root of its own. lead is the last of that chain.
+	lead := func(i int) int {
+		for seen := []int{i}; ; seen = append(seen, i) {
+			next, listed := holding[rootKey(groups[i][0])]
+			if !listed {
+				return i
+			}
+			if start := slices.Index(seen, next); start >= 0 {
+				return slices.Min(seen[start:])
+			}
+			i = next
+		}
+	}
+	victims := map[int][]group{}
+	for i, g := range groups {
+		if first := lead(i); first != i {
+			victims[first] = append(victims[first], g)
+		}
+	}
 	var (
 		incidents []incident
-		roots     []objectKey
-		holding   = map[objectKey]int{} // the incident whose cause an object belongs to
-		victims   = map[objectKey][]group{}
+		unlisted  []objectKey
+		sharing   = map[objectKey][]incident{}
 	)
-	for _, g := range byOwner(entries) {
+	for i, g := range groups {
 		root := rootKey(g[0])
-		if root != (objectKey{}) && root != (objectKey{g[0].Kind, g[0].Namespace, g[0].Name}) {
-			if victims[root] == nil {
-				roots = append(roots, root)
-			}
-			victims[root] = append(victims[root], g)
-			continue
-		}
-		for _, e := range g {
-			holding[objectKey{e.Kind, e.Namespace, e.Name}] = len(incidents)
-		}
-		incidents = append(incidents, incident{cause: g})
-	}
-	for _, root := range roots {
-		groups := victims[root]
-		slices.SortStableFunc(groups, func(a, b group) int { return len(b) - len(a) })
-		i, listed := holding[root]
+		_, listed := holding[root]
+		in := incident{cause: g, victims: largestFirst(victims[i])}
 		switch {
-		case listed:
-			incidents[i].victims = append(incidents[i].victims, groups...)
-		case len(groups) == 1:
-			incidents = append(incidents, incident{cause: groups[0]})
+		case lead(i) != i:
+		case listed || root == objectKey{}:
+			incidents = append(incidents, in)
 		default:
-			incidents = append(incidents, incident{cause: group{rootEntry(groups[0][0])}, victims: groups, inferred: true})
+			if sharing[root] == nil {
+				unlisted = append(unlisted, root)
+			}
+			sharing[root] = append(sharing[root], in)
 		}
+	}
+	for _, root := range unlisted {
+		incidents = append(incidents, merge(sharing[root]))
 	}
 	slices.SortStableFunc(incidents, func(a, b incident) int { return cmp.Or(b.verdict().Compare(a.verdict()), b.size()-a.size()) })
 	return incidents
+}
+
+// merge puts incidents beneath the root that they share, which has no entry of its own.
+func merge(incidents []incident) incident {
+	if len(incidents) == 1 {
+		return incidents[0]
+	}
+	var direct, indirect []group
+	for _, in := range incidents {
+		direct, indirect = append(direct, in.cause), append(indirect, in.victims...)
+	}
+	return incident{cause: group{rootEntry(direct[0][0])}, victims: append(largestFirst(direct), indirect...), inferred: true}
+}
+
+func largestFirst(groups []group) []group {
+	slices.SortStableFunc(groups, func(a, b group) int { return len(b) - len(a) })
+	return groups
 }
 
 func rootEntry(victim Entry) Entry {

@@ -97,6 +97,25 @@ pod/lone: Failing (namespace shop)
 	}
 }
 
+func TestChainsAndCirclesNameEachObjectOnce(t *testing.T) {
+	pod := func(name string) diagnosis.Root { return diagnosis.Root{Kind: "Pod", Namespace: "shop", Name: name} }
+	image := diagnosis.Root{Kind: "Image", Name: "db:9", Cause: "image-not-found"}
+	var got []string
+	for _, in := range fold([]Entry{
+		victimOf(pod("api"), "web", ""), victimOf(pod("db"), "api", ""), victimOf(image, "db", ""),
+		victimOf(pod("y"), "x", ""), victimOf(pod("x"), "y", ""), victimOf(pod("self"), "self", ""),
+	}) {
+		names := in.cause[0].Name + ":"
+		for _, g := range in.victims {
+			names += " " + g[0].Name
+		}
+		got = append(got, names)
+	}
+	if diff := cmp.Diff([]string{"db: web api", "x: y", "self:"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestTextWrapsAtWordsAndCommandsDoNot(t *testing.T) {
 	f := diagnosis.Found(diagnosis.CauseUnknown, "the container exited before it said anything of use").
 		Because(diagnosis.SourceEvent, "Back-off restarting failed container main").
