@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -23,23 +24,28 @@ type etcdPut struct {
 	} `json:"requestPut"`
 }
 
-// storePods writes pods into etcd as the API server would. Through the API,
+type object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// store writes objects into etcd as the API server would. Through the API,
 // 100,000 pods with their statuses would take a quarter of an hour.
-func (b *bench) storePods(ctx context.Context, pods []*corev1.Pod) error {
+func store[T object](ctx context.Context, b *bench, resource string, objects []T) error {
 	const putsPerTransaction = 100
 	etcd, err := rest.HTTPClientFor(b.Config)
 	if err != nil {
 		return err
 	}
 	encoder := scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), corev1.SchemeGroupVersion)
-	for batch := range slices.Chunk(pods, putsPerTransaction) {
+	for batch := range slices.Chunk(objects, putsPerTransaction) {
 		var transaction struct {
 			Success []etcdPut `json:"success"`
 		}
-		for _, pod := range batch {
+		for _, obj := range batch {
 			var put etcdPut
-			put.Put.Key = []byte("/registry/pods/" + pod.Namespace + "/" + pod.Name)
-			if put.Put.Value, err = runtime.Encode(encoder, pod); err != nil {
+			put.Put.Key = []byte("/registry/" + resource + "/" + obj.GetNamespace() + "/" + obj.GetName())
+			if put.Put.Value, err = runtime.Encode(encoder, obj); err != nil {
 				return err
 			}
 			transaction.Success = append(transaction.Success, put)
@@ -53,6 +59,19 @@ func (b *bench) storePods(ctx context.Context, pods []*corev1.Pod) error {
 		}
 	}
 	return nil
+}
+
+// removeEvents deletes those of the seeded pods.
+func (b *bench) removeEvents(ctx context.Context) error {
+	etcd, err := rest.HTTPClientFor(b.Config)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(map[string][]byte{"key": []byte("/registry/events/team-"), "range_end": []byte("/registry/events/team.")})
+	if err != nil {
+		return err
+	}
+	return post(ctx, etcd, b.EtcdURL()+"/v3/kv/deleterange", body)
 }
 
 func post(ctx context.Context, via *http.Client, url string, body []byte) error {
