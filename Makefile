@@ -5,7 +5,8 @@ BIN := $(CURDIR)/bin
 
 # Every target builds as a release does, so that they all share one build cache.
 export CGO_ENABLED := 0
-export GOFLAGS += -trimpath
+# No binary keeps debugging information, so the compiler need not write it.
+export GOFLAGS += -trimpath -gcflags=all=-dwarf=false
 
 # The race detector needs a C compiler.
 RACE ?= $(if $(shell command -v cc),-race)
@@ -13,13 +14,14 @@ GOTEST = $(if $(RACE),CGO_ENABLED=1) go test $(RACE) -vet=off -timeout 25m
 TAGS ?=
 
 .DEFAULT_GOAL := build
-.PHONY: help build install uninstall programs demo sandbox test test-root fuzz bench lint vet cross docs clean
+.PHONY: help build install uninstall programs demo-programs demo sandbox test test-root fuzz bench lint vet cross docs clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the three plugins into bin/
-	go build -ldflags '-s -w -X github.com/kubectl-trio/kubectl-trio/internal/version.Version=$(VERSION)' -o '$(BIN)/' ./cmd/...
+	@echo 'Building the three plugins; the first time, this compiles the Kubernetes libraries and takes minutes.'
+	GOGC=400 go build -ldflags '-s -w -X github.com/kubectl-trio/kubectl-trio/internal/version.Version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
 install: build ## Install the plugins and their completion helpers into PREFIX/bin
 	install -d '$(DESTDIR)$(PREFIX)/bin'
@@ -32,14 +34,19 @@ install: build ## Install the plugins and their completion helpers into PREFIX/b
 uninstall: ## Remove what install installed
 	for plugin in $(PLUGINS); do rm -f '$(DESTDIR)$(PREFIX)/bin'/kubectl-$$plugin '$(DESTDIR)$(PREFIX)/bin'/kubectl_complete-$$plugin; done
 
-demo: build ## Show all three plugins at work on a throw-away control plane
-	@go build -o '$(BIN)/demo' ./hack/demo && exec '$(BIN)/demo'
+demo: demo-programs ## Show all three plugins at work on a throw-away control plane
+	@exec '$(BIN)/demo'
 
-sandbox: build ## Run that control plane, with a mock node, until Ctrl-C; ELASTIC=false turns JobSet's gate off
-	@go build -o '$(BIN)/demo' ./hack/demo && exec '$(BIN)/demo' -stay -elastic=$(or $(ELASTIC),true)
+sandbox: demo-programs ## Run that control plane, with a mock node, until Ctrl-C; ELASTIC=false turns JobSet's gate off
+	@exec '$(BIN)/demo' -stay -elastic=$(or $(ELASTIC),true)
+
+# Kubernetes downloads while the compiler works.
+demo-programs:
+	@hack/tool kubectl >/dev/null & download=$$!; $(MAKE) --no-print-directory build && wait $$download
+	@echo 'Building the demo.' && GOGC=400 go build -o '$(BIN)/demo' ./hack/demo
 
 programs:
-	@hack/tool kubectl etcd jobset kueue nomad >/dev/null
+	@hack/tool kubectl etcd jobset kueue nomad zsh bash-completion >/dev/null
 
 test: programs ## Run the unit and end-to-end tests
 	$(GOTEST) -tags '$(TAGS)' -parallel 6 ./...

@@ -11,12 +11,14 @@ import (
 )
 
 var finders = map[string]func(context.Context) (string, error){
-	"etcd":          programs.Etcd.Path,
-	"golangci-lint": programs.GolangciLint.Path,
-	"goreleaser":    programs.Goreleaser.Path,
-	"jobset":        programs.JobSet.Path,
-	"kueue":         programs.Kueue.Path,
-	"nomad":         programs.Nomad.Path,
+	"bash-completion": programs.BashCompletion.Path,
+	"zsh":             programs.Zsh.Path,
+	"etcd":            programs.Etcd.Path,
+	"golangci-lint":   programs.GolangciLint.Path,
+	"goreleaser":      programs.Goreleaser.Path,
+	"jobset":          programs.JobSet.Path,
+	"kueue":           programs.Kueue.Path,
+	"nomad":           programs.Nomad.Path,
 	"kubectl": func(ctx context.Context) (string, error) {
 		paths, err := programs.Kubernetes().Find(ctx)
 		return paths["kubectl"], err

@@ -81,7 +81,7 @@ func runGo(ctx context.Context, dir string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", args...)
 	// Without cgo, as the plugins are built, so that both share compiled packages.
-	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOGC=400")
 	output, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s in %s: %w\n%s", args[0], dir, err, &stderr)

@@ -20,10 +20,15 @@ func Kubernetes() Package {
 
 // The other programs, at the versions that the project is tested with.
 var (
-	Nomad        = Conda("nomad", "1.6.3")
-	GolangciLint = Conda("golangci-lint", "2.12.2")
-	Goreleaser   = Conda("goreleaser", "2.11.2")
-	Actionlint   = Conda("actionlint", "1.7.12")
+	Nomad          = Conda("nomad", "1.6.3")
+	GolangciLint   = Conda("golangci-lint", "2.12.2")
+	Goreleaser     = Conda("goreleaser", "2.11.2")
+	Actionlint     = Conda("actionlint", "1.7.12")
+	Zsh            = Conda("zsh", "5.9")
+	BashCompletion = Package{
+		Name: "bash-completion", Version: "2.11", Conda: []string{"bash-completion"},
+		Scripts: []string{"share/bash-completion/bash_completion"},
+	}
 
 	// Etcd is 3.6 from its module: with the 3.4 that distributions package,
 	// watches on quiet resources fail with "Too large resource version".

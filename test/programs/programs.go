@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
@@ -30,6 +32,8 @@ type Package struct {
 	Name, Version string
 	// Programs are its executables. The first must answer --version.
 	Programs []string
+	// Scripts stand in for Programs in a package that has none. They are relative to its prefix.
+	Scripts []string
 	// Conda lists the conda-forge packages that hold them.
 	Conda []string
 	// ReleaseURL, if set, is the directory of the official binaries, each with a .sha256 beside it.
@@ -74,7 +78,7 @@ func (p Package) Find(ctx context.Context) (Paths, error) {
 			}
 		}
 		return fmt.Errorf("%s %s is not installed, and installing it failed:\n%w\nInstall micromamba and try again, or put %s (version %s) on PATH or in a directory named by %s",
-			p.Name, p.Version, errors.Join(failures...), strings.Join(p.Programs, ", "), p.Version, BinDirEnv)
+			p.Name, p.Version, errors.Join(failures...), strings.Join(slices.Concat(p.Programs, p.Scripts), ", "), p.Version, BinDirEnv)
 	})
 	if err != nil {
 		return nil, err
@@ -85,10 +89,10 @@ func (p Package) Find(ctx context.Context) (Paths, error) {
 	return nil, fmt.Errorf("%s is damaged; remove it and try again", prefix)
 }
 
-// Path is Find for the package's first program.
+// Path is Find for the package's first program or script.
 func (p Package) Path(ctx context.Context) (string, error) {
 	paths, err := p.Find(ctx)
-	return paths[p.Programs[0]], err
+	return paths[slices.Concat(p.Programs, p.Scripts)[0]], err
 }
 
 func (p Package) in(dir string) Paths {
@@ -96,7 +100,15 @@ func (p Package) in(dir string) Paths {
 	if err != nil {
 		return nil
 	}
-	return p.locate(func(name string) string { return filepath.Join(dir, name) })
+	paths := p.locate(func(name string) string { return filepath.Join(dir, name) })
+	for _, script := range p.Scripts {
+		path := filepath.Join(dir, "..", script)
+		if _, err := os.Stat(path); err != nil {
+			return nil
+		}
+		paths[script] = path
+	}
+	return paths
 }
 
 func (p Package) locate(candidate func(name string) string) Paths {
@@ -113,6 +125,9 @@ func (p Package) locate(candidate func(name string) string) Paths {
 
 // onPath accepts any patch release of the wanted version.
 func (p Package) onPath(ctx context.Context) Paths {
+	if len(p.Programs) == 0 {
+		return p.in("/usr/bin")
+	}
 	paths := p.locate(func(name string) string { return name })
 	if paths == nil {
 		return nil
@@ -153,8 +168,10 @@ func cached(name string, fill func(dir string) error) (string, error) {
 		return "", err
 	}
 	fmt.Fprintf(os.Stderr, "installing %s into %s (first use only)\n", name, root)
+	began := time.Now()
 	if err := fill(dir); err != nil {
 		return "", err
 	}
+	fmt.Fprintf(os.Stderr, "installed %s in %s\n", name, time.Since(began).Round(time.Second))
 	return dir, os.WriteFile(complete, nil, 0o644)
 }

@@ -74,6 +74,19 @@ func TestConfiguration(t *testing.T) {
 	}
 }
 
+func TestGoInstall(t *testing.T) {
+	bin := t.TempDir()
+	sh := checkout(t, "GOBIN="+bin)
+	// go install PATH@VERSION refuses a module that has either directive.
+	if module := sh.run("go", "mod", "edit", "-print"); regexp.MustCompile(`(?m)^(replace|exclude)\b`).MatchString(module) {
+		t.Error("go.mod has a replace or exclude directive")
+	}
+	sh.run("go", "install", "-ldflags=-s -w", "./cmd/...")
+	for _, plugin := range plugins {
+		sh.expect(`^kubectl-`+plugin+` v\d+\.\d+\.\d+`, filepath.Join(bin, "kubectl-"+plugin), "version")
+	}
+}
+
 // TestSnapshot takes goreleaser's archives for this platform through krew's validator and krew itself.
 func TestSnapshot(t *testing.T) {
 	dist, tools, krewRoot := filepath.Join(t.TempDir(), "release"), t.TempDir(), t.TempDir()
