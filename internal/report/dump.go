@@ -7,7 +7,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
 
 // dumpLimit bounds a dump that follows a command's own deadline.
@@ -15,14 +15,14 @@ const dumpLimit = time.Minute
 
 // Dump is --dump: it writes the evidence if opts.Dir is set, even after ctx has ended, and says so
 // on stderr. A failure is a warning, so that the command keeps the exit code of its outcome.
-func Dump(ctx context.Context, app *cli.App, opts lifecycle.DumpOptions) {
+func Dump(ctx context.Context, app *cli.App, opts record.DumpOptions) {
 	c, err := app.Client()
 	if opts.Dir == "" || err != nil {
 		return
 	}
 	ctx, cancel := grace.Period(ctx, dumpLimit)
 	defer cancel()
-	result, err := lifecycle.Dump(ctx, c, opts)
+	result, err := record.Dump(ctx, c, opts)
 	if err != nil {
 		app.Warnf("%v", err)
 		return
@@ -32,7 +32,7 @@ func Dump(ctx context.Context, app *cli.App, opts lifecycle.DumpOptions) {
 }
 
 // DumpGaps warns of what a dump lacks.
-func DumpGaps(app *cli.App, result *lifecycle.DumpResult) {
+func DumpGaps(app *cli.App, result *record.DumpResult) {
 	const shown = 5
 	for i, what := range result.Missing {
 		if i == shown {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 )
 
 func podWith(name, owner string, f diagnosis.Finding) lifecycle.PodDiagnosis {
@@ -18,9 +19,9 @@ func podWith(name, owner string, f diagnosis.Finding) lifecycle.PodDiagnosis {
 }
 
 func TestPodsFoldsByOwnerAndCause(t *testing.T) {
-	pods := []lifecycle.PodDiagnosis{podWith("a", "Deployment/web", diagnosis.Finding{Cause: lifecycle.CauseImagePulling, Summary: "pulling"})}
+	pods := []lifecycle.PodDiagnosis{podWith("a", "Deployment/web", diagnosis.Finding{Cause: containers.CauseImagePulling, Summary: "pulling"})}
 	for i := range 500 {
-		pods = append(pods, podWith(fmt.Sprint("web-", i), "Deployment/web", diagnosis.Finding{Cause: lifecycle.CauseContainerCrash, Summary: "exited"}))
+		pods = append(pods, podWith(fmt.Sprint("web-", i), "Deployment/web", diagnosis.Finding{Cause: containers.CauseContainerCrash, Summary: "exited"}))
 	}
 	pods[8].Findings[0].Evidence = []diagnosis.Evidence{{Source: diagnosis.SourceLog, Text: "boom"}}
 	pods[8].Findings[0].Next = []diagnosis.Command{diagnosis.Kubectl("", "logs", "web-7")}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	podrecord "github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
 
 // Diagnose deepens the findings of a run that has not passed with its pod's events, node and
@@ -26,7 +27,7 @@ func (k *Cluster) Diagnose(ctx context.Context, run *CheckRun) {
 	}
 	switch {
 	case podMayExplain(run):
-		diagnoses, err := lifecycle.Explain(ctx, k.client, []*corev1.Pod{pod}, lifecycle.CollectOptions{Logs: run.captured})
+		diagnoses, err := collect.Explain(ctx, k.client, []*corev1.Pod{pod}, collect.Options{Logs: run.captured})
 		if err != nil {
 			run.Missing.Note("the pod's diagnosis", err)
 			break
@@ -101,10 +102,10 @@ func (k *Cluster) keepObjects(ctx context.Context, run *CheckRun) {
 	}
 }
 
-// Evidence is what lifecycle.Dump needs to write diagnosed runs to dir. It includes the
+// Evidence is what record.Dump needs to write diagnosed runs to dir. It includes the
 // pods and logs that Wait saw before they were evicted or removed.
-func Evidence(dir string, runs []*CheckRun) lifecycle.DumpOptions {
-	opts := lifecycle.DumpOptions{Dir: dir}
+func Evidence(dir string, runs []*CheckRun) podrecord.DumpOptions {
+	opts := podrecord.DumpOptions{Dir: dir}
 	for _, run := range runs {
 		if run.Verdict == Passed {
 			continue

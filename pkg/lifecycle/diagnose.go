@@ -5,77 +5,128 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
-// A rule returns the root causes that it recognises, or nothing to let the next rule try.
-type rule func(*subject) []diagnosis.Finding
+// PodDiagnosis says how a pod is and why.
+type PodDiagnosis struct {
+	metav1.TypeMeta `json:",inline"`
+	// Metadata identifies the pod.
+	Metadata client.Ref `json:"metadata"`
+	// Verdict is Healthy, Failing, Waiting or Unknown.
+	Verdict diagnosis.Verdict `json:"verdict"`
+	// Phase is the pod's phase.
+	Phase string `json:"phase,omitempty"`
+	// Node is the node that the pod is bound to.
+	Node string `json:"node,omitempty"`
+	// Owner is the workload that made the pod, such as "Deployment/web".
+	Owner string `json:"owner,omitempty"`
+	// Findings holds root causes only, and is never empty.
+	Findings []diagnosis.Finding `json:"findings"`
+	// Missing lists evidence that could not be read, such as "events: forbidden".
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
+}
 
-// The order matters: an earlier rule's cause produces the symptoms that later rules look for.
-// An evicted pod's container, for one, has exit code 137.
-var rules = []rule{
-	deletion,
-	preemption,
-	providerFailure,
-	rejection,
-	stoppedByNode,
-	succeeded,
-	nodeHealth,
-	scheduling,
-	staticPredecessor,
-	setup,
-	containers,
-	partlyCompleted,
-	readinessGates,
-	resize,
-	healthy,
-	notStarted,
+// Permanent returns the first finding that waiting will not mend, if there is one.
+func (d PodDiagnosis) Permanent() (diagnosis.Finding, bool) {
+	return diagnosis.FirstPermanent(d.Findings)
 }
 
 // Diagnose names the root causes of a pod's state at the time now. The current status decides and
 // the rest of the evidence explains. With a nil snapshot it reads the pod alone.
-func Diagnose(pod *corev1.Pod, evidence *Snapshot, now time.Time) PodDiagnosis {
-	return newSubject(pod, evidence, now).diagnose()
+func Diagnose(pod *corev1.Pod, s *Snapshot, now time.Time) PodDiagnosis {
+	r := s.Reader(now)
+	report, _ := r.ExplainPod(pod)
+	return podDiagnosis(report, r.Store)
 }
 
-func (p *subject) diagnose() PodDiagnosis {
-	d := PodDiagnosis{
-		TypeMeta: client.TypeMeta("PodDiagnosis"),
-		Metadata: client.RefOf(p.Pod),
-		Phase:    string(p.Status.Phase),
-		Node:     p.Spec.NodeName,
-		Owner:    ownerOf(p.Pod, p.snapshot),
-		Findings: p.findings(),
+// DiagnoseAll diagnoses pods as of the snapshot's time, in the order given.
+func DiagnoseAll(pods []*corev1.Pod, s *Snapshot) []PodDiagnosis {
+	out := make([]PodDiagnosis, len(pods))
+	for i, pod := range pods {
+		out[i] = Diagnose(pod, s, s.Time)
 	}
-	for i, f := range d.Findings {
-		if f.Cause == CauseNoScheduler && p.now.Sub(p.CreationTimestamp.Time) < pickupAllowance/6 {
-			f.Verdict = diagnosis.Waiting // too early to blame anyone
-		}
+	return out
+}
+
+func podDiagnosis(report evidence.PodReport, s *evidence.Store) PodDiagnosis {
+	pod := report.Pod
+	missing := s.Missing
+	missing.Add(report.Missing...)
+	return PodDiagnosis{
+		TypeMeta: client.TypeMeta("PodDiagnosis"), Metadata: client.RefOf(pod), Verdict: report.Verdict(),
+		Phase: string(pod.Status.Phase), Node: pod.Spec.NodeName, Owner: s.OwnerName(pod),
+		Findings: report.Findings, Missing: slices.Clone(missing),
+	}
+}
+
+// allRules applies the tables in rules.go.
+type allRules struct{}
+
+func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
+	findings := rootCauses(p)
+	for i, f := range findings {
 		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
 			// Whatever the cause, and even if it is unknown, the pod has failed and stays so.
 			f = f.As(diagnosis.Failing).Final()
 		}
-		if !p.gone.IsZero() {
-			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", p.gone.UTC().Format(time.RFC3339))
+		if f.Verdict != diagnosis.Healthy {
+			for _, refine := range podRefinements {
+				f = refine(p, f)
+			}
+		}
+		if !p.Gone.IsZero() {
+			gone := p.Gone.UTC().Format(time.RFC3339)
+			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", gone)
 			f.Next = nil
 		}
-		d.Verdict, d.Findings[i] = d.Verdict.Worse(f.Verdict), f
+		if f.Verdict != diagnosis.Healthy {
+			f = masked(f, secrets.Of(&p.Spec))
+		}
+		findings[i] = f
 	}
-	d.Missing = append(slices.Clone(p.snapshot.Missing), p.missing...)
-	return d
+	return findings
 }
 
-func (p *subject) findings() []diagnosis.Finding {
-	if p.Status.Phase == "" && p.UID == "" {
-		return diagnosis.Found(diagnosis.CauseUnknown, "the pod has no status: this is a manifest, not a pod read from a cluster").
-			Try(p.kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+// masked hides the secret values of the pod's own spec, which messages may quote.
+func masked(f diagnosis.Finding, masker secrets.Masker) diagnosis.Finding {
+	f.Summary, f.Evidence = masker.Mask(f.Summary), slices.Clone(f.Evidence)
+	for i := range f.Evidence {
+		f.Evidence[i].Text = masker.Mask(f.Evidence[i].Text)
 	}
-	for _, rule := range rules {
+	return f
+}
+
+func rootCauses(p *evidence.Subject) []diagnosis.Finding {
+	if p.Status.Phase == "" && p.UID == "" {
+		const summary = "the pod has no status: this is a manifest, not a pod read from a cluster"
+		return diagnosis.Found(diagnosis.CauseUnknown, summary).Try(p.Kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+	}
+	for _, rule := range podRules {
 		if found := rule(p); len(found) > 0 {
 			return found
 		}
 	}
-	return unexplained(p).Alone()
+	return ending.Unexplained(p).Alone()
+}
+
+func (allRules) Object(r *evidence.Reader, obj evidence.Object) evidence.Report {
+	if rule, ok := objectRules[evidence.KindOf(obj)]; ok {
+		return rule(r, obj)
+	}
+	return workload.ExplainAny(r, obj)
+}
+
+func (allRules) Refusal(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {
+	for _, refine := range refusalRefinements {
+		f = refine(r, message, f)
+	}
+	return f
 }

@@ -1,7 +1,7 @@
-// Package lifecycle explains pods: why one is not well, and where its time went.
+// Package lifecycle explains pods and the objects that stand for them: why one is not well, and
+// where its time went.
 //
-// The decisions are pure functions of a [Snapshot] and a clock: [Diagnose], [DiagnoseWorkload],
-// [BuildTimeline] and [MeasureLatency]. A snapshot comes from a cluster ([Collect], [Survey]) or
-// from files ([Load]). [Explain] collects and diagnoses in one call. [Wait], [Recorder] and [Dump]
-// follow pods over time and keep the evidence.
+// [Diagnose], [DiagnoseWorkload], [BuildTimeline] and [MeasureLatency] are pure functions of a
+// [Snapshot] and a clock. Package collect gets a snapshot from a cluster, and package files from
+// files. Packages wait and record follow objects over time.
 package lifecycle

@@ -1,6 +1,26 @@
-package lifecycle
+package lifecycle_test
 
-import "fmt"
+import (
+	"fmt"
+	"testing"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
+)
+
+func FuzzSchedulingRules(f *testing.F) {
+	f.Add(noReservation, "0/2 reservations are available: 2 Reservation(s) Insufficient cpu.", `{"name":"r1"}`)
+	f.Add("0/3 nodes are available: 1 node(s) had untolerated taint {a: b}, 2 Insufficient cpu"+preemptionTail, "", "")
+	f.Fuzz(func(t *testing.T, message, event, affinity string) {
+		s := scene.New(t).WantingReservation(affinity, message).AddYAML(reservationYAML("r1", anyOwner, "phase: Available"))
+		if event != "" {
+			s.Event(2, "FailedScheduling-Reservation", event)
+		}
+		if d := s.Diagnose(); d.Verdict != diagnosis.Failing || d.Findings[0].Summary == "" {
+			t.Fatalf("got %+v", d)
+		}
+	})
+}
 
 const noReservation = "0/1 nodes are available: 1 node(s) no reservations match reservation affinity."
 
@@ -11,15 +31,9 @@ metadata: {name: %s, labels: {pool: a}, creationTimestamp: "2026-03-01T11:00:00Z
 
 const anyOwner = "owners: [{object: {namespace: shop}}]"
 
-func (s *scene) wantingReservation(affinity, message string) *scene {
-	s.pod.Annotations = map[string]string{reservationAffinityAnnotation: affinity}
-	s.main().Resources.Requests = cpus("2")
-	return s.unscheduled(message)
-}
-
 func reservationCase(name, fact, spec, status string) podCase {
-	return podCase{"reservation " + name, "reservation-unavailable", fact, func(s *scene) {
-		s.wantingReservation(`{"name":"r1"}`, noReservation).addYAML(reservationYAML("r1", spec, status))
+	return podCase{"reservation " + name, "reservation-unavailable", fact, func(s *scene.Scene) {
+		s.WantingReservation(`{"name":"r1"}`, noReservation).AddYAML(reservationYAML("r1", spec, status))
 	}}
 }
 
@@ -33,22 +47,33 @@ var reservationCases = []podCase{
 	reservationCase("too small", "r1 is too small: it holds 1 cpu and the pod needs 2", anyOwner, "phase: Available, allocatable: {cpu: 1}"),
 	reservationCase("for others", "owners do not include", "owners: [{object: {namespace: shop}, labelSelector: {matchLabels: {app: db}}}]", "phase: Available"),
 	reservationCase("tainted", "taint a=b:NoSchedule", anyOwner+", taints: [{key: a, value: b, effect: NoSchedule}]", "phase: Available"),
-	{"reservations by selector", "reservation-unavailable", "r2 does not match the pod's reservation affinity", func(s *scene) {
-		s.wantingReservation(`{"reservationSelector":{"pool":"b"}}`, noReservation).
-			addYAML(reservationYAML("r1", anyOwner, "phase: Available")).addYAML(reservationYAML("r2", anyOwner, "phase: Available"))
+	{"reservations by selector", "reservation-unavailable", "r2 does not match the pod's reservation affinity", func(s *scene.Scene) {
+		s.WantingReservation(`{"reservationSelector":{"pool":"b"}}`, noReservation).
+			AddYAML(reservationYAML("r1", anyOwner, "phase: Available")).AddYAML(reservationYAML("r2", anyOwner, "phase: Available"))
 	}},
-	{"only the event", "reservation-unavailable", "2 Reservation(s) Insufficient cpu", func(s *scene) {
-		s.wantingReservation("", "0/3 nodes are available: 3 Insufficient cpu.").
-			event(2, "FailedScheduling-Reservation", "0/2 reservations are available: 2 Reservation(s) Insufficient cpu.")
+	{"only the event", "reservation-unavailable", "2 Reservation(s) Insufficient cpu", func(s *scene.Scene) {
+		s.WantingReservation("", "0/3 nodes are available: 3 Insufficient cpu.").
+			Event(2, "FailedScheduling-Reservation", "0/2 reservations are available: 2 Reservation(s) Insufficient cpu.")
 	}},
-	{"the figures of a named reservation", "reservation-unavailable", "requested: 2000, used: 0, capacity: 1000", func(s *scene) {
-		s.wantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Reservation(s) exactly matches the requested reservation name, "+
+	{"the figures of a named reservation", "reservation-unavailable", "requested: 2000, used: 0, capacity: 1000", func(s *scene.Scene) {
+		s.WantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Reservation(s) exactly matches the requested reservation name, "+
 			"1 Reservation(s) Insufficient cpu, requested: 2000, used: 0, capacity: 1000, 1 Reservation(s) matched owner total.")
 	}},
-	{"the annotation means nothing without Koordinator", "unschedulable-resources", "2 cpu", func(s *scene) {
-		s.wantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Insufficient cpu.")
+	{"the annotation means nothing without Koordinator", "unschedulable-resources", "2 cpu", func(s *scene.Scene) {
+		s.WantingReservation(`{"name":"r1"}`, "0/1 nodes are available: 1 Insufficient cpu.")
 	}},
-	{"a pod that needs no reservation", "unschedulable-resources", "Insufficient memory", func(s *scene) {
-		s.unscheduled("0/1 nodes are available: 1 Insufficient memory, 1 Reservation(s) is unschedulable, 1 Reservation(s) matched owner total.")
+	{"a pod that needs no reservation", "unschedulable-resources", "Insufficient memory", func(s *scene.Scene) {
+		s.Unscheduled("0/1 nodes are available: 1 Insufficient memory, 1 Reservation(s) is unschedulable, 1 Reservation(s) matched owner total.")
 	}},
+}
+
+func BenchmarkUnschedulableAmong5000Nodes(b *testing.B) {
+	s := scene.New(b).Unscheduled("0/5001 nodes are available: 1 Insufficient cpu, 5000 node(s) had untolerated taint(s).")
+	for i := range 5000 {
+		s.AddNode(fmt.Sprint("node-", i), "64", scene.Taint("gpu", "yes"))
+	}
+	s.Main().Resources.Requests = scene.Cpus("8")
+	for b.Loop() {
+		s.Diagnose()
+	}
 }

@@ -1,98 +1,73 @@
-package lifecycle
+package lifecycle_test
 
 import (
-	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
 )
-
-func workloadYAML(kind WorkloadKind, spec, status string) string {
-	group := "apps"
-	if kind == Job {
-		group = "batch"
-	}
-	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: w, namespace: shop, uid: uid-w}, spec: {%s}, status: {%s}}", group, kind, spec, status)
-}
-
-// ownedBy makes the scene's pod one of workload "w", under another name.
-func (s *scene) ownedBy(kind WorkloadKind, name string) *scene {
-	ref := metav1.OwnerReference{Kind: string(kind), Name: "w", UID: "uid-w", Controller: new(true)}
-	if kind == Deployment {
-		ref.Kind, ref.Name, ref.UID = "ReplicaSet", "w-abc", "uid-rs"
-		s.pod.Labels = map[string]string{"pod-template-hash": "abc"}
-	}
-	s.pod.OwnerReferences = []metav1.OwnerReference{ref}
-	return s.named(name)
-}
-
-func (s *scene) named(name string) *scene {
-	s.pod.Name, s.pod.UID = name, types.UID("uid-"+name)
-	return s
-}
-
-const jobFailed = "failed: 1, conditions: [{type: Failed, status: 'True', reason: BackoffLimitExceeded, message: too many}]"
 
 var workloadCases = []struct {
 	name, causes, fact string
-	kind               WorkloadKind
+	kind               schema.GroupKind
 	object             string
-	build              func(*scene)
+	build              func(*scene.Scene)
 }{
-	{"quota", "quota-exceeded", "limited: pods=1", Deployment, workloadYAML(Deployment, "", `conditions: [{type: ReplicaFailure, status: "True",
+	{"quota", "quota-exceeded", "limited: pods=1", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "", `conditions: [{type: ReplicaFailure, status: "True",
 reason: FailedCreate, message: 'pods "w-1" is forbidden: exceeded quota: q, limited: pods=1'}]`), nil},
-	{"admission", "pod-create-rejected", "PodSecurity", StatefulSet, workloadYAML(StatefulSet, "", ""), func(s *scene) {
-		s.eventAbout(corev1.ObjectReference{Kind: "StatefulSet", Namespace: "shop", Name: "w"}, 5, 1, "FailedCreate", `pods "w-0" is forbidden: violates PodSecurity`)
+	{"admission", "pod-create-rejected", "PodSecurity", evidence.StatefulSetKind, scene.WorkloadYAML(evidence.StatefulSetKind, "", ""), func(s *scene.Scene) {
+		s.EventAbout(corev1.ObjectReference{Kind: "StatefulSet", Namespace: "shop", Name: "w"}, 5, 1, "FailedCreate", `pods "w-0" is forbidden: violates PodSecurity`)
 	}},
-	{"a refusal that has passed", "healthy", "1 of 1", StatefulSet, workloadYAML(StatefulSet, "", "readyReplicas: 1"), func(s *scene) {
-		s.eventAbout(corev1.ObjectReference{Kind: "StatefulSet", Namespace: "shop", Name: "w"}, 5, 1, "FailedCreate", "exceeded quota")
+	{"a refusal that has passed", "healthy", "1 of 1", evidence.StatefulSetKind, scene.WorkloadYAML(evidence.StatefulSetKind, "", "readyReplicas: 1"), func(s *scene.Scene) {
+		s.EventAbout(corev1.ObjectReference{Kind: "StatefulSet", Namespace: "shop", Name: "w"}, 5, 1, "FailedCreate", "exceeded quota")
 	}},
-	{"an evicted leftover", "healthy", "1 of 1", Deployment, workloadYAML(Deployment, "", "readyReplicas: 1"), func(s *scene) {
-		s.add(s.ownedBy(Deployment, "a").ready(2).pod, newScene(s.t).ownedBy(Deployment, "b").failed("Evicted", "low on memory").pod)
+	{"an evicted leftover", "healthy", "1 of 1", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "", "readyReplicas: 1"), func(s *scene.Scene) {
+		s.Add(s.OwnedBy(evidence.DeploymentKind, "a").Ready(2).Pod, scene.New(s.T).OwnedBy(evidence.DeploymentKind, "b").Failed("Evicted", "low on memory").Pod)
 	}},
-	{"pods that fail alike are one finding", "container-crash", "code 1", Deployment, workloadYAML(Deployment, "replicas: 2", ""), func(s *scene) {
-		s.add(s.ownedBy(Deployment, "a").looping("Error", 1).pod, newScene(s.t).ownedBy(Deployment, "b").looping("Error", 1).pod)
+	{"pods that fail alike are one finding", "container-crash", "code 1", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 2", ""), func(s *scene.Scene) {
+		s.Add(s.OwnedBy(evidence.DeploymentKind, "a").Looping("Error", 1).Pod, scene.New(s.T).OwnedBy(evidence.DeploymentKind, "b").Looping("Error", 1).Pod)
 	}},
-	{"a namesake's pod", "pods-pending", "0 of 1", StatefulSet, workloadYAML(StatefulSet, "", ""), func(s *scene) {
-		s.ownedBy(StatefulSet, "a").looping("Error", 1).pod.OwnerReferences[0].UID = "earlier"
-		s.add(s.pod)
+	{"a namesake's pod", "pods-pending", "0 of 1", evidence.StatefulSetKind, scene.WorkloadYAML(evidence.StatefulSetKind, "", ""), func(s *scene.Scene) {
+		s.OwnedBy(evidence.StatefulSetKind, "a").Looping("Error", 1).Pod.OwnerReferences[0].UID = "earlier"
+		s.Add(s.Pod)
 	}},
-	{"a rollout that is being undone", "pods-pending", "1 not yet updated", StatefulSet,
-		workloadYAML(StatefulSet, "replicas: 2", "replicas: 2, readyReplicas: 2, updatedReplicas: 1, currentRevision: a, updateRevision: a"), nil},
-	{"stalled", "rollout-stalled", "0 of 1", Deployment, workloadYAML(Deployment, "", "conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]"), nil},
-	{"paused", "workload-suspended", "paused", Deployment, workloadYAML(Deployment, "paused: true", "replicas: 1, readyReplicas: 1"), nil},
-	{"no nodes", "no-pods-wanted", "no node matches", DaemonSet, workloadYAML(DaemonSet, "", ""), nil},
-	{"suspended", "workload-suspended", "suspended", Job, workloadYAML(Job, "suspend: true", ""), nil},
-	{"a Job fails by its pod", "oom-killed", "memory", Job, workloadYAML(Job, "", jobFailed), func(s *scene) {
-		s.add(s.ownedBy(Job, "a").failed("", "").ended("main", run("OOMKilled", 137, 2, 5)).pod)
+	{"a rollout that is being undone", "pods-pending", "1 not yet updated", evidence.StatefulSetKind,
+		scene.WorkloadYAML(evidence.StatefulSetKind, "replicas: 2", "replicas: 2, readyReplicas: 2, updatedReplicas: 1, currentRevision: a, updateRevision: a"), nil},
+	{"stalled", "rollout-stalled", "0 of 1", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "", "conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]"), nil},
+	{"paused", "workload-suspended", "paused", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "paused: true", "replicas: 1, readyReplicas: 1"), nil},
+	{"no nodes", "no-pods-wanted", "no node matches", evidence.DaemonSetKind, scene.WorkloadYAML(evidence.DaemonSetKind, "", ""), nil},
+	{"suspended", "workload-suspended", "suspended", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "suspend: true", ""), nil},
+	{"a Job fails by its pod", "oom-killed", "memory", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "", scene.JobFailed), func(s *scene.Scene) {
+		s.Add(s.OwnedBy(evidence.JobKind, "a").Failed("", "").Ended("main", scene.Run("OOMKilled", 137, 2, 5)).Pod)
 	}},
-	{"a Job whose pods are gone", "job-failed", "too many", Job, workloadYAML(Job, "", jobFailed), nil},
-	{"a Job that succeeded on its second try", "succeeded", "1 pod", Job, workloadYAML(Job, "", "succeeded: 1, conditions: [{type: Complete, status: 'True'}]"),
-		func(s *scene) { s.add(s.ownedBy(Job, "a").failed("", "").pod) }},
-	{"reservation in use", "healthy", "1 of 4 cpu", Reservation, reservationYAML("w", "", "phase: Available, allocatable: {cpu: 4}, allocated: {cpu: 1}"), nil},
-	{"reservation expired", "reservation-expired", "spec.expires", Reservation, reservationYAML("w", "expires: '2026-03-01T11:30:00Z'", "phase: Failed"), nil},
-	{"reservation too large", "unschedulable-resources", "64 cpu (the largest has 4", Reservation,
-		reservationYAML("w", "template: {spec: {containers: [{name: c, resources: {requests: {cpu: 64}}}]}}", "phase: Pending"), func(s *scene) {
-			s.eventAbout(corev1.ObjectReference{Kind: "Reservation", Name: "w"}, 5, 1, "FailedScheduling", "0/1 nodes are available: 1 Insufficient cpu.")
+	{"a Job whose pods are gone", "job-failed", "too many", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "", scene.JobFailed), nil},
+	{"a Job that succeeded on its second try", "succeeded", "1 pod", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "", "succeeded: 1, conditions: [{type: Complete, status: 'True'}]"),
+		func(s *scene.Scene) { s.Add(s.OwnedBy(evidence.JobKind, "a").Failed("", "").Pod) }},
+	{"reservation in use", "healthy", "1 of 4 cpu", evidence.ReservationKind, reservationYAML("w", "", "phase: Available, allocatable: {cpu: 4}, allocated: {cpu: 1}"), nil},
+	{"reservation expired", "reservation-expired", "spec.expires", evidence.ReservationKind, reservationYAML("w", "expires: '2026-03-01T11:30:00Z'", "phase: Failed"), nil},
+	{"reservation too large", "unschedulable-resources", "64 cpu (the largest has 4", evidence.ReservationKind,
+		reservationYAML("w", "template: {spec: {containers: [{name: c, resources: {requests: {cpu: 64}}}]}}", "phase: Pending"), func(s *scene.Scene) {
+			s.EventAbout(corev1.ObjectReference{Kind: "Reservation", Name: "w"}, 5, 1, "FailedScheduling", "0/1 nodes are available: 1 Insufficient cpu.")
 		}},
 }
 
 func TestDiagnoseWorkload(t *testing.T) {
 	for _, c := range workloadCases {
 		t.Run(c.name, func(t *testing.T) {
-			s := newScene(t).addYAML(c.object)
+			s := scene.New(t).AddYAML(c.object)
 			if c.build != nil {
 				c.build(s)
 			}
-			d, err := DiagnoseWorkload(Workload{c.kind, "shop", "w"}, &s.evidence, at(s.now))
+			d, err := lifecycle.DiagnoseWorkload(evidence.Key{Kind: c.kind, Namespace: "shop", Name: "w"}, &s.Snapshot, scene.At(s.Now))
 			if err != nil {
 				t.Fatal(err)
 			}
-			expectFindings(t, d.Findings, c.causes, c.fact)
+			scene.ExpectFindings(t, d.Findings, c.causes, c.fact)
 			if want := diagnosis.Cause(c.causes).Verdict(); d.Verdict != want {
 				t.Errorf("the verdict is %s, want %s", d.Verdict, want)
 			}

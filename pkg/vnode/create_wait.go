@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 )
 
 // explainTimeout bounds the collection of evidence, which may begin after the deadline.
@@ -120,7 +121,7 @@ func (r rollout) explain(ctx context.Context, c *client.Client, server client.Re
 		return []diagnosis.Finding{{Cause: diagnosis.CauseNodeNotReady, Summary: "node " + r.behind.Name + " is not ready: " + cmp.Or(ready.Message, ready.Reason), Next: logs}}
 	}
 	d := lifecycle.Diagnose(r.pod, nil, time.Now())
-	if explained, err := lifecycle.Explain(ctx, c, []*corev1.Pod{r.pod}, lifecycle.CollectOptions{}); err == nil {
+	if explained, err := collect.Explain(ctx, c, []*corev1.Pod{r.pod}, collect.Options{}); err == nil {
 		d = explained[0]
 	}
 	if d.Verdict == diagnosis.Healthy {

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 )
 
 // The causes that Doctor finds, besides those that package lifecycle gives a node's pods.
@@ -125,7 +126,7 @@ func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observe
 	if len(troubled) == 0 {
 		return nil
 	}
-	explained, err := lifecycle.Explain(ctx, c, troubled, lifecycle.CollectOptions{SkipLogs: true})
+	explained, err := collect.Explain(ctx, c, troubled, collect.Options{SkipLogs: true})
 	f.diagnoses = map[types.UID]lifecycle.PodDiagnosis{}
 	for _, d := range explained {
 		f.diagnoses[d.Metadata.UID] = d

@@ -13,7 +13,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
 )
 
 func (e *exam) checkHeartbeat() {
@@ -74,8 +76,8 @@ func (e *exam) checkState() {
 
 // nodeCauses are the troubles of a pod that are its node's doing.
 var nodeCauses = []diagnosis.Cause{
-	lifecycle.CauseProviderFailed, lifecycle.CauseProviderLostPod, lifecycle.CauseProviderUnsupportedField,
-	lifecycle.CauseBackendRefused, lifecycle.CauseBackendFault, lifecycle.CauseNotStartedByNode, lifecycle.CauseTerminatingStuckOnNode,
+	setup.CauseProviderFailed, setup.CauseProviderLostPod, setup.CauseProviderUnsupportedField,
+	containers.CauseBackendRefused, containers.CauseBackendFault, ending.CauseNotStartedByNode, ending.CauseTerminatingStuckOnNode,
 }
 
 // checkHosted explains the pods that are bound to the node and do not run.
@@ -87,7 +89,7 @@ func (e *exam) checkHosted() {
 		switch {
 		// A stray DaemonSet's pod has been accounted for.
 		case !troubled || d.Verdict != diagnosis.Failing || e.strays(pod):
-		case first(pod).Cause == lifecycle.CauseProviderRefused || (pod.Status.Phase == corev1.PodPending && len(e.node.refusedFields(&pod.Spec)) > 0):
+		case first(pod).Cause == setup.CauseProviderRefused || (pod.Status.Phase == corev1.PodPending && len(e.node.refusedFields(&pod.Spec)) > 0):
 			byCause[CauseProviderCannotRun] = append(byCause[CauseProviderCannotRun], pod)
 		case slices.Contains(nodeCauses, first(pod).Cause):
 			byCause[first(pod).Cause] = append(byCause[first(pod).Cause], pod)

@@ -15,7 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -132,7 +132,7 @@ func (c *createCommand) view() cli.View[vnode.NodeDeployment] {
 func (c *createCommand) dumpServer(ctx context.Context, conn *client.Client, server client.Ref) {
 	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
-	opts, query := lifecycle.DumpOptions{Dir: c.dump}, vnode.ServerQuery(server.Namespace, server.Name)
+	opts, query := record.DumpOptions{Dir: c.dump}, vnode.ServerQuery(server.Namespace, server.Name)
 	deployments, err := client.List(read, conn, client.Deployments, query)
 	for _, deployment := range deployments {
 		opts.Objects = append(opts.Objects, deployment)

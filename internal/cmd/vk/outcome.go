@@ -14,7 +14,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -86,7 +86,7 @@ func dumpNodes(ctx context.Context, app *cli.App, c *client.Client, dir string, 
 	}
 	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
-	opts := lifecycle.DumpOptions{Dir: dir}
+	opts := record.DumpOptions{Dir: dir}
 	for _, ref := range nodes {
 		if node, err := client.Get(read, c, client.Nodes, "", ref.Name); err == nil {
 			opts.Objects = append(opts.Objects, node)

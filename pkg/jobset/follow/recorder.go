@@ -15,6 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/why"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
 
 // The first failures are the ones that matter, so the limits drop later ones.
@@ -124,7 +125,7 @@ func (w *recorder) observed(one *tracked) *why.Observed {
 
 // dump writes the JobSets with their Jobs and pods, and the failed ones that are gone.
 func dump(ctx context.Context, c *client.Client, dir string, snapshots []*model.Snapshot, testimonies []*why.Observed) error {
-	opts := lifecycle.DumpOptions{Dir: dir}
+	opts := record.DumpOptions{Dir: dir}
 	for i, s := range snapshots {
 		seen := testimonies[i]
 		opts.Pods = append(opts.Pods, model.Union(seen.Pods, s.AllPods())...)
@@ -136,6 +137,6 @@ func dump(ctx context.Context, c *client.Client, dir string, snapshots []*model.
 			opts.Objects = append(opts.Objects, js.Raw)
 		}
 	}
-	_, err := lifecycle.Dump(ctx, c, opts)
+	_, err := record.Dump(ctx, c, opts)
 	return err
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
 )
 
 // The rules in this file find the first failure.
@@ -120,9 +121,9 @@ func (e *evidence) explainFailure(f Failure) finding {
 func (e *evidence) lastCrash(pod *corev1.Pod, present finding) finding {
 	for _, status := range model.ContainerStatuses(pod) {
 		if ended := model.Crash(status); ended != nil {
-			f := found(lifecycle.CauseContainerCrash, "container %s exited with code %d", status.Name, ended.ExitCode)
+			f := found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name, ended.ExitCode)
 			if ended.Reason == "OOMKilled" {
-				f = found(lifecycle.CauseOOMKilled, "container %s ran out of memory", status.Name)
+				f = found(containers.CauseOOMKilled, "container %s ran out of memory", status.Name)
 			}
 			f.Container = status.Name
 			for _, line := range e.logTail(pod, status.Name) {
@@ -149,7 +150,7 @@ func (e *evidence) failureWithoutPod(job *batchv1.Job, condition *batchv1.JobCon
 	f := found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, condition.Message)
 	switch {
 	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
-		f.Cause = lifecycle.CauseDeadlineExceeded
+		f.Cause = ending.CauseDeadlineExceeded
 		if deadline := job.Spec.ActiveDeadlineSeconds; deadline != nil {
 			f = f.because(diagnosis.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
 		}

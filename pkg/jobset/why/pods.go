@@ -13,7 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 )
 
 // shortJobs are the running Jobs that lack ready pods.
@@ -126,7 +126,7 @@ func exclusively(f finding, job *batchv1.Job, pod *corev1.Pod) finding {
 	if topology == "" || model.PodIndex(pod) != 0 || pod.Spec.NodeName != "" {
 		return f
 	}
-	if f.Cause != lifecycle.CauseUnschedulablePodAffinity {
+	if f.Cause != scheduling.CauseUnschedulablePodAffinity {
 		return f.because(diagnosis.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
 	}
 	f.Cause = CauseExclusivePlacement

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 )
 
 // Causes that only a JobSet has. A diagnosis also uses those of package lifecycle.
@@ -85,7 +86,7 @@ func Diagnose(ctx context.Context, c *client.Client, s *model.Snapshot, seen *Ob
 		e.eventsUnknown = true
 	}
 	if len(e.suspects) > 0 {
-		diagnoses, err := lifecycle.Explain(ctx, c, e.suspects, lifecycle.CollectOptions{Logs: seen.Logs})
+		diagnoses, err := collect.Explain(ctx, c, e.suspects, collect.Options{Logs: seen.Logs})
 		if err != nil {
 			missing.Note("evidence about pods", err)
 		}

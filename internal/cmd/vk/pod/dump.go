@@ -11,7 +11,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
 
 func newDumpCommand(app *cli.App) *cobra.Command {
@@ -36,7 +37,7 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 			kubectl vk pod dump deploy/web --dir out/`,
 		ValidArgsFunction: completeTarget(app),
 	}
-	var opts lifecycle.DumpOptions
+	var opts record.DumpOptions
 	scope, output := app.AddScope(cmd), app.AddOutput(cmd)
 	cmd.Flags().StringVar(&opts.Dir, "dir", "", "The `directory` to write to (required)")
 	_ = cmd.MarkFlagDirname("dir")
@@ -55,23 +56,23 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		selected, err := selectLive(ctx, c, t, lifecycle.CollectOptions{SkipLogs: true})
+		selected, err := selectLive(ctx, c, t, collect.Options{SkipLogs: true})
 		if err != nil {
 			return err
 		}
 		if opts.Pods = selected.pods; t.workload != nil {
-			opts.Objects = append(opts.Objects, selected.evidence.Object(*t.workload))
+			opts.Objects = append(opts.Objects, selected.snapshot.Object(*t.workload))
 		} else if len(opts.Pods) == 0 {
 			app.Warnf("no pods found%s", scope.Where())
 		}
-		result, err := lifecycle.Dump(ctx, c, opts)
+		result, err := record.Dump(ctx, c, opts)
 		if err != nil {
 			return err
 		}
 		report.DumpGaps(app, result)
-		err = cli.View[*lifecycle.DumpResult]{
-			Name: func(r *lifecycle.DumpResult) string { return r.Metadata.Name },
-			Text: func(w io.Writer, _ []*lifecycle.DumpResult) error {
+		err = cli.View[*record.DumpResult]{
+			Name: func(r *record.DumpResult) string { return r.Metadata.Name },
+			Text: func(w io.Writer, _ []*record.DumpResult) error {
 				_, err := fmt.Fprintf(w, "wrote %s and %s to %s\n", text.Count(result.Pods, "pod"), text.Count(result.Logs, "log"), text.Line(opts.Dir))
 				return err
 			},

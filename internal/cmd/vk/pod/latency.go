@@ -15,6 +15,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/timeline"
 )
 
 func newLatencyCommand(app *cli.App) *cobra.Command {
@@ -38,7 +40,7 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 			kubectl vk pod latency -l app=web --slo p99=5s --slo pull:p90=2s`,
 	}
 	source, output := addSource(app, cmd), app.AddOutput(cmd)
-	var opts lifecycle.LatencyOptions
+	var opts timeline.LatencyOptions
 	var slos []string
 	cmd.Flags().StringVar((*string)(&opts.GroupBy), "group-by", "", "Split the pods by node, owner, image or provider")
 	cli.CompleteValues(cmd, "group-by", "node", "owner", "image", "provider")
@@ -56,24 +58,24 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 			return cli.Usagef("--slo is empty: write one like p99=5s")
 		}
 		for _, flag := range slos {
-			slo, err := lifecycle.ParseSLO(flag)
+			slo, err := timeline.ParseSLO(flag)
 			if err != nil {
 				return cli.Usagef("--slo: %w", err)
 			}
 			opts.SLOs = append(opts.SLOs, slo)
 		}
-		selected, err := source.read(cmd.Context(), t, lifecycle.CollectOptions{SkipLogs: true})
+		selected, err := source.read(cmd.Context(), t, collect.Options{SkipLogs: true})
 		if err != nil {
 			return err
 		}
-		groups := lifecycle.MeasureLatency(selected.pods, selected.evidence, selected.evidence.Time, opts)
-		for _, what := range selected.evidence.Missing {
+		groups := lifecycle.MeasureLatency(selected.pods, selected.snapshot, selected.snapshot.Time, opts)
+		for _, what := range selected.snapshot.Missing {
 			app.Warnf("missing %s", what)
 		}
-		err = cli.View[lifecycle.PodLatency]{
-			Name:  func(g lifecycle.PodLatency) string { return g.Metadata.Name },
+		err = cli.View[timeline.PodLatency]{
+			Name:  func(g timeline.PodLatency) string { return g.Metadata.Name },
 			Empty: "No pods found" + source.where() + ".",
-			Text: func(w io.Writer, groups []lifecycle.PodLatency) error {
+			Text: func(w io.Writer, groups []timeline.PodLatency) error {
 				return cmp.Or(writeLatencyTable(w, output, groups, opts.GroupBy), writeSLOs(w, app.Colors(), groups))
 			},
 		}.PrintList(output, groups)
@@ -82,7 +84,7 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 	return cmd
 }
 
-func sloCode(groups []lifecycle.PodLatency, gated bool) cli.Code {
+func sloCode(groups []timeline.PodLatency, gated bool) cli.Code {
 	if gated && len(groups) == 0 {
 		return cli.NoVerdict
 	}
@@ -97,17 +99,17 @@ func sloCode(groups []lifecycle.PodLatency, gated bool) cli.Code {
 
 type latencyRow struct {
 	group string
-	lifecycle.StageLatency
+	timeline.StageLatency
 }
 
-func writeLatencyTable(w io.Writer, output *cli.Output, groups []lifecycle.PodLatency, by lifecycle.GroupBy) error {
+func writeLatencyTable(w io.Writer, output *cli.Output, groups []timeline.PodLatency, by timeline.GroupBy) error {
 	var rows []latencyRow
 	for _, g := range groups {
 		for _, stage := range g.Stages {
 			rows = append(rows, latencyRow{g.Metadata.Name, stage})
 		}
 	}
-	figure := func(header string, pick func(*lifecycle.Percentiles) float64) cli.Column[latencyRow] {
+	figure := func(header string, pick func(*timeline.Percentiles) float64) cli.Column[latencyRow] {
 		return cli.Column[latencyRow]{Header: header, Value: func(r latencyRow) string {
 			if r.Percentiles == nil {
 				return "-"
@@ -119,10 +121,10 @@ func writeLatencyTable(w io.Writer, output *cli.Output, groups []lifecycle.PodLa
 		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string { return keepEnd(r.group, 26, output.Wide()) }},
 		{Header: "STAGE", Value: func(r latencyRow) string { return string(r.Name) }},
 		{Header: "PODS", Value: func(r latencyRow) string { return strconv.Itoa(r.Count) }},
-		figure("P50", func(p *lifecycle.Percentiles) float64 { return p.P50 }),
-		figure("P90", func(p *lifecycle.Percentiles) float64 { return p.P90 }),
-		figure("P99", func(p *lifecycle.Percentiles) float64 { return p.P99 }),
-		figure("MAX", func(p *lifecycle.Percentiles) float64 { return p.Max }),
+		figure("P50", func(p *timeline.Percentiles) float64 { return p.P50 }),
+		figure("P90", func(p *timeline.Percentiles) float64 { return p.P90 }),
+		figure("P99", func(p *timeline.Percentiles) float64 { return p.P99 }),
+		figure("MAX", func(p *timeline.Percentiles) float64 { return p.Max }),
 		{Header: "OPEN", Value: func(r latencyRow) string { return strconv.Itoa(r.Ongoing) }},
 		{Header: "UNKNOWN", Value: func(r latencyRow) string { return strconv.Itoa(r.Unknown) }},
 	}, rows)
@@ -136,7 +138,7 @@ func keepEnd(name string, limit int, wide bool) string {
 	return name
 }
 
-func writeSLOs(w io.Writer, colors cli.Colors, groups []lifecycle.PodLatency) error {
+func writeSLOs(w io.Writer, colors cli.Colors, groups []timeline.PodLatency) error {
 	outcomes := map[diagnosis.Verdict]string{diagnosis.Healthy: "met", diagnosis.Failing: "missed", diagnosis.Unknown: "undecided"}
 	var lines strings.Builder
 	for _, g := range groups {

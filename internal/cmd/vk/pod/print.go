@@ -38,7 +38,7 @@ func (p diagnosisPrinter) pods(names []string, diagnoses []lifecycle.PodDiagnosi
 }
 
 func (p diagnosisPrinter) workload(d lifecycle.WorkloadDiagnosis) error {
-	name := lifecycle.Workload{Kind: d.WorkloadKind, Name: d.Metadata.Name}.String()
+	name := d.Key().String()
 	return cli.View[lifecycle.WorkloadDiagnosis]{
 		Name: func(lifecycle.WorkloadDiagnosis) string { return name },
 		Text: func(w io.Writer, _ []lifecycle.WorkloadDiagnosis) error {

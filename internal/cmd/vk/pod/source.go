@@ -18,6 +18,10 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // source is where a command reads pods from: the cluster, or the files of -f.
@@ -31,8 +35,8 @@ type source struct {
 // selection is the pods of a target, with the evidence about them.
 type selection struct {
 	pods     []*corev1.Pod
-	evidence *lifecycle.Snapshot
-	workload *lifecycle.Workload
+	snapshot *lifecycle.Snapshot
+	workload *evidence.Key
 	// notFound is the error to end with if some of the named pods do not exist.
 	notFound error
 }
@@ -84,7 +88,7 @@ func (s *source) fileNames() string {
 	return strings.Join(names, ", ")
 }
 
-func (s *source) read(ctx context.Context, t target, opts lifecycle.CollectOptions) (*selection, error) {
+func (s *source) read(ctx context.Context, t target, opts collect.Options) (*selection, error) {
 	if s.offline() {
 		return s.readFiles(t)
 	}
@@ -93,20 +97,20 @@ func (s *source) read(ctx context.Context, t target, opts lifecycle.CollectOptio
 		return nil, err
 	}
 	selected, err := selectLive(ctx, c, t, opts)
-	if err == nil && selected.evidence == nil {
-		selected.evidence, err = lifecycle.Collect(ctx, c, selected.pods, opts)
+	if err == nil && selected.snapshot == nil {
+		selected.snapshot, err = collect.Pods(ctx, c, selected.pods, opts)
 	}
 	return selected, err
 }
 
 // selectLive finds the pods. Only a workload's come with their evidence.
-func selectLive(ctx context.Context, c *client.Client, t target, opts lifecycle.CollectOptions) (*selection, error) {
+func selectLive(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
 	if t.workload != nil {
-		evidence, err := lifecycle.CollectWorkload(ctx, c, *t.workload, opts)
+		snapshot, err := collect.Object(ctx, c, *t.workload, opts)
 		if err != nil {
 			return nil, err
 		}
-		return &selection{pods: evidence.PodsOf(*t.workload), evidence: evidence, workload: t.workload}, nil
+		return &selection{pods: snapshot.PodsOf(*t.workload), snapshot: snapshot, workload: t.workload}, nil
 	}
 	selected := &selection{}
 	if len(t.names) == 0 {
@@ -142,26 +146,26 @@ func (s *selection) lacking(absent []string, where string) (*selection, error) {
 }
 
 func (s *source) readFiles(t target) (*selection, error) {
-	evidence, err := lifecycle.Load(lifecycle.LoadOptions{Paths: s.files, Stdin: s.app.In, Warn: func(m string) { s.app.Warnf("%s", m) }})
+	snapshot, err := files.Load(files.Options{Paths: s.files, Stdin: s.app.In, Warn: func(m string) { s.app.Warnf("%s", m) }})
 	if err != nil {
 		return nil, err
 	}
 	if !s.at.IsZero() {
-		evidence.Time = s.at.Time
+		snapshot.Time = s.at.Time
 	}
-	selected := &selection{evidence: evidence}
-	pods := evidence.Pods()
+	selected := &selection{snapshot: snapshot}
+	pods := snapshot.Pods()
 	if t.workload != nil {
-		selected.workload, err = s.findWorkload(evidence, *t.workload, t.query.Namespace)
+		selected.workload, err = s.findWorkload(snapshot, *t.workload, t.query.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		selected.pods = evidence.PodsOf(*selected.workload)
+		selected.pods = snapshot.PodsOf(*selected.workload)
 		return selected, nil
 	}
 	if len(pods) == 0 {
 		hint := `save them with "kubectl get pods,events -o yaml"`
-		if workloads := evidence.Workloads(); len(workloads) > 0 {
+		if workloads := workloadsIn(snapshot); len(workloads) > 0 {
 			hint = fmt.Sprintf("name a workload, such as %s, or %s", workloads[0], hint)
 		}
 		return nil, fmt.Errorf("%s: holds no pods; %s", s.fileNames(), hint)
@@ -189,7 +193,7 @@ func (s *source) pickNamed(selected *selection, names []string) (*selection, err
 			if newest != nil && newest.Namespace != pod.Namespace {
 				return nil, fmt.Errorf("pod %q is in both %s and %s namespace; choose one with -n", name, newest.Namespace, pod.Namespace)
 			}
-			if newest == nil || !selected.evidence.Gone(pod) || selected.evidence.Gone(newest) {
+			if newest == nil || !selected.snapshot.Gone(pod) || selected.snapshot.Gone(newest) {
 				newest = pod
 			}
 		}
@@ -203,32 +207,32 @@ func (s *source) pickNamed(selected *selection, names []string) (*selection, err
 	return selected.lacking(absent, s.where())
 }
 
-func (s *source) findWorkload(evidence *lifecycle.Snapshot, w lifecycle.Workload, namespace string) (*lifecycle.Workload, error) {
+func (s *source) findWorkload(snapshot *lifecycle.Snapshot, w evidence.Key, namespace string) (*evidence.Key, error) {
 	// Finding a workload's pods takes a pass over all pods, which must not be made for each namespace.
 	mayHavePods := map[string]bool{}
-	for _, pod := range evidence.Pods() {
+	for _, pod := range snapshot.Pods() {
 		if ref := metav1.GetControllerOfNoCopy(pod); ref != nil && strings.HasPrefix(ref.Name, w.Name) {
 			mayHavePods[pod.Namespace] = true
 		}
 	}
 	candidates := []string{namespace}
 	if namespace == "" {
-		for _, known := range evidence.Workloads() {
+		for _, known := range workloadsIn(snapshot) {
 			candidates = append(candidates, known.Namespace)
 		}
 		candidates = slices.AppendSeq(candidates, maps.Keys(mayHavePods))
 		slices.Sort(candidates)
 	}
-	var found []lifecycle.Workload
+	var found []evidence.Key
 	for _, w.Namespace = range slices.Compact(candidates) {
-		if len(found) < 2 && (evidence.Object(w) != nil || mayHavePods[w.Namespace] && len(evidence.PodsOf(w)) > 0) {
+		if len(found) < 2 && (snapshot.Object(w) != nil || mayHavePods[w.Namespace] && len(snapshot.PodsOf(w)) > 0) {
 			found = append(found, w)
 		}
 	}
 	switch {
 	case len(found) == 0:
 		return nil, fmt.Errorf("%s not found%s", w, s.where())
-	case len(found) > 1 && w.Kind != lifecycle.Reservation:
+	case len(found) > 1 && w.Kind != evidence.ReservationKind:
 		return nil, fmt.Errorf("%s is in both %s and %s namespace; choose one with -n", w, found[0].Namespace, found[1].Namespace)
 	}
 	return &found[0], nil
@@ -251,4 +255,17 @@ func (t *timeValue) Set(s string) (err error) {
 		return errors.New("write a time with its zone, like 2026-03-01T12:00:00Z")
 	}
 	return nil
+}
+
+// workloadsIn returns the workloads that no Deployment controls.
+func workloadsIn(snapshot *lifecycle.Snapshot) []evidence.Key {
+	var keys []evidence.Key
+	for _, obj := range snapshot.Objects() {
+		key := evidence.KeyOf(obj)
+		known := slices.Contains(workload.Kinds, key.Kind) || key.Kind == evidence.ReservationKind
+		if known && evidence.Controller(obj).Kind != evidence.DeploymentKind {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

@@ -7,47 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // target is the pods that a command line means: named ones, a workload's, or all of a query.
 type target struct {
 	query    client.Query
 	names    []string
-	workload *lifecycle.Workload
+	workload *evidence.Key
 }
 
-type workloadType struct {
-	kind     lifecycle.WorkloadKind
-	short    string
-	resource schema.GroupVersionResource
-}
-
-var (
-	podTypes      = []string{"pod", "pods", "po"}
-	workloadTypes = []workloadType{
-		{lifecycle.Deployment, "deploy", client.Deployments.Resource},
-		{lifecycle.StatefulSet, "sts", client.StatefulSets.Resource},
-		{lifecycle.DaemonSet, "ds", client.DaemonSets.Resource},
-		{lifecycle.ReplicaSet, "rs", client.ReplicaSets.Resource},
-		{lifecycle.Job, "job", client.Jobs.Resource},
-		{lifecycle.Reservation, "reservation", schema.GroupVersionResource{Group: "scheduling.koordinator.sh", Version: "v1alpha1", Resource: "reservations"}},
-	}
-)
-
-func findWorkloadType(word string) (workloadType, bool) {
-	word, _, _ = strings.Cut(strings.ToLower(word), ".")
-	for _, t := range workloadTypes {
-		if word == t.short || word == t.resource.Resource || word == strings.ToLower(string(t.kind)) {
-			return t, true
-		}
-	}
-	return workloadType{}, false
-}
+var podTypes = []string{"pod", "pods", "po"}
 
 func parseTarget(scope *cli.Scope, args []string) (t target, err error) {
 	if t.query, err = scope.Query(args); err != nil {
@@ -59,16 +34,16 @@ func parseTarget(scope *cli.Scope, args []string) (t target, err error) {
 		if !qualified || slices.Contains(podTypes, base) {
 			continue
 		}
-		kind, known := findWorkloadType(word)
+		kind, known := apitype.CommonWord(word)
 		switch {
-		case !known:
+		case !known || !slices.Contains(workload.Kinds, kind.Kind) && kind.Kind != evidence.ReservationKind:
 			return target{}, cli.Usagef("%q: TYPE is one of pod, deployment, statefulset, daemonset, replicaset, job and reservation; give a namespace with -n", arg)
 		case len(args) > 1:
 			return target{}, cli.Usagef("give pods or one workload, not %q and more", arg)
 		case strings.Contains(name, "/"):
 			return target{}, cli.Usagef("%q is not a name", arg)
 		}
-		t.workload = &lifecycle.Workload{Kind: kind.kind, Namespace: t.query.Namespace, Name: name}
+		t.workload = &evidence.Key{Kind: kind.Kind, Namespace: t.query.Namespace, Name: name}
 		_, err := cli.Names([]string{name}, podTypes...)
 		return t, err
 	}
@@ -84,8 +59,8 @@ func completeTarget(app *cli.App) cobra.CompletionFunc {
 			return cli.CompleteNames(app, client.Pods)(cmd, args, typed)
 		}
 		kind := client.As[metav1.PartialObjectMetadata](client.Pods)
-		if t, ok := findWorkloadType(word); ok {
-			kind.Resource, kind.ClusterScoped = t.resource, t.kind == lifecycle.Reservation
+		if t, ok := apitype.CommonWord(word); ok {
+			kind.Resource, kind.ClusterScoped = t.Resource, t.ClusterScoped
 		}
 		return app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) (names []string, err error) {
 			err = client.Each(ctx, c, kind, client.Query{Namespace: app.Namespace()}, func(obj *metav1.PartialObjectMetadata) error {

@@ -17,6 +17,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/timeline"
 )
 
 func newTimelineCommand(app *cli.App) *cobra.Command {
@@ -45,22 +47,22 @@ func newTimelineCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		selected, err := source.read(cmd.Context(), t, lifecycle.CollectOptions{SkipLogs: true})
+		selected, err := source.read(cmd.Context(), t, collect.Options{SkipLogs: true})
 		if err != nil {
 			return err
 		}
-		timelines := make([]lifecycle.PodTimeline, len(selected.pods))
+		timelines := make([]timeline.PodTimeline, len(selected.pods))
 		for i, pod := range selected.pods {
-			timelines[i] = lifecycle.BuildTimeline(pod, selected.evidence, selected.evidence.Time)
+			timelines[i] = lifecycle.BuildTimeline(pod, selected.snapshot, selected.snapshot.Time)
 		}
 		if output.Format() == "html" {
-			return cmp.Or(writeTimelinePage(app.Out, timelines, selected.evidence), selected.notFound)
+			return cmp.Or(writeTimelinePage(app.Out, timelines, selected.snapshot), selected.notFound)
 		}
-		return cmp.Or(cli.View[lifecycle.PodTimeline]{
-			Name:  func(t lifecycle.PodTimeline) string { return "pod/" + t.Metadata.Name },
+		return cmp.Or(cli.View[timeline.PodTimeline]{
+			Name:  func(t timeline.PodTimeline) string { return "pod/" + t.Metadata.Name },
 			Empty: "No pods found" + source.where() + ".",
-			Text: func(w io.Writer, items []lifecycle.PodTimeline) error {
-				return separated(w, items, func(t lifecycle.PodTimeline) error { return writeTimeline(w, app, output, t) })
+			Text: func(w io.Writer, items []timeline.PodTimeline) error {
+				return separated(w, items, func(t timeline.PodTimeline) error { return writeTimeline(w, app, output, t) })
 			},
 		}.Print(output, t.names, timelines), selected.notFound)
 	}
@@ -70,11 +72,11 @@ func newTimelineCommand(app *cli.App) *cobra.Command {
 const barWidth = 24
 
 type timelineRow struct {
-	lifecycle.Stage
+	timeline.Stage
 	bar string
 }
 
-func writeTimeline(w io.Writer, app *cli.App, output *cli.Output, t lifecycle.PodTimeline) error {
+func writeTimeline(w io.Writer, app *cli.App, output *cli.Output, t timeline.PodTimeline) error {
 	details := []string{"namespace " + t.Metadata.Namespace}
 	if t.Verdict != diagnosis.Healthy {
 		details = append(details, string(t.Cause))
@@ -110,9 +112,9 @@ func writeTimeline(w io.Writer, app *cli.App, output *cli.Output, t lifecycle.Po
 }
 
 // splitStages separates what follows the start, which would dwarf it on one scale.
-func splitStages(t lifecycle.PodTimeline) (startup, later []lifecycle.Stage) {
+func splitStages(t timeline.PodTimeline) (startup, later []timeline.Stage) {
 	for _, s := range t.Stages {
-		if slices.Contains([]lifecycle.StageName{lifecycle.StageRun, lifecycle.StageRestart, lifecycle.StageResize, lifecycle.StageTermination}, s.Name) {
+		if slices.Contains([]timeline.StageName{timeline.StageRun, timeline.StageRestart, timeline.StageResize, timeline.StageTermination}, s.Name) {
 			later = append(later, s)
 		} else {
 			startup = append(startup, s)
@@ -122,9 +124,9 @@ func splitStages(t lifecycle.PodTimeline) (startup, later []lifecycle.Stage) {
 }
 
 // extent is from the first known start to the last known end.
-func extent(stages []lifecycle.Stage) (from, to time.Time) {
+func extent(stages []timeline.Stage) (from, to time.Time) {
 	for _, s := range stages {
-		if s.State == lifecycle.StageUnknown {
+		if s.State == timeline.StageUnknown {
 			continue
 		}
 		if from.IsZero() || s.Start.Before(from) {
@@ -137,19 +139,19 @@ func extent(stages []lifecycle.Stage) (from, to time.Time) {
 	return from, to
 }
 
-func drawBars(stages []lifecycle.Stage) []timelineRow {
+func drawBars(stages []timeline.Stage) []timelineRow {
 	from, to := extent(stages)
 	column := func(t time.Time) int {
 		return int(math.Round(barWidth * float64(t.Sub(from)) / float64(max(to.Sub(from), time.Millisecond))))
 	}
 	rows := make([]timelineRow, len(stages))
 	for i, s := range stages {
-		if rows[i].Stage = s; s.State == lifecycle.StageUnknown {
+		if rows[i].Stage = s; s.State == timeline.StageUnknown {
 			continue
 		}
 		start := min(column(s.Start), barWidth-1)
 		glyph := "█"
-		if s.State == lifecycle.StageOngoing {
+		if s.State == timeline.StageOngoing {
 			glyph = "░"
 		}
 		rows[i].bar = strings.Repeat(" ", start) + cmp.Or(strings.Repeat(glyph, max(column(s.Start.Add(s.Duration()))-start, 0)), "▏")
@@ -157,11 +159,11 @@ func drawBars(stages []lifecycle.Stage) []timelineRow {
 	return rows
 }
 
-func stageLabel(s lifecycle.Stage) string {
+func stageLabel(s timeline.Stage) string {
 	return strings.TrimSpace(string(s.Name) + " " + s.Container)
 }
 
-func formatStart(s lifecycle.Stage) string {
+func formatStart(s timeline.Stage) string {
 	switch {
 	case s.Start.IsZero():
 		return ""
@@ -171,11 +173,11 @@ func formatStart(s lifecycle.Stage) string {
 	return s.Start.Format(time.RFC3339)
 }
 
-func formatStage(s lifecycle.Stage) string {
+func formatStage(s timeline.Stage) string {
 	switch s.State {
-	case lifecycle.StageUnknown:
+	case timeline.StageUnknown:
 		return "unknown"
-	case lifecycle.StageOngoing:
+	case timeline.StageOngoing:
 		return formatLength(s.Duration(), false) + "+"
 	default:
 		return formatLength(s.Duration(), s.Precise)

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/timeline"
 )
 
 //go:embed timeline.html
@@ -28,7 +29,7 @@ type pageData struct {
 }
 
 type pagePod struct {
-	lifecycle.PodTimeline
+	timeline.PodTimeline
 	Startup, Later []pageStage
 	Ready          string
 	// Offset is from the first pod's start to this one's, and Length that of its start-up.
@@ -36,12 +37,12 @@ type pagePod struct {
 }
 
 type pageStage struct {
-	lifecycle.Stage
+	timeline.Stage
 	Label, Took, Began string
 	From, Length       float64
 }
 
-func writeTimelinePage(w io.Writer, timelines []lifecycle.PodTimeline, evidence *lifecycle.Snapshot) error {
+func writeTimelinePage(w io.Writer, timelines []timeline.PodTimeline, snapshot *lifecycle.Snapshot) error {
 	page, err := template.New("timeline").Funcs(template.FuncMap{
 		"clean":   text.Line,
 		"seconds": func(s float64) string { return strings.TrimSuffix(fmt.Sprintf("%.3f", s), ".000") },
@@ -49,8 +50,8 @@ func writeTimelinePage(w io.Writer, timelines []lifecycle.PodTimeline, evidence 
 	if err != nil {
 		return err
 	}
-	data := pageData{Time: evidence.Time.UTC().Format(time.RFC3339), Missing: evidence.Missing, Span: 1}
-	var everything []lifecycle.Stage
+	data := pageData{Time: snapshot.Time.UTC().Format(time.RFC3339), Missing: snapshot.Missing, Span: 1}
+	var everything []timeline.Stage
 	for _, t := range timelines {
 		everything = append(append(everything, t.Stages...), t.ToReady)
 	}
@@ -72,11 +73,11 @@ func writeTimelinePage(w io.Writer, timelines []lifecycle.PodTimeline, evidence 
 	return buffered.Flush()
 }
 
-func pageStages(stages []lifecycle.Stage, origin time.Time) []pageStage {
+func pageStages(stages []timeline.Stage, origin time.Time) []pageStage {
 	out := make([]pageStage, len(stages))
 	for i, s := range stages {
 		out[i] = pageStage{Stage: s, Label: stageLabel(s), Took: formatStage(s), Began: formatStart(s), Length: s.Duration().Seconds()}
-		if s.State != lifecycle.StageUnknown {
+		if s.State != timeline.StageUnknown {
 			out[i].From = s.Start.Sub(origin).Seconds()
 		}
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
 
 // stopLimit bounds the recording of the final state.
@@ -84,7 +85,7 @@ func (t *traceCommand) run(ctx context.Context, command []string) error {
 		return err
 	}
 	file := &lateFile{path: t.out}
-	recorder, err := lifecycle.StartTrace(ctx, c, lifecycle.TraceOptions{Query: query, Out: file, ShowEnv: t.showEnv})
+	recorder, err := record.StartTrace(ctx, c, record.TraceOptions{Query: query, Out: file, ShowEnv: t.showEnv})
 	if err != nil {
 		return cmp.Or(err, file.Close())
 	}
@@ -129,7 +130,7 @@ func (t *traceCommand) run(ctx context.Context, command []string) error {
 	return outcome
 }
 
-func (t *traceCommand) printSummary(summary lifecycle.TraceSummary) {
+func (t *traceCommand) printSummary(summary record.TraceSummary) {
 	const shown = 10
 	for _, what := range summary.Missing {
 		t.app.Warnf("not in the trace: %s", what)
@@ -149,12 +150,12 @@ func (t *traceCommand) writeDump(ctx context.Context) {
 	if t.dump == "" {
 		return
 	}
-	recording, err := lifecycle.Load(lifecycle.LoadOptions{Paths: []string{t.out}})
+	recording, err := files.Load(files.Options{Paths: []string{t.out}})
 	if err != nil {
 		t.app.Warnf("no dump was written: %v", err)
 		return
 	}
-	report.Dump(ctx, t.app, lifecycle.DumpOptions{Dir: t.dump, Pods: recording.Pods(), Recording: recording, ShowEnv: t.showEnv})
+	report.Dump(ctx, t.app, record.DumpOptions{Dir: t.dump, Pods: recording.Pods(), Recording: recording, ShowEnv: t.showEnv})
 }
 
 // lateFile is created at the first write, so that a trace that cannot start leaves an earlier one alone.

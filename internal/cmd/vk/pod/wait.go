@@ -18,6 +18,10 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/wait"
 )
 
 // explainLimit bounds the reading of evidence after a wait has failed or timed out.
@@ -27,7 +31,7 @@ type waitCommand struct {
 	app      *cli.App
 	scope    *cli.Scope
 	printer  diagnosisPrinter
-	opts     lifecycle.WaitOptions
+	opts     wait.Options
 	failFast bool
 	dump     string
 }
@@ -59,15 +63,15 @@ func newWaitCommand(app *cli.App) *cobra.Command {
 			kubectl vk pod wait web-0 --for deleted`,
 		ValidArgsFunction: completeTarget(app),
 	}
-	wait := &waitCommand{app: app, scope: app.AddScope(cmd), printer: diagnosisPrinter{app, app.AddOutput(cmd)}}
-	cmd.Flags().StringVar((*string)(&wait.opts.For), "for", string(lifecycle.GoalReady), "What to wait for: ready, succeeded or deleted")
+	w := &waitCommand{app: app, scope: app.AddScope(cmd), printer: diagnosisPrinter{app, app.AddOutput(cmd)}}
+	cmd.Flags().StringVar((*string)(&w.opts.For), "for", string(wait.Ready), "What to wait for: ready, succeeded or deleted")
 	cli.CompleteValues(cmd, "for", "ready", "succeeded", "deleted")
-	cmd.Flags().IntVar(&wait.opts.Min, "min", 0, "Be content with this many pods (default: all, and at least one)")
-	cmd.Flags().BoolVar(&wait.failFast, "fail-fast", true, "Stop at once on a cause that waiting cannot mend")
-	cmd.Flags().BoolVar(&wait.opts.NoRestarts, "no-restarts", false, "Exit 3 if a container has restarted")
-	cli.AddDump(cmd, &wait.dump)
+	cmd.Flags().IntVar(&w.opts.Min, "min", 0, "Be content with this many pods (default: all, and at least one)")
+	cmd.Flags().BoolVar(&w.failFast, "fail-fast", true, "Stop at once on a cause that waiting cannot mend")
+	cmd.Flags().BoolVar(&w.opts.NoRestarts, "no-restarts", false, "Exit 3 if a container has restarted")
+	cli.AddDump(cmd, &w.dump)
 	cli.AddTimeout(cmd, 5*time.Minute)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return wait.run(cmd.Context(), args) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return w.run(cmd.Context(), args) }
 	return cmd
 }
 
@@ -85,8 +89,8 @@ func (w *waitCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	progress := w.app.Progress()
-	w.opts.OnProgress = func(p lifecycle.WaitProgress) { progress.Update(p.Done, p.Total, p.State) }
-	result, err := lifecycle.Wait(ctx, c, w.opts)
+	w.opts.OnProgress = func(p wait.Progress) { progress.Update(p.Done, p.Total, p.State) }
+	result, err := wait.Until(ctx, c, w.opts)
 	progress.Done()
 	switch {
 	case err == nil && result.Met:
@@ -105,7 +109,7 @@ func (w *waitCommand) run(ctx context.Context, args []string) error {
 		err = fmt.Errorf("%w: %s", err, result.Reason)
 	}
 	printErr := w.printFailure(ctx, c, result)
-	dump := lifecycle.DumpOptions{Dir: w.dump, Pods: result.Pods, Recording: result.Evidence}
+	dump := record.DumpOptions{Dir: w.dump, Pods: result.Pods, Recording: result.Evidence}
 	if result.Workload != nil {
 		dump.Objects = append(dump.Objects, result.Workload)
 	}
@@ -124,14 +128,14 @@ func (w *waitCommand) whyCommand(args []string) []string {
 	return append(words, "-n", w.app.Namespace())
 }
 
-func (w *waitCommand) printSuccess(result *lifecycle.WaitResult) error {
-	evidence := result.Evidence
+func (w *waitCommand) printSuccess(result *wait.Result) error {
+	snapshot := result.Evidence
 	if workload := w.opts.Workload; workload != nil {
 		if w.printer.output.Human() {
 			_, err := fmt.Fprintln(w.app.Out, text.Line(workload.String()+": "+result.Reason))
 			return err
 		}
-		d, err := lifecycle.DiagnoseWorkload(*workload, evidence, evidence.Time)
+		d, err := lifecycle.DiagnoseWorkload(*workload, snapshot, snapshot.Time)
 		if err != nil {
 			d = w.absentWorkload()
 		}
@@ -144,10 +148,10 @@ func (w *waitCommand) printSuccess(result *lifecycle.WaitResult) error {
 	var there []lifecycle.PodDiagnosis
 	for _, pod := range result.Pods {
 		if !blocking[pod] {
-			there = append(there, lifecycle.Diagnose(pod, evidence, evidence.Time))
+			there = append(there, lifecycle.Diagnose(pod, snapshot, snapshot.Time))
 		}
 	}
-	if w.opts.For == lifecycle.GoalDeleted {
+	if w.opts.For == wait.Deleted {
 		there = w.absentPods(result)
 	}
 	return cli.View[lifecycle.PodDiagnosis]{
@@ -162,41 +166,41 @@ func (w *waitCommand) printSuccess(result *lifecycle.WaitResult) error {
 }
 
 // printFailure falls back on what the wait saw if the cluster no longer answers.
-func (w *waitCommand) printFailure(ctx context.Context, c *client.Client, result *lifecycle.WaitResult) error {
+func (w *waitCommand) printFailure(ctx context.Context, c *client.Client, result *wait.Result) error {
 	ctx, cancel := grace.Period(ctx, explainLimit)
 	defer cancel()
 	seen := result.Evidence
-	if workload := w.opts.Workload; workload != nil && w.opts.For != lifecycle.GoalDeleted {
+	if workload := w.opts.Workload; workload != nil && w.opts.For != wait.Deleted {
 		if result.Workload == nil {
 			return w.printer.workload(w.absentWorkload())
 		}
-		if fresh, err := lifecycle.CollectWorkload(ctx, c, *workload, lifecycle.CollectOptions{}); err == nil {
+		if fresh, err := collect.Object(ctx, c, *workload, collect.Options{}); err == nil {
 			seen = fresh
 		}
 		d, err := lifecycle.DiagnoseWorkload(*workload, seen, seen.Time)
 		return cmp.Or(err, w.printer.workload(d))
 	}
-	diagnoses, err := lifecycle.Explain(ctx, c, result.Blocking, lifecycle.CollectOptions{EveryLog: len(w.opts.Names) > 0})
+	diagnoses, err := collect.Explain(ctx, c, result.Blocking, collect.Options{EveryLog: len(w.opts.Names) > 0})
 	if err != nil {
 		for _, pod := range result.Blocking {
 			diagnoses = append(diagnoses, lifecycle.Diagnose(pod, seen, seen.Time))
 		}
 	}
-	if w.opts.For != lifecycle.GoalDeleted {
+	if w.opts.For != wait.Deleted {
 		diagnoses = append(diagnoses, w.absentPods(result)...)
 	}
 	return w.printer.pods(w.opts.Names, diagnoses)
 }
 
 func (w *waitCommand) absence(resource string) diagnosis.Finding {
-	if w.opts.For == lifecycle.GoalDeleted {
+	if w.opts.For == wait.Deleted {
 		return diagnosis.Finding{Cause: diagnosis.CauseDeleted, Summary: "it is gone"}
 	}
 	return diagnosis.Finding{Cause: diagnosis.CausePodNotFound, Summary: "it does not exist; check the name, the namespace and the context",
 		Next: []diagnosis.Command{diagnosis.Kubectl(w.opts.Query.Namespace, "get", resource)}}
 }
 
-func (w *waitCommand) absentPods(result *lifecycle.WaitResult) (out []lifecycle.PodDiagnosis) {
+func (w *waitCommand) absentPods(result *wait.Result) (out []lifecycle.PodDiagnosis) {
 	f := w.absence("pods")
 	for _, name := range result.Absent {
 		out = append(out, lifecycle.PodDiagnosis{
@@ -209,10 +213,10 @@ func (w *waitCommand) absentPods(result *lifecycle.WaitResult) (out []lifecycle.
 
 func (w *waitCommand) absentWorkload() lifecycle.WorkloadDiagnosis {
 	workload := w.opts.Workload
-	kind, _ := findWorkloadType(string(workload.Kind))
-	f := w.absence(kind.resource.Resource)
+	kind, _ := apitype.CommonKind(workload.Kind)
+	f := w.absence(kind.Resource.Resource)
 	return lifecycle.WorkloadDiagnosis{
 		TypeMeta: client.TypeMeta("WorkloadDiagnosis"), Metadata: client.Ref{Namespace: workload.Namespace, Name: workload.Name},
-		WorkloadKind: workload.Kind, Verdict: f.Cause.Verdict(), Findings: []diagnosis.Finding{f}, Pods: []lifecycle.PodDiagnosis{},
+		WorkloadKind: workload.Kind.Kind, WorkloadGroup: workload.Kind.Group, Verdict: f.Cause.Verdict(), Findings: []diagnosis.Finding{f}, Pods: []lifecycle.PodDiagnosis{},
 	}
 }

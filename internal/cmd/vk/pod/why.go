@@ -19,6 +19,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 )
 
 type whyCommand struct {
@@ -73,34 +74,34 @@ func (w *whyCommand) run(ctx context.Context, args []string) error {
 	case !w.offline() && len(args) == 0:
 		return w.survey(ctx, t)
 	}
-	selected, err := w.read(ctx, t, lifecycle.CollectOptions{EveryLog: t.workload == nil})
+	selected, err := w.read(ctx, t, collect.Options{EveryLog: t.workload == nil})
 	if err != nil {
 		return err
 	}
 	if err := cmp.Or(w.addLogs(selected, w.logs, false), w.addLogs(selected, w.previousLogs, true)); err != nil {
 		return err
 	}
-	evidence := selected.evidence
-	if w.offline() && w.at.IsZero() && w.printer.output.Human() && !evidence.Time.IsZero() {
-		w.app.Infof("As of %s, the newest time in the input (--at changes it):", evidence.Time.UTC().Format(time.RFC3339))
+	snapshot := selected.snapshot
+	if w.offline() && w.at.IsZero() && w.printer.output.Human() && !snapshot.Time.IsZero() {
+		w.app.Infof("As of %s, the newest time in the input (--at changes it):", snapshot.Time.UTC().Format(time.RFC3339))
 	}
 	if selected.workload != nil {
 		// A trace holds a workload's pods but not the workload, and then they speak for it.
-		if d, err := lifecycle.DiagnoseWorkload(*selected.workload, evidence, evidence.Time); err == nil {
+		if d, err := lifecycle.DiagnoseWorkload(*selected.workload, snapshot, snapshot.Time); err == nil {
 			return cmp.Or(w.printer.workload(d), cli.Exit(report.Code(d.Verdict)))
 		}
 	}
 	var diagnoses []lifecycle.PodDiagnosis
 	for _, pod := range selected.pods {
-		d := lifecycle.Diagnose(pod, evidence, evidence.Time)
+		d := lifecycle.Diagnose(pod, snapshot, snapshot.Time)
 		// A pod that was deleted on its way up is no problem any more.
-		well := d.Verdict == diagnosis.Healthy || d.Verdict == diagnosis.Waiting && evidence.Gone(pod)
+		well := d.Verdict == diagnosis.Healthy || d.Verdict == diagnosis.Waiting && snapshot.Gone(pod)
 		if !well || w.all || len(t.names) > 0 || len(selected.pods) == 1 && w.printer.output.Human() && d.Verdict == diagnosis.Healthy {
 			diagnoses = append(diagnoses, d)
 		}
 	}
 	if len(t.names) == 0 {
-		return w.printScope(&lifecycle.SurveyResult{Total: len(selected.pods), Pods: diagnoses, Missing: evidence.Missing})
+		return w.printScope(&collect.SurveyResult{Total: len(selected.pods), Pods: diagnoses, Missing: snapshot.Missing})
 	}
 	return cmp.Or(w.printer.pods(t.names, diagnoses), selected.notFound, cli.Exit(worstCode(diagnoses)))
 }
@@ -110,14 +111,14 @@ func (w *whyCommand) survey(ctx context.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	result, err := lifecycle.Survey(ctx, c, lifecycle.SurveyOptions{Query: t.query, All: w.all})
+	result, err := collect.Survey(ctx, c, collect.SurveyOptions{Query: t.query, All: w.all})
 	if err != nil {
 		return err
 	}
 	return w.printScope(result)
 }
 
-func (w *whyCommand) printScope(result *lifecycle.SurveyResult) error {
+func (w *whyCommand) printScope(result *collect.SurveyResult) error {
 	if err := w.printer.pods(nil, result.Pods); err != nil {
 		return err
 	}
@@ -157,7 +158,7 @@ func (w *whyCommand) addLogs(selected *selection, flags []string, previous bool)
 		if err != nil {
 			return err
 		}
-		selected.evidence.AddLog(lifecycle.Log{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Container: name, Previous: previous, Text: content})
+		selected.snapshot.AddLog(lifecycle.Log{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Container: name, Previous: previous, Text: content})
 	}
 	return nil
 }

@@ -1,0 +1,161 @@
+package collect
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+)
+
+const (
+	// logTailLines reaches the start of a Go program's dump of its goroutines.
+	logTailLines = 1000
+	// logDeadline covers the tails that are started together: the nodes of broken pods often do not answer.
+	logDeadline = 4 * time.Second
+	logsAtOnce  = 12
+	// maxLogReads bounds the load on the nodes when thousands of pods are broken.
+	maxLogReads = 250
+
+	tooManyLogs diagnosis.Reason = "not read, as so many pods are failing; name this one to read it"
+)
+
+// likeness is equal for containers that get one log between them.
+type likeness struct {
+	namespace, owner, container string
+	cause                       diagnosis.Cause
+}
+
+// logGroup is a log that is read, and those that it stands for.
+type logGroup struct {
+	first  evidence.LogWant
+	others []evidence.LogWant
+	// answers is written by the goroutine that reads, and is complete after wait.
+	answers []logAnswer
+}
+
+type logAnswer struct {
+	key     evidence.LogKey
+	text    string
+	failure diagnosis.Reason
+}
+
+// logReader reads tails in the background. They reach the snapshot only through store.
+type logReader struct {
+	client *client.Client
+	opts   Options
+	slots  chan struct{}
+	reads  sync.WaitGroup
+
+	asked sets.Set[evidence.LogKey]
+	alike map[likeness]*logGroup
+	// unstored holds the groups that were started since the last store.
+	unstored []*logGroup
+	started  int
+}
+
+func newLogReader(c *client.Client, opts Options) *logReader {
+	return &logReader{
+		client: c, opts: opts, slots: make(chan struct{}, logsAtOnce),
+		asked: sets.New[evidence.LogKey](), alike: map[likeness]*logGroup{},
+	}
+}
+
+// start begins to read the logs that are new, and reports whether there is anything to store.
+func (l *logReader) start(ctx context.Context, wants []evidence.LogWant, s *lifecycle.Snapshot) bool {
+	if l.opts.SkipLogs {
+		return false
+	}
+	deadline := time.Now().Add(logDeadline)
+	for _, want := range wants {
+		if l.asked.Has(want.Runs[0]) {
+			continue
+		}
+		l.asked.Insert(want.Runs[0])
+		key := likeness{want.Pod.Namespace, s.OwnerName(want.Pod), want.Runs[0].Container, want.Cause}
+		if group := l.alike[key]; group != nil {
+			group.others = append(group.others, want)
+			continue
+		}
+		group := &logGroup{first: want}
+		if key.owner != "" && !l.opts.EveryLog {
+			l.alike[key] = group
+		}
+		l.unstored = append(l.unstored, group)
+		l.started++
+		if l.started > maxLogReads && !l.opts.EveryLog {
+			group.answers = []logAnswer{{key: want.Runs[0], failure: tooManyLogs}}
+			continue
+		}
+		l.reads.Go(func() {
+			ctx, cancel := context.WithDeadline(ctx, deadline)
+			defer cancel()
+			group.answers = l.read(ctx, want.Runs)
+		})
+	}
+	return len(l.unstored) > 0
+}
+
+// read tries the next run only if the node no longer has this one.
+func (l *logReader) read(ctx context.Context, runs []evidence.LogKey) (answers []logAnswer) {
+	l.slots <- struct{}{}
+	defer func() { <-l.slots }()
+	for _, key := range runs {
+		opts := client.LogOptions{Container: key.Container, Previous: key.Previous, Tail: logTailLines}
+		content, err := l.client.LogText(ctx, key.Pod, opts, evidence.MaxTailBytes)
+		answer := logAnswer{key: key, text: content}
+		if content == "" && err != nil {
+			answer.failure = diagnosis.ReasonOf(err)
+		}
+		answers = append(answers, answer)
+		if !errors.Is(err, client.ErrLogGone) && !apierrors.IsBadRequest(err) {
+			break
+		}
+	}
+	return answers
+}
+
+func (l *logReader) wait() { l.reads.Wait() }
+
+func (l *logReader) store(s *lifecycle.Snapshot) {
+	for _, group := range l.unstored {
+		for _, answer := range group.answers {
+			if answer.failure != "" {
+				s.FailLog(answer.key, answer.failure)
+			} else {
+				s.AddLog(answer.key.Log(answer.text))
+			}
+		}
+	}
+	l.unstored = nil
+}
+
+// lend gives a log to the pods that fail alike if it changed the cause, as "exec format error" does,
+// or led to another object, so that they stay one group. It reports whether it lent any.
+func (l *logReader) lend(s *lifecycle.Snapshot) bool {
+	var lenders []*logGroup
+	for key, group := range l.alike {
+		if len(group.others) == 0 {
+			continue
+		}
+		f, _ := evidence.FindingIn(lifecycle.Diagnose(group.first.Pod, s, s.Time).Findings, key.container)
+		if f.Cause != key.cause || f.Root != nil {
+			lenders = append(lenders, group)
+		}
+	}
+	for _, group := range lenders {
+		read := group.answers[len(group.answers)-1].key
+		for _, other := range group.others {
+			s.LendLog(read, other.Runs[0])
+		}
+		group.others = nil
+	}
+	return len(lenders) > 0
+}

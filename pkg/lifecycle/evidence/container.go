@@ -1,0 +1,102 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+type role int
+
+const (
+	RoleMain role = iota
+	RoleInit
+	RoleSidecar
+)
+
+// Container joins a container's spec and status. The status is empty until the node reports it.
+type Container struct {
+	corev1.ContainerStatus
+	Spec *corev1.Container
+	Role role
+}
+
+// ContainersOf returns the containers in the order in which they start.
+func ContainersOf(pod *corev1.Pod) []Container {
+	out := make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))
+	add := func(spec *corev1.Container, statuses []corev1.ContainerStatus, r role) {
+		c := Container{Spec: spec, Role: r}
+		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); i >= 0 {
+			c.ContainerStatus = statuses[i]
+		}
+		c.Name = spec.Name
+		out = append(out, c)
+	}
+	for i := range pod.Spec.InitContainers {
+		spec, r := &pod.Spec.InitContainers[i], RoleInit
+		if spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			r = RoleSidecar
+		}
+		add(spec, pod.Status.InitContainerStatuses, r)
+	}
+	for i := range pod.Spec.Containers {
+		add(&pod.Spec.Containers[i], pod.Status.ContainerStatuses, RoleMain)
+	}
+	return out
+}
+
+func (c Container) String() string {
+	switch c.Role {
+	case RoleInit:
+		return "init container " + c.Name
+	case RoleSidecar:
+		return "sidecar " + c.Name
+	default:
+		return "container " + c.Name
+	}
+}
+
+// Queued reports that the container waits its turn, with no complaint of its own.
+func (c Container) Queued() bool {
+	if w := c.State.Waiting; w != nil {
+		return w.Reason == "ContainerCreating" || w.Reason == "PodInitializing" || w.Reason == ""
+	}
+	return c.State.Running == nil && c.State.Terminated == nil
+}
+
+// RestartsOnSuccess reports whether the container is meant to run for ever.
+func (c Container) RestartsOnSuccess(pod *corev1.Pod) bool {
+	if c.Spec.RestartPolicy != nil {
+		return *c.Spec.RestartPolicy == corev1.ContainerRestartPolicyAlways
+	}
+	return c.Role == RoleMain && (pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == "")
+}
+
+// EndedForGood reports whether the container has exited and will not be started again.
+func (c Container) EndedForGood(pod *corev1.Pod) bool {
+	run := c.State.Terminated
+	never := c.Spec.RestartPolicy == nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever
+	return run != nil && (never || run.ExitCode == 0 && !c.RestartsOnSuccess(pod))
+}
+
+func DescribeExit(run *corev1.ContainerStateTerminated) string {
+	text := fmt.Sprintf("exit code %d", run.ExitCode)
+	if run.Reason != "" {
+		text = run.Reason + ", " + text
+	}
+	// A container that never started has the start time 1970.
+	if run.StartedAt.Unix() > 0 && !run.FinishedAt.IsZero() {
+		text += " after " + Span(run.StartedAt.Time, run.FinishedAt.Time)
+	}
+	return text
+}
+
+func RestartsOf(pod *corev1.Pod) (n int32) {
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for i := range statuses {
+			n += statuses[i].RestartCount
+		}
+	}
+	return n
+}
