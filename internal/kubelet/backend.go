@@ -28,7 +28,9 @@ const (
 // backendState is what is known of the backend. While err is set, info is the last that was given.
 type backendState struct {
 	info provider.Info
-	err  error
+	// described is false until the backend has first given its info.
+	described bool
+	err       error
 }
 
 type backend struct {
@@ -53,7 +55,10 @@ type streak struct {
 func (s *streak) record(err error) {
 	if err == nil {
 		*s = streak{worked: true}
-	} else if s.failures++; s.err == nil && (s.failures > toleratedFailures || !s.worked) {
+		return
+	}
+	s.failures++
+	if s.err == nil && (s.failures > toleratedFailures || !s.worked) {
 		s.err = err
 	}
 }
@@ -61,7 +66,7 @@ func (s *streak) record(err error) {
 func (b *backend) get() backendState {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return backendState{info: b.info, err: cmp.Or(b.checks.err, b.listings.err)}
+	return backendState{info: b.info, described: b.checks.worked, err: cmp.Or(b.checks.err, b.listings.err)}
 }
 
 // changeBackend applies edit and tells the cluster of what that alters.
@@ -95,7 +100,8 @@ func (n *node) checkBackend(ctx context.Context) (ok bool) {
 	info, err := n.provider.Info(checkCtx)
 	if ctx.Err() == nil {
 		n.changeBackend(func(b *backend) {
-			if b.checks.record(err); err == nil {
+			b.checks.record(err)
+			if err == nil {
 				b.info = info
 			}
 		})

@@ -110,7 +110,7 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 				return ignoreNotFound(s.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *metav1.NewPreconditionDeleteOptions(string(node.UID))))
 			}
 			stopped := node.DeepCopy()
-			setCondition(&stopped.Status, time.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped, "the process that served the node was stopped")
+			setCondition(&stopped.Status, s.client.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped, "the process that served the node was stopped")
 			_, err = n.patch(ctx, node, stopped, "status")
 			return err
 		})

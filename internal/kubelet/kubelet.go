@@ -3,6 +3,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -42,7 +43,12 @@ type Options struct {
 	Labels   map[string]string
 	NoTaint  bool
 	KeepNode bool
+	// AsNode has each node impersonate its kubelet, and so gives it a kubelet's rights.
+	AsNode bool
+	// Command serves the same nodes again. It is kept on each Node, so it holds no credential.
+	Command []string
 
+	// Address is that of the kubelet endpoints. By default it is the one from which the API server is reached.
 	Address netip.Addr
 	// Port is that of the first node; the others count up from it. 0 takes free ports.
 	Port int
@@ -54,13 +60,14 @@ type Options struct {
 	MaxBackoff    time.Duration
 
 	// OnReady is called when a node first takes pods. Log gets one line at a time.
-	OnReady func(node string)
+	OnReady func(node string, address netip.Addr)
 	Log     func(line string)
 }
 
 // server holds what the nodes of one process share.
 type server struct {
-	opts    Options
+	opts Options
+	// client has the identity of whoever started the process. A node's own may have another.
 	client  *client.Client
 	events  *events.Recorder
 	inputs  *inputs.Source
@@ -126,7 +133,7 @@ func (s *server) start(ctx context.Context) error {
 	if err := s.serveHealth(ctx); err != nil {
 		return err
 	}
-	if err := s.eachNode(ctx, (*node).awaitVacancy); err != nil {
+	if err := s.awaitVacancies(ctx); err != nil {
 		return err
 	}
 	if err := s.watch(ctx); err != nil {
@@ -145,6 +152,7 @@ func (s *server) eachNode(ctx context.Context, do func(*node, context.Context) e
 }
 
 // identifyCluster returns the UID of kube-system, which lives as long as the cluster.
+// It also learns the version and the address that the nodes will give.
 func (s *server) identifyCluster(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -152,7 +160,14 @@ func (s *server) identifyCluster(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.kubeVersion, err = kubeletVersion(ctx, s.client)
+	local, err := localAddressOf(ctx, func(ctx context.Context) (err error) {
+		s.kubeVersion, err = kubeletVersion(ctx, s.client)
+		return err
+	})
+	s.opts.Address = cmp.Or(s.opts.Address, local)
+	if err == nil && !s.opts.Address.IsValid() {
+		err = errNoAddress
+	}
 	return string(system.UID), err
 }
 

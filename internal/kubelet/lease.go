@@ -3,7 +3,6 @@ package kubelet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -14,8 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
-
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // DefaultLeaseDuration is a kubelet's. A lease is renewed four times in its duration.
@@ -33,6 +30,8 @@ type lease struct {
 	mu sync.Mutex
 	// abandoned is the lease as it was when it had been waited out.
 	abandoned *coordinationv1.Lease
+	// unread says that it was only assumed not to exist.
+	unread bool
 	// held is the lease as last written, and everHeld whether there ever was one.
 	held     *coordinationv1.Lease
 	everHeld bool
@@ -40,7 +39,7 @@ type lease struct {
 }
 
 func (n *node) leases() coordinationclient.LeaseInterface {
-	return n.server.client.Kube.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	return n.client.Kube.CoordinationV1().Leases(corev1.NamespaceNodeLease)
 }
 
 // readLease returns nil if there is none.
@@ -68,69 +67,6 @@ func holderOf(l *coordinationv1.Lease) string {
 
 func sameRenewal(a, b *coordinationv1.Lease) bool {
 	return holderOf(a) == holderOf(b) && (holderOf(a) == "" || a.Spec.RenewTime.Equal(b.Spec.RenewTime))
-}
-
-// awaitVacancy returns once no other process serves the node. It changes nothing.
-func (n *node) awaitVacancy(ctx context.Context) error {
-	var existing *corev1.Node
-	var first *coordinationv1.Lease
-	err := n.server.request(ctx, func(ctx context.Context) (err error) {
-		if existing, err = n.readNode(ctx); err == nil {
-			first, err = n.readLease(ctx)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := n.checkOurs(existing); err != nil {
-		return err
-	}
-	n.lease.abandoned, n.registration.absent = first, existing == nil
-	patience := vacancyWait(first, existing != nil, n.server.opts.LeaseDuration, time.Now())
-	if patience == 0 {
-		return nil
-	}
-	n.logf("waiting up to %s to see whether another process still serves it", text.Duration(patience.Round(time.Second)))
-	for until := time.Now().Add(patience); ; {
-		last := !time.Now().Before(until)
-		var current *coordinationv1.Lease
-		err := n.server.request(ctx, func(ctx context.Context) (err error) {
-			current, err = n.readLease(ctx)
-			return err
-		})
-		switch {
-		case err != nil:
-			return err
-		case holderOf(current) != "" && !sameRenewal(first, current):
-			return n.servedElsewhere(current)
-		case last, current != nil && holderOf(current) == "":
-			return nil
-		}
-		// Many nodes together still make only a few requests a second.
-		if !pause(ctx, min(time.Until(until), time.Second+time.Duration(len(n.server.nodes))*20*time.Millisecond)) {
-			return ctx.Err()
-		}
-	}
-}
-
-// vacancyWait is how long a lease has to stay as it is before it is taken. It
-// is never less than the holder's time between renewals, since a lease can
-// look expired just because two clocks differ.
-func vacancyWait(l *coordinationv1.Lease, nodeExists bool, byDefault time.Duration, now time.Time) time.Duration {
-	if l == nil && !nodeExists || l != nil && holderOf(l) == "" {
-		return 0
-	}
-	duration, remaining := byDefault, time.Duration(0)
-	if l != nil && l.Spec.LeaseDurationSeconds != nil && l.Spec.RenewTime != nil {
-		duration = min(time.Duration(*l.Spec.LeaseDurationSeconds)*time.Second, DefaultLeaseDuration)
-		remaining = min(l.Spec.RenewTime.Add(duration).Sub(now), duration)
-	}
-	return max(remaining, duration/renewalsPerLease+2*time.Second)
-}
-
-func (n *node) servedElsewhere(l *coordinationv1.Lease) error {
-	return &takenError{fmt.Sprintf("node %q is served by another live process (%s); stop that one or choose another name", n.name, holderOf(l))}
 }
 
 // renewLease takes or renews the lease. Every write names the version that it
@@ -173,7 +109,7 @@ func (n *node) renewLease(ctx context.Context) error {
 }
 
 func (n *node) renewed(current *coordinationv1.Lease) *coordinationv1.Lease {
-	l, now := current.DeepCopy(), metav1.NowMicro()
+	l, now := current.DeepCopy(), metav1.NewMicroTime(n.server.client.Now())
 	l.Name, l.OwnerReferences = n.name, n.leaseOwner()
 	if holderOf(l) != n.server.identity {
 		l.Spec.HolderIdentity, l.Spec.AcquireTime = &n.server.identity, &now

@@ -25,6 +25,8 @@ import (
 type node struct {
 	server   *server
 	name     string
+	index    int
+	client   *client.Client
 	provider provider.Provider
 	listener net.Listener
 	host     worker.Host
@@ -47,6 +49,10 @@ func (s *server) openNode(ctx context.Context, index int, owner string) (*node, 
 	if port != 0 {
 		port += index
 	}
+	c, err := s.clientFor(name)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := listen(ctx, s.opts.Address, port, "--port")
 	if err != nil {
 		return nil, err
@@ -57,13 +63,13 @@ func (s *server) openNode(ctx context.Context, index int, owner string) (*node, 
 		return nil, fmt.Errorf("provider %s: %w", s.opts.Provider.Name, err)
 	}
 	n := &node{
-		server: s, name: name, provider: p, listener: listener,
+		server: s, name: name, index: index, client: c, provider: p, listener: listener,
 		listed: make(chan struct{}), workers: map[types.UID]*worker.Worker{},
 	}
 	n.registration.changed, n.backend.relist = newSignal(), newSignal()
 	n.host = worker.Host{
 		Cluster: podAPI{n}, Provider: p, ProviderName: s.opts.Provider.Name, IP: s.opts.Address.String(),
-		Inputs: s.inputs, Ledger: &admission.Ledger{}, MaxBackoff: s.opts.MaxBackoff,
+		Inputs: s.inputs.Through(c), Ledger: &admission.Ledger{}, MaxBackoff: s.opts.MaxBackoff,
 		Node: n.effective.Load, BackendUp: n.up.Load, Relist: n.backend.relist.raise, Logf: n.logf,
 	}
 	return n, nil
@@ -93,15 +99,7 @@ func (s *server) closeNodes() {
 func (n *node) start(starting, ctx context.Context) error {
 	s := n.server
 	n.tryBackend(starting)
-	// One turn for both, so that of many nodes the first are ready early and
-	// none has a lease to renew while it still queues.
-	err := s.request(starting, func(ctx context.Context) error {
-		if err := n.renewLease(ctx); err != nil {
-			return err
-		}
-		return n.register(ctx)
-	})
-	if err != nil {
+	if err := n.claim(starting); err != nil {
 		return fmt.Errorf("cannot register node %q: %w", n.name, err)
 	}
 	s.running.Go(func() { n.keepLease(ctx) })

@@ -17,7 +17,7 @@ func (a podAPI) UpdateStatus(ctx context.Context, pod *corev1.Pod) (stored *core
 	s := a.node.server
 	err = limited(ctx, s.podWrites, func(ctx context.Context) error {
 		s.events.Yield()
-		pods := s.client.Kube.CoreV1().Pods(pod.Namespace)
+		pods := a.node.client.Kube.CoreV1().Pods(pod.Namespace)
 		updated, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		if err == nil {
 			stored = updated
@@ -38,7 +38,7 @@ func (a podAPI) Delete(ctx context.Context, pod provider.PodRef) error {
 	s := a.node.server
 	return limited(ctx, s.podWrites, func(ctx context.Context) error {
 		s.events.Yield()
-		err := s.client.Kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		err := a.node.client.Kube.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		})
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {

@@ -85,7 +85,7 @@ func (n *node) noticeNode(change client.Change[corev1.Node]) {
 
 // readNode returns nil if there is none.
 func (n *node) readNode(ctx context.Context) (*corev1.Node, error) {
-	node, err := n.server.client.Kube.CoreV1().Nodes().Get(ctx, n.name, metav1.GetOptions{})
+	node, err := n.client.Kube.CoreV1().Nodes().Get(ctx, n.name, metav1.GetOptions{})
 	if err != nil {
 		return nil, ignoreNotFound(err)
 	}
@@ -120,7 +120,8 @@ func (n *node) register(ctx context.Context) (err error) {
 func (n *node) reconcile(ctx context.Context) (err error) {
 	r := &n.registration
 	node, absent := r.get(), r.absent
-	if r.absent = false; node == nil && !absent {
+	r.absent = false
+	if node == nil && !absent {
 		if node, err = n.readNode(ctx); err != nil {
 			return err
 		}
@@ -135,14 +136,15 @@ func (n *node) reconcile(ctx context.Context) (err error) {
 	}
 	// What people change while the node is served stays, except for its marks.
 	isNew, state := node.UID != r.currentUID(), n.backend.get()
-	wanted := n.withStatus(n.withMarks(node, isNew), state, time.Now())
+	wanted := n.withStatus(node, n.withMarks(node, state, isNew), state)
 	n.setEffective(wanted, state.err == nil)
+	n.logChanges(node, wanted)
 	// The status goes first: the marks name this process, and must not vouch for an earlier one's Ready.
 	wanted.ObjectMeta, wanted.Spec = node.ObjectMeta, node.Spec
 	if node, err = n.patch(ctx, node, wanted, "status"); err != nil {
 		return err
 	}
-	if node, err = n.patch(ctx, node, n.withMarks(node, isNew)); err != nil {
+	if node, err = n.patch(ctx, node, n.withMarks(node, state, isNew)); err != nil {
 		return err
 	}
 	r.see(node)
@@ -171,8 +173,9 @@ func (n *node) create(ctx context.Context) (*corev1.Node, error) {
 	}
 	r.created = true
 	n.server.events.Yield()
-	fresh := n.withStatus(n.withMarks(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}}, true), n.backend.get(), time.Now())
-	return n.server.client.Kube.CoreV1().Nodes().Create(ctx, fresh, metav1.CreateOptions{})
+	blank, state := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}}, n.backend.get()
+	fresh := n.withStatus(blank, n.withMarks(blank, state, true), state)
+	return n.client.Kube.CoreV1().Nodes().Create(ctx, fresh, metav1.CreateOptions{})
 }
 
 // patch sends what differs between two versions of the Node, if anything does.
@@ -195,7 +198,7 @@ func (n *node) patch(ctx context.Context, node, wanted *corev1.Node, subresource
 	if err != nil || string(patch) == fmt.Sprintf(`{"metadata":{"resourceVersion":%q}}`, node.ResourceVersion) {
 		return node, err
 	}
-	return n.server.client.Kube.CoreV1().Nodes().Patch(ctx, n.name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
+	return n.client.Kube.CoreV1().Nodes().Patch(ctx, n.name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
 }
 
 // setEffective tells the workers, whether or not the API server can be told.
@@ -218,7 +221,7 @@ func (n *node) keepRegistered(ctx context.Context) {
 		if !announced && err == nil && n.up.Load() {
 			announced = true
 			n.event(corev1.EventTypeNormal, "Starting", "Starting kubelet.")
-			n.server.opts.OnReady(n.name)
+			n.server.opts.OnReady(n.name, n.server.opts.Address)
 		}
 		next, wasFailing := statusRefresh, err != nil
 		if wasFailing {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
@@ -101,8 +100,11 @@ func (s *sweeper) sweep(ctx context.Context, pod provider.PodRef, attempts []pro
 	defer cancel()
 	// The watch may lag, so only the API server's own word justifies a removal.
 	if pod.Name != "" {
-		live, err := client.Get(ctx, n.server.client, client.Pods, pod.Namespace, pod.Name)
-		if err == nil && live.UID == pod.UID || err != nil && !apierrors.IsNotFound(err) {
+		// A kubelet may not get a pod that has gone, but it may list its own.
+		query := n.podQuery()
+		query.Namespace, query.Name = pod.Namespace, pod.Name
+		live, err := client.List(ctx, n.client, client.Pods, query)
+		if err != nil || len(live) > 0 && live[0].UID == pod.UID {
 			return err
 		}
 	}

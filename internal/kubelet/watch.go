@@ -9,18 +9,31 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
-// watch opens the three watches that all nodes share, and returns once they are current.
+// watch returns once the watches are current. Nodes share them, unless each has an identity that may see only its own.
 func (s *server) watch(ctx context.Context) error {
-	// A field selector cannot name several nodes.
-	pods := client.Query{FieldSelector: "spec.nodeName!="}
-	nodes := client.Query{LabelSelector: contract.ProviderLabel + "=" + s.opts.Provider.Name}
-	if len(s.nodes) == 1 {
-		pods.FieldSelector = "spec.nodeName=" + s.nodes[0].name
-		nodes = client.Query{Name: s.nodes[0].name}
+	shared := client.NewWatcher(ctx, s.client)
+	client.Track(shared, client.Services, client.Query{}, client.TrackOptions[corev1.Service]{OnChange: s.inputs.Services.Apply})
+	if len(s.nodes) > 1 && !s.opts.AsNode {
+		// A field selector cannot name several nodes.
+		nodes := client.Query{LabelSelector: contract.ProviderLabel + "=" + s.opts.Provider.Name}
+		s.track(ctx, shared, nodes, client.Query{FieldSelector: "spec.nodeName!="})
+		return s.keepWatching(ctx, shared)
 	}
+	if err := s.keepWatching(ctx, shared); err != nil {
+		return err
+	}
+	return s.eachNode(ctx, func(n *node, starting context.Context) error {
+		return limited(starting, s.nodeWrites, func(context.Context) error {
+			own := client.NewWatcher(ctx, n.client)
+			s.track(ctx, own, client.Query{Name: n.name}, n.podQuery())
+			return s.keepWatching(ctx, own)
+		})
+	})
+}
 
-	watcher := client.NewWatcher(ctx, s.client)
-	client.Track(watcher, client.Services, client.Query{}, client.TrackOptions[corev1.Service]{OnChange: s.inputs.Services.Apply})
+func (n *node) podQuery() client.Query { return client.Query{FieldSelector: "spec.nodeName=" + n.name} }
+
+func (s *server) track(ctx context.Context, watcher *client.Watcher, nodes, pods client.Query) {
 	client.Track(watcher, client.Nodes, nodes, client.TrackOptions[corev1.Node]{OnChange: func(change client.Change[corev1.Node]) {
 		if n := s.byName[change.New.Name]; n != nil {
 			n.noticeNode(change)
@@ -39,6 +52,10 @@ func (s *server) watch(ctx context.Context) error {
 			change.New.Spec, change.New.Status, change.New.Annotations = corev1.PodSpec{}, corev1.PodStatus{}, nil
 		}
 	}})
+}
+
+// keepWatching returns once the watcher is current, and leaves it running until ctx ends.
+func (s *server) keepWatching(ctx context.Context, watcher *client.Watcher) error {
 	if err := watcher.Until(ctx, func() (bool, error) { return true, nil }); err != nil {
 		watcher.Stop()
 		return err

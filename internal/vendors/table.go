@@ -6,20 +6,51 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// table has one line per kind of virtual node. Any one mark is enough, and the first line that matches wins,
+// table has one entry per kind of virtual node. Any one mark is enough, and the first entry that matches wins,
 // so products built on virtual-kubelet come before it. An empty provider is read from the node.
 var table = []vendor{
 	{name: "kubectl-trio", marks: marks{label("kubectl-trio.io/provider", anyValue)}},
-	{name: "Azure ACI", provider: "azure", limits: serverless, marks: marks{taint(ProviderKey, "azure"), taint("azure.com/aci", anyValue), version("-vk-azure-aci-")}},
+	{
+		name: "Azure ACI", provider: "azure", limits: serverless,
+		marks: marks{taint(ProviderKey, "azure"), taint("azure.com/aci", anyValue), version("-vk-azure-aci-")},
+	},
 	{name: "Alibaba ECI", provider: "alibabacloud", limits: serverless, marks: marks{taint(ProviderKey, "alibabacloud")}},
-	{name: "Tencent super node", provider: "tencent", marks: marks{label(corev1.LabelInstanceTypeStable, "eklet"), taint("eks.tke.cloud.tencent.com/eklet", anyValue)}},
+	{
+		name: "Tencent super node", provider: "tencent",
+		marks: marks{label(corev1.LabelInstanceTypeStable, "eklet"), taint("eks.tke.cloud.tencent.com/eklet", anyValue)},
+	},
 	{name: "Huawei CCI", provider: "huawei", marks: marks{label("bursting.cci.io/node-type", "virtual-kubelet")}},
-	{name: "EKS Fargate", provider: "fargate", limits: serverless, marks: marks{label("eks.amazonaws.com/compute-type", "fargate"), taint("eks.amazonaws.com/compute-type", "fargate")}},
-	{name: "Liqo", provider: "liqo", marks: marks{label("liqo.io/type", "virtual-node"), taint("virtual-node.liqo.io/not-allowed", anyValue)}},
-	{name: "Admiralty", provider: "admiralty", marks: marks{label(ProviderKey, "admiralty"), taint(ProviderKey, "admiralty")}},
-	{name: "interLink", provider: "interlink", marks: marks{label("virtual-node.interlink/type", "virtual-kubelet"), taint("virtual-node.interlink/no-schedule", anyValue)}},
-	{name: "KWOK", provider: "kwok", generic: true, marks: marks{annotation("kwok.x-k8s.io/node", "fake"), label("type", "kwok"), version("kwok-")}},
-	{name: "virtual-kubelet", generic: true, marks: marks{taint(ProviderKey, anyValue), label("type", "virtual-kubelet"), version("-vk-"), annotation("virtual-kubelet.io/last-applied-node-status", anyValue)}},
+	{
+		name: "EKS Fargate", provider: "fargate", limits: serverless, untargetable: true,
+		marks: marks{label("eks.amazonaws.com/compute-type", "fargate"), taint("eks.amazonaws.com/compute-type", "fargate")},
+		placement: "Fargate makes a node for each pod that matches a Fargate profile; " +
+			"give the pod the namespace and labels of a profile",
+	},
+	{
+		name: "Liqo", provider: "liqo",
+		marks:     marks{label("liqo.io/type", "virtual-node"), taint("virtual-node.liqo.io/not-allowed", anyValue)},
+		placement: "Liqo holds a pod as OffloadingBackOff unless its namespace is offloaded (liqoctl offload namespace)",
+	},
+	{
+		name: "Admiralty", provider: "admiralty", marks: marks{label(ProviderKey, "admiralty"), taint(ProviderKey, "admiralty")},
+		placement: "Admiralty starts only pods with the annotation multicluster.admiralty.io/elect, in a namespace " +
+			"labelled multicluster-scheduler=enabled, and then replaces their selector and affinity",
+	},
+	{
+		name: "interLink", provider: "interlink",
+		marks: marks{label("virtual-node.interlink/type", "virtual-kubelet"), taint("virtual-node.interlink/no-schedule", anyValue)},
+	},
+	{
+		name: "KWOK", provider: "kwok", generic: true,
+		marks: marks{annotation("kwok.x-k8s.io/node", "fake"), label("type", "kwok"), version("kwok-")},
+	},
+	{
+		name: "virtual-kubelet", generic: true,
+		marks: marks{
+			taint(ProviderKey, anyValue), label("type", "virtual-kubelet"), version("-vk-"),
+			annotation("virtual-kubelet.io/last-applied-node-status", anyValue),
+		},
+	},
 }
 
 // serverless is what a service cannot offer when it gives each pod a sandbox and no host.
@@ -32,6 +63,9 @@ type vendor struct {
 	generic bool
 	limits  []Limit
 	marks   marks
+
+	placement    string
+	untargetable bool
 }
 
 // A mark looks for one sign on a node and describes what it found.

@@ -2,6 +2,7 @@
 package vendors
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,15 @@ type Match struct {
 	Mark string
 	// Limits lists what the vendor is known not to run.
 	Limits []Limit
+	// Placement, if set, says what a pod needs to run there, beyond a selector and tolerations.
+	Placement string
+	// Untargetable is set if no selector or toleration sends a pod there.
+	Untargetable bool
+}
+
+// RunsDaemonSets reports whether a DaemonSet belongs on the node: it has a host, or simulates one.
+func (m Match) RunsDaemonSets() bool {
+	return slices.Contains([]string{"cri", "kwok", "mock"}, m.Provider)
 }
 
 // Limit is something that a vendor's nodes cannot run.
@@ -45,7 +55,10 @@ func Recognize(node *corev1.Node) (Match, bool) {
 		}
 		for _, m := range v.marks {
 			if found, ok := m(node); ok {
-				return Match{Vendor: v.name, Provider: v.providerOf(node), Mark: found, Limits: v.limits}, true
+				return Match{
+					Vendor: v.name, Provider: v.providerOf(node), Mark: found,
+					Limits: v.limits, Placement: v.placement, Untargetable: v.untargetable,
+				}, true
 			}
 		}
 	}

@@ -62,6 +62,11 @@ var (
 		Meaning: "Its node is not ready, so its status is frozen",
 		Fix:     "Repair or remove the node",
 	})
+	CauseNodeCordoned = Declare(Declaration{
+		ID: "node-cordoned", Area: VirtualNodes, Verdict: Failing,
+		Meaning: "The node takes no new pods.",
+		Fix:     "Run `kubectl uncordon`.",
+	})
 	CauseNodeGone = Declare(Declaration{
 		ID: "node-gone", Area: Stopping, Verdict: Failing,
 		Meaning: "Its node does not exist, or was removed",

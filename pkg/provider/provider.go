@@ -69,6 +69,8 @@ type Info struct {
 	// Capacity holds cpu, memory, pods and extended resources. The node admits
 	// pods against it. Without pods, the node takes 110.
 	Capacity corev1.ResourceList
+	// PerNode says that each node has all of Capacity. Otherwise the nodes of one process share it.
+	PerNode bool
 	// OS and Arch are spelt as Go spells them. They default to linux and amd64.
 	OS, Arch string
 	// Version is the backend's version, such as "1.6.3".

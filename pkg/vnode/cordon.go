@@ -22,8 +22,10 @@ type CordonOptions struct {
 // NodeCordon is the outcome of Cordon for one node.
 type NodeCordon struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	Cordoned        bool       `json:"cordoned"`
+	// Metadata names the node.
+	Metadata client.Ref `json:"metadata"`
+	// Cordoned is the state that the node now has.
+	Cordoned bool `json:"cordoned"`
 	// Changed is false if the node was so already.
 	Changed bool `json:"changed"`
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,10 +28,14 @@ type CreateOptions struct {
 // NodeDeployment is the outcome of Create.
 type NodeDeployment struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	Provider        string     `json:"provider"`
-	Nodes           []string   `json:"nodes"`
-	Objects         []Object   `json:"objects"`
+	// Metadata holds the name that was given, and the Deployment's namespace and UID.
+	Metadata client.Ref `json:"metadata"`
+	// Provider runs the pods.
+	Provider string `json:"provider"`
+	// Nodes are the names that the Deployment serves.
+	Nodes []string `json:"nodes"`
+	// Objects are those that were created.
+	Objects []Object `json:"objects"`
 	// Ready is true once this Deployment serves every node, and each is Ready.
 	Ready bool `json:"ready"`
 	// Findings say why not.
@@ -57,7 +60,10 @@ func Create(ctx context.Context, c *client.Client, opts CreateOptions) (*NodeDep
 		return nil, err
 	}
 	if err := result.createObjects(ctx, c, manifests, opts.DryRun); err != nil {
-		if opts.DryRun != client.DryRunNone || (ctx.Err() == nil && result.undo(ctx, c) == nil) || len(result.Objects) == 0 {
+		if opts.DryRun == client.DryRunNone && ctx.Err() == nil {
+			result.undo(ctx, c)
+		}
+		if opts.DryRun != client.DryRunNone || len(result.Objects) == 0 {
 			return nil, err
 		}
 		return result, err
@@ -84,7 +90,7 @@ func (s Server) checkNames(ctx context.Context, c *client.Client, names []string
 	if err := readLeases(ctx, c, nodes); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(time.Now()) }); i >= 0 {
+	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(c.Now()) }); i >= 0 {
 		return fmt.Errorf("node %q is being served already; stop what serves it, or choose another name", nodes[i].Name)
 	}
 	return nil
@@ -95,7 +101,8 @@ func (d *NodeDeployment) createObjects(ctx context.Context, c *client.Client, ma
 		object := Object{Kind: manifest.GetKind(), Ref: client.RefOf(manifest)}
 		created, err := client.Create(ctx, c, serverKinds[object.Kind], manifest, client.CreateOptions{DryRun: dryRun})
 		if apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("%s exists already; choose another name, or run: kubectl vk delete %s -n %s", object, d.Metadata.Name, d.Metadata.Namespace)
+			remove := diagnosis.Kubectl(d.Metadata.Namespace, "vk", "delete", d.Metadata.Name)
+			return fmt.Errorf("%s exists already; choose another name, or run: %s", object, remove)
 		}
 		if err != nil {
 			return fmt.Errorf("creating %s: %w", object, err)
@@ -110,12 +117,12 @@ func (d *NodeDeployment) createObjects(ctx context.Context, c *client.Client, ma
 	return nil
 }
 
-func (d *NodeDeployment) undo(ctx context.Context, c *client.Client) error {
+// undo leaves in Objects what it could not remove.
+func (d *NodeDeployment) undo(ctx context.Context, c *client.Client) {
 	for i, o := range slices.Backward(d.Objects) {
-		if err := client.Delete(ctx, c, serverKinds[o.Kind], o.Ref, client.DeleteOptions{}); err != nil {
-			return err
+		if client.Delete(ctx, c, serverKinds[o.Kind], o.Ref, client.DeleteOptions{}) != nil {
+			return
 		}
 		d.Objects = d.Objects[:i]
 	}
-	return nil
 }

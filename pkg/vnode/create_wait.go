@@ -58,7 +58,8 @@ func (d *NodeDeployment) wait(ctx context.Context, c *client.Client, progress fu
 		if progress != nil {
 			progress(now.ready, len(d.Nodes), now.state(len(d.Nodes)))
 		}
-		if d.Ready = now.ready == len(d.Nodes); !d.Ready && now.hopeless() {
+		d.Ready = now.ready == len(d.Nodes)
+		if !d.Ready && now.hopeless(c.Now()) {
 			return false, ErrNotStarting
 		}
 		return d.Ready, nil
@@ -99,33 +100,36 @@ func (r rollout) rejection() string {
 	return ""
 }
 
-func (r rollout) hopeless() bool {
+func (r rollout) hopeless(now time.Time) bool {
 	if r.pod == nil {
 		// Admission may for a moment not know of the new ServiceAccount.
 		return r.rejection() != "" && !strings.Contains(r.rejection(), "serviceaccount")
 	}
-	_, permanent := lifecycle.Diagnose(r.pod, nil, time.Now()).Permanent()
+	_, permanent := lifecycle.Diagnose(r.pod, nil, now).Permanent()
 	return permanent
 }
 
 func (r rollout) explain(ctx context.Context, c *client.Client, server client.Ref) []diagnosis.Finding {
-	logs := []diagnosis.Command{diagnosis.Kubectl(server.Namespace, "vk", "logs", server.Name)}
-	describe := []diagnosis.Command{diagnosis.Kubectl("", "describe", "deployment", "-n", server.Namespace, r.deployment.Name)}
+	logs := diagnosis.Kubectl(server.Namespace, "vk", "logs", server.Name)
+	describe := diagnosis.Kubectl(server.Namespace, "describe", "deployment", r.deployment.Name)
 	switch {
 	case r.rejection() != "":
-		return []diagnosis.Finding{{Cause: diagnosis.CausePodCreateRejected, Summary: "the serving pod cannot be created: " + r.rejection(), Next: describe}}
+		return diagnosis.Found(diagnosis.CausePodCreateRejected, "the serving pod cannot be created: %s", r.rejection()).
+			Try(describe).Alone()
 	case r.pod == nil:
-		return []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "the Deployment has no pod yet", Next: describe}}
-	case r.behind != nil && !r.hopeless():
+		return diagnosis.Found(diagnosis.CauseUnknown, "the Deployment has no pod yet").Try(describe).Alone()
+	case r.behind != nil && !r.hopeless(c.Now()):
 		ready := readyCondition(r.behind)
-		return []diagnosis.Finding{{Cause: diagnosis.CauseNodeNotReady, Summary: "node " + r.behind.Name + " is not ready: " + cmp.Or(ready.Message, ready.Reason), Next: logs}}
+		return diagnosis.Found(diagnosis.CauseNodeNotReady,
+			"node %s is not ready: %s", r.behind.Name, cmp.Or(ready.Message, ready.Reason)).Try(logs).Alone()
 	}
-	d := lifecycle.Diagnose(r.pod, nil, time.Now())
+	d := lifecycle.Diagnose(r.pod, nil, c.Now())
 	if explained, err := collect.Explain(ctx, c, []*corev1.Pod{r.pod}, collect.Options{}); err == nil {
 		d = explained[0]
 	}
 	if d.Verdict == diagnosis.Healthy {
-		return []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "pod " + r.pod.Name + " runs, but has not registered every node", Next: logs}}
+		return diagnosis.Found(diagnosis.CauseUnknown, "pod %s runs, but has not registered every node", r.pod.Name).
+			Try(logs).Alone()
 	}
 	return forServingPod(d.Findings)
 }

@@ -5,15 +5,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 func TestServingPodIsNeverSentToAVirtualNode(t *testing.T) {
-	got := forServingPod([]diagnosis.Finding{
-		{Next: []diagnosis.Command{diagnosis.Kubectl("", "vk", "target", "-f", "MANIFEST", "--node", "demo")}},
-		{Next: []diagnosis.Command{diagnosis.Kubectl("", "logs", "web")}},
-	})
-	if strings.Contains(fmt.Sprint(got[0].Next), "target") || fmt.Sprint(got[1].Next) != "[kubectl logs web]" {
+	pod := testPod(t, "containers: [{name: node}]")
+	pod.Status = *parse[corev1.PodStatus](t, `{phase: Pending, conditions: [{type: PodScheduled, status: "False",
+  reason: Unschedulable, message: "0/1 nodes are available: 1 node(s) had untolerated taint(s)."}]}`)
+	snapshot := &lifecycle.Snapshot{}
+	snapshot.Add(testNode(t).Node)
+	findings := lifecycle.Diagnose(pod, snapshot, testNow).Findings
+	if !strings.Contains(fmt.Sprint(findings[0].Next), "vk target") {
+		t.Fatalf("an ordinary pod is not sent to the node either: %+v", findings)
+	}
+	if got := forServingPod(findings)[0]; strings.Contains(fmt.Sprint(got.Next), "vk target") {
 		t.Errorf("got %+v", got)
 	}
 }

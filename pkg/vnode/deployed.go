@@ -42,6 +42,7 @@ var serverKinds = map[string]anyKind{
 
 // Object is one of the objects of a Server.
 type Object struct {
+	// Kind is the object's kind.
 	Kind       string `json:"kind"`
 	client.Ref `json:",inline"`
 }

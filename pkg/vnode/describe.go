@@ -24,13 +24,16 @@ type DescribeOptions struct {
 
 // Details is what Describe adds to a VirtualNode.
 type Details struct {
-	// ServedBy describes the serving process, and ServingPod is NAMESPACE/NAME of its pod. Only our own nodes say.
-	ServedBy   string `json:"servedBy,omitempty"`
+	// ServedBy describes the serving process. Only our own nodes say.
+	ServedBy string `json:"servedBy,omitempty"`
+	// ServingPod is NAMESPACE/NAME of the serving pod.
 	ServingPod string `json:"servingPod,omitempty"`
 	// Unsupported lists what the node says, or its vendor documents, that it cannot run.
-	Unsupported []provider.Feature     `json:"unsupported,omitempty"`
-	Conditions  []corev1.NodeCondition `json:"conditions,omitempty"`
-	Pods        []HostedPod            `json:"pods"`
+	Unsupported []provider.Feature `json:"unsupported,omitempty"`
+	// Conditions are the Node's.
+	Conditions []corev1.NodeCondition `json:"conditions,omitempty"`
+	// Pods are those bound to the node.
+	Pods []HostedPod `json:"pods"`
 	// Events are oldest first.
 	Events []NodeEvent `json:"events"`
 }
@@ -39,17 +42,23 @@ type Details struct {
 type HostedPod struct {
 	client.Ref `json:",inline"`
 	// Status is the phase, or the reason that says more. It is "Unknown" for an unfinished pod on a stale node.
-	Status    string      `json:"status"`
-	Requested Resources   `json:"requested"`
-	Created   metav1.Time `json:"created"`
+	Status string `json:"status"`
+	// Requested is what the pod holds of the node.
+	Requested Resources `json:"requested"`
+	// Created is when the pod was created.
+	Created metav1.Time `json:"created"`
 }
 
 // NodeEvent is an event about the node.
 type NodeEvent struct {
-	Type    string      `json:"type"`
-	Reason  string      `json:"reason"`
-	Message string      `json:"message"`
-	Last    metav1.Time `json:"last"`
+	// Type is Normal or Warning.
+	Type string `json:"type"`
+	// Reason is one word.
+	Reason string `json:"reason"`
+	// Message is the event's text.
+	Message string `json:"message"`
+	// Last is when it last occurred.
+	Last metav1.Time `json:"last"`
 }
 
 // Describe is Top with each node's Details.
@@ -63,7 +72,7 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 		return nil, err
 	}
 	// Taken now, so that slow reads below do not age the heartbeats.
-	now := time.Now()
+	now := c.Now()
 	pods, podsErr := podsByNode(ctx, c, nodes)
 	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, err

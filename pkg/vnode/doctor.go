@@ -19,21 +19,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 )
 
-// The causes that Doctor finds, besides those that package lifecycle gives a node's pods.
-const (
-	CauseStaleLease          diagnosis.Cause = "stale-lease"
-	CauseStrandedPods        diagnosis.Cause = "stranded-pods"
-	CauseNodeCordoned        diagnosis.Cause = "node-cordoned"
-	CauseNodeFull            diagnosis.Cause = "node-full"
-	CauseMissingToleration   diagnosis.Cause = "missing-toleration"
-	CauseMissingOSLabel      diagnosis.Cause = "missing-os-label"
-	CauseStrayDaemonSet      diagnosis.Cause = "stray-daemonset"
-	CauseEndpointUnreachable diagnosis.Cause = "endpoint-unreachable"
-	CauseEndpointLoopback    diagnosis.Cause = "endpoint-loopback"
-	CauseProviderCannotRun   diagnosis.Cause = "provider-cannot-run"
-	CausePodsNotRunning      diagnosis.Cause = "pods-not-running"
-)
-
 // DoctorOptions choose what Doctor examines.
 type DoctorOptions struct {
 	Selection
@@ -44,15 +29,18 @@ type DoctorOptions struct {
 // NodeDiagnosis says why a virtual node gets no pods, or why its pods do not run.
 type NodeDiagnosis struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	Provider        string     `json:"provider"`
+	// Metadata names the node.
+	Metadata client.Ref `json:"metadata"`
+	// Provider is a short name such as "mock" or "azure".
+	Provider string `json:"provider"`
 	// Verdict is Failing with a finding, Unknown if none was found but leases or pods could not be read, else Healthy.
 	Verdict diagnosis.Verdict `json:"verdict"`
 	// Findings is never empty: a node that is well has the cause "healthy".
 	Findings []diagnosis.Finding `json:"findings"`
 	// Warnings harm no pod now, or are not the node's doing. They do not change the verdict.
 	Warnings []diagnosis.Finding `json:"warnings,omitempty"`
-	Missing  diagnosis.Gaps      `json:"missing,omitempty"`
+	// Missing names the evidence that could not be read.
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // cluster is what Doctor reads once, for all nodes.
@@ -64,9 +52,9 @@ type cluster struct {
 	daemonSets map[types.UID]*appsv1.DaemonSet
 	// diagnoses explain the pods on the nodes that have not come to run.
 	diagnoses map[types.UID]lifecycle.PodDiagnosis
-	// blind is set if evidence is missing without which a node cannot be called healthy.
-	blind   bool
-	missing diagnosis.Gaps
+	// incomplete is set if evidence is missing without which a node cannot be called healthy.
+	incomplete bool
+	missing    diagnosis.Gaps
 }
 
 // Doctor examines the nodes. It is an error if there are none.
@@ -92,7 +80,7 @@ func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observe
 		return err
 	}
 	// Taken now, so that slow reads below do not age the heartbeats.
-	f.now = time.Now()
+	f.now = c.Now()
 	f.pods, err = podsByNode(ctx, c, nodes)
 	if err := f.missing.Tolerate("pods", err); err != nil {
 		return err
@@ -101,7 +89,7 @@ func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observe
 	if err := f.missing.Tolerate("unscheduled pods", err); err != nil {
 		return err
 	}
-	f.blind = len(f.missing) > 0
+	f.incomplete = len(f.missing) > 0
 
 	var troubled []*corev1.Pod
 	hasDaemons := false
@@ -142,8 +130,8 @@ func notRunning(pod *corev1.Pod) bool {
 	return podStatus(pod) != string(corev1.PodRunning)
 }
 
-// exam gathers what the checks find on one node.
-type exam struct {
+// nodeReport gathers what the checks find on one node.
+type nodeReport struct {
 	*cluster
 	node               observed
 	hosted             []*corev1.Pod
@@ -153,31 +141,33 @@ type exam struct {
 }
 
 func (f *cluster) diagnose(n observed, probe probeResult) NodeDiagnosis {
-	e := &exam{cluster: f, node: n, hosted: f.pods[n.Name]}
-	e.checkHeartbeat()
+	r := &nodeReport{cluster: f, node: n, hosted: f.pods[n.Name]}
+	r.checkHeartbeat()
 	// Nothing else about a dead node is worth mending first.
 	if !n.stale(f.now) {
-		e.checkState()
-		e.checkWaiting()
-		e.checkDaemonSets()
-		e.checkHosted()
-		e.checkEndpoint(probe)
+		r.checkState()
+		r.checkWaiting()
+		r.checkDaemonSets()
+		r.checkHosted()
+		r.checkEndpoint(probe)
 	}
 	d := NodeDiagnosis{
 		TypeMeta: client.TypeMeta("NodeDiagnosis"), Metadata: client.RefOf(n), Provider: n.match.Provider,
-		Verdict: diagnosis.Failing, Findings: e.findings, Warnings: e.warnings, Missing: slices.Clone(f.missing),
+		Verdict: diagnosis.Failing, Findings: r.findings, Warnings: r.warnings, Missing: slices.Clone(f.missing),
 	}
 	if probe.forbidden != "" {
 		d.Missing.Add(diagnosis.Gap{What: probe.forbidden, Why: diagnosis.Forbidden})
 	}
 	switch {
 	case len(d.Findings) > 0:
-	case f.blind:
+	case f.incomplete:
 		d.Verdict = diagnosis.Unknown
-		d.Findings = []diagnosis.Finding{{Cause: diagnosis.CauseUnknown, Summary: "nothing is wrong in what could be read, but leases or pods could not be"}}
+		d.Findings = diagnosis.Found(diagnosis.CauseUnknown,
+			"nothing is wrong in what could be read, but leases or pods could not be").Alone()
 	default:
 		d.Verdict = diagnosis.Healthy
-		d.Findings = []diagnosis.Finding{{Cause: diagnosis.CauseHealthy, Summary: "the node is ready and holds " + text.Count(int(requestedBy(e.hosted).Pods), "pod")}}
+		d.Findings = diagnosis.Found(diagnosis.CauseHealthy,
+			"the node is ready and holds %s", text.Count(requestedBy(r.hosted).Pods, "pod")).Alone()
 	}
 	return d
 }
@@ -195,11 +185,14 @@ func examples(pods []*corev1.Pod, fact func(*corev1.Pod) string) []diagnosis.Evi
 	return evidence
 }
 
-func nodeEvidence(format string, args ...any) []diagnosis.Evidence {
-	return []diagnosis.Evidence{{Source: diagnosis.SourceNode, Text: fmt.Sprintf(format, args...)}}
+func (r *nodeReport) fail(f diagnosis.Finding) {
+	r.findings = append(r.findings, f.As(diagnosis.Failing))
+}
+func (r *nodeReport) warn(f diagnosis.Finding) {
+	r.warnings = append(r.warnings, f.As(diagnosis.Healthy))
 }
 
 // vk is a command of this plugin about the node.
-func (e *exam) vk(verb string, flags ...string) diagnosis.Command {
-	return diagnosis.Kubectl("", append([]string{"vk", verb, e.node.Name}, flags...)...)
+func (r *nodeReport) vk(verb string, flags ...string) diagnosis.Command {
+	return diagnosis.Kubectl("", append([]string{"vk", verb, r.node.Name}, flags...)...).On("Node", r.node.Name)
 }

@@ -13,6 +13,20 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
+// What can be wrong with a node's kubelet endpoint.
+var (
+	CauseEndpointUnreachable = diagnosis.Declare(diagnosis.Declaration{
+		ID: "endpoint-unreachable", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "The API server cannot reach the kubelet endpoint, or is turned away. It is a warning if there is no address.",
+		Fix:     "Check `--address`, the client CA and any firewall.",
+	})
+	CauseEndpointLoopback = diagnosis.Declare(diagnosis.Declaration{
+		ID: "endpoint-loopback", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Healthy,
+		Meaning: "A warning: the node proxy refuses an endpoint on loopback, so `kubectl vk top` cannot show usage.",
+		Fix:     "Serve the node with `--address`.",
+	})
+)
+
 // probeResult is what came of asking the API server to reach a node's kubelet endpoint.
 type probeResult struct {
 	reached bool
@@ -48,34 +62,30 @@ func probeEndpoint(ctx context.Context, c *client.Client, n observed, pods []*co
 	return result
 }
 
-func (e *exam) checkEndpoint(probe probeResult) {
-	at := endpointOf(e.node.Node)
+func (r *nodeReport) checkEndpoint(probe probeResult) {
 	const lost = "kubectl logs and exec fail for its pods"
-	serve := e.vk("logs")
-	if own := e.node.Labels[contract.ProviderLabel]; own != "" && e.node.Annotations[contract.ServingPodAnnotation] == "" {
-		serve = e.vk("run", "--provider", own, "--address", "ADDRESS").Noting("one that the API server can reach")
+	found := func(cause diagnosis.Cause, format string, args ...any) diagnosis.Finding {
+		f := diagnosis.Found(cause, format, args...)
+		if probe.failure != nil {
+			f = f.Because(diagnosis.SourceNode, probe.failure.Error())
+		}
+		return f
 	}
-	finding := diagnosis.Finding{Cause: CauseEndpointUnreachable, Next: []diagnosis.Command{serve}}
-	if probe.failure != nil {
-		finding.Evidence = nodeEvidence("%v", probe.failure)
-	}
-	switch {
+	readdress := func(f diagnosis.Finding) diagnosis.Finding { return r.adviseServing(f, "--address=ADDRESS") }
+	switch at := endpointOf(r.node.Node); {
 	case at.host == "":
-		finding.Summary = "the node gives no address, so " + lost
-		e.warnings = append(e.warnings, finding)
+		r.warn(readdress(found(CauseEndpointUnreachable, "the node gives no address, so %s", lost)))
 	case isLoopback(at.host) && probe.failure == nil && (probe.reached || probe.localServer):
-		finding.Cause = CauseEndpointLoopback
-		finding.Summary = "the node proxy refuses the loopback endpoint " + at.String() + ", so \"kubectl vk top\" shows requests, not usage; serve the node with --address"
-		e.warnings = append(e.warnings, finding)
+		r.warn(readdress(found(CauseEndpointLoopback, `the node proxy refuses the loopback endpoint %s, `+
+			`so "kubectl vk top" shows requests, not usage; serve the node with --address`, at)))
 	case isLoopback(at.host) && !probe.localServer:
-		finding.Summary = "a remote API server cannot reach the loopback endpoint " + at.String() + ", so " + lost + "; serve the node with --address"
-		e.findings = append(e.findings, finding)
+		r.fail(readdress(found(CauseEndpointUnreachable,
+			"a remote API server cannot reach the loopback endpoint %s, so %s; serve the node with --address", at, lost)))
 	case apierrors.IsUnauthorized(probe.failure) || apierrors.IsForbidden(probe.failure):
-		finding.Summary = "the endpoint " + at.String() + " turns the API server away, so " + lost + "; check the node's client CA and the API server's kubelet certificate"
-		finding.Next = []diagnosis.Command{e.vk("logs")}
-		e.findings = append(e.findings, finding)
+		r.fail(found(CauseEndpointUnreachable, "the endpoint %s turns the API server away, so %s; "+
+			"check the node's client CA and the API server's kubelet certificate", at, lost).Try(r.vk("logs")))
 	case probe.failure != nil:
-		finding.Summary = "the API server cannot reach the endpoint " + at.String() + ", so " + lost + "; check the node's --address and any firewall"
-		e.findings = append(e.findings, finding)
+		r.fail(readdress(found(CauseEndpointUnreachable,
+			"the API server cannot reach the endpoint %s, so %s; check the node's --address and any firewall", at, lost)))
 	}
 }

@@ -2,7 +2,6 @@ package vnode
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,121 +12,96 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
 )
 
-func (e *exam) checkHeartbeat() {
-	n := e.node
-	if !n.stale(e.now) {
+// What can be wrong with the node itself.
+var (
+	CauseStaleLease = diagnosis.Declare(diagnosis.Declaration{
+		ID: "stale-lease", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "Nothing serves the node: its lease has run out or was given up.",
+		Fix:     "Serve it again, or remove it with `kubectl vk prune`.",
+	})
+	CauseStrandedPods = diagnosis.Declare(diagnosis.Declaration{
+		ID: "stranded-pods", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "Pods are bound to a node that nothing serves, whatever status they show.",
+		Fix:     "Serve the node again, or remove it with `kubectl vk prune`.",
+	})
+)
+
+func (r *nodeReport) checkHeartbeat() {
+	n := r.node
+	if !n.stale(r.now) {
 		return
 	}
-	silence := duration.HumanDuration(n.silence(e.now))
-	prune := e.vk("prune", "--older-than", "0s").Noting("if it is gone for good")
-	stale := diagnosis.Finding{
-		Cause:    CauseStaleLease,
-		Summary:  fmt.Sprintf("the node has sent no heartbeat for %s: what serves it has stopped, or cannot reach the API server", silence),
-		Evidence: nodeEvidence("Ready is %s", cmp.Or(string(readyCondition(n.Node).Status), "not reported")),
-		Next:     []diagnosis.Command{e.vk("logs"), prune},
-	}
+	silence := duration.HumanDuration(n.silence(r.now))
+	stale := diagnosis.Found(CauseStaleLease,
+		"the node has sent no heartbeat for %s: what serves it has stopped, or cannot reach the API server", silence)
 	if n.released() {
-		stale.Summary = fmt.Sprintf("what served the node was stopped %s ago, and left the node in place", silence)
-	} else if n.lease != nil {
-		stale.Evidence = append(stale.Evidence, nodeEvidence("its lease lasts %s", n.leaseDuration())...)
+		stale = diagnosis.Found(CauseStaleLease, "what served the node was stopped %s ago, and left the node in place", silence)
+	}
+	stale = stale.Becausef(diagnosis.SourceNode, "Ready is %s", cmp.Or(readyCondition(n.Node).Status, "not reported"))
+	if n.lease != nil && !n.released() {
+		stale = stale.Becausef(diagnosis.SourceNode, "its lease lasts %s", n.leaseDuration())
 	}
 	if by := n.Annotations[contract.ServedByAnnotation]; by != "" {
-		stale.Evidence = append(stale.Evidence, nodeEvidence("last served by %s", by)...)
+		stale = stale.Because(diagnosis.SourceNode, "last served by "+by)
 	}
-	if own := n.Labels[contract.ProviderLabel]; own != "" && n.Annotations[contract.ServingPodAnnotation] == "" {
-		stale.Next[0] = e.vk("run", "--provider", own).Noting("with its earlier settings")
-	}
-	e.findings = append(e.findings, stale)
+	prune := r.vk("prune", "--older-than", "0s").Changing().Noting("if it is gone for good")
+	r.fail(r.adviseServing(stale).Try(prune))
 
-	if stranded := slices.DeleteFunc(slices.Clone(e.hosted), podfacts.Ended); len(stranded) > 0 {
-		e.findings = append(e.findings, diagnosis.Finding{
-			Cause:    CauseStrandedPods,
-			Summary:  fmt.Sprintf("nobody updates the status of %s on the node, or can finish deleting any", text.Count(len(stranded), "pod")),
-			Evidence: examples(stranded, func(pod *corev1.Pod) string { return "still shows " + podStatus(pod) }),
-			Next:     []diagnosis.Command{prune},
-		})
+	if stranded := slices.DeleteFunc(slices.Clone(r.hosted), podfacts.Ended); len(stranded) > 0 {
+		r.fail(diagnosis.Found(CauseStrandedPods,
+			"nobody updates the status of %s on the node, or can finish deleting any", text.Count(len(stranded), "pod")).
+			Citing(examples(stranded, func(pod *corev1.Pod) string { return "still shows " + podStatus(pod) })...).
+			Try(prune))
 	}
 }
 
-func (e *exam) checkState() {
-	if ready := readyCondition(e.node.Node); ready.Status != corev1.ConditionTrue {
-		finding := diagnosis.Finding{
-			Cause:    diagnosis.CauseNodeNotReady,
-			Summary:  "the node is not ready: " + cmp.Or(ready.Message, ready.Reason, "it gives no reason"),
-			Evidence: nodeEvidence("Ready is %s", strings.TrimSpace(cmp.Or(string(ready.Status), "not reported")+" "+ready.Reason)),
-			Next:     []diagnosis.Command{e.vk("logs")},
+// adviseServing adds the command that serves the node as before, but for the flags given as --NAME=VALUE.
+func (r *nodeReport) adviseServing(f diagnosis.Finding, flags ...string) diagnosis.Finding {
+	provider, words := r.node.Labels[contract.ProviderLabel], contract.Command(r.node.Node)
+	switch {
+	case provider == "" || r.node.Annotations[contract.ServingPodAnnotation] != "":
+		return f.Try(r.vk("logs"))
+	case r.node.servedByOutsideProgram():
+		// A node must not choose the program that a pasted command runs.
+		return f.Because(diagnosis.SourceNode, "its own program served it: "+text.Command(words...))
+	case len(words) < len(runWords)+1:
+		run := r.vk("run", append([]string{"--provider", provider}, flags...)...)
+		return f.Try(run.Changing().Noting("add its earlier flags, which it did not record"))
+	}
+	name, earlier := words[len(runWords)], words[len(runWords)+1:]
+	if !strings.HasPrefix(r.node.Name, name) || name == "" {
+		name = r.node.Name
+	}
+	earlier = slices.DeleteFunc(earlier, func(arg string) bool {
+		flag, _, _ := strings.Cut(arg, "=")
+		replaced := slices.ContainsFunc(flags, func(given string) bool { return strings.HasPrefix(given, flag+"=") })
+		return replaced || !contract.IsServingFlag(arg, provider)
+	})
+	args := slices.Concat([]string{"vk", "run", name, "--provider", provider}, earlier, flags)
+	return f.Try(diagnosis.Kubectl("", args...).Changing())
+}
+
+var runWords = []string{"kubectl", "vk", "run"}
+
+func (n observed) servedByOutsideProgram() bool {
+	words := contract.Command(n.Node)
+	return len(words) > 0 && words[0] != runWords[0]
+}
+
+func (r *nodeReport) checkState() {
+	if ready := readyCondition(r.node.Node); ready.Status != corev1.ConditionTrue {
+		f := diagnosis.Found(diagnosis.CauseNodeNotReady,
+			"the node is not ready: %s", cmp.Or(ready.Message, ready.Reason, "it gives no reason")).
+			Becausef(diagnosis.SourceNode, "Ready is %s %s", cmp.Or(ready.Status, "not reported"), ready.Reason).
+			Try(r.vk("logs"))
+		if ready.Reason == contract.ReasonBackendDown && !r.node.servedByOutsideProgram() {
+			f = f.Try(diagnosis.Kubectl("", "vk", "providers", "check", r.node.match.Provider).Noting("with the node's settings"))
 		}
-		if ready.Reason == contract.ReasonBackendDown {
-			finding.Next = append(finding.Next, diagnosis.Kubectl("", "vk", "providers", "check", e.node.match.Provider).Noting("with the node's settings"))
-		}
-		e.findings = append(e.findings, finding)
+		r.fail(f)
 	}
-	if e.node.Spec.Unschedulable {
-		e.findings = append(e.findings, diagnosis.Finding{
-			Cause: CauseNodeCordoned, Summary: "the node is cordoned, so it gets no new pods", Next: []diagnosis.Command{e.vk("uncordon")},
-		})
+	if r.node.Spec.Unschedulable {
+		r.fail(diagnosis.Found(diagnosis.CauseNodeCordoned, "the node is cordoned, so it gets no new pods").Try(r.vk("uncordon").Changing()))
 	}
-}
-
-// nodeCauses are the troubles of a pod that are its node's doing.
-var nodeCauses = []diagnosis.Cause{
-	setup.CauseProviderFailed, setup.CauseProviderLostPod, setup.CauseProviderUnsupportedField,
-	containers.CauseBackendRefused, containers.CauseBackendFault, ending.CauseNotStartedByNode, ending.CauseTerminatingStuckOnNode,
-}
-
-// checkHosted explains the pods that are bound to the node and do not run.
-func (e *exam) checkHosted() {
-	byCause := map[diagnosis.Cause][]*corev1.Pod{}
-	first := func(pod *corev1.Pod) diagnosis.Finding { return e.diagnoses[pod.UID].Findings[0] }
-	for _, pod := range e.hosted {
-		d, troubled := e.diagnoses[pod.UID]
-		switch {
-		// A stray DaemonSet's pod has been accounted for.
-		case !troubled || d.Verdict != diagnosis.Failing || e.strays(pod):
-		case first(pod).Cause == setup.CauseProviderRefused || (pod.Status.Phase == corev1.PodPending && len(e.node.refusedFields(&pod.Spec)) > 0):
-			byCause[CauseProviderCannotRun] = append(byCause[CauseProviderCannotRun], pod)
-		case slices.Contains(nodeCauses, first(pod).Cause):
-			byCause[first(pod).Cause] = append(byCause[first(pod).Cause], pod)
-		case !podfacts.Ended(pod) && first(pod).Cause != diagnosis.CauseNodeNotReady:
-			byCause[CausePodsNotRunning] = append(byCause[CausePodsNotRunning], pod)
-		}
-	}
-	if pods := byCause[CauseProviderCannotRun]; len(pods) > 0 {
-		e.findings = append(e.findings, e.cannotRun(pods))
-	}
-	for _, cause := range nodeCauses {
-		if pods := byCause[cause]; len(pods) > 0 {
-			e.findings = append(e.findings, diagnosis.Finding{
-				Cause: cause, Summary: first(pods[0]).Summary, Evidence: examples(pods, podStatus), Next: []diagnosis.Command{why(pods[0]), e.vk("logs")},
-			})
-		}
-	}
-	if pods := byCause[CausePodsNotRunning]; len(pods) > 0 {
-		e.warnings = append(e.warnings, diagnosis.Finding{
-			Cause:    CausePodsNotRunning,
-			Summary:  "the node holds " + text.Count(len(pods), "pod") + " failing for reasons that are not the node's",
-			Evidence: examples(pods, func(pod *corev1.Pod) string { return string(first(pod).Cause) }),
-			Next:     []diagnosis.Command{why(pods[0])},
-		})
-	}
-}
-
-func (e *exam) cannotRun(pods []*corev1.Pod) diagnosis.Finding {
-	return diagnosis.Finding{
-		Cause:   CauseProviderCannotRun,
-		Summary: fmt.Sprintf("provider %s cannot run %s as written: remove the fields, or use another node", e.node.match.Provider, text.Count(len(pods), "pod")),
-		Evidence: examples(pods, func(pod *corev1.Pod) string {
-			return cmp.Or(strings.Join(e.node.refusedFields(&pod.Spec), ", "), pod.Status.Message)
-		}),
-		Next: []diagnosis.Command{why(pods[0]), e.vk("describe").Noting("lists what it cannot run")},
-	}
-}
-
-func why(pod *corev1.Pod) diagnosis.Command {
-	return diagnosis.Kubectl("", "vk", "pod", "why", "-n", pod.Namespace, pod.Name)
 }

@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // causes reads like "Failing: missing-toleration (missing-os-label)", with warnings in brackets.
@@ -42,11 +44,11 @@ func TestDoctor(t *testing.T) {
 		edits           edits
 		hosted, waiting string
 		probe           probeResult
-		blind           bool
+		incomplete      bool
 		want            string
 	}{
 		"well":                           {hosted: big, want: "Healthy: healthy"},
-		"pods cannot be read":            {blind: true, want: "Unknown: unknown"},
+		"pods cannot be read":            {incomplete: true, want: "Unknown: unknown"},
 		"stale":                          {edits: edits{renewed(time.Hour)}, want: "Failing: stale-lease"},
 		"stale with pods":                {edits: edits{renewed(time.Hour)}, hosted: big, want: "Failing: stale-lease stranded-pods"},
 		"not ready":                      {edits: edits{reported(corev1.ConditionFalse, 0)}, want: "Failing: node-not-ready"},
@@ -68,7 +70,7 @@ func TestDoctor(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := testNode(t, tc.edits...)
-			facts := &cluster{now: testNow, blind: tc.blind, pods: map[string][]*corev1.Pod{}}
+			facts := &cluster{now: testNow, incomplete: tc.incomplete, pods: map[string][]*corev1.Pod{}}
 			if tc.hosted != "" {
 				facts.pods[n.Name] = []*corev1.Pod{testPod(t, tc.hosted)}
 			}
@@ -105,6 +107,7 @@ func TestDoctorOnDaemonSets(t *testing.T) {
 		"keeps its own terms":  {template: everywhere + affinity("kubernetes.io/os", "linux"), fix: `"values":["linux"]},{"key":"type","operator":"NotIn"`},
 		"a node with no label": {template: everywhere, edits: edits{unlabelled("type")}, fix: `{"key":"metadata.name","operator":"NotIn","values":["vk"]}`},
 		"selects the node":     {template: everywhere + affinity("type", "virtual-kubelet")},
+		"a simulated node":     {template: everywhere, edits: edits{func(n *observed) { n.Spec.Taints[0].Value = "mock" }}},
 		"names the taint":      {template: "tolerations: [{key: virtual-kubelet.io/provider, operator: Exists}]"},
 		"the vendor runs none": {template: everywhere + affinity("type", "virtual-kubelet"), edits: edits{onAzure}, fix: "NotIn"},
 	} {
@@ -118,5 +121,39 @@ func TestDoctorOnDaemonSets(t *testing.T) {
 				t.Errorf("got %+v, want a fix with %q", found, tc.fix)
 			}
 		})
+	}
+}
+
+func TestDoctorServesANodeAgainAsItWas(t *testing.T) {
+	const prune = "kubectl vk prune vk --older-than 0s  # if it is gone for good"
+	for recorded, want := range map[string]string{
+		`["kubectl","vk","run","vk","--cpu=8","--no-taint","--mock-bare"]`: "kubectl vk run vk --provider mock --cpu=8 --no-taint --mock-bare",
+		`["kubectl","vk","run","--v","--server=elsewhere","--cpu=8"]`:      "kubectl vk run vk --provider mock --cpu=8",
+		``:                       "kubectl vk run vk --provider mock  # add its earlier flags, which it did not record",
+		`["outside","run","vk"]`: prune,
+	} {
+		n := testNode(t, renewed(time.Hour), func(n *observed) {
+			n.Labels[contract.ProviderLabel] = "mock"
+			n.Annotations = map[string]string{contract.CommandAnnotation: recorded}
+		})
+		found := (&cluster{now: testNow}).diagnose(n, probeResult{}).Findings[0]
+		if got := found.Next[0].String(); got != want {
+			t.Errorf("after %s: got %q, want %q", recorded, got, want)
+		}
+	}
+}
+
+func TestDoctorOnlyWarnsOfPodsWithTroublesOfTheirOwn(t *testing.T) {
+	pod := testPod(t, "containers: [{name: main}]")
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
+		{Name: "main", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "InvalidImageName"}}},
+	}
+	pod.Spec.NodeName, pod.Status.Phase = "vk", corev1.PodPending
+	facts := &cluster{
+		now: testNow, pods: map[string][]*corev1.Pod{"vk": {pod}},
+		diagnoses: map[types.UID]lifecycle.PodDiagnosis{pod.UID: lifecycle.Diagnose(pod, nil, testNow)},
+	}
+	if got, want := causes(facts.diagnose(testNode(t), probeResult{})), "Healthy: healthy (pods-not-running)"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -3,20 +3,38 @@ package vnode
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
+
+// What keeps unscheduled pods off a node that they are meant for.
+var (
+	CauseMissingToleration = diagnosis.Declare(diagnosis.Declaration{
+		ID: "missing-toleration", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "A pod that is meant for the node does not tolerate its taints.",
+		Fix:     "Pass its manifest through `kubectl vk target`.",
+	})
+	CauseMissingOSLabel = diagnosis.Declare(diagnosis.Declaration{
+		ID: "missing-os-label", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "The node lacks `kubernetes.io/os` or `kubernetes.io/arch`. It is a warning until a pod asks.",
+		Fix:     "Add the label with `kubectl label`.",
+	})
+	CauseNodeFull = diagnosis.Declare(diagnosis.Declaration{
+		ID: "node-full", Area: diagnosis.VirtualNodes, Verdict: diagnosis.Failing,
+		Meaning: "A pod that is meant for the node does not fit.",
+		Fix:     "Give the node more capacity, or ask for less.",
+	})
 )
 
 // waitingPod is a pod that the scheduler could not place.
@@ -29,11 +47,10 @@ type waitingPod struct {
 }
 
 func readWaiting(ctx context.Context, c *client.Client, namespace string) ([]waitingPod, error) {
-	pods, err := client.List(ctx, c, client.Pods, client.Query{Namespace: namespace, FieldSelector: "spec.nodeName=,status.phase=Pending"})
+	unbound := client.Query{Namespace: namespace, FieldSelector: "spec.nodeName=,status.phase=Pending"}
+	pods, err := client.List(ctx, c, client.Pods, unbound)
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
-		})
+		return pod.DeletionTimestamp != nil || podfacts.Condition(pod, corev1.PodScheduled).Reason != corev1.PodReasonUnschedulable
 	})
 	if err != nil || len(pods) == 0 {
 		return nil, err
@@ -51,25 +68,26 @@ func classifyWaiting(pods []*corev1.Pod, nodes []*corev1.Node) []waitingPod {
 	for i, pod := range pods {
 		waiting[i] = waitingPod{
 			Pod:         pod,
-			hasHome:     slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return eligible(&pod.Spec, node) }),
-			selectsReal: slices.ContainsFunc(machines, func(node *corev1.Node) bool { return selects(&pod.Spec, node) }),
+			hasHome:     slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return podfit.Eligible(&pod.Spec, node) }),
+			selectsReal: len(podfit.Selected(&pod.Spec, machines)) > 0,
 		}
 	}
 	return waiting
 }
 
 // checkWaiting finds the unscheduled pods that are meant for this node, and what keeps them off it.
-func (e *exam) checkWaiting() {
-	node := e.node.Node
+func (r *nodeReport) checkWaiting() {
+	node := r.node.Node
 	labelled, absent := withPlatformLabels(node)
 	var tainted, unlabelled, crowded, refused []*corev1.Pod
-	for _, pod := range e.waiting {
-		selected, tolerant := selects(&pod.Spec, node), len(untolerated(&pod.Spec, node)) == 0
-		// Most waiting pods would rather have a real node; only one that cannot, or that tolerates this one by name, is meant for it.
-		if (!selected && !selects(&pod.Spec, labelled)) || (pod.selectsReal && !namesTaint(&pod.Spec, node)) {
+	for _, pod := range r.waiting {
+		selected, tolerant := podfit.Selects(&pod.Spec, node), len(untolerated(&pod.Spec, node)) == 0
+		// Most waiting pods would rather have a real node. Only one that cannot,
+		// or that tolerates this one by name, is meant for it.
+		if (!selected && !podfit.Selects(&pod.Spec, labelled)) || (pod.selectsReal && !namesTaint(&pod.Spec, node)) {
 			continue
 		}
-		if selected && tolerant && e.lacking(pod.Pod) != "" {
+		if selected && tolerant && r.lacking(pod.Pod) != "" {
 			crowded = append(crowded, pod.Pod)
 		}
 		if pod.hasHome {
@@ -81,27 +99,26 @@ func (e *exam) checkWaiting() {
 		if !selected {
 			unlabelled = append(unlabelled, pod.Pod)
 		}
-		if len(e.node.refusedFields(&pod.Spec)) > 0 {
+		if len(r.node.refusedFields(&pod.Spec)) > 0 {
 			refused = append(refused, pod.Pod)
 		}
 	}
 
 	if len(tainted) > 0 {
-		e.findings = append(e.findings, e.missingToleration(tainted))
+		r.fail(r.missingToleration(tainted))
 	}
 	if len(unlabelled) > 0 {
-		e.findings = append(e.findings, e.missingLabels(absent, unlabelled))
-	} else if _, noOS := absent[corev1.LabelOSStable]; noOS {
-		e.warnings = append(e.warnings, e.missingLabels(absent, nil))
+		r.fail(r.missingLabels(absent, unlabelled))
+	} else if absent[corev1.LabelOSStable] != "" {
+		r.warn(r.missingLabels(absent, nil))
 	}
 	if len(crowded) > 0 {
-		e.findings = append(e.findings, diagnosis.Finding{
-			Cause: CauseNodeFull, Summary: "the node has no room for " + text.Count(len(crowded), "waiting pod") + ": give it more capacity, or ask for less",
-			Evidence: examples(crowded, e.lacking), Next: []diagnosis.Command{e.vk("describe")},
-		})
+		r.fail(diagnosis.Found(CauseNodeFull,
+			"the node has no room for %s: give it more capacity, or ask for less", text.Count(len(crowded), "waiting pod")).
+			Citing(examples(crowded, r.lacking)...).Try(r.vk("describe")))
 	}
 	if len(refused) > 0 {
-		e.warnings = append(e.warnings, e.cannotRun(refused))
+		r.warn(r.cannotRun(refused))
 	}
 }
 
@@ -125,25 +142,24 @@ func withPlatformLabels(node *corev1.Node) (*corev1.Node, map[string]string) {
 }
 
 func namesTaint(spec *corev1.PodSpec, node *corev1.Node) bool {
-	return slices.ContainsFunc(standingTaints(node), func(taint corev1.Taint) bool {
+	return slices.ContainsFunc(podfit.StandingTaints(node), func(taint corev1.Taint) bool {
 		return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key })
 	})
 }
 
-func (e *exam) missingToleration(pods []*corev1.Pod) diagnosis.Finding {
-	return diagnosis.Finding{
-		Cause:   CauseMissingToleration,
-		Summary: "the node's taints keep off " + text.Count(len(pods), "pod") + " with nowhere else to go",
-		Evidence: examples(pods, func(pod *corev1.Pod) string {
-			return "does not tolerate " + untolerated(&pod.Spec, e.node.Node)[0].ToString()
-		}),
-		Next: []diagnosis.Command{diagnosis.Kubectl("", "vk", "target", "--node", e.node.Name, "-f", "MANIFEST").Noting("adds the tolerations")},
+func (r *nodeReport) missingToleration(pods []*corev1.Pod) diagnosis.Finding {
+	taint := func(pod *corev1.Pod) string {
+		return "does not tolerate " + untolerated(&pod.Spec, r.node.Node)[0].ToString()
 	}
+	return diagnosis.Found(CauseMissingToleration,
+		"the node's taints keep off %s with nowhere else to go", text.Count(len(pods), "pod")).
+		Citing(examples(pods, taint)...).
+		Try(diagnosis.Kubectl("", "vk", "target", "--node", r.node.Name, "-f", "MANIFEST").Noting("adds the tolerations"))
 }
 
-func (e *exam) missingLabels(absent map[string]string, pods []*corev1.Pod) diagnosis.Finding {
+func (r *nodeReport) missingLabels(absent map[string]string, pods []*corev1.Pod) diagnosis.Finding {
 	keys := slices.Sorted(maps.Keys(absent))
-	fix := []string{"label", "node", e.node.Name, "--overwrite"}
+	fix := []string{"label", "node", r.node.Name, "--overwrite"}
 	for _, key := range keys {
 		fix = append(fix, key+"="+absent[key])
 	}
@@ -151,38 +167,19 @@ func (e *exam) missingLabels(absent map[string]string, pods []*corev1.Pod) diagn
 	if len(pods) > 0 {
 		effect = "it is passed over by " + text.Count(len(pods), "waiting pod")
 	}
-	return diagnosis.Finding{
-		Cause:    CauseMissingOSLabel,
-		Summary:  fmt.Sprintf("the node has no usable %s label, so %s", strings.Join(keys, " or "), effect),
-		Evidence: examples(pods, func(*corev1.Pod) string { return "would match with the label" }),
-		Next:     []diagnosis.Command{diagnosis.Kubectl("", fix...).Changing()},
-	}
+	return diagnosis.Found(CauseMissingOSLabel, "the node has no usable %s label, so %s", strings.Join(keys, " or "), effect).
+		Citing(examples(pods, func(*corev1.Pod) string { return "would match with the label" })...).
+		Try(diagnosis.Kubectl("", fix...).Changing())
 }
 
 // lacking names the first resource of which the node has too little left for the pod.
-func (e *exam) lacking(pod *corev1.Pod) string {
-	if e.free == nil {
-		e.free = corev1.ResourceList{}
-		maps.Copy(e.free, e.node.Status.Allocatable.DeepCopy())
-		for _, hosted := range slices.DeleteFunc(slices.Clone(e.hosted), podfacts.Ended) {
-			for name, amount := range slotAndRequests(hosted) {
-				left := e.free[name]
-				left.Sub(amount)
-				e.free[name] = left
-			}
-		}
+func (r *nodeReport) lacking(pod *corev1.Pod) string {
+	if r.free == nil {
+		r.free = podfit.Free(r.node.Node, r.hosted)
 	}
-	wanted := slotAndRequests(pod)
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if amount, left := wanted[name], e.free[name]; !amount.IsZero() && amount.Cmp(left) > 0 {
-			return fmt.Sprintf("needs %s=%s, and %s is free", name, &amount, &left)
-		}
+	shortages := podfit.Shortages(podfit.Needs(pod), r.free)
+	if len(shortages) == 0 {
+		return ""
 	}
-	return ""
-}
-
-func slotAndRequests(pod *corev1.Pod) corev1.ResourceList {
-	requests := requestsOf(pod)
-	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-	return requests
+	return shortages[0].String()
 }

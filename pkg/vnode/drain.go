@@ -12,6 +12,7 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // DrainOptions have the meaning of the kubectl drain flags of the same names.
@@ -31,10 +32,12 @@ type DrainOptions struct {
 // NodeDrain is the plan or the outcome of a drain for one node.
 type NodeDrain struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
+	// Metadata names the node.
+	Metadata client.Ref `json:"metadata"`
 	// Drained is true once all of Pods have gone.
-	Drained bool          `json:"drained"`
-	Pods    []AffectedPod `json:"pods"`
+	Drained bool `json:"drained"`
+	// Pods are those to evict.
+	Pods []AffectedPod `json:"pods"`
 	// Warning names the pods that stay, or that go although something is lost with them.
 	Warning string `json:"warning,omitempty"`
 }
@@ -42,7 +45,8 @@ type NodeDrain struct {
 // AffectedPod is a pod that a drain, a prune or a delete removes.
 type AffectedPod struct {
 	client.Ref `json:",inline"`
-	State      PodState `json:"state"`
+	// State is Planned, Blocked, Terminating or Gone.
+	State PodState `json:"state"`
 	// Reason says what holds a pod that has not gone.
 	Reason string `json:"reason,omitempty"`
 }
@@ -67,6 +71,8 @@ type DrainPlan struct {
 	Nodes []NodeDrain
 	// Progress, if set, is told each change of a pod's state during Apply, never concurrently.
 	Progress func(AffectedPod)
+	// Missing names what a dry run could not check.
+	Missing diagnosis.Gaps
 
 	nodes []observed
 	opts  DrainOptions
@@ -121,26 +127,25 @@ func drainRefusal(node string, errs []error) error {
 
 // Apply cordons the nodes, evicts their pods within the pods' disruption budgets, and waits until they have gone.
 func (p *DrainPlan) Apply(ctx context.Context, c *client.Client) error {
-	if p.opts.DryRun == client.DryRunClient {
-		return nil
-	}
 	if err := cordonAll(ctx, c, p.nodes, p.opts.DryRun); err != nil {
 		return err
 	}
-	// Pods may have arrived between the plan and the cordon.
-	if err := p.choosePods(ctx, c); err != nil {
-		return err
+	if p.opts.DryRun == client.DryRunNone {
+		// Pods may have arrived between the plan and the cordon.
+		if err := p.choosePods(ctx, c); err != nil {
+			return err
+		}
 	}
 	var pods []*AffectedPod
 	for i := range p.Nodes {
 		pods = append(pods, pointers(p.Nodes[i].Pods)...)
 	}
-	run := removal{client: c, nodes: p.nodes, pods: pods, progress: p.Progress}
+	run := removal{client: c, nodes: p.nodes, pods: pods, progress: p.Progress, noWait: p.opts.NoWait}
 	eviction := evictor{client: c, dryRun: p.opts.DryRun, gracePeriod: p.opts.GracePeriodSeconds}
-	if p.opts.DryRun == client.DryRunServer {
-		return run.evictOnce(ctx, eviction)
+	if p.opts.DryRun != client.DryRunNone {
+		return run.rehearse(ctx, eviction, &p.Missing)
 	}
-	err := run.evict(ctx, eviction, p.opts.NoWait)
+	err := run.evict(ctx, eviction)
 	for i := range p.Nodes {
 		p.Nodes[i].Drained = allGone(p.Nodes[i].Pods)
 	}

@@ -4,9 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/rest"
@@ -29,10 +27,6 @@ func nodeProxy(t *testing.T, path string, code int, body string) *client.Client 
 	c, err := client.New(&rest.Config{Host: server.URL}, client.Options{})
 	must(t, err)
 	return c
-}
-
-func liveNode(t *testing.T) observed {
-	return testNode(t, renewed(testNow.Sub(time.Now().Add(time.Hour))))
 }
 
 const proxyDenied = `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Forbidden","code":403,
@@ -78,19 +72,6 @@ func TestProbeEndpoint(t *testing.T) {
 		got := probeEndpoint(t.Context(), nodeProxy(t, "healthz", tc.code, tc.body), testNode(t), nil, testNow)
 		if got.reached != tc.reached || (got.failure != nil) != tc.failed || (got.forbidden != "") != tc.forbidden {
 			t.Errorf("%d %s: got %+v", tc.code, tc.body, got)
-		}
-	}
-}
-
-func TestLogQuery(t *testing.T) {
-	for body, want := range map[string][]string{
-		"one\r\ntwo\nthree":                      {"two", "three"},
-		"<!doctype html>\n<pre>\n<a href=\"x\">": nil,
-		"\nlog not found for kubelet\n":          nil,
-	} {
-		got, err := queryLog(t.Context(), nodeProxy(t, "logs/?query=kubelet", 200, body), liveNode(t), new(int64(2)))
-		if !slices.Equal(got, want) || (err == nil) != (want != nil) {
-			t.Errorf("%q: got %q, %v", body, got, err)
 		}
 	}
 }

@@ -36,7 +36,7 @@ metadata:
   creationTimestamp: "2025-12-01T00:00:00Z"
   labels: {type: virtual-kubelet, kubernetes.io/hostname: vk, kubernetes.io/os: linux, kubernetes.io/arch: amd64}
 spec:
-  taints: [{key: virtual-kubelet.io/provider, value: mock, effect: NoSchedule}]
+  taints: [{key: virtual-kubelet.io/provider, value: acme, effect: NoSchedule}]
 status:
   allocatable: {cpu: "2", memory: 4Gi, pods: "10"}
   addresses: [{type: InternalIP, address: 192.0.2.7}]

@@ -32,7 +32,7 @@ func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, 
 		return nil, nil, err
 	}
 	// Taken now, so that a slow list of pods does not age the heartbeats.
-	now := time.Now()
+	now := c.Now()
 	requested := load{}
 	podsErr := eachPod(ctx, c, nodes, requested.add)
 	if err := gaps.Tolerate("pods", podsErr); err != nil {
@@ -96,7 +96,7 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 				gaps.Note("pods", err)
 			}
 		}
-		return false, report(summarizeAll(picked, requested, gaps, time.Now()))
+		return false, report(summarizeAll(picked, requested, gaps, c.Now()))
 	})
 }
 

@@ -1,13 +1,10 @@
 package vnode
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -30,7 +28,7 @@ type LogOptions struct {
 	Container string
 	// Follow, Previous and Since need a pod that serves the node.
 	Follow, Previous bool
-	Since            time.Time
+	Since            time.Duration
 	// Tail is the number of last lines to show, if set.
 	Tail *int64
 	// Source is told where the log comes from, before its first line.
@@ -60,7 +58,7 @@ func Logs(ctx context.Context, c *client.Client, opts LogOptions, emit func(line
 	if err != nil {
 		noPod = fmt.Sprintf("you may not look for the pod that serves node %q", n.Name)
 	}
-	if opts.Follow || opts.Previous || !opts.Since.IsZero() {
+	if opts.Follow || opts.Previous || opts.Since > 0 {
 		return errors.New(noPod + ", and its log query cannot do --follow, --previous or --since")
 	}
 	lines, err := queryLog(ctx, c, n, opts.Tail)
@@ -120,69 +118,24 @@ func newest(pods []*corev1.Pod) *corev1.Pod {
 func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOptions, emit func(string) error) error {
 	ref := client.RefOf(pod)
 	if pod.Spec.NodeName == "" {
-		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: kubectl vk pod why -n %s %s", ref, ref.Namespace, ref.Name)
+		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: %s", ref, why(pod))
 	}
 	container := cmp.Or(opts.Container, pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
 	opts.announce(fmt.Sprintf("pod %s, container %s", ref, container))
-	request := client.LogOptions{Container: container, Follow: opts.Follow, Previous: opts.Previous, Since: opts.Since}
+	request := client.LogOptions{Container: container, Follow: opts.Follow, Previous: opts.Previous}
 	if opts.Tail != nil {
-		request.Tail = *opts.Tail
+		request.Tail, request.OnlyNew = *opts.Tail, *opts.Tail == 0
 	}
-	// The client reads a tail of 0 as all lines, so ask for one and drop it.
-	var skip time.Time
-	if opts.Tail != nil && *opts.Tail == 0 {
-		request.Tail, skip = 1, time.Now()
+	if opts.Since > 0 {
+		request.Since = c.Now().Add(-opts.Since)
 	}
-	return c.Logs(ctx, ref, request, func(line client.LogLine) error {
-		if !line.Time.IsZero() && line.Time.Before(skip) {
-			return nil
-		}
-		return emit(line.Text)
-	})
+	return c.Logs(ctx, ref, request, func(line client.LogLine) error { return emit(line.Text) })
 }
 
-// queryLog cuts the tail itself: a kubelet refuses every option when the query resolves to a file.
 func queryLog(ctx context.Context, c *client.Client, n observed, tail *int64) ([]string, error) {
 	n.leaseUnknown = true
-	if reason := n.unproxied(n.stale(time.Now())); reason != "" {
+	if reason := n.unproxied(n.stale(c.Now())); reason != "" {
 		return nil, errors.New(reason)
 	}
-	body, err := proxy(c, n.Name, "logs/").Param("query", "kubelet").Stream(ctx)
-	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
-		return nil, errNoLogQuery
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = body.Close() }()
-	return readQueryReply(body, tail)
-}
-
-var errNoLogQuery = errors.New("the node does not serve one")
-
-func readQueryReply(body io.Reader, tail *int64) ([]string, error) {
-	reply := bufio.NewReader(body)
-	// A kubelet answers 200 also when it has no log to give: with a directory listing, or with a remark.
-	start, _ := reply.Peek(64)
-	for _, refusal := range []string{"<", "log not found for ", "-- no entries --"} {
-		if bytes.HasPrefix(bytes.ToLower(bytes.TrimSpace(start)), []byte(refusal)) {
-			return nil, errNoLogQuery
-		}
-	}
-	var lines []string
-	for {
-		line, err := reply.ReadString('\n')
-		if line != "" {
-			lines = append(lines, strings.TrimRight(line, "\r\n"))
-		}
-		if tail != nil && int64(len(lines)) > *tail {
-			lines = lines[1:]
-		}
-		if errors.Is(err, io.EOF) {
-			return lines, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	return c.NodeLog(ctx, n.Name, ptr.Deref(tail, -1))
 }

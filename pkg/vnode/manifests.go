@@ -1,6 +1,7 @@
 package vnode
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -39,15 +40,13 @@ type Server struct {
 	Count     int
 	Namespace string
 	Provider  string
-	// Image has kubectl-vk on its PATH.
-	Image            string
+	// Image has Binary on its PATH, which is kubectl-vk unless it is an outside provider's program.
+	Image, Binary    string
 	ImagePullSecrets []string
 	// Settings are the provider's, and are stored in a ConfigMap. They must hold no credential.
 	Settings map[string]string
 	// CredentialsSecret names a Secret whose keys become environment variables, and files in SecretDir.
 	CredentialsSecret string
-	// MountsTokens allows the node to request its pods' service-account tokens.
-	MountsTokens bool
 	// Args are further arguments of "kubectl vk run".
 	Args []string
 }
@@ -61,15 +60,15 @@ func (s Server) Manifests() ([]*unstructured.Unstructured, error) {
 		}
 	}
 	local, global := s.meta(s.Namespace, localName(s.Name)), s.meta("", globalName(s.Name))
-	leases := s.meta(corev1.NamespaceNodeLease, global.Name)
 	account := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Namespace, Name: local.Name}}
 	// The ClusterRole comes first: its name is unique in the cluster, so it claims the node's name.
 	objects := []runtime.Object{
-		&rbacv1.ClusterRole{ObjectMeta: global, Rules: contract.ClusterRules(nodes, s.MountsTokens)},
-		&rbacv1.Role{ObjectMeta: leases, Rules: contract.LeaseRules(nodes)},
+		&rbacv1.ClusterRole{ObjectMeta: global, Rules: contract.Rules(nodes)},
 		&corev1.ServiceAccount{ObjectMeta: local},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: account, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: global.Name}},
-		&rbacv1.RoleBinding{ObjectMeta: leases, Subjects: account, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: global.Name}},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: global, Subjects: account,
+			RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: global.Name},
+		},
 	}
 	if len(s.Settings) > 0 {
 		config, err := yaml.Marshal(s.Settings)
@@ -119,9 +118,7 @@ func (s Server) podSpec() corev1.PodSpec {
 		ServiceAccountName: localName(s.Name),
 		NodeSelector:       map[string]string{corev1.LabelOSStable: "linux"},
 		// A node without its taint could otherwise be given the pod that serves it.
-		Affinity: requireEverywhere(nil, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
-			{Key: "type", Operator: corev1.NodeSelectorOpNotIn, Values: []string{"virtual-kubelet", "kwok"}},
-		}}),
+		Affinity: requireEverywhere(nil, labelRule("type", corev1.NodeSelectorOpNotIn, "virtual-kubelet", "kwok")),
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), RunAsUser: new(int64(nonRoot)), RunAsGroup: new(int64(nonRoot)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -155,9 +152,9 @@ func (s Server) container() corev1.Container {
 	c := corev1.Container{
 		Name:    "node",
 		Image:   s.Image,
-		Command: []string{"kubectl-vk"},
+		Command: []string{cmp.Or(s.Binary, "kubectl-vk")},
 		Args: []string{
-			"run", s.Name, "--provider=" + s.Provider, "--keep-node",
+			"run", s.Name, "--provider=" + s.Provider, "--keep-node", "--as-node",
 			"--address=$(POD_IP)", "--port=" + strconv.Itoa(kubeletPort), "--health-port=" + strconv.Itoa(healthPort),
 		},
 		Env:            []corev1.EnvVar{fromField("POD_IP", "status.podIP"), fromField("POD_NAME", "metadata.name"), fromField("POD_NAMESPACE", "metadata.namespace")},

@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -22,33 +22,46 @@ import (
 // VirtualNode is the state of one virtual node.
 type VirtualNode struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	// Provider is a short name such as "mock" or "azure"; Vendor is the product.
+	// Metadata names the node.
+	Metadata client.Ref `json:"metadata"`
+	// Provider is a short name such as "mock" or "azure".
 	Provider string `json:"provider"`
-	Vendor   string `json:"vendor"`
+	// Vendor is the product behind the node.
+	Vendor string `json:"vendor"`
 	// RecognizedBy is the label, taint or other mark that shows the node to be virtual.
 	RecognizedBy string `json:"recognizedBy"`
-	// Ready is true only for StatusReady.
-	Ready  bool   `json:"ready"`
+	// Ready is true only for the status Ready.
+	Ready bool `json:"ready"`
+	// Status is Ready, NotReady, or Stale once nothing serves the node.
 	Status Status `json:"status"`
 	// Message is the node's own word on why it is not ready.
-	Message  string      `json:"message,omitempty"`
-	Cordoned bool        `json:"cordoned"`
-	Created  metav1.Time `json:"created"`
+	Message string `json:"message,omitempty"`
+	// Cordoned is true if the node takes no new pods.
+	Cordoned bool `json:"cordoned"`
+	// Created is when the Node was registered.
+	Created metav1.Time `json:"created"`
 	// Heartbeat is the last sign of life. It is absent if there has been none.
-	Heartbeat   *metav1.Time      `json:"heartbeat,omitempty"`
-	Version     string            `json:"version,omitempty"`
-	Endpoint    string            `json:"endpoint,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Taints      []corev1.Taint    `json:"taints,omitempty"`
-	Allocatable Resources         `json:"allocatable"`
+	Heartbeat *metav1.Time `json:"heartbeat,omitempty"`
+	// Version is the kubelet version that the node gives.
+	Version string `json:"version,omitempty"`
+	// Endpoint is the address and port of its kubelet API.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Labels are the Node's.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are the Node's.
+	Taints []corev1.Taint `json:"taints,omitempty"`
+	// Allocatable is what pods may take in all.
+	Allocatable Resources `json:"allocatable"`
 	// Requested sums the pods that have not finished. It is absent if pods cannot be read.
 	Requested *Resources `json:"requested,omitempty"`
-	// Load is set by Top and Describe, and Details by Describe.
-	Load    *Load    `json:"load,omitempty"`
+	// Load is set by top and describe.
+	Load *Load `json:"load,omitempty"`
+	// Details is set by describe.
 	Details *Details `json:"details,omitempty"`
 	// Missing names the evidence that could not be read.
 	Missing diagnosis.Gaps `json:"missing,omitempty"`
+	// AsOf is the API server's time when the node was read. Measure ages from it.
+	AsOf time.Time `json:"-"`
 }
 
 // Status sums up a node's Ready condition and its heartbeat.
@@ -64,9 +77,12 @@ const (
 
 // Resources is an amount of CPU, memory and pod slots.
 type Resources struct {
-	CPUMillis   int64 `json:"cpuMillis"`
+	// CPUMillis is in thousandths of a CPU.
+	CPUMillis int64 `json:"cpuMillis"`
+	// MemoryBytes is in bytes.
 	MemoryBytes int64 `json:"memoryBytes"`
-	Pods        int64 `json:"pods"`
+	// Pods counts pods.
+	Pods int64 `json:"pods"`
 }
 
 // observed is a virtual node with what was read about it.
@@ -96,6 +112,7 @@ func (n observed) summarize(requested *Resources, now time.Time) VirtualNode {
 		Taints:       n.Spec.Taints,
 		Allocatable:  resourcesOf(n.Status.Allocatable),
 		Requested:    requested,
+		AsOf:         now,
 	}
 	if at := n.heartbeat(); !at.IsZero() {
 		v.Heartbeat = &metav1.Time{Time: at}
@@ -115,12 +132,8 @@ func (r *Resources) add(pod *corev1.Pod) {
 	if podfacts.Ended(pod) {
 		return
 	}
-	requests := resourcesOf(requestsOf(pod))
+	requests := resourcesOf(podfit.Requests(pod))
 	r.CPUMillis += requests.CPUMillis
 	r.MemoryBytes += requests.MemoryBytes
 	r.Pods++
-}
-
-func requestsOf(pod *corev1.Pod) corev1.ResourceList {
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 }

@@ -23,31 +23,34 @@ var barePodSpecs = map[schema.GroupKind][]string{
 	{Group: "kuberhealthy.github.io", Kind: "HealthCheck"}:  {"spec", "podSpec", "spec"},
 }
 
-// checkSpelling refuses the typos that would hide a pod template from podSpecsOf.
-func checkSpelling(manifest client.Manifest) error {
+// checkSpelling refuses the typos that would hide a pod template from podSpecsOf. It returns the other unknown fields.
+func checkSpelling(manifest client.Manifest) (newer []string, err error) {
 	obj := manifest.Object
 	if err := kinds.Check(obj.GetAPIVersion(), obj.GetKind()); err != nil {
-		return fmt.Errorf("%s: %w", manifest.Source, err)
+		return nil, fmt.Errorf("%s: %w", manifest.Source, err)
 	}
 	if typed, err := scheme.Scheme.New(obj.GroupVersionKind()); err == nil {
-		return manifest.Decode(typed)
+		return decodeKnown(manifest, typed)
 	}
 	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "jobset.x-k8s.io", Kind: "JobSet"}) {
-		return nil
+		return nil, nil
 	}
 	jobs, _, _ := unstructured.NestedSlice(obj.Object, "spec", "replicatedJobs")
 	for i, item := range jobs {
 		job, _ := item.(map[string]any)
 		fields, found := job["template"].(map[string]any)
-		template := client.Manifest{Source: fmt.Sprintf("%s: spec.replicatedJobs[%d].template", manifest.Source, i), Object: &unstructured.Unstructured{Object: fields}}
+		source := fmt.Sprintf("%s: spec.replicatedJobs[%d].template", manifest.Source, i)
 		if !found {
-			return fmt.Errorf("%s is missing", template.Source)
+			return nil, fmt.Errorf("%s is missing", source)
 		}
-		if err := template.Decode(new(batchv1.JobTemplateSpec)); err != nil {
-			return err
+		template := client.Manifest{Source: source, Object: &unstructured.Unstructured{Object: fields}}
+		unknown, err := decodeKnown(template, new(batchv1.JobTemplateSpec))
+		if err != nil {
+			return nil, err
 		}
+		newer = append(newer, unknown...)
 	}
-	return nil
+	return newer, nil
 }
 
 // podSpecsOf returns the pod specs in an object, for editing in place.
@@ -74,7 +77,8 @@ func templateSpecs(value any) []map[string]any {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			template, _ := value[key].(map[string]any)
 			spec, _ := template["spec"].(map[string]any)
-			if _, isPod := spec["containers"].([]any); isPod && strings.Contains(strings.ToLower(key), "template") {
+			_, isPod := spec["containers"].([]any)
+			if isPod && strings.Contains(strings.ToLower(key), "template") {
 				specs = append(specs, spec)
 			} else {
 				specs = append(specs, templateSpecs(value[key])...)

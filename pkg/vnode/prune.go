@@ -113,7 +113,7 @@ func markDisrupted(ctx context.Context, c *client.Client, ref client.Ref) {
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Failed","conditions":[{"type":%q,"status":"True",`+
 		`"reason":"DeletionByPodGC","message":"kubectl vk: node no longer exists","lastTransitionTime":%q}]}}`,
-		ref.UID, corev1.DisruptionTarget, time.Now().UTC().Format(time.RFC3339))
+		ref.UID, corev1.DisruptionTarget, c.Now().UTC().Format(time.RFC3339))
 	_, _ = client.Patch(ctx, c, client.Pods, ref, types.StrategicMergePatchType, patch, client.PatchOptions{Subresource: "status"})
 }
 

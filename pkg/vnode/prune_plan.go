@@ -30,14 +30,17 @@ type PruneOptions struct {
 // NodePrune is the plan or the outcome of a prune for one node.
 type NodePrune struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	Provider        string     `json:"provider"`
+	// Metadata names the node.
+	Metadata client.Ref `json:"metadata"`
+	// Provider is a short name such as "mock" or "azure".
+	Provider string `json:"provider"`
 	// Heartbeat is the last sign of life. It is absent if there has been none.
 	Heartbeat *metav1.Time `json:"heartbeat,omitempty"`
 	// Pruned is true once the node and all of Pods have gone.
 	Pruned bool `json:"pruned"`
 	// Kept says why the node was left alone after all.
-	Kept string        `json:"kept,omitempty"`
+	Kept string `json:"kept,omitempty"`
+	// Pods are those stranded on the node.
 	Pods []AffectedPod `json:"pods"`
 }
 
@@ -61,7 +64,7 @@ func PlanPrune(ctx context.Context, c *client.Client, opts PruneOptions) (*Prune
 	if err := readLeases(ctx, c, nodes); err != nil {
 		return nil, fmt.Errorf("cannot tell dead nodes from live ones without their leases: %w", err)
 	}
-	dead, err := opts.chooseDead(nodes, time.Now())
+	dead, err := opts.chooseDead(nodes, c.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +79,7 @@ func PlanPrune(ctx context.Context, c *client.Client, opts PruneOptions) (*Prune
 	for _, n := range dead {
 		plan.Nodes = append(plan.Nodes, NodePrune{
 			TypeMeta: client.TypeMeta("NodePrune"), Metadata: client.RefOf(n), Provider: n.match.Provider,
-			Heartbeat: n.summarize(nil, time.Now()).Heartbeat, Pods: planned(pods[n.Name]),
+			Heartbeat: n.summarize(nil, c.Now()).Heartbeat, Pods: planned(pods[n.Name]),
 		})
 	}
 	return plan, nil

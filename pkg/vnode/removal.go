@@ -3,6 +3,7 @@ package vnode
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -20,6 +21,7 @@ type removal struct {
 	nodes    []observed
 	pods     []*AffectedPod
 	progress func(AffectedPod)
+	noWait   bool
 }
 
 func (r removal) set(pod *AffectedPod, state PodState, reason string) {
@@ -39,7 +41,7 @@ func (r removal) refresh(store *client.Store[corev1.Pod]) map[PodState]int {
 		switch live := store.Get(pod.Ref); {
 		case live == nil:
 			r.set(pod, PodGone, "")
-		case live.DeletionTimestamp != nil && len(live.Finalizers) > 0 && live.DeletionTimestamp.Time.Before(time.Now()):
+		case live.DeletionTimestamp != nil && len(live.Finalizers) > 0 && live.DeletionTimestamp.Time.Before(r.client.Now()):
 			r.set(pod, PodTerminating, "held by finalizer "+strings.Join(live.Finalizers, ", "))
 		case live.DeletionTimestamp != nil:
 			r.set(pod, PodTerminating, "")
@@ -69,23 +71,29 @@ func (r removal) evictOnce(ctx context.Context, e evictor) error {
 		}
 	}
 	blockers := make([]string, len(due))
-	record := func(i int, err error) {
-		switch {
-		case err != nil:
-		case blockers[i] != "":
-			r.set(due[i], PodBlocked, blockers[i])
-		case e.dryRun == client.DryRunNone:
-			r.set(due[i], PodTerminating, "")
-		}
-	}
-	return firstOf(client.Bulk(ctx, indexes(due), client.BulkOptions[int]{Done: record}, func(i int) (err error) {
+	failures := client.Bulk(ctx, indexes(due), client.BulkOptions[int]{}, func(i int) (err error) {
 		blockers[i], err = e.evict(ctx, due[i].Ref)
 		return err
-	}))
+	})
+	// Budgets are read only when a refusal is new. Without them it only says less.
+	budgets := sync.OnceValue(func() []budget {
+		budgets, _ := readBudgets(ctx, r.client, due)
+		return budgets
+	})
+	for i, pod := range due {
+		switch {
+		case failures[i] != nil:
+		case blockers[i] == "" && e.dryRun == client.DryRunNone:
+			r.set(pod, PodTerminating, "")
+		case !strings.HasPrefix(pod.Reason, blockers[i]):
+			r.set(pod, PodBlocked, blockers[i]+unreadyBeside(pod.Ref, budgets()))
+		}
+	}
+	return firstOf(failures)
 }
 
 // evict repeats evictions until all are accepted, and then, unless noWait, waits for the pods to go.
-func (r removal) evict(ctx context.Context, e evictor, noWait bool) error {
+func (r removal) evict(ctx context.Context, e evictor) error {
 	if len(r.pods) == 0 {
 		return nil
 	}
@@ -108,7 +116,7 @@ func (r removal) evict(ctx context.Context, e evictor, noWait bool) error {
 		switch {
 		case count[PodPlanned]+count[PodBlocked] > 0:
 			return false, nil
-		case noWait || count[PodTerminating] == 0:
+		case r.noWait || count[PodTerminating] == 0:
 			return true, nil
 		case nodes.Err() == nil && leases.Err() == nil && r.allStranded(pods, nodes, leases):
 			return false, ErrStranded
@@ -133,7 +141,7 @@ func (r removal) allStranded(pods *client.Store[corev1.Pod], nodes *client.Store
 			Node:  nodes.Get(client.Ref{Name: live.Spec.NodeName}),
 			lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: live.Spec.NodeName}),
 		}
-		if n.Node == nil || !n.stale(time.Now()) {
+		if n.Node == nil || !n.stale(r.client.Now()) {
 			return false
 		}
 	}

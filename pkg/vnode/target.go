@@ -10,11 +10,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -45,47 +46,74 @@ func Target(ctx context.Context, c *client.Client, opts TargetOptions) (*Targete
 	if err := new(diagnosis.Gaps).Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
 		return nil, err
 	}
-	return nodes[0].target(opts.Manifests, time.Now())
+	return nodes[0].target(opts.Manifests, c.Now())
 }
 
 func (n observed) target(manifests []client.Manifest, now time.Time) (*Targeted, error) {
+	if n.match.Untargetable {
+		return nil, fmt.Errorf("no selector or toleration sends a pod to node %q: %s", n.Name, n.match.Placement)
+	}
 	result := &Targeted{}
 	workloads := 0
 	for _, manifest := range manifests {
-		if err := checkSpelling(manifest); err != nil {
+		obj := manifest.Object.DeepCopy()
+		specs := podSpecsOf(obj)
+		warnings, err := n.aimAll(client.Manifest{Source: manifest.Source, Object: obj}, specs)
+		if err != nil {
 			return nil, err
 		}
-		obj := manifest.Object.DeepCopy()
+		for _, warning := range warnings {
+			result.Warnings = append(result.Warnings, kindAndName(obj)+": "+warning)
+		}
 		result.Objects = append(result.Objects, obj)
-		name := obj.GetKind() + " " + obj.GetName() + obj.GetGenerateName()
-		specs := podSpecsOf(obj)
-		for _, spec := range specs {
-			workloads++
-			warnings, err := n.aim(client.Manifest{Source: manifest.Source + ": pod template of " + name, Object: &unstructured.Unstructured{Object: spec}})
-			if err != nil {
-				return nil, err
-			}
-			for _, warning := range warnings {
-				result.Warnings = append(result.Warnings, name+": "+warning)
-			}
-		}
-		// A built-in kind without pods is plainly no workload; a custom one may be one that we cannot read.
-		if len(specs) == 0 && !scheme.Scheme.Recognizes(obj.GroupVersionKind()) {
-			result.Warnings = append(result.Warnings, name+": no pod template found, so it is unchanged")
-		}
-		if obj.GetKind() == "DaemonSet" && slices.Contains(n.match.Limits, vendors.NoDaemonSets) {
-			result.Warnings = append(result.Warnings, name+": "+n.match.Vendor+" does not run DaemonSets")
-		}
+		workloads += len(specs)
 	}
 	if workloads == 0 {
 		return nil, noWorkload(manifests)
 	}
+	if n.match.Placement != "" {
+		result.Warnings = append(result.Warnings, n.match.Placement)
+	}
 	if status := n.status(now); status != StatusReady {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("node %s is %s; see: kubectl vk doctor %s", n.Name, status, n.Name))
+		result.Warnings = append(result.Warnings,
+			fmt.Sprintf("node %s is %s; see: %s", n.Name, status, diagnosis.Kubectl("", "vk", "doctor", n.Name)))
 	} else if n.Spec.Unschedulable {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("node %s is cordoned; open it with: kubectl vk uncordon %s", n.Name, n.Name))
+		result.Warnings = append(result.Warnings,
+			fmt.Sprintf("node %s is cordoned; open it with: %s", n.Name, diagnosis.Kubectl("", "vk", "uncordon", n.Name)))
 	}
 	return result, nil
+}
+
+func kindAndName(obj *unstructured.Unstructured) string {
+	return obj.GetKind() + " " + obj.GetName() + obj.GetGenerateName()
+}
+
+// aimAll edits the pod specs of one object in place.
+func (n observed) aimAll(manifest client.Manifest, specs []map[string]any) (warnings []string, err error) {
+	newer, err := checkSpelling(manifest)
+	if err != nil {
+		return nil, err
+	}
+	if len(newer) > 0 {
+		warnings = append(warnings, "fields that this release does not know are passed on: "+text.Few(newer))
+	}
+	obj := manifest.Object
+	for _, spec := range specs {
+		source := manifest.Source + ": pod template of " + kindAndName(obj)
+		more, err := n.aim(client.Manifest{Source: source, Object: &unstructured.Unstructured{Object: spec}})
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, more...)
+	}
+	// A built-in kind without pods is plainly no workload; a custom one may be one that we cannot read.
+	if len(specs) == 0 && !scheme.Scheme.Recognizes(obj.GroupVersionKind()) {
+		warnings = append(warnings, "no pod template found, so it is unchanged")
+	}
+	if obj.GetKind() == "DaemonSet" && slices.Contains(n.match.Limits, vendors.NoDaemonSets) {
+		warnings = append(warnings, n.match.Vendor+" does not run DaemonSets")
+	}
+	return warnings, nil
 }
 
 func noWorkload(manifests []client.Manifest) error {
@@ -100,13 +128,15 @@ func noWorkload(manifests []client.Manifest) error {
 	return fmt.Errorf("%s: this %s has no pod template%s; %s", manifests[0].Source, manifests[0].Object.GetKind(), rest, advice)
 }
 
-// aim edits one pod spec in place. It writes only the fields that it changes, so no default creeps in.
+// aim edits one pod spec in place. It only adds to it, so no default creeps in and no unknown field is lost.
 func (n observed) aim(template client.Manifest) (warnings []string, err error) {
 	var spec corev1.PodSpec
-	if err := template.Decode(&spec); err != nil {
+	if _, err := decodeKnown(template, &spec); err != nil {
 		return nil, err
 	}
-	if was, ok := spec.NodeSelector[corev1.LabelHostname]; ok && was != n.Labels[corev1.LabelHostname] {
+	was, pinned := spec.NodeSelector[corev1.LabelHostname]
+	if pinned && was != n.Labels[corev1.LabelHostname] {
+		unstructured.RemoveNestedField(template.Object.Object, "nodeSelector", corev1.LabelHostname)
 		warnings = append(warnings, fmt.Sprintf("replaced its selector %s=%s", corev1.LabelHostname, was))
 		delete(spec.NodeSelector, corev1.LabelHostname)
 	}
@@ -117,31 +147,43 @@ func (n observed) aim(template client.Manifest) (warnings []string, err error) {
 		warnings = append(warnings, fmt.Sprintf("provider %s cannot run %s", n.match.Provider, strings.Join(fields, ", ")))
 	}
 
-	changed := []string{"nodeSelector", "tolerations"}
+	fields := template.Object.Object
+	return warnings, errors.Join(n.addSelector(fields, &spec), n.addTolerations(fields, &spec))
+}
+
+func (n observed) addSelector(fields map[string]any, spec *corev1.PodSpec) error {
 	// Some vendors leave the hostname label out, and others give many nodes the same one.
 	if n.Labels[corev1.LabelHostname] == n.Name {
-		if spec.NodeSelector == nil {
-			spec.NodeSelector = map[string]string{}
+		mapAt(fields, "nodeSelector")[corev1.LabelHostname] = n.Name
+		return nil
+	}
+	affinity := requireEverywhere(spec.Affinity, nameRule(corev1.NodeSelectorOpIn, n.Name))
+	edited, err := runtime.DefaultUnstructuredConverter.ToUnstructured(affinity.NodeAffinity)
+	const required = "requiredDuringSchedulingIgnoredDuringExecution"
+	mapAt(mapAt(fields, "affinity"), "nodeAffinity")[required] = edited[required]
+	return err
+}
+
+// mapAt makes the map if it is absent or null.
+func mapAt(fields map[string]any, key string) map[string]any {
+	inner, ok := fields[key].(map[string]any)
+	if !ok {
+		inner = map[string]any{}
+		fields[key] = inner
+	}
+	return inner
+}
+
+func (n observed) addTolerations(fields map[string]any, spec *corev1.PodSpec) error {
+	for _, taint := range untolerated(spec, n.Node) {
+		toleration, err := runtime.DefaultUnstructuredConverter.ToUnstructured(new(tolerationOf(taint)))
+		if err != nil {
+			return err
 		}
-		spec.NodeSelector[corev1.LabelHostname] = n.Name
-	} else {
-		spec.Affinity = requireEverywhere(spec.Affinity, nameRule(corev1.NodeSelectorOpIn, n.Name))
-		changed = append(changed, "affinity")
+		have, _ := fields["tolerations"].([]any)
+		fields["tolerations"] = append(have, toleration)
 	}
-	for _, taint := range untolerated(&spec, n.Node) {
-		spec.Tolerations = append(spec.Tolerations, tolerationOf(taint))
-	}
-	edited, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
-	if err != nil {
-		return nil, err
-	}
-	for _, field := range changed {
-		delete(template.Object.Object, field)
-		if value, ok := edited[field]; ok {
-			template.Object.Object[field] = value
-		}
-	}
-	return warnings, nil
+	return nil
 }
 
 // conflict names the rule of the pod that excludes the node, if there is one.
@@ -154,7 +196,7 @@ func (n observed) conflict(spec *corev1.PodSpec) string {
 			return fmt.Sprintf("nodeSelector asks for %s=%s, which node %q lacks; remove it, or label the node", key, spec.NodeSelector[key], n.Name)
 		}
 	}
-	if !selects(spec, n.Node) {
+	if !podfit.Selects(spec, n.Node) {
 		return fmt.Sprintf("its required node affinity excludes node %q; change that, or label the node", n.Name)
 	}
 	return ""
@@ -165,39 +207,4 @@ func tolerationOf(taint corev1.Taint) corev1.Toleration {
 		return corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect}
 	}
 	return corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}
-}
-
-func nameRule(operator corev1.NodeSelectorOperator, node string) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{node}}}}
-}
-
-// requireEverywhere returns the affinity with rule added to each of its terms, since terms are alternatives.
-func requireEverywhere(affinity *corev1.Affinity, rule corev1.NodeSelectorTerm) *corev1.Affinity {
-	if affinity = affinity.DeepCopy(); affinity == nil {
-		affinity = &corev1.Affinity{}
-	}
-	if affinity.NodeAffinity == nil {
-		affinity.NodeAffinity = &corev1.NodeAffinity{}
-	}
-	required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if required == nil {
-		required = &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 1)}
-		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = required
-	}
-	for _, term := range pointers(required.NodeSelectorTerms) {
-		term.MatchExpressions = appendNew(term.MatchExpressions, rule.MatchExpressions)
-		term.MatchFields = appendNew(term.MatchFields, rule.MatchFields)
-	}
-	return affinity
-}
-
-func appendNew(have, more []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
-	for _, r := range more {
-		if !slices.ContainsFunc(have, func(h corev1.NodeSelectorRequirement) bool {
-			return h.Key == r.Key && h.Operator == r.Operator && slices.Equal(h.Values, r.Values)
-		}) {
-			have = append(have, r)
-		}
-	}
-	return have
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	plainSpec = `containers: [{name: c, image: i}]`
-	aimedSpec = plainSpec + `, nodeSelector: {kubernetes.io/hostname: vk}, tolerations: [{key: virtual-kubelet.io/provider, operator: Equal, value: mock, effect: NoSchedule}]`
+	aimedSpec = plainSpec + `, nodeSelector: {kubernetes.io/hostname: vk}, tolerations: [{key: virtual-kubelet.io/provider, operator: Equal, value: acme, effect: NoSchedule}]`
 )
 
 func target(t *testing.T, n observed, manifest string) (*Targeted, error) {
@@ -85,21 +85,15 @@ func TestTargetObjections(t *testing.T) {
 		pod("nodeName: other"):           `error: in.yaml: pod template of Pod x: nodeName binds it to node "other"`,
 		pod("nodeSelector: {disk: ssd}"): "error: in.yaml: pod template of Pod x: nodeSelector asks for disk=ssd",
 		pod("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: type, operator: DoesNotExist}]}]}}}"): "affinity excludes",
-		pod("toleration: []"): "spec.toleration",
+		pod("toleration: []"): `error: in.yaml: unknown field "spec.toleration"; did you mean "tolerations"?`,
+		object("apps/v1", "Deployment", "spec: {template: {"+plainSpec+"}}"):                     "check its indentation",
 		object("comcast.github.io/v1", "KuberhealthyJob", "spec: {podSpec: {nodeselector: {}}}"): "nodeselector",
 		object("v1", "ConfigMap", ""):                        "error: in.yaml: this ConfigMap has no pod template",
 		pod("nodeSelector: {kubernetes.io/hostname: other}"): "warning: Pod x: replaced its selector",
 		pod("hostNetwork: true"):                             "warning: Pod x: provider azure cannot run spec.hostNetwork",
 		pod("") + "---\n" + object("example.com/v1", "Thing", "spec: {pattern: {spec: {containers: []}}}"): "warning: Thing x: no pod template found",
 	} {
-		result, err := target(t, testNode(t, onAzure), manifest)
-		var got string
-		if err != nil {
-			got = "error: " + err.Error()
-		} else {
-			got = "warning: " + strings.Join(result.Warnings, "; ")
-		}
-		if !strings.Contains(got, want) {
+		if got := outcome(target(t, testNode(t, onAzure), manifest)); !strings.Contains(got, want) {
 			t.Errorf("%s\ngot %q, want %q", manifest, got, want)
 		}
 	}
@@ -133,4 +127,34 @@ func TestTargetRefusesTypos(t *testing.T) {
 			t.Errorf("%s\ngot %v, want %q", manifest, err, want)
 		}
 	}
+}
+
+func TestTargetPassesNewerFieldsOn(t *testing.T) {
+	const newer = "gravity: low, tolerations: [{key: a, operator: Exists, season: winter}"
+	got, err := target(t, testNode(t), object("v1", "Pod", "spec: {"+plainSpec+", nodeSelector: null, "+newer+"]}"))
+	must(t, err)
+	expectObject(t, got, object("v1", "Pod", "spec: {"+strings.Replace(aimedSpec, "tolerations: [", newer+", ", 1)+"}"))
+	if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "spec.gravity, spec.tolerations[0].season") {
+		t.Errorf("warnings: %q", got.Warnings)
+	}
+}
+
+func TestTargetKnowsHowVendorsPlacePods(t *testing.T) {
+	for label, want := range map[[2]string]string{
+		{"eks.amazonaws.com/compute-type", "fargate"}: "error: no selector or toleration sends a pod",
+		{"liqo.io/type", "virtual-node"}:              "warning: Liqo holds a pod",
+		{"virtual-kubelet.io/provider", "admiralty"}:  "warning: Admiralty starts only pods",
+	} {
+		n := testNode(t, func(n *observed) { n.Labels[label[0]] = label[1] })
+		if got := outcome(target(t, n, object("v1", "Pod", "spec: {"+plainSpec+"}"))); !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func outcome(result *Targeted, err error) string {
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	return "warning: " + strings.Join(result.Warnings, "; ")
 }

@@ -13,10 +13,12 @@ import (
 
 // Load is how much of a node is taken.
 type Load struct {
-	// Source says what the figures are. It is never LoadUsage unless the node measured them.
-	Source      LoadSource `json:"source"`
-	CPUMillis   int64      `json:"cpuMillis"`
-	MemoryBytes int64      `json:"memoryBytes"`
+	// Source is usage if the node measured the figures, requests if they are its pods' requests, or unknown.
+	Source LoadSource `json:"source"`
+	// CPUMillis is in thousandths of a CPU.
+	CPUMillis int64 `json:"cpuMillis"`
+	// MemoryBytes is in bytes.
+	MemoryBytes int64 `json:"memoryBytes"`
 	// Reason says why there is no measured usage.
 	Reason string `json:"reason,omitempty"`
 }

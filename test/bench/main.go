@@ -34,6 +34,7 @@ var groups = []group{
 	{"why", (*bench).why},
 	{"reap", (*bench).reap},
 	{"mock", (*bench).mock},
+	{"nodes", (*bench).nodes},
 	{"exit", (*bench).exitDelay},
 }
 

@@ -43,20 +43,28 @@ func vnodeServingPod(term *terminal) (pod *corev1.Pod) {
 	return pod
 }
 
-// vnodeRunPod stands in for a kubelet: it runs the pod's own arguments with a token of the pod's ServiceAccount, on loopback.
-func vnodeRunPod(term *terminal, pod *corev1.Pod) *running {
+// vnodeAccountTerminal has the rights of one of the namespace's ServiceAccounts.
+func vnodeAccountTerminal(term *terminal, account string) *terminal {
 	t := term.t
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(term.Kubeconfig)
 	must(t, err)
-	token := term.Kubectl("create", "token", pod.Spec.ServiceAccountName).Exits(0).Stdout
+	token := term.Kubectl("create", "token", account).Exits(0).Stdout
 	for name := range config.AuthInfos {
 		config.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: strings.TrimSpace(token)}
 	}
-	inPod := *term
-	inPod.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	limited := *term
+	limited.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	must(t, clientcmd.WriteToFile(*config, limited.Kubeconfig))
+	return &limited
+}
+
+// vnodeRunPod stands in for a kubelet: it runs the pod's own arguments with a token of the pod's ServiceAccount, on loopback.
+func vnodeRunPod(term *terminal, pod *corev1.Pod) *running {
+	t := term.t
+	t.Helper()
+	inPod := vnodeAccountTerminal(term, pod.Spec.ServiceAccountName)
 	inPod.Env = []string{"POD_NAME=" + pod.Name, "POD_NAMESPACE=" + pod.Namespace}
-	must(t, clientcmd.WriteToFile(*config, inPod.Kubeconfig))
 
 	health, err := process.FreePort()
 	must(t, err)
@@ -95,10 +103,7 @@ func TestVnodeCreateServeDelete(t *testing.T) {
 	user.Kubectl("vk", "doctor", node, "-n", user.Namespace).Exits(0).Prints(`holds 1 pod`).Prints(`endpoint-loopback: .*--address`)
 	user.Kubectl("vk", "top", node).Exits(0).Prints(` requests$`).Says(`loopback address; serve the node with --address`)
 
-	account := "system:serviceaccount:" + term.Namespace + ":" + pod.Spec.ServiceAccountName
-	for _, beyond := range []string{"list secrets -A", "delete nodes/" + sharedNode, "create pods", "update leases/" + sharedNode + " -n kube-node-lease"} {
-		term.Kubectl(append([]string{"auth", "can-i", "--as", account}, strings.Fields(beyond)...)...).Prints(`^no`)
-	}
+	vnodeExpectKubeletRights(term, user, pod.Spec.ServiceAccountName)
 
 	user.Kubectl("vk", "delete", node, "--yes").Exits(1).Says(`add -n ` + term.Namespace)
 	term.Kubectl("vk", "delete", node).Exits(1).Says(`1 pod to remove`).Says(`pass --yes`)
@@ -217,8 +222,10 @@ func TestVnodeOnAServedNode(t *testing.T) {
 	term.Apply(term.Kubectl("vk", "target", "-f", filepath.Join(repository, "examples/vk/web.yaml"), "--node", node).Exits(0).Stdout)
 	term.Eventually(`^1$`, "get", "pdb", "web", "-o", "jsonpath={.status.disruptionsAllowed}")
 
+	// The server would allow each eviction alone.
+	term.Kubectl("vk", "drain", node, "--dry-run=server").Exits(1).Prints(`is Blocked: .*no other node would get a replacement`)
 	drain := term.Start("vk", "drain", node, "--yes")
-	drain.Await(`is Blocked: .*budget web needs 2`)
+	drain.Await(`is Blocked: .*budget web needs 2.*; not ready: web-`)
 	term.Kubectl("delete", "pdb", "web").Exits(0)
 	drain.Wait().Exits(0).Prints(`drained`)
 	term.Kubectl("vk", "uncordon", node).Exits(0)
@@ -236,7 +243,7 @@ func init() {
 			return play{
 				Args:      vnodeCreate(term),
 				Meanwhile: func() { vnodeRunPod(term, vnodeServingPod(term)).Await(`ready`) },
-				Check:     func(r result) { r.Prints(`\A(.* created\n){6}node/\S+ ready\n\z`) },
+				Check:     func(r result) { r.Prints(`\A(.* created\n){4}node/\S+ ready\n\z`) },
 			}
 		}},
 		scenario{Name: "vk delete", DryRun: true, Prepare: func(term *terminal) play {

@@ -43,7 +43,10 @@ func TestVnodeDrain(t *testing.T) {
 
 	term.Kubectl("vk", "drain", node.Name, "--yes").Exits(1).Says(`declare no controller \(use --force`)
 	term.Kubectl("vk", "drain", node.Name, "--force").Exits(1).Says(`2 pods to evict`).Says(`pass --yes`)
-	term.Kubectl("vk", "drain", node.Name, "--force", "--dry-run=server").Exits(0).Prints(`guarded is Blocked: .*budget keep`)
+	for _, dryRun := range []string{"--dry-run=client", "--dry-run=server"} {
+		term.Kubectl("vk", "drain", node.Name, "--force", dryRun).Exits(1).
+			Prints(`not drained \(.*dry run\)\n`).Prints(`guarded is Blocked: .*budget keep`).Says(`budgets would block it`)
+	}
 	vnodeExpectPods(term, "free guarded")
 	if node.Get().Spec.Unschedulable {
 		t.Fatal("a drain that did not go ahead cordoned the node")

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -44,14 +45,14 @@ func withCordon(app *cli.App, opts vnode.CordonOptions, cmd *cobra.Command) *cob
 	cli.AddDryRun(cmd, &opts.DryRun)
 	cli.AddTimeout(cmd, cli.ReadTimeout)
 
-	view := cli.View[vnode.NodeCordon]{
-		Name: func(n vnode.NodeCordon) string { return nodeName(n.Metadata) },
+	results := cli.View[vnode.NodeCordon]{
+		Name: func(n vnode.NodeCordon) string { return view.NodeName(n.Metadata) },
 		Text: eachLine(func(n vnode.NodeCordon) []string {
 			verb := cmd.Name() + "ed"
 			if !n.Changed {
 				verb = "already " + verb
 			}
-			return []string{nodeName(n.Metadata) + " " + verb + cli.DryRunSuffix(opts.DryRun)}
+			return []string{view.NodeName(n.Metadata) + " " + verb + cli.DryRunSuffix(opts.DryRun)}
 		}),
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -64,7 +65,7 @@ func withCordon(app *cli.App, opts vnode.CordonOptions, cmd *cobra.Command) *cob
 		if len(changed) == 0 {
 			return err
 		}
-		return errors.Join(err, view.Print(output, selection.Names, changed))
+		return errors.Join(err, results.Print(output, selection.Names, changed))
 	}
-	return cmd
+	return app.Document(cmd, cordonReference)
 }

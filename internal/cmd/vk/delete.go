@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -55,7 +56,7 @@ func newDeleteCommand(app *cli.App) *cobra.Command {
 	cli.AddDump(cmd, &d.dump)
 	cli.AddTimeout(cmd, 10*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args[0]) }
-	return cmd
+	return app.Document(cmd, deleteReference)
 }
 
 func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
@@ -79,13 +80,16 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		}
 	}
 	progress := d.app.Progress()
-	plan.Progress = removalProgress(d.app, progress, len(result.Pods))
+	if d.opts.DryRun == client.DryRunNone {
+		plan.Progress = removalProgress(d.app, progress, len(result.Pods))
+	}
 	err = plan.Apply(ctx, c)
 	progress.Done()
 	for _, warning := range result.Warnings {
 		d.app.Warnf("%s", warning)
 	}
-	if printErr := d.view(err).PrintOne(d.output, *result); err == nil || d.opts.DryRun != client.DryRunNone {
+	printErr := d.view(err).PrintOne(d.output, *result)
+	if err == nil || d.opts.DryRun != client.DryRunNone {
 		return errors.Join(err, printErr)
 	}
 	if cli.IsTimeout(ctx) {
@@ -102,10 +106,10 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 
 func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
 	return cli.View[vnode.NodeDeletion]{
-		Name: func(n vnode.NodeDeletion) string { return nodeName(n.Metadata) },
+		Name: func(n vnode.NodeDeletion) string { return view.NodeName(n.Metadata) },
 		Text: eachLine(func(n vnode.NodeDeletion) (lines []string) {
 			if failure != nil {
-				return append([]string{n.Metadata.Name + " not deleted"}, podLines(n.Pods)...)
+				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)}, podLines(n.Pods)...)
 			}
 			for _, o := range n.Objects {
 				lines = append(lines, o.String()+" deleted"+cli.DryRunSuffix(d.opts.DryRun))

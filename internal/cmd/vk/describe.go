@@ -57,7 +57,7 @@ func newDescribeCommand(app *cli.App) *cobra.Command {
 		}
 		return view.Print(output, selection.Names, found)
 	}
-	return cmd
+	return app.Document(cmd, describeReference)
 }
 
 // nodePage is the description of one node.
@@ -84,9 +84,9 @@ func (p *nodePage) describe(n vnode.VirtualNode) error {
 	if n.Heartbeat == nil {
 		p.field("Heartbeat", "never")
 	} else {
-		p.field("Heartbeat", heartbeatAge(n.Heartbeat)+" ago")
+		p.field("Heartbeat", heartbeatAge(n)+" ago")
 	}
-	p.field("Age", cli.Age(time.Now(), n.Created.Time))
+	p.field("Age", cli.Age(n.AsOf, n.Created.Time))
 	p.field("Version", n.Version)
 	p.field("Served by", n.Details.ServedBy)
 	p.field("Serving pod", n.Details.ServingPod)
@@ -115,9 +115,9 @@ func (p *nodePage) describe(n vnode.VirtualNode) error {
 	p.field("Cannot run", unsupported...)
 	p.field("Missing", n.Missing.Strings()...)
 	return errors.Join(
-		writeSection(p, "Conditions", conditionColumns, n.Details.Conditions),
-		writeSection(p, "Pods", hostedPodColumns, n.Details.Pods),
-		writeSection(p, "Events", nodeEventColumns, n.Details.Events),
+		writeSection(p, "Conditions", conditionColumns(n.AsOf), n.Details.Conditions),
+		writeSection(p, "Pods", hostedPodColumns(n.AsOf), n.Details.Pods),
+		writeSection(p, "Events", nodeEventColumns(n.AsOf), n.Details.Events),
 	)
 }
 
@@ -140,26 +140,32 @@ func writeSection[T any](p *nodePage, title string, columns []cli.Column[T], ite
 	return nil
 }
 
-var conditionColumns = []cli.Column[corev1.NodeCondition]{
-	{Header: "TYPE", Value: func(c corev1.NodeCondition) string { return string(c.Type) }},
-	{Header: "STATUS", Value: func(c corev1.NodeCondition) string { return string(c.Status) }},
-	{Header: "SINCE", Value: func(c corev1.NodeCondition) string { return cli.Age(time.Now(), c.LastTransitionTime.Time) }},
-	{Header: "REASON", Value: func(c corev1.NodeCondition) string { return c.Reason }, MaxWidth: 40},
-	{Header: "MESSAGE", Value: func(c corev1.NodeCondition) string { return c.Message }, Wide: true},
+func conditionColumns(now time.Time) []cli.Column[corev1.NodeCondition] {
+	return []cli.Column[corev1.NodeCondition]{
+		{Header: "TYPE", Value: func(c corev1.NodeCondition) string { return string(c.Type) }},
+		{Header: "STATUS", Value: func(c corev1.NodeCondition) string { return string(c.Status) }},
+		{Header: "SINCE", Value: func(c corev1.NodeCondition) string { return cli.Age(now, c.LastTransitionTime.Time) }},
+		{Header: "REASON", Value: func(c corev1.NodeCondition) string { return c.Reason }, MaxWidth: 40},
+		{Header: "MESSAGE", Value: func(c corev1.NodeCondition) string { return c.Message }, Wide: true},
+	}
 }
 
-var hostedPodColumns = []cli.Column[vnode.HostedPod]{
-	{Header: "NAMESPACE", Value: func(p vnode.HostedPod) string { return p.Namespace }},
-	{Header: "NAME", Value: func(p vnode.HostedPod) string { return p.Name }},
-	{Header: "STATUS", Value: func(p vnode.HostedPod) string { return p.Status }},
-	{Header: "CPU-REQ", Value: func(p vnode.HostedPod) string { return cores(p.Requested.CPUMillis) }},
-	{Header: "MEM-REQ", Value: func(p vnode.HostedPod) string { return memorySize(p.Requested.MemoryBytes) }},
-	{Header: "AGE", Value: func(p vnode.HostedPod) string { return cli.Age(time.Now(), p.Created.Time) }},
+func hostedPodColumns(now time.Time) []cli.Column[vnode.HostedPod] {
+	return []cli.Column[vnode.HostedPod]{
+		{Header: "NAMESPACE", Value: func(p vnode.HostedPod) string { return p.Namespace }},
+		{Header: "NAME", Value: func(p vnode.HostedPod) string { return p.Name }},
+		{Header: "STATUS", Value: func(p vnode.HostedPod) string { return p.Status }},
+		{Header: "CPU-REQ", Value: func(p vnode.HostedPod) string { return cores(p.Requested.CPUMillis) }},
+		{Header: "MEM-REQ", Value: func(p vnode.HostedPod) string { return memorySize(p.Requested.MemoryBytes) }},
+		{Header: "AGE", Value: func(p vnode.HostedPod) string { return cli.Age(now, p.Created.Time) }},
+	}
 }
 
-var nodeEventColumns = []cli.Column[vnode.NodeEvent]{
-	{Header: "AGE", Value: func(e vnode.NodeEvent) string { return cli.Age(time.Now(), e.Last.Time) }},
-	{Header: "TYPE", Value: func(e vnode.NodeEvent) string { return e.Type }},
-	{Header: "REASON", Value: func(e vnode.NodeEvent) string { return e.Reason }, MaxWidth: 24},
-	{Header: "MESSAGE", Value: func(e vnode.NodeEvent) string { return e.Message }, MaxWidth: 52},
+func nodeEventColumns(now time.Time) []cli.Column[vnode.NodeEvent] {
+	return []cli.Column[vnode.NodeEvent]{
+		{Header: "AGE", Value: func(e vnode.NodeEvent) string { return cli.Age(now, e.Last.Time) }},
+		{Header: "TYPE", Value: func(e vnode.NodeEvent) string { return e.Type }},
+		{Header: "REASON", Value: func(e vnode.NodeEvent) string { return e.Reason }, MaxWidth: 24},
+		{Header: "MESSAGE", Value: func(e vnode.NodeEvent) string { return e.Message }, MaxWidth: 52},
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
@@ -50,8 +51,8 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 		}
 		style := report.For(app)
 		style.Wide = output.Wide()
-		view := cli.View[vnode.NodeDiagnosis]{
-			Name: func(d vnode.NodeDiagnosis) string { return nodeName(d.Metadata) },
+		results := cli.View[vnode.NodeDiagnosis]{
+			Name: func(d vnode.NodeDiagnosis) string { return view.NodeName(d.Metadata) },
 			Text: func(w io.Writer, diagnoses []vnode.NodeDiagnosis) error {
 				for _, d := range diagnoses {
 					if err := writeNodeDiagnosis(w, d, style); err != nil {
@@ -61,7 +62,7 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 				return nil
 			},
 		}
-		if err := view.Print(output, selection.Names, diagnoses); err != nil {
+		if err := results.Print(output, selection.Names, diagnoses); err != nil {
 			return err
 		}
 		code := cli.OK
@@ -70,13 +71,13 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 		}
 		return cli.Exit(code)
 	}
-	return cmd
+	return app.Document(cmd, doctorReference)
 }
 
 func writeNodeDiagnosis(w io.Writer, d vnode.NodeDiagnosis, style report.Options) error {
 	body := style.Indented()
 	err := errors.Join(
-		report.Heading(w, nodeName(d.Metadata), d.Verdict, []string{"provider " + d.Provider}, style),
+		report.Heading(w, view.NodeName(d.Metadata), d.Verdict, []string{"provider " + d.Provider}, style),
 		report.Findings(w, d.Findings, body),
 		report.Missing(w, d.Missing, body),
 	)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -35,7 +36,10 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 
 			Pods are chosen by kubectl drain's rules, and evicted within their disruption budgets. The
 			plan is shown first; if any pod may not be evicted, or a named node is not virtual, nothing
-			is changed. Exits 3 if the pods cannot finish because nothing serves their node.`,
+			is changed. Exits 3 if the pods cannot finish because nothing serves their node.
+
+			A dry run exits 1 if a budget allows no eviction now, or would be used up by pods that no
+			other node can replace.`,
 		Example: `
 			# See what would be evicted
 			kubectl vk drain mock-1 --dry-run
@@ -57,7 +61,7 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 	cli.AddTimeout(cmd, 10*time.Minute)
 	cmd.Args = d.nodes.required
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args) }
-	return cmd
+	return app.Document(cmd, drainReference)
 }
 
 func (d *drainCommand) run(ctx context.Context, args []string) error {
@@ -86,7 +90,11 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 	}
 	err = plan.Apply(ctx, c)
 	progress.Done()
-	if printErr := d.view(err).Print(d.output, selection.Names, plan.Nodes); err == nil || d.opts.DryRun != client.DryRunNone {
+	for _, gap := range plan.Missing {
+		d.app.Warnf("not checked: %s", gap)
+	}
+	printErr := d.view(err).Print(d.output, selection.Names, plan.Nodes)
+	if err == nil || d.opts.DryRun != client.DryRunNone {
 		return errors.Join(err, printErr)
 	}
 	return d.unfinished(ctx, c, plan, err)
@@ -96,10 +104,10 @@ func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (tota
 	for _, n := range plan.Nodes {
 		total += len(n.Pods)
 		if n.Warning != "" {
-			d.app.Warnf("%s: %s", nodeName(n.Metadata), text.Line(n.Warning))
+			d.app.Warnf("%s: %s", view.NodeName(n.Metadata), text.Line(n.Warning))
 		}
 		if len(n.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
-			showPlan(d.app, fmt.Sprintf("%s: %s to evict", nodeName(n.Metadata), text.Count(len(n.Pods), "pod")), n.Pods)
+			showPlan(d.app, fmt.Sprintf("%s: %s to evict", view.NodeName(n.Metadata), text.Count(len(n.Pods), "pod")), n.Pods)
 		}
 	}
 	if total == 0 || d.opts.DryRun != client.DryRunNone {
@@ -110,19 +118,20 @@ func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (tota
 
 func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {
 	return cli.View[vnode.NodeDrain]{
-		Name: func(n vnode.NodeDrain) string { return nodeName(n.Metadata) },
+		Name: func(n vnode.NodeDrain) string { return view.NodeName(n.Metadata) },
 		Text: eachLine(func(n vnode.NodeDrain) []string {
 			state := "not drained"
 			switch {
 			case n.Drained:
 				state = "drained"
 			case failure != nil:
+				state += cli.DryRunSuffix(d.opts.DryRun)
 			case d.opts.DryRun != client.DryRunNone:
 				state = "drained" + cli.DryRunSuffix(d.opts.DryRun)
 			default:
 				state = "cordoned, and its pods are terminating"
 			}
-			return append([]string{nodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
+			return append([]string{view.NodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
 		}),
 	}
 }

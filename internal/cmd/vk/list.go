@@ -1,11 +1,10 @@
 package vk
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
@@ -37,19 +36,19 @@ func newListCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		view := cli.View[vnode.VirtualNode]{Name: virtualNodeName, Columns: listColumns, Empty: nodes.none("virtual nodes")}
+		results := cli.View[vnode.VirtualNode]{Name: virtualNodeName, Columns: listColumns, Empty: nodes.none("virtual nodes")}
 		opts := vnode.ListOptions{Selection: selection}
 		if watch {
-			return vnode.Watch(cmd.Context(), c, opts, watchNodes(app, view.Stream(output, func(n vnode.VirtualNode) client.Ref { return n.Metadata })))
+			return vnode.Watch(cmd.Context(), c, opts, watchNodes(app, results.Stream(output, func(n vnode.VirtualNode) client.Ref { return n.Metadata })))
 		}
 		found, err := vnode.List(cmd.Context(), c, opts)
 		if err != nil {
 			return err
 		}
 		warnMissing(app, found)
-		return view.Print(output, selection.Names, found)
+		return results.Print(output, selection.Names, found)
 	}
-	return cmd
+	return app.Document(cmd, listReference)
 }
 
 // watchNodes prints changes, and says on stderr when a node goes, since that has no row.
@@ -65,7 +64,7 @@ func watchNodes(app *cli.App, stream *cli.Stream[vnode.VirtualNode]) func([]vnod
 		}
 		for ref := range known {
 			if !present[ref] {
-				app.Infof("%s is gone", nodeName(ref))
+				app.Infof("%s is gone", view.NodeName(ref))
 			}
 		}
 		known = present
@@ -81,7 +80,7 @@ var listColumns = []nodeColumn{
 	nodePodsColumn,
 	{Header: "CPU-REQ", Value: requestedShare(func(r vnode.Resources) int64 { return r.CPUMillis })},
 	{Header: "MEM-REQ", Value: requestedShare(func(r vnode.Resources) int64 { return r.MemoryBytes })},
-	{Header: "AGE", Value: func(n vnode.VirtualNode) string { return cli.Age(time.Now(), n.Created.Time) }, Clock: true},
+	{Header: "AGE", Value: func(n vnode.VirtualNode) string { return cli.Age(n.AsOf, n.Created.Time) }, Clock: true},
 	{Header: "VENDOR", Value: func(n vnode.VirtualNode) string { return n.Vendor }, Wide: true},
 	{Header: "VERSION", Value: func(n vnode.VirtualNode) string { return n.Version }, Wide: true},
 	{Header: "ENDPOINT", Value: func(n vnode.VirtualNode) string { return n.Endpoint }, Wide: true},

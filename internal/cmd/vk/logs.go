@@ -2,7 +2,6 @@ package vk
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,16 +28,13 @@ func newLogsCommand(app *cli.App) *cobra.Command {
 		Args:              cli.Args(1, 1, "a node name"),
 		ValidArgsFunction: cli.FirstArg(completeNodes(app)),
 	}
-	var (
-		opts  vnode.LogOptions
-		since time.Duration
-	)
+	var opts vnode.LogOptions
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "Keep printing until the serving container ends")
 	flags.BoolVarP(&opts.Previous, "previous", "p", false, "Print the log of the serving container's previous run")
 	flags.StringVarP(&opts.Container, "container", "c", "", "The container of the serving pod, if not its first")
 	tail := flags.Int64("tail", -1, "Print only this many last lines; negative prints all")
-	cli.DurationVar(cmd, &since, "since", 0, "Print only lines newer than this")
+	cli.DurationVar(cmd, &opts.Since, "since", 0, "Print only lines newer than this")
 	cli.AddTimeout(cmd, cli.ReadTimeout)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -53,14 +49,11 @@ func newLogsCommand(app *cli.App) *cobra.Command {
 		if *tail >= 0 {
 			opts.Tail = tail
 		}
-		if since > 0 {
-			opts.Since = time.Now().Add(-since)
-		}
 		opts.Source = func(source string) { app.Infof("reading %s", text.Line(source)) }
 		return vnode.Logs(cmd.Context(), c, opts, func(line string) error {
 			_, err := fmt.Fprintln(app.Out, text.Terminal(line))
 			return err
 		})
 	}
-	return cmd
+	return app.Document(cmd, logsReference)
 }

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
 
@@ -21,10 +19,10 @@ var (
 	nodeNameColumn     = nodeColumn{Header: "NAME", Value: func(n vnode.VirtualNode) string { return n.Metadata.Name }}
 	nodeProviderColumn = nodeColumn{Header: "PROVIDER", Value: func(n vnode.VirtualNode) string { return n.Provider }, MaxWidth: 16}
 	nodePodsColumn     = nodeColumn{Header: "PODS", Value: podSlots}
-	nodeBeatColumn     = nodeColumn{Header: "HEARTBEAT", Value: func(n vnode.VirtualNode) string { return heartbeatAge(n.Heartbeat) }, Clock: true}
+	nodeBeatColumn     = nodeColumn{Header: "HEARTBEAT", Value: heartbeatAge, Clock: true}
 )
 
-func virtualNodeName(n vnode.VirtualNode) string { return nodeName(n.Metadata) }
+func virtualNodeName(n vnode.VirtualNode) string { return view.NodeName(n.Metadata) }
 
 func nodeStatus(n vnode.VirtualNode) string {
 	if n.Cordoned {
@@ -44,11 +42,11 @@ func nodeOutcome(n vnode.VirtualNode) cli.Code {
 	}
 }
 
-func heartbeatAge(at *metav1.Time) string {
-	if at == nil {
+func heartbeatAge(n vnode.VirtualNode) string {
+	if n.Heartbeat == nil {
 		return "never"
 	}
-	return cli.Age(time.Now(), at.Time)
+	return cli.Age(n.AsOf, n.Heartbeat.Time)
 }
 
 func podSlots(n vnode.VirtualNode) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -24,6 +25,8 @@ type pruneCommand struct {
 	opts      vnode.PruneOptions
 	yes, wait bool
 	dump      string
+	// now is the API server's clock.
+	now func() time.Time
 }
 
 func newPruneCommand(app *cli.App) *cobra.Command {
@@ -52,7 +55,7 @@ func newPruneCommand(app *cli.App) *cobra.Command {
 	cli.AddDump(cmd, &p.dump)
 	cli.AddTimeout(cmd, 5*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args) }
-	return cmd
+	return app.Document(cmd, pruneReference)
 }
 
 func (p *pruneCommand) run(ctx context.Context, args []string) error {
@@ -60,6 +63,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	p.now = c.Now
 	p.opts.Selection, p.opts.NoWait = selection, !p.wait
 	p.opts.Listening = func(d time.Duration) {
 		p.app.Infof("the control plane has not given up on every node yet; listening %s for a heartbeat", text.Duration(d))
@@ -81,7 +85,8 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		// A bare name cannot say that its node is still there.
 		shown = slices.DeleteFunc(slices.Clone(shown), func(n vnode.NodePrune) bool { return n.Kept != "" || (err != nil && !n.Pruned) })
 	}
-	if printErr := p.view(err).Print(p.output, selection.Names, shown); err == nil || p.opts.DryRun != client.DryRunNone {
+	printErr := p.view(err).Print(p.output, selection.Names, shown)
+	if err == nil || p.opts.DryRun != client.DryRunNone {
 		return errors.Join(err, printErr)
 	}
 	if cli.IsTimeout(ctx) {
@@ -102,38 +107,38 @@ func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods
 	}
 	for _, n := range plan.Nodes {
 		pods += len(n.Pods)
-		showPlan(p.app, fmt.Sprintf("%s: %s", nodeName(n.Metadata), obituary(n)), n.Pods)
+		showPlan(p.app, fmt.Sprintf("%s: %s", view.NodeName(n.Metadata), describeDead(n, p.now())), n.Pods)
 	}
 	return pods, p.app.Confirm(ctx, p.yes, fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
 }
 
-func obituary(n vnode.NodePrune) string {
+func describeDead(n vnode.NodePrune, now time.Time) string {
 	beat := "no heartbeat ever"
 	if n.Heartbeat != nil {
-		beat = "last heartbeat " + heartbeatAge(n.Heartbeat) + " ago"
+		beat = "last heartbeat " + cli.Age(now, n.Heartbeat.Time) + " ago"
 	}
 	return fmt.Sprintf("provider %s, %s, %s", n.Provider, beat, text.Count(len(n.Pods), "stranded pod"))
 }
 
 func (p *pruneCommand) view(failure error) cli.View[vnode.NodePrune] {
 	return cli.View[vnode.NodePrune]{
-		Name:  func(n vnode.NodePrune) string { return nodeName(n.Metadata) },
+		Name:  func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
 		Empty: strings.TrimSuffix(p.nodes.none("virtual nodes"), ".") + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
 		Text: eachLine(func(n vnode.NodePrune) []string {
 			var state string
 			switch {
 			case n.Kept != "":
-				return []string{nodeName(n.Metadata) + " kept: " + n.Kept}
+				return []string{view.NodeName(n.Metadata) + " kept: " + n.Kept}
 			case n.Pruned:
 				state = "pruned, with " + text.Count(len(n.Pods), "pod")
 			case failure != nil:
 				state = "not fully pruned"
 			case p.opts.DryRun != client.DryRunNone:
-				state = "pruned: " + obituary(n) + cli.DryRunSuffix(p.opts.DryRun)
+				state = "pruned: " + describeDead(n, p.now()) + cli.DryRunSuffix(p.opts.DryRun)
 			default:
 				state = "is being pruned"
 			}
-			return append([]string{nodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
+			return append([]string{view.NodeName(n.Metadata) + " " + state}, podLines(n.Pods)...)
 		}),
 	}
 }

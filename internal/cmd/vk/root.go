@@ -6,6 +6,12 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/pod"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/serve"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/mock"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/nomad"
 )
 
 // NewRoot is the plugin's command tree.
@@ -26,12 +32,10 @@ func NewRoot(app *cli.App) *cobra.Command {
 		newDrainCommand(app),
 		newPruneCommand(app),
 	)
-	addGroup(root, "Serve virtual nodes:",
-		newRunCommand(app),
-		newProvidersCommand(app),
-		newCreateCommand(app),
-		newDeleteCommand(app),
-	)
+	serving := serve.Program{Name: "kubectl vk", Binary: "kubectl-vk", Providers: []provider.Definition{
+		mock.Definition(), nomad.Definition(), cri.Definition(), azurebatch.Definition(),
+	}}
+	addGroup(root, "Serve virtual nodes:", append(serving.Commands(app), newDeleteCommand(app))...)
 	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))
 	return root
 }

@@ -74,9 +74,6 @@ func nodeArg(arg string) (string, error) {
 	return names[0], nil
 }
 
-// nodeName is a node as -o name prints it, and as kubectl and these commands accept it.
-func nodeName(ref client.Ref) string { return "node/" + ref.Name }
-
 func nameOfNode(node *corev1.Node, _ vendors.Match) string { return node.Name }
 
 func completeNodes(app *cli.App) cobra.CompletionFunc { return completeVirtual(app, nameOfNode) }

@@ -1,13 +1,10 @@
 package vk
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
@@ -55,24 +52,7 @@ func newTargetCommand(app *cli.App) *cobra.Command {
 		for _, warning := range targeted.Warnings {
 			app.Warnf("%s", text.Line(warning))
 		}
-		return printManifests(output, targeted.Objects)
+		return view.PrintManifests(output, targeted.Objects)
 	}
-	return cmd
-}
-
-// printManifests prints YAML documents by default, and one object or a List with -o.
-func printManifests(output *cli.Output, objects []*unstructured.Unstructured) error {
-	view := cli.View[*unstructured.Unstructured]{Text: func(w io.Writer, objects []*unstructured.Unstructured) error {
-		var printer printers.YAMLPrinter
-		for _, obj := range objects {
-			if err := printer.PrintObj(obj, w); err != nil {
-				return err
-			}
-		}
-		return nil
-	}}
-	if len(objects) == 1 {
-		return view.PrintOne(output, objects[0])
-	}
-	return view.PrintList(output, objects)
+	return app.Document(cmd, targetReference)
 }

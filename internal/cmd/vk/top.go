@@ -52,7 +52,7 @@ func newTopCommand(app *cli.App) *cobra.Command {
 		noteUnmeasured(app, found)
 		return nil
 	}
-	return cmd
+	return app.Document(cmd, topReference)
 }
 
 var loadWeights = map[string]func(*vnode.Load) int64{

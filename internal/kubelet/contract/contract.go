@@ -4,8 +4,10 @@
 package contract
 
 import (
+	"encoding/json"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +26,11 @@ const (
 	// ServingPodAnnotation is NAMESPACE/NAME of the serving pod, taken from
 	// $POD_NAMESPACE and $POD_NAME. It is absent outside a cluster.
 	ServingPodAnnotation = "kubectl-trio.io/serving-pod"
+	// ResourcesAnnotation lists, with commas, the resources in the Node's capacity that are the server's to withdraw.
+	ResourcesAnnotation = "kubectl-trio.io/resources"
+	// CommandAnnotation is a JSON list of the words that serve the node again, without --provider,
+	// connection flags or credentials.
+	CommandAnnotation = "kubectl-trio.io/command"
 )
 
 // Reasons in statuses and events.
@@ -56,6 +63,28 @@ func Unsupported(node *corev1.Node) []provider.Feature {
 		}
 	}
 	return features
+}
+
+// Command returns the words that serve the node again, or nothing if it does not say.
+func Command(node *corev1.Node) []string {
+	var words []string
+	if json.Unmarshal([]byte(node.Annotations[CommandAnnotation]), &words) != nil {
+		return nil
+	}
+	return words
+}
+
+// servingFlags are the flags of run that shape the node, as opposed to the connection.
+var servingFlags = []string{
+	"count", "cpu", "memory", "max-pods", "resource", "label", "no-taint", "keep-node", "as-node", "config", "address",
+	"port", "health-port", "client-ca", "tls-cert-file", "tls-private-key-file", "lease-duration", "max-backoff",
+}
+
+// IsServingFlag reports whether arg, spelt --NAME or --NAME=VALUE, belongs in the CommandAnnotation.
+func IsServingFlag(arg, provider string) bool {
+	flag, _, _ := strings.Cut(arg, "=")
+	name, isFlag := strings.CutPrefix(flag, "--")
+	return isFlag && (slices.Contains(servingFlags, name) || strings.HasPrefix(name, provider+"-"))
 }
 
 // IsLoopbackServer reports whether an API server's URL points at this machine.

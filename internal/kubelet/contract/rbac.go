@@ -1,45 +1,46 @@
 package contract
 
-import rbacv1 "k8s.io/api/rbac/v1"
+import (
+	"strings"
 
-// ClusterRules returns the cluster-wide permissions that serving the named
-// nodes with --keep-node takes. mountsTokens is for a provider that mounts volumes
-// for real, and so has to request its pods' service-account tokens.
-func ClusterRules(nodes []string, mountsTokens bool) []rbacv1.PolicyRule {
-	// Several nodes share one watch, which RBAC cannot narrow by name.
-	watched := nodes
-	if len(nodes) > 1 {
-		watched = nil
+	rbacv1 "k8s.io/api/rbac/v1"
+	kubeletapis "k8s.io/kubelet/pkg/apis"
+)
+
+// NodesGroup is the group of every kubelet. The Node authorizer and NodeRestriction confine each to its own node.
+const NodesGroup = "system:nodes"
+
+// NodeUser is the user of a node's kubelet.
+func NodeUser(node string) string { return "system:node:" + node }
+
+// Rules returns the permissions that serving the named nodes takes with --as-node and --keep-node.
+// Each node acts as its kubelet. What the nodes share, the account does itself.
+func Rules(nodes []string) []rbacv1.PolicyRule {
+	users := make([]string, len(nodes))
+	for i, node := range nodes {
+		users[i] = NodeUser(node)
 	}
-	rules := []rbacv1.PolicyRule{
-		rule("", "nodes", nil, "create"),
-		rule("", "nodes", watched, "list", "watch"),
-		rule("", "nodes", nodes, "get", "patch"),
-		rule("", "nodes/status", nodes, "patch"),
-		rule("", "pods", nil, "get", "list", "watch", "delete"),
-		rule("", "pods/status", nil, "update"),
+	return []rbacv1.PolicyRule{
+		rule("", "users", users, "impersonate"),
+		rule("", "groups", []string{NodesGroup}, "impersonate"),
+		// Any kubelet may do these.
 		rule("", "events", nil, "create", "patch"),
-		rule("", "configmaps", nil, "get"),
-		rule("", "secrets", nil, "get"),
 		rule("", "services", nil, "list", "watch"),
-		rule("", "namespaces", []string{"kube-system"}, "get"),
 		rule("authentication.k8s.io", "tokenreviews", nil, "create"),
 		rule("authorization.k8s.io", "subjectaccessreviews", nil, "create"),
-	}
-	if mountsTokens {
-		rules = append(rules, rule("", "serviceaccounts/token", nil, "create"))
-	}
-	return rules
-}
-
-// LeaseRules returns the permissions that serving takes in kube-node-lease.
-func LeaseRules(nodes []string) []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{
-		rule("coordination.k8s.io", "leases", nil, "create"),
-		rule("coordination.k8s.io", "leases", nodes, "get", "update", "delete"),
+		// These stand for a kubelet's files: the cluster's id and its client CA.
+		rule("", "namespaces", []string{"kube-system"}, "get"),
+		rule("", "configmaps", []string{"extension-apiserver-authentication"}, "get"),
 	}
 }
 
 func rule(group, resource string, names []string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs}
+}
+
+// KubeletMaySet reports whether NodeRestriction lets a node give itself the label.
+func KubeletMaySet(label string) bool {
+	prefix, _, found := strings.Cut(label, "/")
+	reserved := found && (strings.HasSuffix("."+prefix, ".kubernetes.io") || strings.HasSuffix("."+prefix, ".k8s.io"))
+	return !reserved || kubeletapis.IsKubeletLabel(label)
 }

@@ -24,7 +24,7 @@ var secrets = client.Kind[corev1.Secret]{Resource: corev1.SchemeGroupVersion.Wit
 
 // Source is shared by all pods of a process.
 type Source struct {
-	Services   Services
+	Services   *Services
 	client     *client.Client
 	secrets    *objects[corev1.Secret]
 	configMaps *objects[corev1.ConfigMap]
@@ -32,7 +32,17 @@ type Source struct {
 
 // NewSource returns a Source that reads through c.
 func NewSource(c *client.Client) *Source {
-	return &Source{client: c, secrets: newObjects(c, secrets), configMaps: newObjects(c, client.ConfigMaps)}
+	return &Source{Services: &Services{}, client: c, secrets: newObjects(c, secrets), configMaps: newObjects(c, client.ConfigMaps)}
+}
+
+// Through returns a Source with the same Services that reads with c's identity.
+func (s *Source) Through(c *client.Client) *Source {
+	if c == s.client {
+		return s
+	}
+	other := NewSource(c)
+	other.Services = s.Services
+	return other
 }
 
 // Placement is what the downward API tells a pod about where it runs.

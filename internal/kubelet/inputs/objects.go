@@ -1,11 +1,14 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -60,7 +63,7 @@ func (o *objects[T]) get(ctx context.Context, namespace, name string, notBefore 
 func (o *objects[T]) fetch(ctx context.Context, key types.NamespacedName, r *read[T]) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	r.object, r.err = client.Get(ctx, o.client, o.kind, key.Namespace, key.Name)
+	r.object, r.err = onceAuthorized(ctx, func() (*T, error) { return client.Get(ctx, o.client, o.kind, key.Namespace, key.Name) })
 	close(r.done)
 	time.AfterFunc(shareFor, func() {
 		o.mu.Lock()
@@ -69,4 +72,14 @@ func (o *objects[T]) fetch(ctx context.Context, key types.NamespacedName, r *rea
 			delete(o.reads, key)
 		}
 	})
+}
+
+// onceAuthorized repeats a forbidden request for a few seconds: the Node authorizer may learn of a pod after its node does.
+func onceAuthorized[T any](ctx context.Context, request func() (T, error)) (result T, err error) {
+	patience := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 9}
+	ended := wait.ExponentialBackoffWithContext(ctx, patience, func(context.Context) (bool, error) {
+		result, err = request()
+		return !apierrors.IsForbidden(err), nil
+	})
+	return result, cmp.Or(err, ended)
 }

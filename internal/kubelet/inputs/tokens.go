@@ -40,7 +40,9 @@ func (r *Resolver) token(ctx context.Context, pod *corev1.Pod, projection *corev
 		request.Spec.Audiences = []string{projection.Audience}
 	}
 	accounts := r.source.client.Kube.CoreV1().ServiceAccounts(pod.Namespace)
-	granted, err := accounts.CreateToken(ctx, cmp.Or(pod.Spec.ServiceAccountName, "default"), request, metav1.CreateOptions{})
+	granted, err := onceAuthorized(ctx, func() (*authenticationv1.TokenRequest, error) {
+		return accounts.CreateToken(ctx, cmp.Or(pod.Spec.ServiceAccountName, "default"), request, metav1.CreateOptions{})
+	})
 	if err != nil {
 		return "", err
 	}

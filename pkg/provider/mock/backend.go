@@ -36,6 +36,7 @@ func (b *backend) Info(context.Context) (provider.Info, error) {
 	return provider.Info{
 		Arch:    b.arch,
 		Version: "1",
+		PerNode: true,
 		Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:              resource.MustParse("100"),
 			corev1.ResourceMemory:           resource.MustParse("400Gi"),

@@ -3,10 +3,8 @@ kubectl vk completion script
 kubectl vk completion install
 
 kubectl vk providers
-kubectl vk providers nomad
-# The test's agent has neither driver, which is what these report.
-exits 1 kubectl vk providers check nomad
-exits 1 kubectl vk providers check nomad --nomad-driver exec
+kubectl vk providers mock
+kubectl vk providers check mock
 
 kubectl vk target -f examples/vk/web.yaml --node mock-1 | kubectl apply -f -
 kubectl vk pod wait deploy/web

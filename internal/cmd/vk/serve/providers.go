@@ -1,10 +1,11 @@
-package vk
+package serve
 
 import (
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,59 +23,77 @@ import (
 // providerSummary is a provider that is built in, at work in the cluster, or both.
 type providerSummary struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	BuiltIn         bool       `json:"builtIn"`
-	Summary         string     `json:"summary"`
-	Caveat          string     `json:"caveat,omitempty"`
-	Unavailable     string     `json:"unavailable,omitempty"`
-	// Nodes is absent if the cluster could not be read.
-	Nodes    *nodeCount       `json:"nodes,omitempty"`
+	// Metadata holds the provider's name.
+	Metadata client.Ref `json:"metadata"`
+	// BuiltIn is true if this program can serve nodes with it.
+	BuiltIn bool `json:"builtIn"`
+	// Summary says what runs the pods.
+	Summary string `json:"summary"`
+	// Caveat is what to know before relying on it.
+	Caveat string `json:"caveat,omitempty"`
+	// Unavailable says why this build cannot use it.
+	Unavailable string `json:"unavailable,omitempty"`
+	// Nodes counts its nodes. It is absent if the cluster could not be read.
+	Nodes *nodeCount `json:"nodes,omitempty"`
+	// Settings are those of a built-in provider.
 	Settings []settingSummary `json:"settings,omitempty"`
 }
 
+// nodeCount counts a provider's nodes.
 type nodeCount struct {
+	// Ready counts those that take pods.
 	Ready int `json:"ready"`
+	// Total counts all of them.
 	Total int `json:"total"`
 }
 
+// settingSummary is one setting of a provider.
 type settingSummary struct {
-	Name     string   `json:"name"`
-	Usage    string   `json:"usage"`
-	Flag     string   `json:"flag,omitempty"`
-	Env      []string `json:"env,omitempty"`
-	Default  string   `json:"default,omitempty"`
-	Choices  []string `json:"choices,omitempty"`
-	Required bool     `json:"required,omitempty"`
-	Secret   bool     `json:"secret,omitempty"`
+	// Name is the key in --config.
+	Name string `json:"name"`
+	// Usage says what it sets.
+	Usage string `json:"usage"`
+	// Flag is absent for a secret.
+	Flag string `json:"flag,omitempty"`
+	// Env lists the environment variables that can give it.
+	Env []string `json:"env,omitempty"`
+	// Default is spelt as on the command line.
+	Default string `json:"default,omitempty"`
+	// Choices, if present, are the only values allowed.
+	Choices []string `json:"choices,omitempty"`
+	// Required is true if it must be given.
+	Required bool `json:"required,omitempty"`
+	// Secret is true for a credential.
+	Secret bool `json:"secret,omitempty"`
 }
 
-func newProvidersCommand(app *cli.App) *cobra.Command {
+func (p Program) newProvidersCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "providers [NAME]",
 		Short: "List the built-in providers and those in the cluster",
-		Long: `
-			List the providers that "kubectl vk run" can serve, and those of the virtual nodes in the
+		Long: p.help(`
+			List the providers that "{program} run" can serve, and those of the virtual nodes in the
 			cluster. Without a cluster it lists only the former.
 
 			With a name, show the provider's settings: their keys in --config, their flags and their
-			environment variables.`,
-		Example: `
+			environment variables.`),
+		Example: p.help(`
 			# List the providers, with the number of nodes that each has
-			kubectl vk providers
+			{program} providers
 
 			# Show the settings of one
-			kubectl vk providers nomad`,
+			{program} providers {provider}`),
 		Args:              cli.Args(0, 1, ""),
-		ValidArgsFunction: cli.FirstArg(cobra.FixedCompletions(providerNames(), cobra.ShellCompDirectiveNoFileComp)),
+		ValidArgsFunction: cli.FirstArg(cobra.FixedCompletions(p.providerNames(), cobra.ShellCompDirectiveNoFileComp)),
 	}
 	output := app.AddOutput(cmd)
 	cli.AddTimeout(cmd, cli.ReadTimeout)
-	cmd.AddCommand(newProvidersCheckCommand(app))
+	cmd.AddCommand(p.newProvidersCheckCommand(app))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		view := cli.View[providerSummary]{Name: func(p providerSummary) string { return p.Metadata.Name }, Columns: providerColumns}
-		summaries := summarizeBuiltIn()
-		named := func(p providerSummary) bool { return len(args) == 1 && p.Metadata.Name == args[0] }
+		view := cli.View[providerSummary]{Name: func(s providerSummary) string { return s.Metadata.Name }, Columns: providerColumns}
+		summaries := p.summarizeBuiltIn()
+		named := func(s providerSummary) bool { return len(args) == 1 && s.Metadata.Name == args[0] }
 		// The settings of a built-in provider are help, which needs no cluster.
 		if i := slices.IndexFunc(summaries, named); i >= 0 && output.Human() {
 			view.Text = writeSettings
@@ -95,9 +114,12 @@ func newProvidersCommand(app *cli.App) *cobra.Command {
 		if i := slices.IndexFunc(summaries, named); i >= 0 {
 			return view.PrintOne(output, summaries[i])
 		}
-		return fmt.Errorf("no provider %q is built in or has a node; kubectl vk providers lists them", args[0])
+		return fmt.Errorf("no provider %q is built in or has a node; %s providers lists them", args[0], p.Name)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[providerSummary]()},
+		Uses:    []cli.Permission{{Verbs: "list", Resources: "nodes pods leases.coordination.k8s.io", For: "counting each provider's nodes"}},
+	})
 }
 
 func virtualNodes(ctx context.Context, app *cli.App) ([]vnode.VirtualNode, error) {
@@ -108,17 +130,17 @@ func virtualNodes(ctx context.Context, app *cli.App) ([]vnode.VirtualNode, error
 	return vnode.List(ctx, c, vnode.ListOptions{})
 }
 
-func summarizeBuiltIn() []providerSummary {
+func (p Program) summarizeBuiltIn() []providerSummary {
 	var summaries []providerSummary
-	for _, def := range builtInProviders() {
-		p := providerSummary{
+	for _, def := range p.Providers {
+		summary := providerSummary{
 			TypeMeta: client.TypeMeta("Provider"), Metadata: client.Ref{Name: def.Name},
 			BuiltIn: true, Summary: def.Summary, Caveat: def.Caveat, Unavailable: def.Unavailable,
 		}
 		for _, s := range def.Settings {
-			p.Settings = append(p.Settings, summarizeSetting(def, s))
+			summary.Settings = append(summary.Settings, summarizeSetting(def, s))
 		}
-		summaries = append(summaries, p)
+		summaries = append(summaries, summary)
 	}
 	return summaries
 }

@@ -1,4 +1,4 @@
-package vk
+package serve
 
 import (
 	"bytes"
@@ -14,7 +14,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-var quotedValue = regexp.MustCompile("(?s)(anchor |cannot decode |invalid map key).*")
+// quotedValue is an error's text from where it begins to quote the file, other than for a key.
+var quotedValue = regexp.MustCompile(`(?s)(line \d+: |anchor |cannot decode |invalid map key:? )["'*\x60].*`)
 
 // readProviderConfig returns the settings that a flat YAML or JSON file gives.
 func readProviderConfig(def provider.Definition, path string) (provider.Values, error) {

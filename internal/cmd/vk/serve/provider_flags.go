@@ -1,4 +1,4 @@
-package vk
+package serve
 
 import (
 	"fmt"
@@ -15,17 +15,18 @@ import (
 
 // providerFlags are --config and a flag for each setting of each provider.
 type providerFlags struct {
-	config string
-	flags  *pflag.FlagSet
+	providers []provider.Definition
+	config    string
+	flags     *pflag.FlagSet
 }
 
 // addProviderFlags hides the settings' flags from help: there are dozens, and
 // `providers NAME` lists those that matter to one provider.
-func addProviderFlags(cmd *cobra.Command) *providerFlags {
-	f := &providerFlags{flags: cmd.Flags()}
+func (p Program) addProviderFlags(cmd *cobra.Command) *providerFlags {
+	f := &providerFlags{providers: p.Providers, flags: cmd.Flags()}
 	f.flags.StringVar(&f.config, "config", "", "Flat YAML file with the provider's settings")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml", "json")
-	for _, def := range builtInProviders() {
+	for _, def := range p.Providers {
 		for _, s := range def.Settings {
 			name := settingFlag(def, s)
 			if name == "" {
@@ -52,7 +53,8 @@ func settingFlag(def provider.Definition, s provider.Setting) string {
 	letters := []rune(s.Name)
 	for i, r := range letters {
 		// A word starts at a capital that follows or precedes a small letter: clientID, tlsCAFile.
-		if i > 0 && unicode.IsUpper(r) && (!unicode.IsUpper(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
+		beforeSmall := i+1 < len(letters) && unicode.IsLower(letters[i+1])
+		if i > 0 && unicode.IsUpper(r) && (beforeSmall || !unicode.IsUpper(letters[i-1])) {
 			name.WriteByte('-')
 		}
 		name.WriteRune(unicode.ToLower(r))
@@ -72,7 +74,7 @@ func (f *providerFlags) resolve(def provider.Definition) (provider.Values, error
 			return nil, err
 		}
 	}
-	for _, owner := range builtInProviders() {
+	for _, owner := range f.providers {
 		for _, s := range owner.Settings {
 			flag := f.flags.Lookup(settingFlag(owner, s))
 			if flag == nil || !flag.Changed {

@@ -1,7 +1,8 @@
-package vk
+package serve
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"sync"
 
@@ -14,12 +15,12 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
-func newRunCommand(app *cli.App) *cobra.Command {
+func (p Program) newRunCommand(app *cli.App) *cobra.Command {
 	var flags *runFlags
 	cmd := &cobra.Command{
 		Use:   "run NAME --provider PROVIDER",
 		Short: "Serve a virtual node from this process",
-		Long: `
+		Long: p.help(`
 			Register a node and run its pods on a provider, until interrupted.
 
 			The node has the taint virtual-kubelet.io/provider=PROVIDER:NoSchedule, so only pods that
@@ -29,16 +30,16 @@ func newRunCommand(app *cli.App) *cobra.Command {
 
 			When interrupted it removes the node, unless a backend still runs its pods or --keep-node
 			is given. A provider's settings come from --PROVIDER-SETTING flags, --config and the
-			backend's usual environment variables; "kubectl vk providers PROVIDER" lists them.` + providerCaveats(),
-		Example: `
-			# Serve a node that runs nothing, for tests; annotations script its pods
-			kubectl vk run test --provider mock
+			backend's usual environment variables; "{program} providers PROVIDER" lists them.`) + p.providerCaveats(),
+		Example: p.help(`
+			# Serve one node
+			{program} run test --provider {provider}
 
 			# Serve 100 nodes of 8 CPUs and a GPU each, open to any pod
-			kubectl vk run sim --provider mock --count 100 --cpu 8 --resource nvidia.com/gpu=1 --no-taint
+			{program} run sim --provider {provider} --count 100 --cpu 8 --resource nvidia.com/gpu=1 --no-taint
 
-			# Let an API server on another machine fetch logs from this one
-			kubectl vk run test --provider mock --address 192.0.2.10 --port 10250`,
+			# Choose where the API server finds this machine, for kubectl logs and exec
+			{program} run test --provider {provider} --address 192.0.2.10 --port 10250`),
 		Args:              cli.Args(1, 1, "a node name"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -55,8 +56,8 @@ func newRunCommand(app *cli.App) *cobra.Command {
 			}
 			opts.Log = func(line string) { app.Infof("%s", line) }
 			var advise sync.Once
-			opts.OnReady = func(node string) {
-				if opts.Address.IsLoopback() {
+			opts.OnReady = func(node string, address netip.Addr) {
+				if address.IsLoopback() {
 					advise.Do(func() { warnOfLoopback(app, c.Config().Host) })
 				}
 				_, _ = fmt.Fprintf(app.Out, "node/%s ready\n", node)
@@ -65,15 +66,37 @@ func newRunCommand(app *cli.App) *cobra.Command {
 			return explainDeparture(departure, err)
 		},
 	}
-	flags = addRunFlags(cmd)
+	flags = p.addRunFlags(cmd)
 	cli.AddTimeout(cmd, 0)
-	return cmd
+	return app.Document(cmd, runReference)
 }
 
+var runReference = cli.Reference{
+	Needs: []cli.Permission{
+		{Verbs: "list watch", Resources: "services"},
+		{Verbs: "create patch", Resources: "events"},
+		{Verbs: "create", Resources: "tokenreviews.authentication.k8s.io subjectaccessreviews.authorization.k8s.io"},
+		{Verbs: "get", Resources: "namespaces configmaps", For: "kube-system, and its extension-apiserver-authentication"},
+	},
+	Uses: []cli.Permission{
+		{Verbs: "impersonate", Resources: "users groups", For: "--as-node: system:node:NAME and system:nodes"},
+		{Verbs: "delete", Resources: "nodes", For: "removing the node, unless --keep-node is given"},
+		{Verbs: "create get list watch patch", Resources: "nodes", For: withoutAsNode},
+		{Verbs: "patch", Resources: "nodes/status", For: withoutAsNode},
+		{Verbs: "create get update delete", Resources: "leases.coordination.k8s.io", For: withoutAsNode},
+		{Verbs: "get list watch delete", Resources: "pods", For: withoutAsNode},
+		{Verbs: "update", Resources: "pods/status", For: withoutAsNode},
+		{Verbs: "get", Resources: "secrets configmaps", For: withoutAsNode},
+		{Verbs: "create", Resources: "serviceaccounts/token", For: "a provider that mounts volumes, without --as-node"},
+	},
+}
+
+const withoutAsNode = "serving without --as-node"
+
 // providerCaveats continues run's help, at its indentation.
-func providerCaveats() string {
+func (p Program) providerCaveats() string {
 	var caveats string
-	for _, def := range builtInProviders() {
+	for _, def := range p.Providers {
 		if def.Caveat != "" {
 			caveats += "\n\n" + strings.TrimSuffix(wrapWords("\t\t\t", def.Caveat), "\n")
 		}

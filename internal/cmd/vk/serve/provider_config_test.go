@@ -1,4 +1,4 @@
-package vk
+package serve
 
 import (
 	"fmt"

@@ -1,16 +1,18 @@
-package vk
+package serve
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -28,36 +30,47 @@ type createCommand struct {
 	dump   string
 }
 
-func newCreateCommand(app *cli.App) *cobra.Command {
+func (p Program) newCreateCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create NAME --provider PROVIDER --image IMAGE",
 		Short: "Serve a virtual node from a Deployment in the cluster",
-		Long: `
-			Create a Deployment that runs "kubectl vk run", with a ServiceAccount and the least RBAC
-			that serving takes, and wait until the node is Ready. If it does not come up, say why.
+		Long: p.help(`
+			Create a Deployment that runs "{program} run", and wait until the node is Ready. If it does
+			not come up, say why. The node has a kubelet's rights and no more: its ServiceAccount may act
+			as system:node:NAME, which can see and change only that node and its pods.
 
-			The pod runs as a non-root user from IMAGE, which "make image" builds. Settings from
-			--config and --PROVIDER-SETTING flags go into a ConfigMap; this shell's environment is not
-			used. Credentials come only from --secret, whose keys become environment variables, and
-			files in ` + vnode.SecretDir + `.
+			The pod runs as a non-root user. Settings from --config and --PROVIDER-SETTING flags go into
+			a ConfigMap; this shell's environment is not used. Credentials come only from --secret, whose
+			keys become environment variables, and files in ` + vnode.SecretDir + `.
 
 			Exits 3 if the pod fails in a way that waiting cannot mend. What was made then stays, for
-			you to inspect; "kubectl vk delete" removes it.`,
-		Example: `
-			kubectl vk create edge --provider mock --image registry.example.com/kubectl-trio:v1
+			you to inspect; "kubectl vk delete" removes it.`),
+		Example: p.help(`
+			{program} create edge --provider {provider} --image registry.example.com/kubectl-trio:v1
 
 			# Print the manifests instead
-			kubectl vk create edge --provider mock --image kubectl-trio:v1 --dry-run=client -o yaml`,
+			{program} create edge --provider {provider} --image kubectl-trio:v1 --dry-run=client -o yaml`),
 		Args:              cli.Args(1, 1, "a node name"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	c := &createCommand{app: app, flags: addServerFlags(cmd), output: app.AddOutput(cmd)}
+	c := &createCommand{app: app, flags: p.addServerFlags(cmd), output: app.AddOutput(cmd)}
 	cmd.Flags().BoolVar(&c.wait, "wait", true, "Wait until the node is Ready")
 	cli.AddDryRun(cmd, &c.dryRun)
 	cli.AddDump(cmd, &c.dump)
 	cli.AddTimeout(cmd, 5*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[vnode.NodeDeployment]()},
+		Needs: []cli.Permission{
+			{Verbs: "create get delete", Resources: "deployments.apps serviceaccounts configmaps"},
+			{
+				Verbs: "create get delete", For: "with every right that the role grants",
+				Resources: "clusterroles.rbac.authorization.k8s.io clusterrolebindings.rbac.authorization.k8s.io",
+			},
+			{Verbs: "list watch", Resources: "nodes pods deployments.apps"},
+			{Verbs: "list", Resources: "leases.coordination.k8s.io"},
+		},
+	})
 }
 
 func (c *createCommand) run(ctx context.Context, name string) error {
@@ -69,7 +82,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
-	if def, _ := findProvider(server.Provider); def.Caveat != "" {
+	if def, _ := c.flags.run.program.findProvider(server.Provider); def.Caveat != "" {
 		c.app.Warnf("%s", def.Caveat)
 	}
 	showManifests := c.dryRun != client.DryRunNone && !c.output.Human() && c.output.Format() != "name"
@@ -81,7 +94,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		c.app.Warnf("%s; add them before you apply this", problem)
 	}
 	if showManifests && c.dryRun == client.DryRunClient {
-		return printManifests(c.output, manifests)
+		return view.PrintManifests(c.output, manifests)
 	}
 
 	conn, err := c.app.Client()
@@ -95,9 +108,9 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		return err
 	}
 	if showManifests {
-		return printManifests(c.output, manifests)
+		return view.PrintManifests(c.output, manifests)
 	}
-	if printErr := c.view().PrintOne(c.output, *result); err == nil {
+	if printErr := c.resultView().PrintOne(c.output, *result); err == nil {
 		return printErr
 	}
 	if errors.Is(err, vnode.ErrNotStarting) {
@@ -109,9 +122,9 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:", diagnosis.Kubectl(server.Namespace, "vk", "delete", name))
 }
 
-func (c *createCommand) view() cli.View[vnode.NodeDeployment] {
+func (c *createCommand) resultView() cli.View[vnode.NodeDeployment] {
 	return cli.View[vnode.NodeDeployment]{
-		Name: func(d vnode.NodeDeployment) string { return nodeName(d.Metadata) },
+		Name: func(d vnode.NodeDeployment) string { return view.NodeName(d.Metadata) },
 		Text: func(w io.Writer, items []vnode.NodeDeployment) error {
 			d := items[0]
 			var lines strings.Builder

@@ -1,4 +1,4 @@
-package vk
+package serve
 
 import (
 	"fmt"
@@ -28,9 +28,10 @@ type serverFlags struct {
 }
 
 // addServerFlags borrows run's own flags, so that what create accepts is what the pod will.
-func addServerFlags(cmd *cobra.Command) *serverFlags {
+func (p Program) addServerFlags(cmd *cobra.Command) *serverFlags {
 	run := &cobra.Command{}
-	f := &serverFlags{run: addRunFlags(run)}
+	f := &serverFlags{run: p.addRunFlags(run)}
+	f.run.opts.AsNode = true
 	flags := cmd.Flags()
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		// The hidden ones are the providers' settings.
@@ -38,19 +39,19 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 			flags.AddFlag(flag)
 		}
 	})
-	flags.StringVar(&f.image, "image", "", "Container image that has kubectl-vk on its PATH")
+	flags.StringVar(&f.image, "image", "", "Container image that has "+p.Binary+" on its PATH")
 	flags.StringVar(&f.secret, "secret", "", "Secret in the same namespace with the provider's credentials")
 	flags.StringSliceVar(&f.pullSecrets, "image-pull-secret", nil, "Secret for pulling the image; repeatable")
 	return f
 }
 
 func (f *serverFlags) server(name, namespace string) (server vnode.Server, err error) {
-	def, err := findProvider(f.run.provider)
+	def, err := f.run.program.findProvider(f.run.provider)
 	if err != nil {
 		return server, err
 	}
 	if strings.TrimSpace(f.image) == "" {
-		return server, cli.Usagef(`--image is required; "make image" builds one`)
+		return server, cli.Usagef("--image is required: one that has %s on its PATH", f.run.program.Binary)
 	}
 	if _, err := f.run.nodeNames(name); err != nil {
 		return server, err
@@ -58,24 +59,15 @@ func (f *serverFlags) server(name, namespace string) (server vnode.Server, err e
 	if _, err := f.run.capacity(); err != nil {
 		return server, err
 	}
-	if _, err := parseNodeLabels(f.run.labels); err != nil {
+	if _, err := f.run.nodeLabels(); err != nil {
 		return server, err
 	}
 	server = vnode.Server{
 		Name: name, Count: f.run.count, Namespace: namespace, Provider: def.Name, Image: f.image,
-		ImagePullSecrets: f.pullSecrets, CredentialsSecret: f.secret, MountsTokens: def.Name == hostBoundProvider,
+		ImagePullSecrets: f.pullSecrets, CredentialsSecret: f.secret, Binary: f.run.program.Binary,
 	}
 	for _, name := range forwardedFlags {
-		flag := f.run.cmd.Flags().Lookup(name)
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			if flag.Changed {
-				server.Args = append(server.Args, "--"+name+"="+value)
-			}
-		}
+		server.Args = append(server.Args, argsOf(f.run.cmd.Flags().Lookup(name))...)
 	}
 	server.Settings, err = f.settings(def)
 	return server, err

@@ -1,4 +1,4 @@
-package vk
+package serve
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
@@ -26,6 +28,7 @@ const (
 
 // runFlags are the flags of run as they were typed.
 type runFlags struct {
+	program  Program
 	cmd      *cobra.Command
 	settings *providerFlags
 	// opts holds the flags that need no conversion.
@@ -36,12 +39,12 @@ type runFlags struct {
 	labels, resources []string
 }
 
-func addRunFlags(cmd *cobra.Command) *runFlags {
-	f := &runFlags{cmd: cmd, settings: addProviderFlags(cmd)}
+func (p Program) addRunFlags(cmd *cobra.Command) *runFlags {
+	f := &runFlags{program: p, cmd: cmd, settings: p.addProviderFlags(cmd)}
 	flags := cmd.Flags()
-	flags.StringVar(&f.provider, "provider", "", "What runs the pods: "+strings.Join(providerNames(), ", "))
-	cli.CompleteValues(cmd, "provider", providerNames()...)
-	flags.IntVar(&f.count, "count", 0, "Serve this many nodes, named NAME-0, NAME-1 and so on")
+	flags.StringVar(&f.provider, "provider", p.defaultProvider(), "What runs the pods: "+strings.Join(p.providerNames(), ", "))
+	cli.CompleteValues(cmd, "provider", p.providerNames()...)
+	flags.IntVar(&f.count, "count", 0, "Serve this many nodes, NAME-0 and so on, which share the backend's capacity")
 	flags.StringVar(&f.cpu, "cpu", "", "CPUs of each node, in place of the backend's figure")
 	flags.StringVar(&f.memory, "memory", "", "Memory of each node, such as 64Gi, in place of the backend's figure")
 	flags.IntVar(&f.maxPods, "max-pods", 0, "Most pods on each node, in place of the backend's figure")
@@ -49,7 +52,8 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringSliceVar(&f.labels, "label", nil, "A label for each node, as KEY=VALUE; repeatable")
 	flags.BoolVar(&f.opts.NoTaint, "no-taint", false, "Leave out the taint, so that any pod may be scheduled there")
 	flags.BoolVar(&f.opts.KeepNode, "keep-node", false, "Leave the node in the cluster when interrupted")
-	flags.StringVar(&f.address, "address", "127.0.0.1", "IP address of the kubelet endpoint; the API server must reach it")
+	flags.BoolVar(&f.opts.AsNode, "as-node", false, "Impersonate system:node:NAME, and so have only a kubelet's rights")
+	flags.StringVar(&f.address, "address", "", "IP address of the kubelet endpoint, if not the one that reaches the API server")
 	flags.IntVar(&f.opts.Port, "port", 0, "Port of the kubelet endpoint, counting up with --count; 0 takes a free one")
 	flags.IntVar(&f.opts.HealthPort, "health-port", 0, "Serve /healthz and /readyz over plain HTTP on this port")
 	flags.StringVar(&f.opts.TLS.ClientCA, "client-ca", "", "PEM file of the CA that callers' certificates must have, in place of the cluster's")
@@ -62,7 +66,7 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 
 func (f *runFlags) options(name string) (opts kubelet.Options, err error) {
 	opts = f.opts
-	if opts.Provider, err = findProvider(f.provider); err != nil {
+	if opts.Provider, err = f.program.findProvider(f.provider); err != nil {
 		return opts, err
 	}
 	if opts.Names, err = f.nodeNames(name); err != nil {
@@ -71,13 +75,13 @@ func (f *runFlags) options(name string) (opts kubelet.Options, err error) {
 	if opts.Capacity, err = f.capacity(); err != nil {
 		return opts, err
 	}
-	if opts.Labels, err = parseNodeLabels(f.labels); err != nil {
+	if opts.Labels, err = f.nodeLabels(); err != nil {
 		return opts, err
 	}
-	opts.Address, err = netip.ParseAddr(f.address)
+	if opts.Address, err = f.endpointAddress(); err != nil {
+		return opts, err
+	}
 	switch {
-	case err != nil || opts.Address.IsUnspecified() || opts.Address.Zone() != "":
-		return opts, cli.Usagef("--address must be one IP address of this machine, which the API server will dial, not %q", f.address)
 	case opts.Port < 0 || opts.Port > math.MaxUint16-len(opts.Names)+1:
 		return opts, cli.Usagef("--port must be from 0 to %d", math.MaxUint16-len(opts.Names)+1)
 	case opts.HealthPort < 0 || opts.HealthPort > math.MaxUint16:
@@ -89,8 +93,53 @@ func (f *runFlags) options(name string) (opts kubelet.Options, err error) {
 	case opts.MaxBackoff < time.Second || opts.MaxBackoff > kubeletsLongestDelay:
 		return opts, cli.Usagef("--max-backoff must be from 1s to %s", text.Duration(kubeletsLongestDelay))
 	}
+	opts.Command = f.commandLine(name, opts.Provider.Name)
 	opts.Settings, err = f.settings.resolve(opts.Provider)
 	return opts, err
+}
+
+// endpointAddress is zero if the flag is not given.
+func (f *runFlags) endpointAddress() (netip.Addr, error) {
+	if !f.cmd.Flags().Changed("address") {
+		return netip.Addr{}, nil
+	}
+	address, err := netip.ParseAddr(f.address)
+	if err != nil || address.IsUnspecified() || address.Zone() != "" {
+		return address, cli.Usagef("--address must be one IP address of this machine, which the API server will dial, not %q", f.address)
+	}
+	return address, nil
+}
+
+// commandLine is this run as the Node records it. Whoever reads nodes sees it, so a value with a credential is left out.
+func (f *runFlags) commandLine(name, provider string) []string {
+	words := append(strings.Fields(f.program.Name), "run", name)
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, arg := range argsOf(flag) {
+			if contract.IsServingFlag(arg, provider) && secrets.Mask(arg) == arg {
+				words = append(words, arg)
+			}
+		}
+	})
+	return words
+}
+
+// argsOf spells a flag as it was given.
+func argsOf(flag *pflag.Flag) []string {
+	values := []string{flag.Value.String()}
+	list, isList := flag.Value.(pflag.SliceValue)
+	switch {
+	case !flag.Changed:
+		return nil
+	case isList:
+		values = list.GetSlice()
+	case flag.Value.Type() == "bool" && values[0] == "true":
+		return []string{"--" + flag.Name}
+	}
+	args := make([]string, len(values))
+	for i, value := range values {
+		args[i] = "--" + flag.Name + "=" + value
+	}
+	return args
 }
 
 func (f *runFlags) nodeNames(name string) ([]string, error) {
@@ -136,15 +185,17 @@ func (f *runFlags) capacity() (corev1.ResourceList, error) {
 	return capacity, nil
 }
 
-func parseNodeLabels(pairs []string) (map[string]string, error) {
+func (f *runFlags) nodeLabels() (map[string]string, error) {
 	labels := map[string]string{}
-	for _, pair := range pairs {
+	for _, pair := range f.labels {
 		key, value, found := strings.Cut(pair, "=")
 		switch {
 		case !found || len(validation.IsQualifiedName(key)) > 0 || len(validation.IsValidLabelValue(value)) > 0:
 			return nil, cli.Usagef("--label takes a valid KEY=VALUE, such as team=ml, not %q", pair)
 		case key == contract.ProviderLabel:
 			return nil, cli.Usagef("--label cannot set %s: --provider does", key)
+		case f.opts.AsNode && !contract.KubeletMaySet(key):
+			return nil, cli.Usagef("--label cannot set %s: a kubelet may not give itself that label; use kubectl label node", key)
 		}
 		labels[key] = value
 	}

@@ -1,10 +1,11 @@
-package vk
+package serve
 
 import (
 	"context"
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,37 +25,38 @@ const checkOwner = "0000000000000000"
 // providerCheck is what a backend offers under the given settings.
 type providerCheck struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref          `json:"metadata"`
-	Version         string              `json:"version,omitempty"`
-	Capacity        corev1.ResourceList `json:"capacity"`
-	Details         []string            `json:"details,omitempty"`
-	Unsupported     []provider.Feature  `json:"unsupported"`
+	// Metadata holds the provider's name.
+	Metadata client.Ref `json:"metadata"`
+	// Version is the backend's.
+	Version string `json:"version,omitempty"`
+	// Capacity is the whole backend's, as in a Node's status.
+	Capacity corev1.ResourceList `json:"capacity"`
+	// Details describe the backend that answered.
+	Details []string `json:"details,omitempty"`
+	// Unsupported lists the features for which a pod is refused.
+	Unsupported []provider.Feature `json:"unsupported"`
 }
 
-func newProvidersCheckCommand(app *cli.App) *cobra.Command {
+func (p Program) newProvidersCheckCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check NAME",
 		Short: "Try a provider's settings without registering a node",
-		Long: `
-			Connect to a provider's backend as "kubectl vk run" would, and show its capacity and what
+		Long: p.help(`
+			Connect to a provider's backend as "{program} run" would, and show its capacity and what
 			pods on it cannot use. It exits 1 and names the cause if a setting is wrong or the backend
 			cannot take work. It changes nothing and needs no cluster.
 
-			"kubectl vk providers NAME" lists the settings and their flags.`,
-		Example: `
-			# Try the settings in the environment
-			kubectl vk providers check nomad
-
-			# Override one of them
-			kubectl vk providers check nomad --nomad-driver exec`,
-		Args:              cli.Args(1, 1, "a provider name: one of "+strings.Join(providerNames(), ", ")),
-		ValidArgsFunction: cli.FirstArg(cobra.FixedCompletions(providerNames(), cobra.ShellCompDirectiveNoFileComp)),
+			"{program} providers NAME" lists the settings and their flags.`),
+		Example: p.help(`
+			{program} providers check {provider}`),
+		Args:              cli.Args(1, 1, "a provider name: one of "+strings.Join(p.providerNames(), ", ")),
+		ValidArgsFunction: cli.FirstArg(cobra.FixedCompletions(p.providerNames(), cobra.ShellCompDirectiveNoFileComp)),
 	}
-	flags, output := addProviderFlags(cmd), app.AddOutput(cmd)
+	flags, output := p.addProviderFlags(cmd), app.AddOutput(cmd)
 	cli.AddTimeout(cmd, cli.ReadTimeout)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		def, err := findProvider(args[0])
+		def, err := p.findProvider(args[0])
 		if err != nil {
 			return err
 		}
@@ -73,7 +75,7 @@ func newProvidersCheckCommand(app *cli.App) *cobra.Command {
 		view := cli.View[providerCheck]{Name: func(c providerCheck) string { return c.Metadata.Name }, Text: writeCheck}
 		return view.PrintOne(output, check)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{Results: []reflect.Type{reflect.TypeFor[providerCheck]()}})
 }
 
 func checkProvider(ctx context.Context, def provider.Definition, settings provider.Values) (providerCheck, error) {
