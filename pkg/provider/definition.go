@@ -68,12 +68,14 @@ type Setting struct {
 type SettingType int
 
 // The types of setting. A List is a YAML sequence or comma-separated text.
+// A Path is a String that names a file to read, which `kubectl vk create` ships to the node.
 const (
 	String SettingType = iota
 	Bool
 	Int
 	Duration
 	List
+	Path
 )
 
 // Check reports whether value, spelt as on the command line, suits s.
@@ -90,7 +92,7 @@ func (s Setting) Check(value string) error {
 	case Duration:
 		_, err = text.ParseDuration(value)
 		want = "a duration with a unit, such as 90s"
-	case String, List:
+	case String, List, Path:
 	}
 	if len(s.Choices) > 0 {
 		want = "one of " + strings.Join(s.Choices, ", ")

@@ -37,6 +37,8 @@ const (
 	FeatureRuntimeClass       Feature = "runtimeClass"       // runtimeClassName
 	FeaturePodResources       Feature = "podResources"       // pod-level resources
 	FeatureResourceClaims     Feature = "resourceClaims"     // dynamic resource allocation
+	FeatureFileOwners         Feature = "fileOwners"         // user and defaultUser in volumes
+	FeatureMountOptions       Feature = "mountOptions"       // bindMountOptions, recursiveReadOnly: Enabled
 )
 
 // AllFeatures returns every feature.
@@ -46,7 +48,7 @@ func AllFeatures() []Feature {
 		FeatureNetworkProbes, FeatureSecretEnv, FeaturePodIP, FeaturePullSecrets, FeatureSecurityContext,
 		FeaturePrivileged, FeatureHostNetwork, FeatureSharedNamespaces, FeatureHostPort, FeatureHostname,
 		FeatureDNS, FeatureWorkingDir, FeatureTerminal, FeatureRuntimeClass, FeaturePodResources,
-		FeatureResourceClaims,
+		FeatureResourceClaims, FeatureFileOwners, FeatureMountOptions,
 	}
 }
 
@@ -92,6 +94,7 @@ func Needs(spec *corev1.PodSpec) []Need {
 	n.add(len(spec.Containers) > 1, FeatureMultipleContainers, "spec.containers")
 	for _, v := range spec.Volumes {
 		n.add(!IsTokenVolume(v), volumeFeature(v), "spec.volumes["+v.Name+"]")
+		n.add(namesFileOwner(v), FeatureFileOwners, "spec.volumes["+v.Name+"]")
 	}
 	n.add(len(spec.ImagePullSecrets) > 0, FeaturePullSecrets, "spec.imagePullSecrets")
 	n.add(isSet(spec.SecurityContext), FeatureSecurityContext, "spec.securityContext")
@@ -145,6 +148,11 @@ func (n *needs) container(c *corev1.Container, path string) {
 	for i, p := range c.Ports {
 		n.add(p.HostPort != 0, FeatureHostPort, fmt.Sprintf("%s.ports[%d].hostPort", path, i))
 	}
+	for _, m := range c.VolumeMounts {
+		recursive := m.RecursiveReadOnly != nil && *m.RecursiveReadOnly == corev1.RecursiveReadOnlyEnabled
+		n.add(recursive, FeatureMountOptions, path+".volumeMounts["+m.MountPath+"].recursiveReadOnly")
+		n.add(len(m.BindMountOptions) > 0, FeatureMountOptions, path+".volumeMounts["+m.MountPath+"].bindMountOptions")
+	}
 	for i, from := range c.EnvFrom {
 		n.add(from.SecretRef != nil, FeatureSecretEnv, fmt.Sprintf("%s.envFrom[%d].secretRef", path, i))
 	}
@@ -187,6 +195,21 @@ func volumeFeature(v corev1.Volume) Feature {
 	default:
 		return FeatureOtherVolumes
 	}
+}
+
+func namesFileOwner(v corev1.Volume) bool {
+	key := func(item corev1.KeyToPath) bool { return item.User != nil }
+	downward := func(item corev1.DownwardAPIVolumeFile) bool { return item.User != nil }
+	projection := func(s corev1.VolumeProjection) bool {
+		return s.ConfigMap != nil && slices.ContainsFunc(s.ConfigMap.Items, key) ||
+			s.Secret != nil && slices.ContainsFunc(s.Secret.Items, key) ||
+			s.DownwardAPI != nil && slices.ContainsFunc(s.DownwardAPI.Items, downward) ||
+			s.ServiceAccountToken != nil && s.ServiceAccountToken.User != nil
+	}
+	return v.ConfigMap != nil && (v.ConfigMap.DefaultUser != nil || slices.ContainsFunc(v.ConfigMap.Items, key)) ||
+		v.Secret != nil && (v.Secret.DefaultUser != nil || slices.ContainsFunc(v.Secret.Items, key)) ||
+		v.DownwardAPI != nil && (v.DownwardAPI.DefaultUser != nil || slices.ContainsFunc(v.DownwardAPI.Items, downward)) ||
+		v.Projected != nil && (v.Projected.DefaultUser != nil || slices.ContainsFunc(v.Projected.Sources, projection))
 }
 
 // isSet reports whether p points to anything but the zero value.

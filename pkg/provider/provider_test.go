@@ -37,9 +37,11 @@ func TestEveryFeatureCanBeNeeded(t *testing.T) {
 	needs := needsOf(t, `
 {hostNetwork: true, hostPID: true, hostname: h, hostAliases: [{ip: 192.0.2.1}], runtimeClassName: r, resourceClaims: [{name: r}],
  resources: {limits: {cpu: 1}}, imagePullSecrets: [{name: s}],
- volumes: [{name: kube-api-access-x, emptyDir: {}}, {name: b, hostPath: {path: /}}, {name: c, persistentVolumeClaim: {claimName: c}}],
+ volumes: [{name: kube-api-access-x, emptyDir: {}}, {name: b, hostPath: {path: /}},
+   {name: s, secret: {defaultUser: 5}}, {name: c, persistentVolumeClaim: {claimName: c}}],
  initContainers: [{name: i, restartPolicy: Always, tty: true, livenessProbe: {exec: {}}, envFrom: [{secretRef: {name: s}}]}],
  containers: [{name: c, workingDir: /w, securityContext: {privileged: true}, ports: [{containerPort: 1, hostPort: 1}],
+   volumeMounts: [{name: s, mountPath: /s, bindMountOptions: [noexec]}],
    readinessProbe: {grpc: {port: 1}}, env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}]}]}`)
 	for _, feature := range provider.AllFeatures() {
 		if !slices.ContainsFunc(needs, func(n provider.Need) bool { return n.Feature == feature }) {

@@ -12,6 +12,11 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
+func is[T any](p provider.Provider) bool {
+	_, ok := p.(T)
+	return ok
+}
+
 // as returns the provider as an interface that Run has found it to implement.
 func as[T any](f *fixture) T {
 	optional, ok := f.provider.(T)

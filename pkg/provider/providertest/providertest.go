@@ -51,12 +51,6 @@ func Run(t *testing.T, config Config) {
 	}
 	sample := newFixture(t, config).provider
 	shell := config.Simulate == nil
-	_, simulated := sample.(provider.Simulator)
-	_, execs := sample.(provider.Execer)
-	_, sandboxes := sample.(provider.Sandboxer)
-	_, mounts := sample.(provider.VolumeWriter)
-	_, measures := sample.(provider.UsageReporter)
-	_, notifies := sample.(provider.Notifier)
 
 	// The group keeps Run from returning, and the backend from being stopped, before the cases end.
 	t.Run("conformance", func(t *testing.T) {
@@ -74,17 +68,22 @@ func Run(t *testing.T, config Config) {
 			{"removes what runs", true, removesWhatRuns},
 			{"tolerates unknown attempts", true, toleratesUnknownAttempts},
 			{"tails and follows logs", true, tailsAndFollowsLogs},
-			{"survives a restart", !simulated, survivesRestart},
+			{"survives a restart", !is[provider.Simulator](sample), survivesRestart},
 			{"passes text byte for byte", shell, passesTextExactly},
 			{"logs stderr", shell, logsStderr},
 			{"fails a missing command", shell, failsMissingCommand},
 			{"sends SIGTERM first", shell && !config.AbruptStop, sendsSIGTERMFirst},
 			{"kills after the grace period", shell, killsAfterGrace},
-			{"execs", execs, runsExec},
-			{"manages sandboxes", sandboxes, managesSandboxes},
-			{"writes volumes", mounts && execs, writesVolumes},
-			{"reports usage", measures, reportsUsage},
-			{"notifies", notifies, notifiesOfChanges},
+			{"execs", is[provider.Execer](sample), runsExec},
+			{"manages sandboxes", is[provider.Sandboxer](sample), managesSandboxes},
+			{"writes volumes", is[provider.VolumeWriter](sample) && is[provider.Execer](sample), writesVolumes},
+			{"reports usage", is[provider.UsageReporter](sample), reportsUsage},
+			{"notifies", is[provider.Notifier](sample), notifiesOfChanges},
+			{"attaches", is[provider.Attacher](sample), attaches},
+			{"fails to forward to a closed port", is[provider.PortForwarder](sample), failsToForwardToAClosedPort},
+			{"resizes in place", is[provider.Resizer](sample), resizesInPlace},
+			{"starts ephemeral containers", is[provider.EphemeralStarter](sample), startsEphemeralContainers},
+			{"takes edits", is[provider.PodUpdater](sample), takesEdits},
 		} {
 			if c.applies {
 				t.Run(c.name, func(t *testing.T) {
