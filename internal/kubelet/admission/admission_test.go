@@ -82,3 +82,35 @@ func TestFieldsThatNoProviderGets(t *testing.T) {
 		}
 	}
 }
+
+func TestLedgerResize(t *testing.T) {
+	var node corev1.Node
+	if err := yaml.Unmarshal([]byte(`status: {allocatable: {cpu: 4, pods: 9}}`), &node); err != nil {
+		t.Fatal(err)
+	}
+	asking := func(cpu string) *corev1.Pod {
+		return podWith(t, "containers: [{name: c, resources: {requests: {cpu: "+cpu+"}}}]")
+	}
+	var ledger Ledger
+	pod, neighbour := asking("1"), asking("2")
+	ledger.Adopt(pod)
+	ledger.Adopt(neighbour)
+	resize := func(cpu, want string) {
+		t.Helper()
+		pod.Spec = asking(cpu).Spec
+		got := ""
+		if rejection := ledger.Resize(pod, &node); rejection != nil {
+			got = rejection.Reason
+		}
+		if got != want {
+			t.Errorf("to %s: got %q, want %q", cpu, got, want)
+		}
+	}
+	resize("5", "Infeasible")
+	resize("3", "Deferred")
+	resize("2", "")
+	// A node that holds too much already still lets a pod shrink.
+	ledger.Adopt(asking("4"))
+	resize("1", "")
+	resize("2", "Deferred")
+}

@@ -1,8 +1,10 @@
 package admission
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -39,6 +41,24 @@ func CheckFields(pod *corev1.Pod, p provider.Provider) error {
 		}
 	}
 	return nil
+}
+
+// CheckEphemeral is CheckFields for an ephemeral container, which is judged as if it were the pod's only one.
+func CheckEphemeral(pod *corev1.Pod, c *corev1.Container, p provider.Provider) error {
+	field := "spec.ephemeralContainers[" + c.Name + "]"
+	if _, ok := p.(provider.EphemeralStarter); !ok {
+		return provider.Refuse(field, "it does not support ephemeral containers")
+	}
+	alone := *pod
+	alone.Annotations, alone.Spec.InitContainers, alone.Spec.Containers = nil, nil, []corev1.Container{*c}
+	err := CheckFields(&alone, p)
+	if refused, ok := errors.AsType[*provider.RefusedError](err); ok {
+		refused.Field = strings.Replace(refused.Field, "spec.containers["+c.Name+"]", field, 1)
+		if strings.HasPrefix(refused.Field, field+".securityContext") {
+			refused.Reason += " (kubectl debug --profile=baseline asks for less)"
+		}
+	}
+	return err
 }
 
 func checkProjection(v corev1.Volume) error {

@@ -46,22 +46,55 @@ func (l *Ledger) Admit(pod *corev1.Pod, node *corev1.Node) *Rejection {
 	wants := requestsOf(pod)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(wants)) {
-		capacity, known := node.Status.Allocatable[name]
-		// Few backends can say how much scratch space they have.
-		if !known && name == corev1.ResourceEphemeralStorage {
-			continue
-		}
-		if has := amount(name, capacity); wants[name] > 0 && wants[name] > has-l.used[name] {
-			return &Rejection{"OutOf" + string(name), fmt.Sprintf(
-				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", name, wants[name], l.used[name], has)}
-		}
+	if rejection := l.shortage(wants, nil, node); rejection != nil {
+		return rejection
 	}
 	for _, port := range hostPorts(pod) {
 		if slices.ContainsFunc(l.ports, port.conflicts) {
 			return &Rejection{"NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports"}
 		}
 	}
+	l.add(pod, wants)
+	return nil
+}
+
+// shortage says why a pod that holds held cannot hold wants instead.
+func (l *Ledger) shortage(wants, held holding, node *corev1.Node) *Rejection {
+	for _, name := range slices.Sorted(maps.Keys(wants)) {
+		capacity, known := node.Status.Allocatable[name]
+		// Few backends can say how much scratch space they have.
+		if !known && name == corev1.ResourceEphemeralStorage {
+			continue
+		}
+		has, used := amount(name, capacity), l.used[name]-held[name]
+		if wants[name] > held[name] && wants[name] > has-used {
+			return &Rejection{"OutOf" + string(name), fmt.Sprintf(
+				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", name, wants[name], used, has)}
+		}
+	}
+	return nil
+}
+
+// Resize makes an admitted pod hold what its spec now asks for, or says why
+// not, with the reason Deferred or Infeasible.
+func (l *Ledger) Resize(pod *corev1.Pod, node *corev1.Node) *Rejection {
+	wants := requestsOf(pod)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	held, admitted := l.pods[pod.UID]
+	if !admitted {
+		return &Rejection{corev1.PodReasonDeferred, "The pod holds no room on the node"}
+	}
+	for _, name := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceCPU} {
+		if has := amount(name, node.Status.Allocatable[name]); wants[name] > max(has, held[name]) {
+			return &Rejection{corev1.PodReasonInfeasible, fmt.Sprintf(
+				"Node didn't have enough capacity: %s, requested: %d, capacity: %d", name, wants[name], has)}
+		}
+	}
+	if rejection := l.shortage(wants, held, node); rejection != nil {
+		return &Rejection{corev1.PodReasonDeferred, rejection.Message}
+	}
+	l.release(pod.UID)
 	l.add(pod, wants)
 	return nil
 }
@@ -88,6 +121,10 @@ func (l *Ledger) add(pod *corev1.Pod, wants holding) {
 func (l *Ledger) Release(pod types.UID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.release(pod)
+}
+
+func (l *Ledger) release(pod types.UID) {
 	for name, n := range l.pods[pod] {
 		l.used[name] -= n
 	}

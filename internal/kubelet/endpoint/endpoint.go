@@ -1,5 +1,5 @@
-// Package endpoint is a node's kubelet API: logs, exec, port forwarding and
-// usage, over TLS and only for callers that the cluster vouches for.
+// Package endpoint is a node's kubelet API: logs, exec, attach, port forwarding
+// and usage, over TLS and only for callers that the cluster vouches for.
 package endpoint
 
 import (
@@ -61,9 +61,7 @@ func (n Node) routes() http.Handler {
 	r.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", n.containerLogs).Methods(http.MethodGet)
 	r.HandleFunc("/exec/{namespace}/{pod}/{container}", n.exec).Methods(http.MethodGet, http.MethodPost)
 	r.HandleFunc("/portForward/{namespace}/{pod}", n.portForward).Methods(http.MethodGet, http.MethodPost)
-	r.PathPrefix("/attach/").HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "a virtual node cannot attach to a container; use kubectl logs -f or kubectl exec", http.StatusBadRequest)
-	})
+	r.HandleFunc("/attach/{namespace}/{pod}/{container}", n.attach).Methods(http.MethodGet, http.MethodPost)
 	r.HandleFunc("/stats/summary", usage.serveSummary).Methods(http.MethodGet)
 	r.HandleFunc("/metrics/resource", usage.serveMetrics).Methods(http.MethodGet)
 	r.HandleFunc("/pods", n.listPods).Methods(http.MethodGet)

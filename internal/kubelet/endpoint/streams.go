@@ -28,12 +28,8 @@ func (n Node) exec(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("provider %s has no exec", n.ProviderName), http.StatusBadRequest)
 		return
 	}
-	view, c := n.findContainer(w, r)
+	view, c := n.findRunning(w, r)
 	if c == nil {
-		return
-	}
-	if c.State != provider.Running {
-		http.Error(w, fmt.Sprintf("container %q is not running", c.Name), http.StatusBadRequest)
 		return
 	}
 	keepKnownProtocols(r)
@@ -50,6 +46,40 @@ func (n Node) exec(w http.ResponseWriter, r *http.Request) {
 			return nil
 		}
 	}, api.WithExecStreamIdleTimeout(streamIdleTimeout))(w, r)
+}
+
+func (n Node) attach(w http.ResponseWriter, r *http.Request) {
+	attacher, ok := n.Provider.(provider.Attacher)
+	if !ok {
+		message := fmt.Sprintf("provider %s cannot attach to a container; use kubectl logs -f", n.ProviderName)
+		http.Error(w, message, http.StatusBadRequest)
+		return
+	}
+	view, c := n.findRunning(w, r)
+	if c == nil {
+		return
+	}
+	keepKnownProtocols(r)
+	api.HandleContainerAttach(func(ctx context.Context, _, _, _ string, streams api.AttachIO) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		s := execOptions(ctx, nil, streams)
+		opts := provider.AttachOptions{Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr, TTY: s.TTY, Resize: s.Resize}
+		if err := attacher.Attach(ctx, *c.Current, opts); err != nil {
+			return errors.New(view.Redact(err.Error()))
+		}
+		return nil
+	}, api.WithExecStreamIdleTimeout(streamIdleTimeout))(w, r)
+}
+
+// findRunning answers itself when it returns nil.
+func (n Node) findRunning(w http.ResponseWriter, r *http.Request) (*worker.View, *worker.ContainerView) {
+	view, c := n.findContainer(w, r)
+	if c != nil && c.State != provider.Running {
+		http.Error(w, fmt.Sprintf("container %q is not running", c.Name), http.StatusBadRequest)
+		return nil, nil
+	}
+	return view, c
 }
 
 // keepKnownProtocols drops version 5 from the caller's offer. The library
@@ -95,8 +125,9 @@ func execOptions(ctx context.Context, command []string, streams api.AttachIO) pr
 }
 
 func (n Node) portForward(w http.ResponseWriter, r *http.Request) {
-	dialer, ok := n.Provider.(provider.Dialer)
-	if !ok {
+	forwarder, forwards := n.Provider.(provider.PortForwarder)
+	dialer, dials := n.Provider.(provider.Dialer)
+	if !forwards && !dials {
 		http.Error(w, fmt.Sprintf("provider %s cannot forward ports", n.ProviderName), http.StatusBadRequest)
 		return
 	}
@@ -105,12 +136,16 @@ func (n Node) portForward(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	api.HandlePortForward(func(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
+		// The library's context never ends; the request's ends with the session.
+		ctx := r.Context()
+		if forwarder != nil {
+			return forwarder.ForwardPort(ctx, provider.RefOf(view.Pod), int(port), stream)
+		}
 		// The session can outlast a restart, so each connection looks again.
 		for _, now := range n.Pods() {
 			i := slices.IndexFunc(now.Containers, func(c worker.ContainerView) bool { return c.State == provider.Running })
 			if now.Pod.UID == view.Pod.UID && i >= 0 {
-				// The library's context never ends; the request's ends with the session.
-				return forward(r.Context(), dialer, *now.Containers[i].Current, int(port), stream)
+				return forward(ctx, dialer, *now.Containers[i].Current, int(port), stream)
 			}
 		}
 		return fmt.Errorf("pod %q has no running container", view.Pod.Name)

@@ -8,29 +8,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubectl/pkg/util/fieldpath"
 	resourceutil "k8s.io/kubectl/pkg/util/resource"
 )
 
 func fieldValue(pod *corev1.Pod, path string, at Placement) (string, error) {
-	if field, key, found := strings.Cut(strings.TrimSuffix(path, "']"), "['"); found {
-		switch field {
-		case "metadata.labels":
-			return pod.Labels[key], nil
-		case "metadata.annotations":
-			return pod.Annotations[key], nil
-		}
-	}
 	switch path {
-	case "metadata.name":
-		return pod.Name, nil
-	case "metadata.namespace":
-		return pod.Namespace, nil
-	case "metadata.uid":
-		return string(pod.UID), nil
-	case "metadata.labels":
-		return formatMap(pod.Labels), nil
-	case "metadata.annotations":
-		return formatMap(pod.Annotations), nil
 	case "spec.nodeName":
 		return pod.Spec.NodeName, nil
 	case "spec.serviceAccountName":
@@ -42,16 +25,8 @@ func fieldValue(pod *corev1.Pod, path string, at Placement) (string, error) {
 	case "status.podIPs":
 		return strings.Join(at.PodIPs, ","), nil
 	default:
-		return "", fmt.Errorf("unsupported fieldPath: %s", path)
+		return fieldpath.ExtractFieldPathAsString(pod, path)
 	}
-}
-
-func formatMap(m map[string]string) string {
-	lines := make([]string, 0, len(m))
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		lines = append(lines, fmt.Sprintf("%s=%q", key, m[key]))
-	}
-	return strings.Join(lines, "\n")
 }
 
 // resourceValue reads a request or limit. A limit that is not set is the pod's, else the node's.

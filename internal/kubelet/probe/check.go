@@ -16,10 +16,12 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -165,12 +167,18 @@ func (t Target) httpGet(ctx context.Context, action *corev1.HTTPGetAction) (stat
 	request.Header.Set("Accept", cmp.Or(request.Header.Get("Accept"), "*/*"))
 	request.Host = request.Header.Get("Host")
 
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		TLSClientConfig:   unverifiedTLS(),
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return t.dial(ctx, action.Port) },
+	}
+	defer transport.CloseIdleConnections()
+	if ptr.Deref(action.Protocol, "") == corev1.HTTPProtocolHTTP2 {
+		transport.Protocols = new(http.Protocols)
+		transport.Protocols.SetUnencryptedHTTP2(true)
+	}
 	web := http.Client{
-		Transport: &http.Transport{
-			DisableKeepAlives: true,
-			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // probes verify no certificate, as on a kubelet
-			DialContext:       func(context.Context, string, string) (net.Conn, error) { return t.dial(ctx, action.Port) },
-		},
+		Transport: transport,
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) >= maxRedirects {
 				return fmt.Errorf("stopped after %d redirects", maxRedirects)
@@ -189,9 +197,17 @@ func (t Target) httpGet(ctx context.Context, action *corev1.HTTPGetAction) (stat
 	return response.StatusCode, nil
 }
 
+func unverifiedTLS() *tls.Config {
+	return &tls.Config{InsecureSkipVerify: true} //nolint:gosec // probes verify no certificate, as on a kubelet
+}
+
 func (t Target) grpcHealth(ctx context.Context, action *corev1.GRPCAction) error {
+	security := insecure.NewCredentials()
+	if ptr.Deref(action.Mode, "") == corev1.GRPCProbeModeTLS {
+		security = credentials.NewTLS(unverifiedTLS())
+	}
 	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(cmp.Or(t.IP, "localhost"), strconv.Itoa(int(action.Port))),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(security),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return t.dial(ctx, intstr.FromInt32(action.Port)) }))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoResult, err)

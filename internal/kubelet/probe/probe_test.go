@@ -123,3 +123,38 @@ func TestThresholdsCountRunsAndSkipOutages(t *testing.T) {
 		}
 	})
 }
+
+func TestProbesSpeakTheProtocolThatTheyName(t *testing.T) {
+	cleartext := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor != 2 {
+			w.WriteHeader(http.StatusHTTPVersionNotSupported)
+		}
+	}))
+	cleartext.Config.Protocols = new(http.Protocols)
+	cleartext.Config.Protocols.SetHTTP1(true)
+	cleartext.Config.Protocols.SetUnencryptedHTTP2(true)
+	cleartext.Start()
+	defer cleartext.Close()
+	rpc := grpc.NewServer()
+	healthpb.RegisterHealthServer(rpc, health.NewServer())
+	secure := httptest.NewUnstartedServer(rpc)
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	defer secure.Close()
+
+	ports := map[int]string{80: cleartext.Listener.Addr().String(), 443: secure.Listener.Addr().String()}
+	target := Target{Container: &corev1.Container{}, Provider: standIn{ports: ports}}
+	for name, c := range map[string]struct {
+		handler corev1.ProbeHandler
+		passes  bool
+	}{
+		"HTTP1":     {corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt(80)}}, false},
+		"HTTP2":     {corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromInt(80), Protocol: new(corev1.HTTPProtocolHTTP2)}}, true},
+		"Plaintext": {corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: 443}}, false},
+		"TLS":       {corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: 443, Mode: new(corev1.GRPCProbeModeTLS)}}, true},
+	} {
+		if err := target.check(t.Context(), provider.Readiness, c.handler); (err == nil) != c.passes {
+			t.Errorf("%s: got %v, want it to pass: %v", name, err, c.passes)
+		}
+	}
+}

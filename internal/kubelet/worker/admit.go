@@ -2,9 +2,7 @@ package worker
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,16 +12,17 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-const (
-	rejectedPrefix   = "Pod was rejected: "
-	ephemeralRefusal = "a virtual node cannot run ephemeral containers"
-)
+const rejectedPrefix = "Pod was rejected: "
 
 func (w *Worker) admit() {
 	if w.startTime.IsZero() {
 		w.startTime = w.now
 	}
 	if w.admitted || w.end != nil || w.refusal != "" {
+		return
+	}
+	if w.host.Machine() == provider.MachineReclaimed {
+		w.fail("NodeShutdown", rejectedPrefix+"Pod was rejected as the node is shutting down.")
 		return
 	}
 	if err := admission.CheckFields(w.pod, w.host.Provider); err != nil {
@@ -40,6 +39,7 @@ func (w *Worker) admit() {
 		return
 	}
 	w.admitted = true
+	w.allocate()
 	if _, mounts := w.host.Provider.(provider.VolumeWriter); !mounts {
 		if i := slices.IndexFunc(w.pod.Spec.Volumes, provider.IsTokenVolume); i >= 0 {
 			w.note(nil, contract.ReasonTokenSkipped, fmt.Sprintf(
@@ -58,23 +58,5 @@ func (w *Worker) refuse(err error) {
 	replacedAtOnce := w.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && metav1.GetControllerOf(w.pod) != nil
 	if !replacedAtOnce {
 		w.fail(contract.ReasonRefused, w.refusal)
-	}
-}
-
-// noticeEdit reacts to the changes that a running pod allows.
-func (w *Worker) noticeEdit(old, pod *corev1.Pod) {
-	if !maps.Equal(old.Labels, pod.Labels) || !maps.Equal(old.Annotations, pod.Annotations) {
-		w.setup.refresh.notUntil = time.Time{}
-	}
-	for _, c := range w.containers {
-		if c.specIn(pod).Image != c.spec.Image {
-			c.pullWait, c.retry.notUntil = pullBackoff{}, time.Time{}
-			if w.setup.launching == c {
-				w.setup.launch.interrupt()
-			}
-		}
-	}
-	for _, c := range pod.Spec.EphemeralContainers[min(len(old.Spec.EphemeralContainers), len(pod.Spec.EphemeralContainers)):] {
-		w.warn(nil, "EphemeralContainerRefused", fmt.Sprintf("spec.ephemeralContainers[%s]: %s", c.Name, ephemeralRefusal))
 	}
 }

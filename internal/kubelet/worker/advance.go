@@ -23,8 +23,9 @@ func (w *Worker) advance() {
 		w.beginEnd()
 		return
 	}
+	w.allocateResize()
 	for i, c := range w.containers {
-		if i > w.passed && !w.initialized() {
+		if c.role == ephemeral || i > w.passed && !w.initialized() {
 			break
 		}
 		w.keepRunning(c)
@@ -32,6 +33,8 @@ func (w *Worker) advance() {
 			break // as on a kubelet, later containers wait for the hook
 		}
 	}
+	w.startEphemeralContainers()
+	w.applyResize()
 	w.refreshVolumes()
 }
 
@@ -58,7 +61,7 @@ func (w *Worker) ranItsCourse() bool {
 		return over(w.containers[w.passed])
 	}
 	for _, c := range w.containers[w.passed:] {
-		if !over(c) {
+		if c.decidesOutcome() && !over(c) {
 			return false
 		}
 	}
@@ -93,7 +96,7 @@ func (w *Worker) keepRunning(c *container) {
 
 // backoff is the kubelet's: the first restart comes at once, the next after 10 s, doubling.
 func (w *Worker) backoff(c *container) time.Duration {
-	if c.crashes == 0 || ranLong(c.current) || c.current.image != c.spec.Image {
+	if c.crashes == 0 || ranLong(c.current) || c.current.image != c.spec.Image || c.current.resized {
 		return 0
 	}
 	return doubled(firstBackoff, c.crashes-1, w.host.MaxBackoff)

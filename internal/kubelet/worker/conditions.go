@@ -24,6 +24,10 @@ func (w *Worker) setConditions(s *corev1.PodStatus) {
 	w.setCondition(s, corev1.PodReady, w.podReady(s, containers))
 	w.setCondition(s, corev1.ContainersReady, containers)
 	w.setCondition(s, corev1.PodScheduled, verdict{holds: true})
+	w.setResizeConditions(s)
+	if w.end != nil && w.end.reason == reasonShutDown {
+		w.setCondition(s, corev1.DisruptionTarget, verdict{true, corev1.PodReasonTerminationByKubelet, messageShutDown})
+	}
 }
 
 func (w *Worker) initVerdict(phase corev1.PodPhase) verdict {
@@ -43,7 +47,7 @@ func (w *Worker) initVerdict(phase corev1.PodPhase) verdict {
 func (w *Worker) containersReady(phase corev1.PodPhase) verdict {
 	var unready []string
 	for _, c := range w.containers {
-		if c.role != plainInit && !c.ready() {
+		if (c.role == regular || c.role == sidecar) && !c.ready() {
 			unready = append(unready, c.name)
 		}
 	}

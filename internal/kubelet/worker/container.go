@@ -16,6 +16,7 @@ const (
 	regular role = iota
 	plainInit
 	sidecar
+	ephemeral
 )
 
 // container is one of the pod's containers, across its attempts.
@@ -26,12 +27,16 @@ type container struct {
 	index     int
 
 	spec *corev1.Container
+	// allocated is what the node has set aside. It lags behind spec while a resize is pending.
+	allocated corev1.ResourceRequirements
 	// current is the latest attempt. previous is kept for its log.
 	current, previous *attempt
 	// waiting is why the next attempt has not been started.
 	waiting  *corev1.ContainerStateWaiting
 	retry    task
 	pullWait pullBackoff
+	// refused marks an ephemeral container that will never be started.
+	refused bool
 	// crashes counts the restarts since the container last ran for long.
 	crashes int
 }
@@ -40,6 +45,8 @@ type container struct {
 type attempt struct {
 	provider.Status
 	image string
+	// resources are those in force.
+	resources corev1.ResourceRequirements
 	// since is when Start returned. It is zero for an attempt that was found.
 	since time.Time
 	// recorded marks an attempt known only from the pod's status so far.
@@ -57,6 +64,8 @@ type attempt struct {
 	stopping    task
 	signalled   bool
 	mustRestart bool
+	// resized says that it was stopped for a resize, which is no crash.
+	resized bool
 }
 
 func containersOf(pod *corev1.Pod) []*container {
@@ -73,15 +82,25 @@ func containersOf(pod *corev1.Pod) []*container {
 		spec := &pod.Spec.Containers[i]
 		containers = append(containers, &container{name: spec.Name, fieldPath: "spec.containers{" + spec.Name + "}", index: i, spec: spec})
 	}
-	return containers
+	for _, c := range containers {
+		c.allocated = c.spec.Resources
+	}
+	return append(containers, ephemeralContainersOf(pod, 0)...)
 }
 
 func (c *container) specIn(pod *corev1.Pod) *corev1.Container {
-	if c.role == regular {
+	switch c.role {
+	case regular:
 		return &pod.Spec.Containers[c.index]
+	case ephemeral:
+		return (*corev1.Container)(&pod.Spec.EphemeralContainers[c.index].EphemeralContainerCommon)
+	default:
+		return &pod.Spec.InitContainers[c.index]
 	}
-	return &pod.Spec.InitContainers[c.index]
 }
+
+// decidesOutcome reports whether the container's end bears on how the pod ends.
+func (c *container) decidesOutcome() bool { return c.role == regular || c.role == plainInit }
 
 // live reports whether the backend may be running the container.
 func (c *container) live() bool { return c.current != nil && !c.exited() }
@@ -95,10 +114,14 @@ func (c *container) started() bool {
 }
 
 func (c *container) ready() bool {
-	if c.role == plainInit {
+	switch c.role {
+	case plainInit:
 		return c.succeeded()
+	case ephemeral:
+		return false
+	default:
+		return c.started() && c.current.passes && c.current.Unready == ""
 	}
-	return c.started() && c.current.passes && c.current.Unready == ""
 }
 
 // restartsAfterExit reports whether the attempt that has exited is to be followed by another.
@@ -107,7 +130,7 @@ func (c *container) restartsAfterExit(podPolicy corev1.RestartPolicy) bool {
 	switch {
 	case c.role == sidecar:
 		return true
-	case c.role == plainInit && a.ExitCode == 0:
+	case c.role == ephemeral, c.role == plainInit && a.ExitCode == 0:
 		return false
 	case a.mustRestart, slices.ContainsFunc(c.spec.RestartPolicyRules, a.matchesRule):
 		return true

@@ -42,6 +42,7 @@ func (w *Worker) deleted() bool { return w.gone || w.pod.DeletionTimestamp != ni
 
 // noticeEnd looks for a reason outside the containers for the pod to end.
 func (w *Worker) noticeEnd() {
+	w.noticeShutdown()
 	seconds := w.pod.Spec.ActiveDeadlineSeconds
 	switch {
 	case w.deleted() || podfacts.Ended(w.pod):
@@ -58,7 +59,7 @@ func (w *Worker) noticeEnd() {
 
 // endedBy reports whether the pod had run its course by t. The node may have been away since.
 func (w *Worker) endedBy(t time.Time) bool {
-	late := func(c *container) bool { return c.role != sidecar && c.exited() && c.current.FinishedAt.After(t) }
+	late := func(c *container) bool { return c.decidesOutcome() && c.exited() && c.current.FinishedAt.After(t) }
 	w.passInitContainers()
 	return w.admitted && w.ranItsCourse() && !slices.ContainsFunc(w.containers, late)
 }
@@ -107,9 +108,9 @@ func (w *Worker) windDown() {
 	}
 }
 
-// outcome is the phase of a pod that has stopped. Sidecars do not count.
+// outcome is the phase of a pod that has stopped. Sidecars and ephemeral containers do not count.
 func (w *Worker) outcome() corev1.PodPhase {
-	failed := func(c *container) bool { return c.role != sidecar && !c.succeeded() }
+	failed := func(c *container) bool { return c.decidesOutcome() && !c.succeeded() }
 	if w.end.reason != "" || slices.ContainsFunc(w.containers, failed) {
 		return corev1.PodFailed
 	}
@@ -120,7 +121,7 @@ func (w *Worker) outcome() corev1.PodPhase {
 // before it leaves the cluster, so that its absence there means both.
 func (w *Worker) finish(reported bool) (done bool) {
 	e := w.end
-	if e == nil || !e.stopped || !reported || w.setup.refresh.busy() {
+	if e == nil || !e.stopped || !reported || w.setup.refresh.busy() || w.edits.telling.busy() {
 		return false
 	}
 	sandboxer, hasSandbox := w.host.Provider.(provider.Sandboxer)

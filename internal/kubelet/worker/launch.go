@@ -46,6 +46,8 @@ type launch struct {
 	at         inputs.Placement
 	hasVolumes bool
 	hasSandbox bool
+	// target is the attempt whose processes an ephemeral container is to see.
+	target *provider.ID
 	// submitted says that Start was called, whatever it answered.
 	submitted bool
 }
@@ -66,9 +68,10 @@ func (w *Worker) launch(c *container) {
 	if c.current != nil {
 		id.Attempt = c.current.restarts() + 1
 	}
+	pod := w.allocatedPod()
 	l := &launch{
-		w: w, c: c, at: w.placement(), hasVolumes: w.setup.hasVolumes,
-		request: provider.Container{ID: id, Pod: w.pod, Spec: *c.spec},
+		w: w, c: c, at: w.placement(), hasVolumes: w.setup.hasVolumes, target: w.targetOf(c),
+		request: provider.Container{ID: id, Pod: pod, Spec: *c.specIn(pod)},
 	}
 	if w.start(&w.setup.launch, l.run, l.done) {
 		w.setup.launching, w.setup.touched = c, true
@@ -108,7 +111,14 @@ func (l *launch) run(ctx context.Context) error {
 	}
 	l.request.Spec, l.request.Env, l.submitted = spec, env, true
 	// A start that was cut short could still land later, unseen, so a deletion waits for its answer.
-	return call(w.ctx, func(ctx context.Context) error { return w.host.Provider.Start(ctx, l.request) })
+	return call(w.ctx, l.submit)
+}
+
+func (l *launch) submit(ctx context.Context) error {
+	if starter, ok := l.w.host.Provider.(provider.EphemeralStarter); ok && l.c.role == ephemeral {
+		return starter.StartEphemeral(ctx, l.request, l.target)
+	}
+	return l.w.host.Provider.Start(ctx, l.request)
 }
 
 func (l *launch) preparePod(ctx context.Context) error {
@@ -149,9 +159,14 @@ func (l *launch) done(err error) {
 		// One container's trouble does not hold up its siblings.
 		w.setup.launch.notUntil, w.setup.launch.failures = time.Time{}, 0
 	}
-	a := &attempt{Status: provider.Status{ID: l.request.ID, State: provider.Waiting}, image: l.request.Spec.Image, since: time.Now()}
+	a := &attempt{
+		Status: provider.Status{ID: l.request.ID, State: provider.Waiting},
+		image:  l.request.Spec.Image, resources: l.request.Spec.Resources, since: time.Now(),
+	}
 	if l.submitted {
 		w.awaitListing()
+		// The provider may have heard of an edit before it got the older pod.
+		w.edits.untold = w.edits.untold || !sameMarks(l.request.Pod, w.pod)
 	}
 
 	refused, isRefused := errors.AsType[*provider.RefusedError](err)
@@ -162,6 +177,8 @@ func (l *launch) done(err error) {
 		w.push(c, a)
 		w.note(c, "Created", "Created container: "+c.name)
 	case w.end != nil, errors.Is(err, context.Canceled):
+	case isRefused && c.role == ephemeral:
+		w.refuseEphemeral(c, refused)
 	case isRefused:
 		w.refuse(refused)
 	case unstartable:
@@ -217,7 +234,7 @@ func (w *Worker) refreshVolumes() {
 	if w.setup.refresh.busy() || !w.due(w.setup.refresh.notUntil) {
 		return
 	}
-	pod, at := w.pod, w.placement()
+	pod, at := w.allocatedPod(), w.placement()
 	w.start(&w.setup.refresh, func(ctx context.Context) error {
 		return call(ctx, func(ctx context.Context) error { return w.writeVolumes(ctx, pod, at) })
 	}, func(err error) {

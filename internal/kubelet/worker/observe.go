@@ -65,7 +65,8 @@ func (w *Worker) observeAttempt(c *container, s provider.Status) {
 		w.leftovers.add(s.ID)
 	case w.setup.launching != c:
 		// A start whose reply was lost, or that the last process never reported.
-		w.push(c, &attempt{Status: provider.Status{ID: s.ID, State: provider.Waiting}, image: c.spec.Image})
+		found := provider.Status{ID: s.ID, State: provider.Waiting}
+		w.push(c, &attempt{Status: found, image: c.spec.Image, resources: c.allocated})
 		w.update(c, s)
 	}
 }
@@ -95,7 +96,9 @@ func (w *Worker) push(c *container, a *attempt) {
 		if ranLong(old) {
 			c.crashes = 0
 		}
-		c.crashes++
+		if !old.resized {
+			c.crashes++
+		}
 	}
 	c.previous, c.current, c.waiting = c.current, a, nil
 }

@@ -21,13 +21,14 @@ func (w *Worker) recover() {
 	for _, ip := range status.PodIPs {
 		w.setup.podIPs = append(w.setup.podIPs, ip.IP)
 	}
-	statuses := slices.Concat(status.InitContainerStatuses, status.ContainerStatuses)
+	statuses := slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses)
 	for _, c := range w.containers {
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == c.name }); i >= 0 {
 			w.recoverContainer(c, statuses[i])
 		}
 	}
-	w.setup.touched = true
+	w.setup.touched, w.edits.untold = true, true
+	w.recoverResize()
 	w.adoptIfStarted()
 }
 
@@ -38,21 +39,26 @@ func (w *Worker) adoptIfStarted() {
 		return
 	}
 	for i, c := range w.containers {
-		if c.current != nil {
+		if c.current != nil && c.role != ephemeral {
 			w.admitted, w.passed = true, min(i, len(w.pod.Spec.InitContainers))
 		}
 	}
 	if w.admitted {
 		w.setup.touched, w.setup.hasSandbox = true, true
-		w.host.Ledger.Adopt(w.pod)
+		w.host.Ledger.Adopt(w.allocatedPod())
 	}
 }
 
 func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
+	if s.Resources != nil {
+		// A resize that was under way is made again.
+		c.allocated = *s.Resources
+	}
 	record := func(number int32, containerID string) *attempt {
 		_, backendID, _ := strings.Cut(containerID, "://")
 		id := provider.ID{Pod: w.ref, Container: c.name, Attempt: int(number)}
-		return &attempt{Status: provider.Status{ID: id, State: provider.Waiting, BackendID: backendID, ImageID: s.ImageID}, image: s.Image, recorded: true}
+		status := provider.Status{ID: id, State: provider.Waiting, BackendID: backendID, ImageID: s.ImageID}
+		return &attempt{Status: status, image: s.Image, resources: c.allocated, recorded: true}
 	}
 	exited := func(number int32, t *corev1.ContainerStateTerminated) *attempt {
 		a := record(number, t.ContainerID)

@@ -88,7 +88,7 @@ func (w *Worker) finalStatusStored() bool {
 
 // settling reports whether the status is about to change again.
 func (w *Worker) settling() bool {
-	return w.setup.launch.busy() || slices.ContainsFunc(w.containers, func(c *container) bool {
+	return w.setup.launch.busy() || w.resize.step.busy() || slices.ContainsFunc(w.containers, func(c *container) bool {
 		return c.live() && (!c.current.listed || !c.current.killAt.IsZero() && w.end != nil)
 	})
 }

@@ -6,7 +6,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
+
+const (
+	// ShutdownGrace is the longest that pods get when their machine is reclaimed.
+	ShutdownGrace = 30 * time.Second
+
+	reasonShutDown  = "Terminated"
+	messageShutDown = "Pod was terminated in response to imminent node shutdown."
+)
+
+// noticeShutdown ends the pod as a kubelet's graceful shutdown does.
+func (w *Worker) noticeShutdown() {
+	if w.host.Machine() != provider.MachineReclaimed || !w.admitted {
+		return
+	}
+	if w.end == nil && !w.endedBy(w.now) {
+		w.fail(reasonShutDown, messageShutDown)
+	}
+	if latest := w.now.Add(ShutdownGrace); w.end != nil && latest.Before(w.end.killAt) {
+		w.end.killAt = latest
+	}
+}
 
 // ShutDown returns pod as it is once its containers have ended with the node,
 // in the words of a kubelet's graceful shutdown.
@@ -17,8 +39,8 @@ func ShutDown(pod *corev1.Pod, now time.Time) *corev1.Pod {
 	if podfacts.IsFinal(s.Phase) {
 		return pod
 	}
-	s.Phase, s.Reason, s.Message = corev1.PodFailed, "Terminated", "Pod was terminated in response to imminent node shutdown."
-	for _, statuses := range [][]corev1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses} {
+	s.Phase, s.Reason, s.Message = corev1.PodFailed, reasonShutDown, messageShutDown
+	for _, statuses := range [][]corev1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses} {
 		for i := range statuses {
 			if c := &statuses[i]; c.State.Running != nil {
 				c.Ready, c.Started, c.State = false, new(false), corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{

@@ -35,19 +35,18 @@ func (w *Worker) status() corev1.PodStatus {
 	}
 	s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses = nil, nil, nil
 	for _, c := range w.containers {
-		if c.role == regular {
-			s.ContainerStatuses = append(s.ContainerStatuses, w.containerStatus(c))
-		} else {
-			s.InitContainerStatuses = append(s.InitContainerStatuses, w.containerStatus(c))
+		list := &s.InitContainerStatuses
+		switch c.role {
+		case regular:
+			list = &s.ContainerStatuses
+		case ephemeral:
+			list = &s.EphemeralContainerStatuses
+		case plainInit, sidecar:
 		}
+		*list = append(*list, w.containerStatus(c))
 	}
 	// A kubelet sorts these by name, and init containers by their order.
 	slices.SortFunc(s.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return cmp.Compare(a.Name, b.Name) })
-	for _, c := range w.pod.Spec.EphemeralContainers {
-		s.EphemeralContainerStatuses = append(s.EphemeralContainerStatuses, corev1.ContainerStatus{
-			Name: c.Name, Image: c.Image, State: waitingState(provider.ReasonConfigError, ephemeralRefusal),
-		})
-	}
 	w.setConditions(&s)
 	return s
 }
@@ -79,6 +78,7 @@ func (w *Worker) reason() (reason, message string) {
 
 func (w *Worker) containerStatus(c *container) corev1.ContainerStatus {
 	s := corev1.ContainerStatus{Name: c.name, Image: c.spec.Image, Ready: c.ready(), Started: new(c.started())}
+	w.showResources(c, &s)
 	a := c.current
 	if a == nil {
 		s.State = w.stateBeforeStart(c)
@@ -125,7 +125,7 @@ func (w *Worker) stateBeforeStart(c *container) corev1.ContainerState {
 		return waitingState(contract.ReasonRefused, w.refusal)
 	case c.waiting != nil:
 		return corev1.ContainerState{Waiting: c.waiting}
-	case len(w.pod.Spec.InitContainers) > 0:
+	case len(w.pod.Spec.InitContainers) > 0 && c.role != ephemeral:
 		return waitingState("PodInitializing", "")
 	default:
 		return waitingState(reasonCreating, "")

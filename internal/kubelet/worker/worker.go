@@ -46,7 +46,15 @@ type Host struct {
 	// Relist asks for a new Listing soon.
 	Relist func()
 	Logf   func(format string, args ...any)
+
+	machine atomic.Int32
 }
+
+// Machine returns what has become of the node's machine.
+func (h *Host) Machine() provider.MachineState { return provider.MachineState(h.machine.Load()) }
+
+// SetMachine changes that. Each Worker notices when it is next woken.
+func (h *Host) SetMachine(state provider.MachineState) { h.machine.Store(int32(state)) }
 
 // Listing is what the provider said of one pod's attempts.
 type Listing struct {
@@ -77,6 +85,8 @@ type Worker struct {
 	admitted  bool
 	refusal   string
 	setup     setup
+	edits     edits
+	resize    resize
 	end       *ending
 	leftovers leftovers
 	report    report
@@ -174,9 +184,13 @@ func (w *Worker) Run(ctx context.Context) {
 // sync takes in the news and does what follows from it.
 func (w *Worker) sync() (done bool) {
 	w.now, w.alarm = time.Now(), time.Time{}
+	if w.host.Machine() == provider.MachineUnreachable {
+		return false
+	}
 	w.readInbox()
 	w.noticeEnd()
 	w.admit()
+	w.tellOfEdits()
 	if w.admitted && w.end == nil {
 		w.advance()
 	}
@@ -236,6 +250,9 @@ func (w *Worker) due(t time.Time) bool {
 
 // event records an event about the pod, or about c if it is not nil. Any goroutine may call it.
 func (w *Worker) event(c *container, eventType, reason, message string) {
+	if w.host.Machine() == provider.MachineUnreachable {
+		return
+	}
 	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: w.ref.Namespace, Name: w.ref.Name, UID: w.ref.UID}
 	if c != nil {
 		about.FieldPath = c.fieldPath
