@@ -12,7 +12,7 @@ const (
 )
 
 // attempt is one simulated run. Its state at any time follows from its script
-// and two moments, so nothing has to run for it to make progress.
+// and a few moments, so nothing has to run for it to make progress.
 type attempt struct {
 	ID      provider.ID
 	Script  script
@@ -20,17 +20,23 @@ type attempt struct {
 	// StopAt is when a stop takes effect, and StopCode the exit code it gives.
 	StopAt   time.Time
 	StopCode int32
+	// EditedAt is when the script last changed. It ends no run before that.
+	EditedAt time.Time
+	Log      logState
 
 	// container is empty after a restart: its environment may hold Secrets,
 	// and is never stored.
 	container provider.Container
 	timer     *time.Timer
+	// hash is ID.Hash(), kept since every listing shows it.
+	hash string
 }
 
 // end returns when and how the attempt exits, or the zero time if it never does.
 func (a *attempt) end() (at time.Time, code int32, reason string) {
 	if a.Script.RunFor != nil && a.Script.Fail != failBackendRefused {
-		at, code, reason = a.StartAt.Add(*a.Script.RunFor), a.Script.ExitCode, failures[a.Script.Fail].reason
+		at = later(a.StartAt.Add(*a.Script.RunFor), a.EditedAt)
+		code, reason = a.Script.ExitCode, failures[a.Script.Fail].reason
 	}
 	if !a.StopAt.IsZero() && (at.IsZero() || a.StopAt.Before(at)) {
 		return a.StopAt, a.StopCode, ""
@@ -43,7 +49,7 @@ func (a *attempt) startedBy(t time.Time) bool {
 }
 
 func (a *attempt) status(now time.Time) provider.Status {
-	s := provider.Status{ID: a.ID, BackendID: a.ID.Hash(), State: provider.Waiting}
+	s := provider.Status{ID: a.ID, State: provider.Waiting}
 	switch at, code, reason := a.end(); {
 	case !at.IsZero() && !now.Before(at):
 		s.State, s.FinishedAt, s.ExitCode, s.Reason = provider.Exited, at, code, reason
@@ -56,7 +62,7 @@ func (a *attempt) status(now time.Time) provider.Status {
 			s.Unready = scriptedProbeFailure
 		}
 	case a.Script.Fail == failBackendRefused:
-		s.Reason, s.Message = provider.ReasonBackendRefused, "the mock backend has no room, as the pod's annotation asks"
+		s.Reason, s.Message = provider.ReasonBackendRefused, "the mock backend has no room, as the pod's script asks"
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,9 +19,12 @@ const faultyStarts = 3
 
 // backend holds the attempts of one node.
 type backend struct {
-	arch      string
-	store     *store
-	addresses *addressPool
+	fleet            *fleet
+	arch             string
+	bare, provisions bool
+	rules            *rules
+	store            *store
+	machine          machine
 
 	mu       sync.Mutex
 	attempts map[provider.ID]*attempt
@@ -51,10 +55,14 @@ func (b *backend) Features() []provider.Feature { return provider.AllFeatures() 
 func (b *backend) Admit(pod *corev1.Pod) error { return checkAnnotations(pod) }
 
 func (b *backend) Start(_ context.Context, c provider.Container) error {
-	if err := errors.Join(b.store.reachable(), checkAnnotations(c.Pod)); err != nil {
+	if err := b.store.reachable(); err != nil {
 		return err
 	}
-	s, err := scriptFor(c.Pod, c.ID.Container, c.ID.Attempt)
+	// Once a pod has run, a mistyped annotation earns a warning and must not end it.
+	if err := checkAnnotations(c.Pod); err != nil && !hasRun(c.Pod) {
+		return err
+	}
+	s, err := b.rules.scriptFor(c.Pod, c.ID)
 	if err != nil {
 		return err
 	}
@@ -71,10 +79,15 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 			b.faults = map[provider.ID]int{}
 		}
 		b.faults[c.ID]++
-		return errors.New("the mock backend dropped the request, as the pod's annotation asks")
+		return errors.New("the mock backend dropped the request, as the pod's script asks")
 	}
 	delete(b.faults, c.ID)
 	return b.put(&attempt{ID: c.ID, Script: s, StartAt: time.Now().Add(s.StartDelay), container: c})
+}
+
+func hasRun(pod *corev1.Pod) bool {
+	ran := func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }
+	return slices.ContainsFunc(pod.Status.InitContainerStatuses, ran) || slices.ContainsFunc(pod.Status.ContainerStatuses, ran)
 }
 
 // put records a new or changed attempt. The caller holds the lock.
@@ -126,7 +139,11 @@ func (b *backend) List(context.Context) ([]provider.Status, error) {
 	now := time.Now()
 	statuses := make([]provider.Status, 0, len(b.attempts))
 	for _, a := range b.attempts {
+		if a.hash == "" {
+			a.hash = a.ID.Hash()
+		}
 		s := a.status(now)
+		s.BackendID = a.hash
 		if s.State == provider.Exited && a.Script.Fail == failLost && a.StopAt.IsZero() {
 			if err := b.drop(a); err != nil {
 				return nil, err
@@ -176,12 +193,30 @@ func (b *backend) find(id provider.ID) (attempt, error) {
 	if err := b.store.reachable(); err != nil {
 		return attempt{}, err
 	}
+	if b.machine.unreachable.Load() {
+		return attempt{}, errUnreachable
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if a := b.attempts[id]; a != nil {
 		return *a, nil
 	}
 	return attempt{}, provider.ErrNotFound
+}
+
+func (b *backend) findRunning(id provider.ID) (attempt, error) {
+	a, err := b.find(id)
+	if err == nil && a.status(time.Now()).State != provider.Running {
+		err = errors.New("the container is not running")
+	}
+	return a, err
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, provider.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (b *backend) Usage(context.Context) ([]provider.Usage, error) {
@@ -209,32 +244,4 @@ func (b *backend) load() error {
 		b.announce(a)
 	}
 	return err
-}
-
-// restorer makes a backend without a state directory a provider.Simulator.
-type restorer struct{ b *backend }
-
-func (r restorer) Restore(pod *corev1.Pod, status provider.Status) {
-	s, err := scriptFor(pod, status.ID.Container, status.ID.Attempt)
-	if err != nil {
-		return // the node reports the container as lost
-	}
-	a := &attempt{ID: status.ID, Script: s, StartAt: status.StartedAt}
-	switch status.State {
-	case provider.Waiting:
-		// The status does not say since when, so the delay begins again.
-		a.StartAt = time.Now().Add(s.StartDelay)
-	case provider.Exited:
-		a.StopAt, a.StopCode = status.FinishedAt, status.ExitCode
-	case provider.Running:
-	}
-	r.b.mu.Lock()
-	defer r.b.mu.Unlock()
-	if r.b.attempts[a.ID] == nil {
-		r.b.attempts[a.ID] = a
-		r.b.announce(a)
-	}
-	if status.State == provider.Running {
-		r.b.sandboxOf(pod)
-	}
 }

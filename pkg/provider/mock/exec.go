@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,7 +17,8 @@ import (
 )
 
 const (
-	scriptedProbeFailure = "the check fails, as the pod's annotation asks"
+	scriptedProbeFailure = "the check fails, as the pod's script asks"
+	exitCannotRun        = 126
 	exitNotFound         = 127
 )
 
@@ -31,25 +31,49 @@ func (b *backend) Probe(_ context.Context, id provider.ID, kind provider.ProbeKi
 	return nil
 }
 
-// Exec imitates a few commands that show what the container was given.
-func (b *backend) Exec(_ context.Context, id provider.ID, opts provider.ExecOptions) (int, error) {
-	a, err := b.find(id)
+// Exec imitates a few commands that show what the container was given, and a shell to type them in.
+func (b *backend) Exec(ctx context.Context, id provider.ID, opts provider.ExecOptions) (int, error) {
+	if len(opts.Command) != 1 || !slices.Contains([]string{"sh", "bash"}, path.Base(opts.Command[0])) {
+		return b.run(id, opts)
+	}
+	if _, err := b.findRunning(id); err != nil || opts.Stdin == nil {
+		return 0, cmp.Or(err, ctx.Err())
+	}
+	session := newConsole(provider.AttachOptions{Stdin: opts.Stdin, Stdout: opts.Stdout, TTY: opts.TTY})
+	if opts.TTY || opts.Stderr == nil {
+		return b.shell(id, session, session, session)
+	}
+	return b.shell(id, session, session, opts.Stderr)
+}
+
+func (b *backend) run(id provider.ID, opts provider.ExecOptions) (int, error) {
+	a, err := b.findRunning(id)
 	if err != nil {
 		return 0, err
 	}
-	if a.status(time.Now()).State != provider.Running || len(opts.Command) == 0 {
-		return 0, errors.New("exec needs a running container and a command")
+	if len(opts.Command) == 0 {
+		return 0, errors.New("exec needs a command")
 	}
 	stdout := cmp.Or(opts.Stdout, io.Discard)
 	stderr := cmp.Or(opts.Stderr, stdout)
-	switch name, args := path.Base(opts.Command[0]), opts.Command[1:]; name {
+	name, args := path.Base(opts.Command[0]), opts.Command[1:]
+	needsInputs := name == "ps" || name == "env" || name == "printenv" || name == "cat" && len(args) > 0
+	if needsInputs && a.container.Pod == nil {
+		_, err := fmt.Fprintf(stderr, "%s: the mock was restarted, and kept nothing of what this container was given\n", name)
+		return exitCannotRun, err
+	}
+	switch name {
 	case "true":
 		return 0, nil
 	case "false":
 		return 1, nil
 	case "exit":
-		code, err := strconv.ParseUint(strings.Join(args, ""), 10, 8)
-		return int(code), err
+		code, err := strconv.ParseUint(cmp.Or(strings.Join(args, " "), "0"), 10, 8)
+		if err != nil {
+			_, err := fmt.Fprintln(stderr, "exit: takes a number from 0 to 255")
+			return exitSyntax, err
+		}
+		return int(code), nil
 	case "echo":
 		_, err := fmt.Fprintln(stdout, strings.Join(args, " "))
 		return 0, err
@@ -65,7 +89,7 @@ func (b *backend) Exec(_ context.Context, id provider.ID, opts provider.ExecOpti
 		}
 		return b.cat(stdout, stderr, a.container, args)
 	default:
-		_, err := fmt.Fprintf(stderr, "%s: not found; a mock container has cat, echo, env, exit, false, printenv, ps and true\n", name)
+		_, err := fmt.Fprintf(stderr, "%s: not found; a mock container has cat, echo, env, exit, false, printenv, ps and true, and sh without arguments\n", name)
 		return exitNotFound, err
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 // Failures that the backend has to treat in a way of their own.
 const (
+	failNone           = "none"
+	failResize         = "resize-failed"
 	failPulling        = "image-pulling"
 	failNotRunnable    = "command-not-runnable"
 	failLost           = "container-lost"
@@ -33,14 +35,16 @@ type failure struct {
 	needs string
 }
 
-// failures is keyed by the cause ids that `kubectl vk pod why` reports.
+// failures is keyed by the cause ids that `kubectl vk pod why` reports. none undoes a rule's failure.
 var failures = map[string]failure{
 	"image-not-found":         {pullError: `rpc error: code = NotFound desc = failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": IMAGE: not found`},
 	"image-pull-unauthorized": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 401 Unauthorized`},
 	"image-pull-rate-limited": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 429 Too Many Requests`},
 	"registry-unavailable":    {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 503 Service Unavailable`},
+	failNone:                  {},
+	failResize:                {},
 	failPulling:               {},
-	"sandbox-create-failed":   {sandboxError: "failed to create the sandbox, as the pod's annotation asks"},
+	"sandbox-create-failed":   {sandboxError: "failed to create the sandbox, as the pod's script asks"},
 	"sandbox-network-failed":  {sandboxError: "failed to setup network for sandbox: no IP addresses available in range"},
 	failBackendRefused:        {},
 	failBackendFault:          {},
@@ -64,14 +68,6 @@ var failures = map[string]failure{
 }
 
 func isPlainInit(c *corev1.Container, isInit bool) bool { return isInit && !isSidecar(c) }
-
-// reaches reports whether the failure, set for a whole pod, applies to c.
-func (f failure) reaches(c *corev1.Container, isInit bool) bool {
-	if f.only == nil {
-		return !isInit
-	}
-	return f.only(c, isInit)
-}
 
 // possible reports whether the named container can fail so, or with no name, any.
 func (f failure) possible(pod *corev1.Pod, name string) bool {

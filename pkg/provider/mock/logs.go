@@ -12,20 +12,43 @@ import (
 
 const followInterval = 50 * time.Millisecond
 
+// logLine is one line of a log, without its line break.
+type logLine struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+	// typed marks the output of an attached shell. It may show the environment, so it is never stored.
+	typed bool
+}
+
+// logState is the part of a log that no longer follows from the script alone.
+type logState struct {
+	// Earlier lines come first. The script's log goes on after its first Skip lines.
+	Earlier []logLine `json:"earlier,omitempty"`
+	Skip    int       `json:"skip,omitempty"`
+	// From stands for the container's start in the script's timing, once that has changed.
+	From time.Time `json:"from,omitzero"`
+}
+
 func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOptions, w io.Writer) error {
 	a, err := b.find(id)
 	if err != nil {
 		return err
 	}
-	lines := slices.Collect(strings.Lines(a.Script.Log))
 	next := 0
 	if opts.Tail != nil {
-		next = max(a.linesBy(time.Now(), len(lines))-*opts.Tail, 0)
+		next = max(len(a.logBy(time.Now()))-*opts.Tail, 0)
 	}
+	return b.copyLog(ctx, a, next, opts, w, nil)
+}
+
+// copyLog writes the log from line number next on. Once enough is closed, it follows no further.
+func (b *backend) copyLog(ctx context.Context, a attempt, next int, opts provider.LogOptions, w io.Writer,
+	enough <-chan struct{},
+) (err error) {
 	for {
 		now := time.Now()
-		for written := a.linesBy(now, len(lines)); next < written; next++ {
-			if err := writeLine(w, lines[next], a.lineTime(next), opts); err != nil {
+		for lines := a.logBy(now); next < len(lines); next++ {
+			if err := writeLine(w, lines[next], opts); err != nil {
 				return err
 			}
 		}
@@ -35,41 +58,74 @@ func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOpt
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-enough:
+			opts.Follow = false
 		case <-time.After(followInterval):
 		}
-		if a, err = b.find(id); err != nil {
-			return nil //nolint:nilerr // the log of a removed container just ends
+		// The log of a removed container just ends. One that an outage cuts short must not look whole.
+		if a, err = b.find(a.ID); err != nil {
+			return ignoreNotFound(err)
 		}
 	}
 }
 
-func (a *attempt) lineTime(i int) time.Time {
-	return a.StartAt.Add(time.Duration(i) * a.Script.LogInterval)
+// logBy returns what the attempt has written by t.
+func (a *attempt) logBy(t time.Time) []logLine {
+	scripted := a.scriptedBy(t)
+	return slices.Concat(a.Log.Earlier, scripted[min(a.Log.Skip, len(scripted)):])
 }
 
-// linesBy returns how many of total lines the attempt has written by t.
-func (a *attempt) linesBy(t time.Time, total int) int {
+func (a *attempt) scriptedBy(t time.Time) []logLine {
 	if end, _, _ := a.end(); !end.IsZero() && end.Before(t) {
 		t = end
 	}
-	switch {
-	case !a.startedBy(t):
-		return 0
-	case a.Script.LogInterval == 0:
-		return total
-	default:
-		return min(total, int(t.Sub(a.StartAt)/a.Script.LogInterval)+1)
+	if !a.startedBy(t) {
+		return nil
+	}
+	var lines []logLine
+	at := a.StartAt
+	if !a.Log.From.IsZero() {
+		at = a.Log.From
+	}
+	for line := range strings.Lines(a.Script.Log) {
+		if at.After(t) {
+			break
+		}
+		lines = append(lines, logLine{At: at, Text: strings.TrimSuffix(line, "\n")})
+		at = at.Add(a.Script.LogInterval)
+	}
+	return lines
+}
+
+// switchLog goes on with the log of s. Where that begins with the lines that
+// the old one has written, those are not repeated.
+func (a *attempt) switchLog(s script, now time.Time) {
+	written, same := a.scriptedBy(now), 0
+	for line := range strings.Lines(s.Log) {
+		if same == len(written) || strings.TrimSuffix(line, "\n") != written[same].Text {
+			break
+		}
+		same++
+	}
+	a.Log = logState{Earlier: a.logBy(now), Skip: same, From: now.Add(-time.Duration(same) * s.LogInterval)}
+}
+
+// print adds a shell's output to the log.
+func (a *attempt) print(output string, now time.Time) {
+	a.Log.Earlier, a.Log.Skip = a.logBy(now), len(a.scriptedBy(now))
+	for line := range strings.Lines(output) {
+		a.Log.Earlier = append(a.Log.Earlier, logLine{At: now, Text: strings.TrimSuffix(line, "\n"), typed: true})
 	}
 }
 
-func writeLine(w io.Writer, line string, at time.Time, opts provider.LogOptions) error {
-	if at.Before(opts.Since) {
+func writeLine(w io.Writer, line logLine, opts provider.LogOptions) error {
+	if line.At.Before(opts.Since) {
 		return nil
 	}
-	line = strings.TrimSuffix(line, "\n") + "\n"
+	text := line.Text + "\n"
 	if opts.Timestamps {
-		line = at.UTC().Format("2006-01-02T15:04:05.000000000Z07:00") + " " + line
+		text = line.At.UTC().Format("2006-01-02T15:04:05.000000000Z07:00") + " " + text
 	}
-	_, err := io.WriteString(w, line)
+	_, err := io.WriteString(w, text)
 	return err
 }

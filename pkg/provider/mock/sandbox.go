@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -15,15 +16,34 @@ import (
 )
 
 type sandbox struct {
+	// ip is not valid for a pod on the node's network.
 	ip      netip.Addr
 	volumes []provider.Volume
+	// latest is the pod as last edited, if it was. edited is closed at the next edit.
+	latest *corev1.Pod
+	edited chan struct{}
+}
+
+func (s *sandbox) edit(pod *corev1.Pod) {
+	close(s.edited)
+	s.latest, s.edited = pod, make(chan struct{})
+}
+
+func (s *sandbox) ips() []string {
+	if !s.ip.IsValid() {
+		return nil
+	}
+	return []string{s.ip.String()}
 }
 
 // sandboxOf returns a pod's sandbox, making it if need be. The caller holds the lock.
 func (b *backend) sandboxOf(pod *corev1.Pod) *sandbox {
 	ref := provider.RefOf(pod)
 	if b.pods[ref] == nil {
-		b.pods[ref] = &sandbox{ip: b.addresses.take(pod)}
+		b.pods[ref] = &sandbox{edited: make(chan struct{})}
+		if !pod.Spec.HostNetwork {
+			b.pods[ref].ip = b.fleet.addresses.take(pod)
+		}
 	}
 	return b.pods[ref]
 }
@@ -32,12 +52,12 @@ func (b *backend) StartPod(_ context.Context, pod *corev1.Pod) (provider.Sandbox
 	if err := b.store.reachable(); err != nil {
 		return provider.Sandbox{}, err
 	}
-	if message := failures[pod.Annotations[annotationPrefix+"fail"]].sandboxError; message != "" {
+	if message := podFailure(b.rules.layersFor(pod)).sandboxError; message != "" {
 		return provider.Sandbox{}, errors.New(message)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return provider.Sandbox{Pod: provider.RefOf(pod), IPs: []string{b.sandboxOf(pod).ip.String()}}, nil
+	return provider.Sandbox{Pod: provider.RefOf(pod), IPs: b.sandboxOf(pod).ips()}, nil
 }
 
 func (b *backend) ListPods(context.Context) ([]provider.Sandbox, error) {
@@ -45,7 +65,7 @@ func (b *backend) ListPods(context.Context) ([]provider.Sandbox, error) {
 	defer b.mu.Unlock()
 	var sandboxes []provider.Sandbox
 	for ref, s := range b.pods {
-		sandboxes = append(sandboxes, provider.Sandbox{Pod: ref, IPs: []string{s.ip.String()}})
+		sandboxes = append(sandboxes, provider.Sandbox{Pod: ref, IPs: s.ips()})
 	}
 	return sandboxes, b.store.reachable()
 }
@@ -59,9 +79,10 @@ func (b *backend) RemovePod(_ context.Context, ref provider.PodRef) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if s := b.pods[ref]; s != nil {
-		b.addresses.release(s.ip)
+		b.fleet.addresses.release(s.ip)
 		delete(b.pods, ref)
 	}
+	b.rules.forget(ref.UID)
 	for id := range b.faults {
 		if id.Pod == ref {
 			delete(b.faults, id)
@@ -78,15 +99,24 @@ func (b *backend) WriteVolumes(_ context.Context, pod *corev1.Pod, volumes []pro
 }
 
 func (b *backend) HasImage(_ context.Context, c provider.Container) (bool, error) {
-	s, err := scriptFor(c.Pod, c.ID.Container, c.ID.Attempt)
+	s, err := b.rules.scriptFor(c.Pod, c.ID)
 	return s.Fail != failPulling && failures[s.Fail].pullError == "", err
 }
 
 func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
-	s, err := scriptFor(c.Pod, c.ID.Container, c.ID.Attempt)
-	if s.Fail == failPulling {
-		<-ctx.Done()
-		return ctx.Err()
+	s, err := b.rules.scriptFor(c.Pod, c.ID)
+	for s.Fail == failPulling {
+		b.mu.Lock()
+		box := *b.sandboxOf(c.Pod)
+		b.mu.Unlock()
+		if s, err = b.rules.scriptFor(cmp.Or(box.latest, c.Pod), c.ID); s.Fail != failPulling {
+			break
+		}
+		select {
+		case <-box.edited:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	if message := failures[s.Fail].pullError; message != "" {
 		return errors.New(strings.ReplaceAll(message, "IMAGE", c.Spec.Image))

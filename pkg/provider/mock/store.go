@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,8 @@ type record struct {
 	StartAt   time.Time `json:"startAt"`
 	StopAt    time.Time `json:"stopAt,omitzero"`
 	StopCode  int32     `json:"stopCode,omitempty"`
+	EditedAt  time.Time `json:"editedAt,omitzero"`
+	Log       logState  `json:"log,omitzero"`
 }
 
 func newStore(root, owner string) *store {
@@ -61,10 +64,12 @@ func (s *store) save(a *attempt) error {
 	if s == nil {
 		return nil
 	}
+	log := a.Log
+	log.Earlier = slices.DeleteFunc(slices.Clone(log.Earlier), func(l logLine) bool { return l.typed })
 	data, err := json.Marshal(record{
 		Version: storeVersion, Namespace: a.ID.Pod.Namespace, Pod: a.ID.Pod.Name, UID: a.ID.Pod.UID,
 		Container: a.ID.Container, Attempt: a.ID.Attempt, Script: a.Script,
-		StartAt: a.StartAt, StopAt: a.StopAt, StopCode: a.StopCode,
+		StartAt: a.StartAt, StopAt: a.StopAt, StopCode: a.StopCode, EditedAt: a.EditedAt, Log: log,
 	})
 	if err != nil {
 		return err
@@ -127,5 +132,7 @@ func readRecord(name string) (*attempt, error) {
 		return nil, errors.New("not a container of the mock provider; remove the file")
 	}
 	id := provider.ID{Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container, Attempt: r.Attempt}
-	return &attempt{ID: id, Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode}, nil
+	return &attempt{
+		ID: id, Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode, EditedAt: r.EditedAt, Log: r.Log,
+	}, nil
 }

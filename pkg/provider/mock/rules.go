@@ -1,0 +1,126 @@
+package mock
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+// rules script the pods and nodes that they match. The zero value has none.
+type rules struct {
+	seed  string
+	pods  []podRule
+	nodes []nodeRule
+
+	mu sync.Mutex
+	// seen counts the pods of each stem, and turns holds each pod's number among them.
+	seen  map[types.NamespacedName]int
+	turns map[types.UID]int
+}
+
+type podRule struct {
+	namespace, name, image glob
+	selector               labels.Selector
+	probability            float64
+	values                 map[string]string
+}
+
+type nodeRule struct {
+	name, zone  glob
+	probability float64
+	state       provider.MachineState
+	// lasts is 0 for a failure that does not end.
+	after, lasts time.Duration
+}
+
+// glob's zero value matches everything.
+type glob struct{ pattern *regexp.Regexp }
+
+func (g glob) matches(s string) bool { return g.pattern == nil || g.pattern.MatchString(s) }
+
+// matchesImage lets a pattern leave out the tag and the digest.
+func (g glob) matchesImage(image string) bool {
+	tagged, _, _ := strings.Cut(image, "@")
+	repository := tagged
+	if colon := strings.LastIndexByte(tagged, ':'); colon > strings.LastIndexByte(tagged, '/') {
+		repository = tagged[:colon]
+	}
+	return g.matches(image) || g.matches(tagged) || g.matches(repository)
+}
+
+// draw returns a number in [0, 1) that follows from the seed, the rule and the subject alone.
+func (r *rules) draw(rule int, subject string) float64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d/%s", r.seed, rule, subject))
+	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
+}
+
+// subjectOf names a pod the same in every run. Its UID and the suffix of its
+// name are random, so it is known as the nth pod with its stem.
+func (r *rules) subjectOf(pod *corev1.Pod) string {
+	stem := types.NamespacedName{Namespace: pod.Namespace, Name: cmp.Or(pod.GenerateName, pod.Name)}
+	if _, indexed := pod.Labels["statefulset.kubernetes.io/pod-name"]; indexed {
+		stem.Name = pod.Name
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.turns == nil {
+		r.seen, r.turns = map[types.NamespacedName]int{}, map[types.UID]int{}
+	}
+	if r.turns[pod.UID] == 0 {
+		r.seen[stem]++
+		r.turns[pod.UID] = r.seen[stem]
+	}
+	return fmt.Sprintf("pod/%s/%d", stem.Name, r.turns[pod.UID])
+}
+
+func (r *rules) forget(pod types.UID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.turns, pod)
+}
+
+// layersFor returns what scripts the pod, weakest first: the rules that match, and then its annotations.
+func (r *rules) layersFor(pod *corev1.Pod) []layer {
+	var layers []layer
+	for i, rule := range r.pods {
+		l, matches := rule.layerFor(pod)
+		if matches && (rule.probability == 1 || r.draw(i, r.subjectOf(pod)) < rule.probability) {
+			layers = append(layers, l)
+		}
+	}
+	if own := annotationsOf(pod); len(own) > 0 {
+		layers = append(layers, layer{values: own})
+	}
+	return layers
+}
+
+func (rule podRule) layerFor(pod *corev1.Pod) (l layer, matches bool) {
+	if !rule.namespace.matches(pod.Namespace) || !rule.name.matches(pod.Name) || !rule.selector.Matches(labels.Set(pod.Labels)) {
+		return layer{}, false
+	}
+	hasImage := func(c corev1.Container) bool { return rule.image.matchesImage(c.Image) }
+	l = layer{values: rule.values, image: rule.image, forInit: !slices.ContainsFunc(pod.Spec.Containers, hasImage)}
+	return l, !l.forInit || slices.ContainsFunc(pod.Spec.InitContainers, hasImage)
+}
+
+func (r *rules) forNode(name, zone string) []nodeRule {
+	var drawn []nodeRule
+	for i, rule := range r.nodes {
+		if rule.name.matches(name) && rule.zone.matches(zone) && r.draw(i, "node/"+name) < rule.probability {
+			drawn = append(drawn, rule)
+		}
+	}
+	return drawn
+}
