@@ -31,7 +31,7 @@ type criNode struct {
 
 func newCRINode(t *testing.T) *criNode {
 	t.Parallel()
-	n := &criNode{terminal: newTerminal(t), runtime: containerd.Start(t, containerd.Options{})}
+	n := &criNode{terminal: newTerminal(t), runtime: containerd.Start(t, containerd.Options{HostPorts: true})}
 	n.name = "cri-" + n.Namespace
 	// Not t.TempDir: after a failure it would hold mounts, which end with the tests' /run.
 	n.stateDir = filepath.Join("/run", n.name)
@@ -114,7 +114,7 @@ kind: Pod
 metadata: {name: web}
 spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, image: IMAGE,
   lifecycle: {postStart: {exec: {command: [sh, -c, 'echo hooked >/tmp/hook']}}},
-  command: [sh, -c, 'echo started; touch /tmp/alive; truncate -s 1G /tmp/large; exec httpd -f -p 8080 -h /tmp'],
+  command: [sh, -c, 'echo started; touch /tmp/alive; truncate -s 1G /tmp/large; httpd -p 127.0.0.1:8081 -h /tmp; exec httpd -f -p 8080 -h /tmp'],
   startupProbe: {tcpSocket: {port: 8080}, periodSeconds: 1, failureThreshold: 120},
   readinessProbe: {httpGet: {port: 8080, path: /ready}, periodSeconds: 1, timeoutSeconds: 30},
   livenessProbe: {exec: {command: [test, -e, /tmp/alive]}, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 1}}]}
@@ -135,12 +135,13 @@ spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, imag
 	n.awaitEmptyBackend()
 }
 
-// checkPortForward fetches the hook's file twice in one session, with a dropped download in between.
+// checkPortForward fetches the hook's file twice in one session, with a dropped download in between,
+// from a server that listens on the pod's loopback alone.
 func (n *criNode) checkPortForward() {
 	t := n.t
-	session := n.Start("port-forward", "pod/web", ":8080", "--address=127.0.0.1")
+	session := n.Start("port-forward", "pod/web", ":8081", "--address=127.0.0.1")
 	defer session.Signal(os.Interrupt)
-	session.Await(`^Forwarding from \S+ -> 8080$`)
+	session.Await(`^Forwarding from \S+ -> 8081$`)
 	address := strings.Fields(session.soFar().Stdout)[2]
 	for _, file := range []string{"hook", "large", "hook"} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/"+file, nil)
@@ -176,6 +177,7 @@ func TestRootCRIWhyNamesTheBackendsAnswer(t *testing.T) {
 		"no-login":   "containers: [{name: main, image: '" + private.Push("other", image) + "'}]",
 		"down":       "containers: [{name: main, image: '" + down.Push("app", image) + "'}]",
 		"privileged": "containers: [{name: main, image: IMAGE, securityContext: {privileged: true}}]",
+		"host-net":   "hostNetwork: true, containers: [{name: main, image: IMAGE}]",
 		"root":       "containers: [{name: main, image: IMAGE, securityContext: {runAsNonRoot: true}}]",
 		"no-program": "containers: [{name: main, image: IMAGE, command: [/missing]}]",
 	} {
@@ -186,6 +188,7 @@ func TestRootCRIWhyNamesTheBackendsAnswer(t *testing.T) {
 		"no-login":   "image-pull-unauthorized",
 		"down":       "503 Service Unavailable",
 		"privileged": "--cri-allow-privileged",
+		"host-net":   "--cri-allow-host-network",
 		"root":       "image will run as root",
 		"no-program": "/missing",
 	} {

@@ -48,6 +48,10 @@ var _ interface {
 	provider.ImagePuller
 	provider.Execer
 	provider.Dialer
+	provider.Attacher
+	provider.PortForwarder
+	provider.Resizer
+	provider.EphemeralStarter
 	provider.UsageReporter
 } = (*backend)(nil)
 
@@ -91,11 +95,14 @@ func (b *backend) Close() error {
 func (b *backend) Features() []provider.Feature {
 	features := []provider.Feature{
 		provider.FeatureMultipleContainers, provider.FeatureSecretEnv, provider.FeatureSecurityContext,
-		provider.FeatureHostNetwork, provider.FeatureSharedNamespaces, provider.FeatureHostPort,
+		provider.FeatureSharedNamespaces, provider.FeatureHostPort,
 		provider.FeatureHostname, provider.FeatureDNS, provider.FeatureWorkingDir, provider.FeatureTerminal,
 	}
 	if b.node.AllowPrivileged {
 		features = append(features, provider.FeaturePrivileged)
+	}
+	if b.node.AllowHostNetwork {
+		features = append(features, provider.FeatureHostNetwork)
 	}
 	if b.node.AllowHostPath {
 		features = append(features, provider.FeatureHostPath)

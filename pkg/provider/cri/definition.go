@@ -27,9 +27,10 @@ func Definition() provider.Definition {
 			{Name: "stateDir", Default: "/var/lib/kubectl-vk", Usage: "directory for the pods' logs and volumes"},
 			{
 				Name: "allowPrivileged", Type: provider.Bool,
-				Usage: "permit privileged containers, hostPID, hostIPC, and capabilities and sysctls beyond the baseline",
+				Usage: "permit privileged containers, hostPID, hostIPC, and capabilities, sysctls and AppArmor profiles beyond the baseline",
 			},
 			{Name: "allowHostPath", Type: provider.Bool, Usage: "permit hostPath volumes"},
+			{Name: "allowHostNetwork", Type: provider.Bool, Usage: "permit hostNetwork, which reaches the machine's loopback"},
 			{Name: "clusterDns", Type: provider.List, Usage: "addresses of the cluster's DNS service; without them pods use the machine's"},
 			{Name: "clusterDomain", Default: "cluster.local", Usage: "DNS domain of the cluster"},
 			{Name: "resolvConf", Default: "/etc/resolv.conf", Usage: "resolver configuration that pods start from"},

@@ -23,17 +23,15 @@ import (
 const streamErrorPrefix = "Internal error occurred: error executing command in container: "
 
 func (b *backend) Exec(ctx context.Context, id provider.ID, opts provider.ExecOptions) (int, error) {
-	container, err := b.findContainer(ctx, id)
+	container, err := b.containerID(ctx, id)
 	if err != nil {
 		return 0, err
-	} else if container == nil {
-		return 0, provider.ErrNotFound
 	}
 	opts.Stdout = cmp.Or(opts.Stdout, io.Discard)
 	if deadline, limited := ctx.Deadline(); limited && opts.Stdin == nil && !opts.TTY {
-		return b.execUntil(ctx, container.GetId(), opts, deadline)
+		return b.execUntil(ctx, container, opts, deadline)
 	}
-	return b.execStreaming(ctx, container.GetId(), opts)
+	return b.execStreaming(ctx, container, opts)
 }
 
 // execUntil serves probes and hooks. Only with this request does the runtime kill a command that
@@ -51,6 +49,47 @@ func (b *backend) execUntil(ctx context.Context, id string, opts provider.ExecOp
 }
 
 func (b *backend) execStreaming(ctx context.Context, id string, opts provider.ExecOptions) (int, error) {
+	reply, err := b.runtime.Exec(ctx, &runtimeapi.ExecRequest{
+		ContainerId: id, Cmd: opts.Command, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true, Stderr: opts.Stderr != nil && !opts.TTY,
+	})
+	if err != nil {
+		return 0, err
+	}
+	streams := provider.AttachOptions{Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, TTY: opts.TTY, Resize: opts.Resize}
+	return b.stream(ctx, reply.GetUrl(), streams)
+}
+
+func (b *backend) Attach(ctx context.Context, id provider.ID, opts provider.AttachOptions) error {
+	container, err := b.containerID(ctx, id)
+	if err != nil {
+		return err
+	}
+	opts.Stdout = cmp.Or(opts.Stdout, io.Discard)
+	reply, err := b.runtime.Attach(ctx, &runtimeapi.AttachRequest{
+		ContainerId: container, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true, Stderr: opts.Stderr != nil && !opts.TTY,
+	})
+	if err != nil {
+		return err
+	}
+	_, err = b.stream(ctx, reply.GetUrl(), opts)
+	return err
+}
+
+func streamAddress(rawURL string) (*url.URL, error) {
+	address, err := url.Parse(rawURL)
+	if err != nil {
+		return nil, fmt.Errorf("the runtime's streaming address: %w", err)
+	}
+	return address, nil
+}
+
+// directConnection is for the runtime's streaming server, which is on this machine whatever HTTP_PROXY says.
+func directConnection() *rest.Config {
+	return &rest.Config{Proxy: func(*http.Request) (*url.URL, error) { return nil, nil }}
+}
+
+// stream joins the streams to the session that the runtime has prepared, and returns its exit code.
+func (b *backend) stream(ctx context.Context, rawURL string, opts provider.AttachOptions) (int, error) {
 	streams := remotecommand.StreamOptions{Stdin: opts.Stdin, Stdout: opts.Stdout, Tty: opts.TTY}
 	if !opts.TTY {
 		streams.Stderr = opts.Stderr
@@ -59,19 +98,11 @@ func (b *backend) execStreaming(ctx context.Context, id string, opts provider.Ex
 		defer close(ended)
 		streams.TerminalSizeQueue = sizeQueue{sizes: opts.Resize, ended: ended}
 	}
-	reply, err := b.runtime.Exec(ctx, &runtimeapi.ExecRequest{
-		ContainerId: id, Cmd: opts.Command, Tty: opts.TTY, Stdin: streams.Stdin != nil, Stdout: true, Stderr: streams.Stderr != nil,
-	})
+	address, err := streamAddress(rawURL)
 	if err != nil {
 		return 0, err
 	}
-	address, err := url.Parse(reply.GetUrl())
-	if err != nil {
-		return 0, fmt.Errorf("the runtime's streaming address: %w", err)
-	}
-	// The streaming server is on this machine, whatever HTTP_PROXY says.
-	direct := &rest.Config{Proxy: func(*http.Request) (*url.URL, error) { return nil, nil }}
-	executor, err := remotecommand.NewSPDYExecutor(direct, http.MethodPost, address)
+	executor, err := remotecommand.NewSPDYExecutor(directConnection(), http.MethodPost, address)
 	if err != nil {
 		return 0, err
 	}

@@ -47,6 +47,9 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 
 	network := "ready"
 	if why := notReady(status, runtimeapi.NetworkReady); why != "" {
+		if !b.node.AllowHostNetwork {
+			return provider.Info{}, fmt.Errorf("the runtime has no network for pods (%s); configure CNI, or set allowHostNetwork", why)
+		}
 		network = "not ready, so only hostNetwork pods can run: " + why
 	}
 	return provider.Info{
@@ -97,6 +100,11 @@ func machineMemory() int64 {
 func appArmorEnabled() bool {
 	enabled, _ := os.ReadFile("/sys/module/apparmor/parameters/enabled")
 	return strings.HasPrefix(string(enabled), "Y")
+}
+
+func unifiedCgroups() bool {
+	var stat unix.Statfs_t
+	return unix.Statfs("/sys/fs/cgroup", &stat) == nil && stat.Type == unix.CGROUP2_SUPER_MAGIC
 }
 
 func (b *backend) readResolvConf() (string, error) {

@@ -55,8 +55,9 @@ func TestRootContainersGoOnWhileTheRuntimeIsDown(t *testing.T) {
 	must(t, os.WriteFile(shared+"/down", nil, 0o600))
 	r.eventually("both containers to go on", func() bool { files, _ := os.ReadDir(shared); return len(files) == 3 })
 	r.containerd.Resume(t)
-	if status := r.awaitExit(exits.ID); status.ExitCode != 7 {
-		t.Errorf("got %+v, want exit code 7", status)
+	// containerd 2 discards what has ended in its absence, and then says so.
+	if status := r.awaitExit(exits.ID); status.ExitCode != 7 && (status.ExitCode != 255 || status.Reason != "Unknown") {
+		t.Errorf("got %+v, want exit code 7, or a failure whose reason is Unknown", status)
 	}
 	r.awaitLog(logs.ID, "before\nduring\n")
 }
@@ -80,7 +81,7 @@ func TestRootStartAfterACrashBetweenCreateAndStart(t *testing.T) {
 	c := r.container("{}", "echo once")
 	_, err := r.StartPod(t.Context(), c.Pod)
 	must(t, err)
-	_, err = r.create(t.Context(), c)
+	_, err = r.create(t.Context(), c, "")
 	must(t, err)
 	r.reopen()
 	if list, err := r.List(t.Context()); len(list) > 0 || err != nil {
@@ -99,7 +100,7 @@ func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
 	for delay, cutShort := time.Millisecond, true; cutShort; delay *= 2 {
 		c.ID.Attempt++
 		c.Spec.Command = []string{"mkdir", fmt.Sprint("/v/", c.ID.Attempt)} // A second run fails.
-		id, err := r.create(t.Context(), c)
+		id, err := r.create(t.Context(), c, "")
 		must(t, err)
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(delay, cancel)

@@ -48,6 +48,12 @@ func TestRootDialWorksWhileTheRuntimeIsDown(t *testing.T) {
 
 func TestRootWithoutPodNetwork(t *testing.T) {
 	r := newRig(t, containerd.Options{NoPodNetwork: true}, nil)
+	_, err := r.Info(t.Context())
+	wantError(t, err, "configure CNI, or set allowHostNetwork")
+	wantError(t, r.tryStart(r.container("hostNetwork: true", "true")), "--cri-allow-host-network")
+
+	r.given["allowHostNetwork"] = "true"
+	r.reopen()
 	info, err := r.Info(t.Context())
 	must(t, err)
 	if details := strings.Join(info.Details, "\n"); !strings.Contains(details, "only hostNetwork pods") {

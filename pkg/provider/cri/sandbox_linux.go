@@ -108,7 +108,7 @@ func (b *backend) checkRuntimeCanRun(ctx context.Context, pod *corev1.Pod) error
 	if why := notReady(status, runtimeapi.NetworkReady); why != "" && !pod.Spec.HostNetwork {
 		return fmt.Errorf("failed to setup network, because the runtime has none for pods (%s); configure CNI or set hostNetwork", why)
 	}
-	return nil
+	return b.checkHostPorts(ctx, pod)
 }
 
 func (b *backend) sandboxConfig(ctx context.Context, pod *corev1.Pod, attempt uint32) (*runtimeapi.PodSandboxConfig, error) {

@@ -32,13 +32,15 @@ func parseSettings(opts provider.Options) (settings, error) {
 	values := opts.Settings
 	s := settings{
 		node: translate.Node{
-			Owner:           opts.Owner,
-			AllowPrivileged: values.Bool("allowPrivileged"),
-			AllowHostPath:   values.Bool("allowHostPath"),
-			AppArmor:        appArmorEnabled(),
-			ClusterDNS:      values.List("clusterDns"),
-			ClusterDomain:   strings.TrimSuffix(values.String("clusterDomain"), "."),
-			MemoryBytes:     machineMemory(),
+			Owner:            opts.Owner,
+			AllowPrivileged:  values.Bool("allowPrivileged"),
+			AllowHostPath:    values.Bool("allowHostPath"),
+			AllowHostNetwork: values.Bool("allowHostNetwork"),
+			UnifiedCgroups:   unifiedCgroups(),
+			AppArmor:         appArmorEnabled(),
+			ClusterDNS:       values.List("clusterDns"),
+			ClusterDomain:    strings.TrimSuffix(values.String("clusterDomain"), "."),
+			MemoryBytes:      machineMemory(),
 		},
 		resolvConf:     values.String("resolvConf"),
 		cgroupParent:   values.String("cgroupParent"),

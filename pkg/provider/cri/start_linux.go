@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"google.golang.org/grpc/codes"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -20,6 +21,11 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 	if err := b.Admit(c.Pod); err != nil {
 		return err
 	}
+	return b.submit(ctx, c, "")
+}
+
+// submit starts a container, in the process namespace of the one with the id target, if any.
+func (b *backend) submit(ctx context.Context, c provider.Container, target string) error {
 	unlock, err := b.podLocks.lock(ctx, c.ID.Pod.UID)
 	if err != nil {
 		return err
@@ -30,7 +36,7 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 	go func() {
 		defer b.starting.RUnlock()
 		defer unlock()
-		done <- b.start(ctx, c)
+		done <- b.start(ctx, c, target)
 	}()
 	select {
 	case err := <-done:
@@ -40,7 +46,7 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 	}
 }
 
-func (b *backend) start(ctx context.Context, c provider.Container) error {
+func (b *backend) start(ctx context.Context, c provider.Container, target string) error {
 	existing, err := b.findContainer(ctx, c.ID)
 	if err != nil {
 		return err
@@ -53,7 +59,7 @@ func (b *backend) start(ctx context.Context, c provider.Container) error {
 			return err
 		}
 	}
-	id, err := b.create(ctx, c)
+	id, err := b.create(ctx, c, target)
 	if err != nil {
 		return err
 	}
@@ -63,10 +69,14 @@ func (b *backend) start(ctx context.Context, c provider.Container) error {
 		return startErr
 	}
 	// A process that cannot start leaves an exited container, which List reports with the cause.
-	if again, err := b.startsAgain(ctx, id); !again {
+	switch again, err := b.startsAgain(ctx, id); {
+	case hasCode(err, codes.NotFound): // CRI-O removes it instead.
+		return &provider.StartError{Err: startErr}
+	case again:
+		return startErr
+	default:
 		return err
 	}
-	return startErr
 }
 
 func (b *backend) startsAgain(ctx context.Context, id string) (bool, error) {
@@ -84,7 +94,7 @@ func interrupted(status *runtimeapi.ContainerStatus) bool {
 			(strings.Contains(message, "context canceled") || strings.Contains(message, "signal: killed"))
 }
 
-func (b *backend) create(ctx context.Context, c provider.Container) (id string, err error) {
+func (b *backend) create(ctx context.Context, c provider.Container, target string) (id string, err error) {
 	sandbox, err := b.runningSandbox(ctx, c.ID.Pod)
 	if err != nil {
 		return "", err
@@ -105,6 +115,7 @@ func (b *backend) create(ctx context.Context, c provider.Container) (id string, 
 	if err := cmp.Or(ipsErr, configErr, filesErr); err != nil {
 		return "", err
 	}
+	translate.Join(config, sandboxConfig, target)
 	machineHosts, _ := os.ReadFile("/etc/hosts") // A machine need not have one.
 	if config.Mounts, err = files.Prepare(c, b.node.Hosts(c.Pod, ips, string(machineHosts))); err != nil {
 		return "", &provider.WaitError{Reason: provider.ReasonConfigError, Message: err.Error()}
@@ -126,6 +137,15 @@ func (b *backend) findContainer(ctx context.Context, id provider.ID) (*runtimeap
 	}
 	_, err = translate.AttemptOf(containers[0].GetLabels())
 	return containers[0], err
+}
+
+// containerID returns the runtime's id of an attempt, or provider.ErrNotFound.
+func (b *backend) containerID(ctx context.Context, id provider.ID) (string, error) {
+	container, err := b.findContainer(ctx, id)
+	if err == nil && container == nil {
+		err = provider.ErrNotFound
+	}
+	return container.GetId(), err
 }
 
 func (b *backend) listContainers(ctx context.Context, selector map[string]string) ([]*runtimeapi.Container, error) {

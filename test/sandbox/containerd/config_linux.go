@@ -35,7 +35,9 @@ disabled_plugins = [
 
 // The ptp plugin routes between the tests' network namespace and each pod without iptables.
 const networkFormat = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp", "ipMasq": false,
-  "ipam": {"type": "host-local", "subnet": "10.244.%d.0/24", "dataDir": "%s/addresses"}}]}`
+  "ipam": {"type": "host-local", "subnet": "10.244.%d.0/24", "dataDir": "%s/addresses"}}%s]}`
+
+const portmapPlugin = `, {"type": "portmap", "capabilities": {"portMappings": true}}`
 
 // subnets keeps the pod networks of runtimes in one process apart.
 var subnets atomic.Int32
@@ -46,7 +48,11 @@ func writeConfig(t testing.TB, dir string, options Options) {
 	must(t, os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600))
 	must(t, os.Mkdir(filepath.Join(dir, "cni"), 0o700))
 	if !options.NoPodNetwork {
-		network := fmt.Sprintf(networkFormat, subnets.Add(1)%256, dir)
+		var more string
+		if options.HostPorts {
+			more = portmapPlugin
+		}
+		network := fmt.Sprintf(networkFormat, subnets.Add(1)%256, dir, more)
 		must(t, os.WriteFile(filepath.Join(dir, "cni", "pods.conflist"), []byte(network), 0o600))
 	}
 }

@@ -27,6 +27,8 @@ const patience = 2 * time.Minute
 type Options struct {
 	// NoPodNetwork leaves CNI unconfigured, so that only host-network pods can run.
 	NoPodNetwork bool
+	// HostPorts adds the portmap plugin, which needs iptables.
+	HostPorts bool
 }
 
 // Runtime is a running containerd.

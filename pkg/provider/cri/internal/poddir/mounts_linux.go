@@ -56,7 +56,9 @@ func (a Attempt) Prepare(c provider.Container, hosts []byte) ([]*runtimeapi.Moun
 		if err := errors.Join(os.WriteFile(source, file.content, file.mode), os.Chmod(source, file.mode)); err != nil {
 			return nil, err
 		}
-		mounts = append(mounts, &runtimeapi.Mount{HostPath: source, ContainerPath: file.target, Readonly: file.readOnly})
+		mounts = append(mounts, &runtimeapi.Mount{
+			HostPath: source, ContainerPath: file.target, Readonly: file.readOnly, SelinuxRelabel: true,
+		})
 	}
 	return mounts, nil
 }
@@ -72,6 +74,8 @@ func (a Attempt) volumeMount(pod *corev1.Pod, m corev1.VolumeMount, subPathTarge
 		HostPath:      a.pod.volume(volume),
 		ContainerPath: path.Join("/", m.MountPath),
 		Readonly:      m.ReadOnly || !writable,
+		// Under SELinux a container cannot open what lacks its label. The machine's own files keep theirs.
+		SelinuxRelabel: volume.HostPath == nil,
 	}
 	switch ptr.Deref(m.MountPropagation, corev1.MountPropagationNone) {
 	case corev1.MountPropagationHostToContainer:

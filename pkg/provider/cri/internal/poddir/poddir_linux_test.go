@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -84,5 +85,28 @@ func TestProjectReplacesAllFiles(t *testing.T) {
 	must(t, project(dir, files, nil))
 	if after, err := os.Stat(key); err != nil || !os.SameFile(before, after) {
 		t.Errorf("a file was written again although nothing changed (%v)", err)
+	}
+}
+
+func TestAllMountsButHostPathsAreRelabelled(t *testing.T) {
+	c := provider.Container{ID: provider.ID{Pod: web, Container: "main"}, Pod: &corev1.Pod{}}
+	c.Pod.Spec.Volumes = []corev1.Volume{
+		{Name: "own", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+		{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: t.TempDir()}}},
+	}
+	c.Spec.TerminationMessagePath = "/message"
+	c.Spec.VolumeMounts = []corev1.VolumeMount{{Name: "own", MountPath: "/own"}, {Name: "host", MountPath: "/host"}}
+	attempt, err := Root(t.TempDir()).Attempt(c.ID)
+	must(t, err)
+	mounts, err := attempt.Prepare(c, nil)
+	must(t, err)
+	var relabelled []string
+	for _, m := range mounts {
+		if m.GetSelinuxRelabel() {
+			relabelled = append(relabelled, m.GetContainerPath())
+		}
+	}
+	if want := []string{"/own", "/etc/hosts", "/message"}; !slices.Equal(relabelled, want) {
+		t.Errorf("got %v, want %v", relabelled, want)
 	}
 }

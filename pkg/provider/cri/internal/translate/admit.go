@@ -14,12 +14,13 @@ import (
 )
 
 const (
-	needsPrivilege = "this gives a pod power over the machine; serve the node with --cri-allow-privileged to permit it"
-	needsHostPath  = "hostPath opens the machine's files to a pod; serve the node with --cri-allow-host-path to permit it"
-	noSELinux      = "SELinux labels are not applied by the cri provider"
-	noAppArmor     = "AppArmor is not enabled on this machine"
-	noDiskLimit    = "the cri provider does not measure disk use, so it cannot enforce this limit"
-	maxHostname    = 64
+	needsPrivilege   = "this gives a pod power over the machine; serve the node with --cri-allow-privileged to permit it"
+	needsHostPath    = "hostPath opens the machine's files to a pod; serve the node with --cri-allow-host-path to permit it"
+	needsHostNetwork = "hostNetwork opens the machine's loopback to a pod; serve the node with --cri-allow-host-network to permit it"
+	noSELinux        = "SELinux labels are not applied by the cri provider"
+	noAppArmor       = "AppArmor is not enabled on this machine"
+	noDiskLimit      = "the cri provider does not measure disk use, so it cannot enforce this limit"
+	maxHostname      = 64
 )
 
 // What the baseline Pod Security Standard allows, and the capabilities that Linux has besides.
@@ -74,8 +75,18 @@ func (n Node) Admit(pod *corev1.Pod) error {
 	return a.refusal
 }
 
+// AdmitEphemeral is Admit for an ephemeral container, which joins a pod with all that the pod was given.
+func (n Node) AdmitEphemeral(pod *corev1.Pod, c *corev1.Container) error {
+	a := &admission{Node: n, pod: pod, refusal: n.Admit(pod)}
+	field := "spec.ephemeralContainers[" + c.Name + "]"
+	a.security(ownSecurity(c), field+".securityContext")
+	a.container(c, field)
+	return a.refusal
+}
+
 func (a *admission) podSettings() {
 	spec, security := &a.pod.Spec, podSecurity(a.pod)
+	a.refuseIf(spec.HostNetwork && !a.AllowHostNetwork, "spec.hostNetwork", needsHostNetwork)
 	a.privileged(spec.HostPID, "spec.hostPID")
 	a.privileged(spec.HostIPC, "spec.hostIPC")
 	a.refuseIf(!ptr.Deref(spec.HostUsers, true), "spec.hostUsers", "the cri provider does not set up user namespaces")
@@ -95,6 +106,7 @@ func (a *admission) profiles(seLinux *corev1.SELinuxOptions, appArmor *corev1.Ap
 	a.refuseIf(seLinux != nil && *seLinux != corev1.SELinuxOptions{}, field+".seLinuxOptions", noSELinux)
 	a.refuseIf(appArmor != nil && appArmor.Type != corev1.AppArmorProfileTypeUnconfined && !a.AppArmor,
 		field+".appArmorProfile", noAppArmor)
+	a.privileged(appArmor != nil && appArmor.Type == corev1.AppArmorProfileTypeUnconfined && a.AppArmor, field+".appArmorProfile")
 	a.refuseIf(windows != nil && ptr.Deref(windows.HostProcess, false), field+".windowsOptions.hostProcess", "this is a Linux node")
 }
 
@@ -120,11 +132,6 @@ func (a *admission) container(c *corev1.Container, field string) {
 		a.refuseIf(name == corev1.ResourceEphemeralStorage, limit, noDiskLimit)
 		a.refuseIf(name != corev1.ResourceCPU && name != corev1.ResourceMemory, limit, "the cri provider offers only cpu and memory")
 	}
-	for i, port := range c.Ports {
-		// The runtime ignores a host port unless its network has the portmap plugin, and CRI cannot tell.
-		a.refuseIf(port.HostPort != 0 && !a.pod.Spec.HostNetwork, fmt.Sprintf("%s.ports[%d].hostPort", field, i),
-			"the cri provider does not map ports; use hostNetwork")
-	}
 	a.refuseIf(c.Lifecycle != nil && c.Lifecycle.StopSignal != nil, field+".lifecycle.stopSignal",
 		"older runtimes would ignore it; set STOPSIGNAL in the image")
 	a.refuseIf(len(c.VolumeDevices) > 0, field+".volumeDevices", "the cri provider has no block volumes")
@@ -134,9 +141,6 @@ func (a *admission) container(c *corev1.Container, field string) {
 }
 
 func (a *admission) mount(m corev1.VolumeMount, field string) {
-	a.refuseIf(ptr.Deref(m.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled,
-		field+".recursiveReadOnly", "the cri provider does not make mounts read-only recursively; use IfPossible")
-	a.refuseIf(len(m.BindMountOptions) > 0, field+".bindMountOptions", "the cri provider does not apply mount options")
 	if ptr.Deref(m.MountPropagation, "") == corev1.MountPropagationBidirectional {
 		wholeHostPath := cmp.Or(m.SubPath, m.SubPathExpr) == "" && slices.ContainsFunc(a.pod.Spec.Volumes,
 			func(v corev1.Volume) bool { return v.Name == m.Name && v.HostPath != nil })
@@ -151,22 +155,6 @@ func (a *admission) volume(v corev1.Volume, field string) {
 		a.refuseIf(dir.SizeLimit != nil && dir.SizeLimit.Sign() > 0, field+".emptyDir.sizeLimit",
 			noDiskLimit+"; remove it or use medium: Memory")
 	}
-	a.refuseIf(namesFileOwner(v), field, "the cri provider does not give files an owner (user, defaultUser); use fsGroup")
-}
-
-func namesFileOwner(v corev1.Volume) bool {
-	key := func(item corev1.KeyToPath) bool { return item.User != nil }
-	downward := func(item corev1.DownwardAPIVolumeFile) bool { return item.User != nil }
-	projection := func(s corev1.VolumeProjection) bool {
-		return s.ConfigMap != nil && slices.ContainsFunc(s.ConfigMap.Items, key) ||
-			s.Secret != nil && slices.ContainsFunc(s.Secret.Items, key) ||
-			s.DownwardAPI != nil && slices.ContainsFunc(s.DownwardAPI.Items, downward) ||
-			s.ServiceAccountToken != nil && s.ServiceAccountToken.User != nil
-	}
-	return v.ConfigMap != nil && (v.ConfigMap.DefaultUser != nil || slices.ContainsFunc(v.ConfigMap.Items, key)) ||
-		v.Secret != nil && (v.Secret.DefaultUser != nil || slices.ContainsFunc(v.Secret.Items, key)) ||
-		v.DownwardAPI != nil && (v.DownwardAPI.DefaultUser != nil || slices.ContainsFunc(v.DownwardAPI.Items, downward)) ||
-		v.Projected != nil && (v.Projected.DefaultUser != nil || slices.ContainsFunc(v.Projected.Sources, projection))
 }
 
 // containers yields the pod's init containers and containers, each with its field path.

@@ -18,7 +18,8 @@ const (
 	bestEffortOOMScore = 1000
 )
 
-func (n Node) resources(c provider.Container) *runtimeapi.LinuxContainerResources {
+// Resources returns the cgroup settings of a container.
+func (n Node) Resources(c provider.Container) *runtimeapi.LinuxContainerResources {
 	requests, limits := c.Spec.Resources.Requests, c.Spec.Resources.Limits
 	cpu := requests.Cpu()
 	if _, requested := requests[corev1.ResourceCPU]; !requested {
@@ -32,6 +33,10 @@ func (n Node) resources(c provider.Container) *runtimeapi.LinuxContainerResource
 	if limit := limits.Cpu().MilliValue(); limit > 0 {
 		resources.CpuPeriod = cpuPeriodMicros
 		resources.CpuQuota = max(limit*cpuPeriodMicros/1000, minCPUQuotaMicros)
+	}
+	if n.UnifiedCgroups {
+		// Otherwise the kernel kills one process, and the container may run on without it.
+		resources.Unified = map[string]string{"memory.oom.group": "1"}
 	}
 	return resources
 }

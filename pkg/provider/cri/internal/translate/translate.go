@@ -17,9 +17,12 @@ import (
 
 // Node holds the settings and facts of the machine that bear on every pod.
 type Node struct {
-	Owner           string
-	AllowPrivileged bool
-	AllowHostPath   bool
+	Owner            string
+	AllowPrivileged  bool
+	AllowHostPath    bool
+	AllowHostNetwork bool
+	// UnifiedCgroups says that the machine has cgroup v2 alone.
+	UnifiedCgroups bool
 	// AppArmor says that the kernel enforces AppArmor profiles.
 	AppArmor      bool
 	SeccompRoot   string
@@ -42,6 +45,7 @@ func (n Node) Sandbox(pod *corev1.Pod, attempt uint32, at Placement) *runtimeapi
 		Metadata:     &runtimeapi.PodSandboxMetadata{Name: pod.Name, Namespace: pod.Namespace, Uid: string(pod.UID), Attempt: attempt},
 		LogDirectory: at.LogDirectory,
 		DnsConfig:    n.dns(pod, at.HostResolvConf),
+		PortMappings: portMappings(pod),
 		Labels:       n.podLabels(provider.RefOf(pod)),
 		Linux: &runtimeapi.LinuxPodSandboxConfig{
 			CgroupParent:    at.CgroupParent,
@@ -81,8 +85,21 @@ func (n Node) Container(c provider.Container, image *runtimeapi.Image) (*runtime
 		Stdin:      c.Spec.Stdin,
 		StdinOnce:  c.Spec.StdinOnce,
 		Tty:        c.Spec.TTY,
-		Linux:      &runtimeapi.LinuxContainerConfig{Resources: n.resources(c), SecurityContext: security},
+		Linux:      &runtimeapi.LinuxContainerConfig{Resources: n.Resources(c), SecurityContext: security},
 	}, nil
+}
+
+// Join fits a container to the sandbox that it joins. If it would have a process namespace
+// of its own, it gets that of the container with the id target, if any.
+func Join(container *runtimeapi.ContainerConfig, sandbox *runtimeapi.PodSandboxConfig, target string) {
+	security := container.GetLinux().GetSecurityContext()
+	if options := security.GetNamespaceOptions(); target != "" && options.GetPid() == runtimeapi.NamespaceMode_CONTAINER {
+		options.Pid, options.TargetId = runtimeapi.NamespaceMode_TARGET, target
+	}
+	// An ephemeral container can be the pod's first privileged one, and containerd wants the two to agree.
+	if security.GetPrivileged() {
+		sandbox.Linux.SecurityContext.Privileged = true
+	}
 }
 
 // LogPath returns the attempt's log file, relative to the pod's log directory.

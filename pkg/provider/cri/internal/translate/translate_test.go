@@ -36,6 +36,7 @@ func withContainer(fields string) string { return "containers: [{name: c, " + fi
 func TestAdmit(t *testing.T) {
 	permissive := node
 	permissive.AllowPrivileged, permissive.AllowHostPath, permissive.AppArmor = true, true, true
+	permissive.AllowHostNetwork = true
 	const c = "spec.containers[c]"
 	for _, test := range []struct {
 		spec, field string
@@ -43,7 +44,8 @@ func TestAdmit(t *testing.T) {
 	}{
 		{withContainer("securityContext: {capabilities: {add: [NET_BIND_SERVICE], drop: [ALL, cap_net_raw]}}"), "", true},
 		{"securityContext: {seLinuxOptions: {}, sysctls: [{name: net/ipv4/tcp_syncookies, value: '1'}]}", "", true},
-		{"hostNetwork: true\n" + withContainer("ports: [{containerPort: 80, hostPort: 80}]"), "", true},
+		{withContainer("ports: [{containerPort: 80, hostPort: 80}]"), "", true},
+		{"hostNetwork: true", "spec.hostNetwork", true},
 		{"volumes: [{name: v, emptyDir: {medium: Memory, sizeLimit: 1Mi}}]", "", true},
 		{withContainer("securityContext: {privileged: true}"), c + ".securityContext.privileged", true},
 		{"initContainers: [{name: i, securityContext: {privileged: true}}]", "spec.initContainers[i].securityContext.privileged", true},
@@ -59,17 +61,13 @@ func TestAdmit(t *testing.T) {
 		{withContainer("securityContext: {procMount: Unmasked}"), c + ".securityContext.procMount", false},
 		{withContainer("resources: {limits: {ephemeral-storage: 1Gi}}"), c + ".resources.limits[ephemeral-storage]", false},
 		{withContainer("resources: {limits: {nvidia.com/gpu: 1}}"), c + ".resources.limits[nvidia.com/gpu]", false},
-		{withContainer("ports: [{containerPort: 80, hostPort: 80}]"), c + ".ports[0].hostPort", false},
 		{withContainer("lifecycle: {stopSignal: SIGINT}"), c + ".lifecycle.stopSignal", false},
-		{withContainer("volumeMounts: [{name: v, mountPath: /v, recursiveReadOnly: Enabled}]"), c + ".volumeMounts[/v].recursiveReadOnly", false},
-		{withContainer("volumeMounts: [{name: v, mountPath: /v, bindMountOptions: [noexec]}]"), c + ".volumeMounts[/v].bindMountOptions", false},
 		{withContainer("volumeMounts: [{name: v, mountPath: /v, mountPropagation: Bidirectional}]"), c + ".volumeMounts[/v].mountPropagation", false},
 		{"hostUsers: false", "spec.hostUsers", false},
 		{"runtimeClassName: gvisor", "spec.runtimeClassName", false},
 		{"setHostnameAsFQDN: true\nsubdomain: " + strings.Repeat("s", 50), "spec.setHostnameAsFQDN", false},
 		{"volumes: [{name: v, emptyDir: {sizeLimit: 1Gi}}]", "spec.volumes[v].emptyDir.sizeLimit", false},
 		{"volumes: [{name: v, emptyDir: {medium: HugePages}}]", "spec.volumes[v].emptyDir.medium", false},
-		{"volumes: [{name: v, secret: {defaultUser: 5}}]", "spec.volumes[v]", false},
 	} {
 		pod := parsePod(t, test.spec)
 		refused := &provider.RefusedError{}
@@ -129,7 +127,7 @@ func TestResources(t *testing.T) {
 	} {
 		pod := parsePod(t, withContainer("resources: "+test.resources))
 		pod.Status.QOSClass = test.class
-		r := node.resources(firstContainer(pod))
+		r := node.Resources(firstContainer(pod))
 		if got := [4]int64{r.GetCpuShares(), r.GetCpuQuota(), r.GetMemoryLimitInBytes(), r.GetOomScoreAdj()}; got != test.want {
 			t.Errorf("%s: got %v, want %v", test.resources, got, test.want)
 		}
@@ -187,5 +185,24 @@ func TestLabelsVersion1(t *testing.T) {
 	labels[formatLabel] = "2"
 	if _, err := AttemptOf(labels); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format gave %v", err)
+	}
+}
+
+func TestLeavingAppArmorNeedsPrivilege(t *testing.T) {
+	pod, confining := parsePod(t, "securityContext: {appArmorProfile: {type: Unconfined}}"), node
+	confining.AppArmor = true
+	if err := confining.Admit(pod); err == nil || !strings.Contains(err.Error(), "--cri-allow-privileged") {
+		t.Errorf("with AppArmor: got %v", err)
+	}
+	if err := node.Admit(pod); err != nil {
+		t.Errorf("without AppArmor: got %v", err)
+	}
+}
+
+func TestTheMemoryLimitEndsTheWholeContainerOnCgroup2(t *testing.T) {
+	c, unified := firstContainer(parsePod(t, withContainer("image: i"))), node
+	unified.UnifiedCgroups = true
+	if v1, v2 := node.Resources(c).GetUnified(), unified.Resources(c).GetUnified(); len(v1) > 0 || v2["memory.oom.group"] != "1" {
+		t.Errorf("got %v on version 1 and %v on version 2", v1, v2)
 	}
 }
