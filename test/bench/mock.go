@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,28 +16,77 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
-const mockNodes, mockPods = 10, 1000
+const (
+	mockNodes, mockPods = 10, 1000
+	// statusWriters is as many as a served node has.
+	statusWriters = 16
+)
+
+// podStarter readies the nodes of a sandbox, and then says what is left to do for each new pod, if anything.
+type podStarter func(*bench, context.Context) (follow func(context.Context, *corev1.Pod) error, err error)
 
 // mock gives each run a sandbox of its own, so that none pays for another's leftovers.
 func (b *bench) mock(ctx context.Context) error {
 	b.Freeze()
-	onFreshSandbox := func(serve func(*bench, context.Context) (*process.Process, error)) contender {
+	onFreshSandbox := func(prepare podStarter) contender {
 		return func(ctx context.Context) (c cost, err error) {
 			err = group{run: func(b *bench, ctx context.Context) error {
-				server, err := serve(b, ctx)
+				follow, err := prepare(b, ctx)
 				if err == nil {
-					c.elapsed, err = b.startPods(ctx, server)
+					c.elapsed, err = b.startPods(ctx, follow)
 				}
 				return err
 			}}.onFreshSandbox(ctx, nil)
 			return c, err
 		}
 	}
-	costs, err := race(ctx, 3, onFreshSandbox((*bench).serveMock), onFreshSandbox((*bench).serveKwok))
-	if err == nil {
-		b.table.addTime("1,000 bound pods to Running on 10 mock nodes", costs[0].elapsed, "KWOK v0.8.0", costs[1].elapsed, 1)
+	costs, err := race(ctx, 3, onFreshSandbox(served((*bench).serveMock)), onFreshSandbox(served((*bench).serveKwok)),
+		onFreshSandbox((*bench).bareWrites))
+	if err != nil {
+		return err
 	}
-	return err
+	// Either target will do, since no node can be faster than its writes.
+	const work = "1,000 bound pods to Running on 10 mock nodes"
+	b.table.addTime(work, costs[0].elapsed, "KWOK v0.8.0", costs[1].elapsed, 0.6)
+	b.table.addTime(work, costs[0].elapsed, "Bare API writes", costs[2].elapsed, 1.1)
+	return nil
+}
+
+func served(serve func(*bench, context.Context) (*process.Process, error)) podStarter {
+	return func(b *bench, ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
+		server, err := serve(b, ctx)
+		for n := 0; n < mockNodes && err == nil; n++ {
+			err = b.AwaitNode(ctx, server, nodeName(n))
+		}
+		return nil, err
+	}
+}
+
+// bareWrites is the least that any node has to do: one status write for each pod, with no watch and no event.
+func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
+	for n := range mockNodes {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(n)}}
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
+		if _, err := b.Client.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, pod *corev1.Pod) error {
+		now, s := metav1.Now(), &pod.Status
+		s.Phase, s.StartTime, s.HostIP, s.PodIP = corev1.PodRunning, &now, "127.0.0.1", "240.0.0.1"
+		for _, kind := range []corev1.PodConditionType{
+			corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+		} {
+			s.Conditions = append(s.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
+		}
+		s.ContainerStatuses = []corev1.ContainerStatus{{
+			Name: "main", Image: pod.Spec.Containers[0].Image, Ready: true, Started: new(true),
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
+		}}
+		pod.ManagedFields = nil
+		_, err := b.Client.Kube.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		return err
+	}, nil
 }
 
 func nodeName(n int) string { return fmt.Sprintf("node-%d", n%mockNodes) }
@@ -63,12 +113,7 @@ func (b *bench) serveKwok(ctx context.Context) (*process.Process, error) {
 }
 
 // startPods times from the first pod's creation until the last is Running.
-func (b *bench) startPods(ctx context.Context, server *process.Process) (time.Duration, error) {
-	for n := range mockNodes {
-		if err := b.AwaitNode(ctx, server, nodeName(n)); err != nil {
-			return 0, err
-		}
-	}
+func (b *bench) startPods(ctx context.Context, follow func(context.Context, *corev1.Pod) error) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	watcher := client.NewWatcher(ctx, b.Client)
@@ -83,15 +128,20 @@ func (b *bench) startPods(ctx context.Context, server *process.Process) (time.Du
 		},
 	})
 
+	var following errgroup.Group
+	following.SetLimit(statusWriters)
 	began := time.Now()
 	err := inParallel(ctx, mockPods, func(n int) error {
-		_, err := b.Client.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, &corev1.Pod{
+		pod, err := b.Client.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("pod-", n)},
 			Spec:       corev1.PodSpec{NodeName: nodeName(n), Containers: []corev1.Container{{Name: "main", Image: "example.com/app:1"}}},
 		}, metav1.CreateOptions{})
+		if err == nil && follow != nil {
+			following.Go(func() error { return follow(ctx, pod) })
+		}
 		return err
 	})
-	if err == nil {
+	if err = errors.Join(err, following.Wait()); err == nil {
 		err = watcher.Until(ctx, func() (bool, error) { return running == mockPods, nil })
 	}
 	return time.Since(began), err
