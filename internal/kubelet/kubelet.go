@@ -140,6 +140,7 @@ func (s *server) start(ctx context.Context) error {
 		return err
 	}
 	s.running.Go(func() { s.events.Run(ctx) })
+	s.startController(ctx)
 	return s.eachNode(ctx, func(n *node, starting context.Context) error { return n.start(starting, ctx) })
 }
 

@@ -135,7 +135,7 @@ func (n *node) keepLease(ctx context.Context) {
 		err := limited(ctx, n.server.renewals, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, DefaultLeaseDuration/renewalsPerLease)
 			defer cancel()
-			return n.renewLease(ctx)
+			return n.silence.unless(n.renewLease)(ctx)
 		})
 		if _, taken := errors.AsType[*takenError](err); taken {
 			n.server.fail(err)

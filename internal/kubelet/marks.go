@@ -37,6 +37,7 @@ func (n *node) withMarks(node *corev1.Node, state backendState, all bool) *corev
 		}
 		labels[corev1.LabelHostname] = strings.TrimRight(n.name[:min(len(n.name), 63)], "-.")
 		labels[corev1.LabelNodeExcludeBalancers] = "true"
+		maps.Copy(labels, n.machineLabels())
 		maps.Copy(labels, opts.Labels)
 		n.annotate(node)
 		if exists := node.UID != ""; !exists || !opts.AsNode { // nor change its taints

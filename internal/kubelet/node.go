@@ -34,6 +34,7 @@ type node struct {
 	lease        lease
 	registration registration
 	backend      backend
+	silence      silence
 	// effective is the Node as admission should see it.
 	effective atomic.Pointer[corev1.Node]
 	// up says that the backend answers; listed closes once it first has.
@@ -108,6 +109,7 @@ func (n *node) start(starting, ctx context.Context) error {
 	s.running.Go(func() { n.keepRegistered(ctx) })
 	s.running.Go(func() { n.keepCheckingBackend(ctx) })
 	s.running.Go(func() { n.keepListing(ctx) })
+	s.running.Go(func() { n.followMachine(ctx) })
 	return nil
 }
 

@@ -60,7 +60,9 @@ func (n *node) withStatus(stored, marked *corev1.Node, state backendState) *core
 	setCondition(s, now, corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory", "kubelet has sufficient memory available")
 	setCondition(s, now, corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", "kubelet has no disk pressure")
 	setCondition(s, now, corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", "kubelet has sufficient PID available")
-	if state.err == nil {
+	if trouble := n.machineTrouble(); trouble != "" {
+		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, "KubeletNotReady", trouble)
+	} else if state.err == nil {
 		setCondition(s, now, corev1.NodeReady, corev1.ConditionTrue, "KubeletReady", "kubelet is posting ready status")
 	} else {
 		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, contract.ReasonBackendDown, text.Truncate(state.err.Error(), 1024))

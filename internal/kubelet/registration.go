@@ -230,7 +230,7 @@ func (n *node) keepRegistered(ctx context.Context) {
 		if !n.registration.changed.wait(ctx, next) {
 			return
 		}
-		err = limited(ctx, n.server.nodeWrites, n.register)
+		err = limited(ctx, n.server.nodeWrites, n.silence.unless(n.register))
 		if _, taken := errors.AsType[*takenError](err); taken {
 			n.server.fail(err)
 			return

@@ -1,0 +1,146 @@
+package kubelet
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+)
+
+// shutdownTime is how long a reclaimed machine waits for its pods' last statuses.
+const shutdownTime = worker.ShutdownGrace + 10*time.Second
+
+// silence keeps the node of a machine that is lost from writing its Node and its lease.
+type silence struct {
+	// mu is held for reading during each write, so that none lands once on is set.
+	mu sync.RWMutex
+	on bool
+}
+
+func (s *silence) set(on bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.on = on
+}
+
+// unless returns write as a request that does nothing during a silence.
+func (s *silence) unless(write func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		if s.on {
+			return nil
+		}
+		return write(ctx)
+	}
+}
+
+// startController runs the provider's own work in the cluster, if it has any.
+func (s *server) startController(ctx context.Context) {
+	if controller, ok := s.nodes[0].provider.(provider.Controller); ok {
+		logf := func(format string, args ...any) { s.journal.printf("", format, args...) }
+		s.running.Go(func() {
+			if err := controller.Control(ctx, s.client.Config(), logf); err != nil {
+				s.fail(err)
+			}
+		})
+	}
+}
+
+func (n *node) machineLabels() map[string]string {
+	if machine, ok := n.provider.(provider.Machine); ok {
+		return machine.Labels()
+	}
+	return nil
+}
+
+// machineTrouble is why the machine keeps the node from being Ready, or empty.
+func (n *node) machineTrouble() string {
+	switch n.host.Machine() {
+	case provider.MachineNotReady:
+		return "the provider reports that the machine is not ready"
+	case provider.MachineReclaimed:
+		return "node is shutting down"
+	default:
+		return ""
+	}
+}
+
+// followMachine makes the node behave as its machine's state calls for.
+func (n *node) followMachine(ctx context.Context) {
+	machine, ok := n.provider.(provider.Machine)
+	if !ok {
+		return
+	}
+	var changedAt time.Time
+	var complaint string
+	seen, removed := &corev1.Node{}, false
+	for running := true; running; running = pause(ctx, n.pollInterval()) {
+		if stored := n.registration.latest(); stored != nil {
+			seen = stored
+		}
+		state, err := machine.State(seen)
+		if err == nil {
+			complaint = ""
+		} else if err.Error() != complaint {
+			complaint = err.Error()
+			n.logf("%s", complaint)
+			n.event(corev1.EventTypeWarning, "MachineStateError", complaint)
+		}
+		if state != n.host.Machine() {
+			changedAt, removed = time.Now(), false
+			n.becomes(state)
+		}
+		if state == provider.MachineReclaimed && !removed && (n.isDrained() || time.Since(changedAt) > shutdownTime) {
+			removed = n.removeReclaimed(ctx)
+		}
+	}
+}
+
+func (r *registration) latest() *corev1.Node {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stored
+}
+
+func (n *node) becomes(state provider.MachineState) {
+	n.host.SetMachine(state)
+	n.silence.set(state == provider.MachineUnreachable)
+	n.logf("its machine is %s", state)
+	if state == provider.MachineReclaimed {
+		n.event(corev1.EventTypeNormal, "Shutdown", "Shutdown manager detected shutdown event")
+	}
+	n.registration.changed.raise()
+	for _, w := range n.allWorkers() {
+		w.Wake()
+	}
+}
+
+func (n *node) isDrained() bool { return len(n.unfinishedPods()) == 0 }
+
+// removeReclaimed deletes the Node as a cloud's controller would, and reports whether that is settled.
+func (n *node) removeReclaimed(ctx context.Context) bool {
+	n.silence.set(true)
+	r := &n.registration
+	err := n.server.request(ctx, func(ctx context.Context) error {
+		same := metav1.NewPreconditionDeleteOptions(string(r.currentUID()))
+		return ignoreNotFound(n.server.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *same))
+	})
+	if err != nil {
+		if ctx.Err() == nil {
+			n.logf("cannot remove the Node of the reclaimed machine: %v", err)
+		}
+		return apierrors.IsForbidden(err) || apierrors.IsConflict(err)
+	}
+	r.mu.Lock()
+	r.uid, r.doubted = "", true
+	r.mu.Unlock()
+	n.logf("removed, since its machine was reclaimed")
+	return true
+}
