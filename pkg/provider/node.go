@@ -24,7 +24,7 @@ type MachineState int32
 const (
 	// MachineUp is a machine that works.
 	MachineUp MachineState = iota
-	// MachineNotReady has the node report that it is not Ready. Its pods go on.
+	// MachineNotReady has the node report that it is not Ready. Its pods run on, unready.
 	MachineNotReady
 	// MachineUnreachable has the node fall silent, until the cluster notices.
 	MachineUnreachable

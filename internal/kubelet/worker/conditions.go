@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
 // verdict is a condition's status with its reason.
@@ -69,6 +70,9 @@ func (w *Worker) podReady(s *corev1.PodStatus, containers verdict) verdict {
 	}
 	if !w.host.BackendUp() {
 		return verdict{reason: contract.ReasonBackendDown, message: "the node cannot see its containers"}
+	}
+	if w.host.Machine() == provider.MachineNotReady {
+		return verdict{reason: "NodeNotReady", message: "the node is not ready"}
 	}
 	var shut []string
 	for _, gate := range w.pod.Spec.ReadinessGates {
