@@ -94,9 +94,3 @@ func (l *limited) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-// ReadAll reads text as UTF-8. Errors call it name.
-func ReadAll(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(Limit(UTF8(r), MaxFileSize, ErrFileTooLarge))
-	return data, FileError(name, err)
-}

@@ -161,6 +161,9 @@ func (m *Masker) add(values ...string) {
 	}
 }
 
+// Len is the number of texts that the masker searches for.
+func (m Masker) Len() int { return len(m.values) }
+
 // With returns a masker that knows the values of both.
 func (m Masker) With(other Masker) Masker {
 	m.add(other.values...)

@@ -6,6 +6,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/described"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
@@ -23,9 +24,11 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 	ending.StoppedByNode,
 	ending.Succeeded,
 	ending.NodeHealth,
+	described.Unsettled,
 	scheduling.Explain,
 	setup.StaticPredecessor,
 	setup.Explain,
+	containers.FailedUnderTrace,
 	containers.Explain,
 	ending.PartlyCompleted,
 	ending.ReadinessGates,

@@ -18,34 +18,30 @@ type History struct {
 	Seen map[Milestone]time.Time
 	// FirstReady is the cluster's stamp of the first time that the pod was seen to turn ready.
 	FirstReady time.Time
-	// FromStart is set if the trace began before any of the pod's containers did.
+	// FromStart is set if the trace saw the pod before any of its containers had run.
 	FromStart bool
-	Gated     bool
-	// runs holds every ended run of each container; a status keeps only the last two.
-	runs map[string][]corev1.ContainerStateTerminated
+	// Predates is set if the pod had started before the trace did.
+	Predates bool
+	Gated    bool
 	// Logs holds the log of each failed run.
 	Logs map[containerRun]RunLog
-	// BeforeDeletion is the last state without a deletionTimestamp.
-	BeforeDeletion *corev1.Pod
 	// Gone is when the pod left the API server.
 	Gone time.Time
+	// Telling is the state to explain once the pod is gone. How it was before it was cleaned up says
+	// more than its last moments do, unless those show an eviction or a failure.
+	Telling *corev1.Pod
+
+	// runs holds every ended run of each container; a status keeps only the last two.
+	runs map[string][]corev1.ContainerStateTerminated
+	// failures counts each container's restarts, but for those that a change of its spec asked for.
+	failures map[string]int
+	changed  map[string]bool
 }
 
-// RunLog is the log of one run of a container. Run is the restart count that it ran under.
-type RunLog struct {
-	Pod       client.Ref `json:"pod"`
-	Container string     `json:"container"`
-	Run       int32      `json:"run"`
-	Text      string     `json:"text"`
-}
-
-type containerRun struct {
-	container string
-	run       int32
-}
-
+// Milestone is a moment in a pod's life that its status does not date, or only to the second.
 type Milestone int
 
+// The milestones.
 const (
 	Created Milestone = iota
 	Ungated
@@ -69,11 +65,26 @@ func (s *Store) StartHistory(key client.Ref) *History {
 	return s.histories[key]
 }
 
+// Begin takes the first state of a pod in a trace that began at start.
+func (h *History) Begin(pod *corev1.Pod, how Action, start time.Time) {
+	h.Predates = how == ActionListed && hasRun(pod) && pod.CreationTimestamp.Time.Before(start)
+}
+
+func hasRun(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(ContainersOf(pod), func(c Container) bool { return len(c.KnownRuns(nil)) > 0 })
+}
+
 // Observe notes what changed between two states of the pod. old is nil for the first.
 func (h *History) Observe(old, pod *corev1.Pod, how Action, at time.Time) {
+	switch {
+	case old != nil:
+		h.countFailures(old, pod)
+	case !h.Predates && how != ActionListed:
+		h.countFailures(&corev1.Pod{}, pod)
+	}
 	if old == nil {
 		old = &corev1.Pod{}
-		h.FromStart = how == ActionAdded || !slices.ContainsFunc(ContainersOf(pod), func(c Container) bool { return len(c.KnownRuns(nil)) > 0 })
+		h.FromStart = how == ActionAdded || !hasRun(pod)
 	}
 	reached := func(m Milestone, happened bool) {
 		if happened && how != ActionListed && h.Seen[m].IsZero() {
@@ -98,12 +109,75 @@ func (h *History) Observe(old, pod *corev1.Pod, how Action, at time.Time) {
 			}
 		}
 	}
-	if pod.DeletionTimestamp == nil {
-		h.BeforeDeletion = pod
-	}
+	h.chooseTelling(pod)
 	if how == ActionDeleted {
 		h.Gone = at
 	}
+}
+
+func (h *History) chooseTelling(pod *corev1.Pod) {
+	switch {
+	case pod.DeletionTimestamp == nil, h.Telling == nil:
+		h.Telling = pod
+	case h.Telling.DeletionTimestamp != nil, podfacts.Ended(h.Telling):
+	case podfacts.Holds(pod, corev1.DisruptionTarget):
+		h.Telling = pod
+	case slices.ContainsFunc(ContainersOf(pod), func(c Container) bool { return h.failedByItself(c, pod) }):
+		h.Telling = pod.DeepCopy()
+		h.Telling.DeletionTimestamp, h.Telling.DeletionGracePeriodSeconds = nil, nil
+	}
+}
+
+// failedByItself spots a failure that the node reported only after the pod had been deleted.
+func (h *History) failedByItself(c Container, pod *corev1.Pod) bool {
+	run := c.State.Terminated
+	if run == nil || run.ExitCode == 0 || run.StartedAt.Unix() <= 0 {
+		return false
+	}
+	// The last deletionTimestamp is when the node finished, so only the first one dates the request.
+	graceful := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
+	return run.Reason == "OOMKilled" || graceful && run.FinishedAt.Add(time.Second).Before(DeletionRequestedAt(pod))
+}
+
+func (h *History) countFailures(old, pod *corev1.Pod) {
+	before := ContainersOf(old)
+	for i, c := range ContainersOf(pod) {
+		var restarts int32
+		if i < len(before) {
+			restarts = before[i].RestartCount
+			if spec := before[i].Spec; spec.Image != c.Spec.Image || !equality.Semantic.DeepEqual(spec.Resources, c.Spec.Resources) {
+				set(&h.changed, c.Name, true)
+			}
+		}
+		// A pod that is taken down may get a made-up restart for a container that the node lost.
+		last := c.LastTerminationState.Terminated
+		if c.RestartCount <= restarts || last == nil || pod.DeletionTimestamp != nil && last.Reason == ReasonStatusUnknown {
+			continue
+		}
+		if !h.changed[c.Name] || !StoppedPolitely(last) || last.Reason == "OOMKilled" {
+			h.SetFailures(c.Name, h.failures[c.Name]+int(c.RestartCount-restarts))
+		}
+		delete(h.changed, c.Name)
+	}
+}
+
+// Failures counts the runs of a container that the trace saw fail and be restarted. h may be nil.
+func (h *History) Failures(container string) int {
+	if h == nil {
+		return 0
+	}
+	return h.failures[container]
+}
+
+// SetFailures is for a history that comes from a dump.
+func (h *History) SetFailures(container string, runs int) { set(&h.failures, container, runs) }
+
+// Explained returns the state of a pod that rules explain: its last, unless a trace saw it go.
+func (s *Store) Explained(pod *corev1.Pod) *corev1.Pod {
+	if h := s.History(client.RefOf(pod)); h != nil && !h.Gone.IsZero() && h.Telling != nil {
+		return h.Telling
+	}
+	return pod
 }
 
 func sameRunAs(a corev1.ContainerStateTerminated) func(corev1.ContainerStateTerminated) bool {
@@ -118,57 +192,7 @@ func resized(old, pod *corev1.Pod) bool {
 	})
 }
 
-// AddLog replaces an earlier reading of the same run.
-func (h *History) AddLog(log RunLog) {
-	set(&h.Logs, containerRun{log.Container, log.Run}, log)
-}
-
-// AttachRunLogs files the recorded logs as current or previous, going by each pod's last state.
-func (s *Store) AttachRunLogs() {
-	for key, pod := range s.pods {
-		h := s.histories[key]
-		if h == nil || len(h.Logs) == 0 {
-			continue
-		}
-		for _, c := range ContainersOf((&Reader{Store: s}).Subject(pod).Pod) {
-			if log, ok := h.Logs[containerRun{c.Name, c.RestartCount}]; ok {
-				s.AddLog(LogKey{key, c.Name, false}.Log(log.Text))
-			}
-			run, ranBefore := c.PreviousRun()
-			if log, ok := h.Logs[containerRun{c.Name, run}]; ok && ranBefore {
-				s.AddLog(LogKey{key, c.Name, true}.Log(log.Text))
-			}
-		}
-	}
-}
-
-// PreviousRun is the restart count under which the run in lastState ran. The count rises only when
-// the next run starts, so during a back-off it is the current one.
-func (c Container) PreviousRun() (int32, bool) {
-	if c.State.Waiting != nil {
-		return c.RestartCount, c.LastTerminationState.Terminated != nil
-	}
-	return c.RestartCount - 1, c.LastTerminationState.Terminated != nil
-}
-
-// KnownRuns returns the container's runs in order; one that goes on has no end. h may be nil.
-func (c Container) KnownRuns(h *History) []corev1.ContainerStateTerminated {
-	var runs []corev1.ContainerStateTerminated
-	if h != nil {
-		runs = slices.Clone(h.runs[c.Name])
-	}
-	for _, run := range []*corev1.ContainerStateTerminated{c.LastTerminationState.Terminated, c.State.Terminated} {
-		if run != nil && !slices.ContainsFunc(runs, sameRunAs(*run)) {
-			runs = append(runs, *run)
-		}
-	}
-	if c.State.Running != nil {
-		runs = append(runs, corev1.ContainerStateTerminated{StartedAt: c.State.Running.StartedAt})
-	}
-	// A lost container has no times, and one that never started has the year 1970.
-	return slices.DeleteFunc(runs, func(run corev1.ContainerStateTerminated) bool { return run.StartedAt.Unix() <= 0 })
-}
-
+// DeletionRequestedAt is zero for a pod that is not being deleted.
 func DeletionRequestedAt(pod *corev1.Pod) time.Time {
 	if pod.DeletionTimestamp == nil {
 		return time.Time{}
@@ -181,13 +205,3 @@ func (s *Store) Gone(pod *corev1.Pod) bool {
 	h := s.History(client.RefOf(pod))
 	return h != nil && !h.Gone.IsZero()
 }
-
-type Action string
-
-const (
-	// ActionListed is a state found by a list: the record's time is not the time of the change.
-	ActionListed   Action = "listed"
-	ActionAdded    Action = "added"
-	ActionModified Action = "modified"
-	ActionDeleted  Action = "deleted"
-)

@@ -28,6 +28,8 @@ type Store struct {
 	Missing diagnosis.Gaps
 	// NewestStamp is set if Time was taken from the objects in files, which were saved later.
 	NewestStamp time.Time
+	// Origin is set by the files that the evidence was read from.
+	Origin Origin
 
 	// pods goes by UID, because a trace can hold several pods of one name.
 	pods map[client.Ref]*corev1.Pod

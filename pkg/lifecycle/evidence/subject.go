@@ -29,11 +29,10 @@ type Subject struct {
 // Subject asks for a pod's events and node.
 func (r *Reader) Subject(pod *corev1.Pod) *Subject {
 	p := &Subject{Pod: pod, Reader: r}
-	// How a pod was before it was cleaned up says more than its last moments do.
-	if h := r.Store.History(client.RefOf(pod)); h != nil && !h.Gone.IsZero() && h.BeforeDeletion != nil {
+	if h := r.Store.History(client.RefOf(pod)); h != nil && !h.Gone.IsZero() {
 		then := *r
 		then.Now = FirstSet(h.Seen[DeletionRequested], h.Gone)
-		p.Pod, p.Reader, p.Gone = h.BeforeDeletion, &then, h.Gone
+		p.Pod, p.Reader, p.Gone = r.Store.Explained(pod), &then, h.Gone
 	}
 	p.Events = r.EventsAbout(p.Pod)
 	p.Node = Get[*corev1.Node](r, NodeKind, "", p.Spec.NodeName)

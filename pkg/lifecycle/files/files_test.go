@@ -75,7 +75,7 @@ func TestTraceCutAnywhereStillOpens(t *testing.T) {
 	trace := scene.ReadFile(t, "../testdata/trace-v1.jsonl")
 	for cut := strings.IndexByte(trace, '\n'); cut < len(trace)-2; cut += len(trace) / 17 {
 		s, err := loadText(trace[:cut])
-		if err != nil || len(s.Missing) != 1 {
+		if err != nil || len(s.Missing) != 1 || s.Origin.Partial == "" {
 			t.Fatalf("cut at %d: %v", cut, err)
 		}
 	}
@@ -126,10 +126,10 @@ func TestLoadRefuses(t *testing.T) {
 	}
 	for index, want := range map[string]string{
 		`{"kind":"PodDumpIndex","version":2}`:                             "format version 2",
-		`{"kind":"PodDumpIndex","version":1,"objects":["../other.yaml"]}`: "escapes",
+		`{"kind":"PodDumpIndex","version":1,"objects":["../other.yaml"]}`: "../other.yaml is not a file in it",
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, files.DumpIndexFile), []byte(index), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "dump.json"), []byte(index), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := files.Load(files.Options{Paths: []string{dir}}); err == nil || !strings.Contains(err.Error(), want) {

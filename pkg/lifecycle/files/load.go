@@ -1,58 +1,50 @@
-// Package files reads a snapshot from saved objects, dumps and traces, and defines the last two formats.
+// Package files fills a snapshot from the evidence that people have on disk: saved objects, pasted
+// terminal output, dumps, traces, support bundles, and archives of those.
 package files
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
-
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/format"
 )
 
 // Options say what [Load] reads.
 type Options struct {
-	// Paths are files, directories and "-".
+	// Paths are files, directories, archives and "-".
 	Paths []string
 	// Stdin is what "-" reads.
 	Stdin io.Reader
 	// Warn hears of fields and kinds that were not understood. They are no error, because a cluster may be
 	// older or newer than this program.
 	Warn func(message string)
+	// Versions keeps every state that a trace recorded of an object, for [evidence.Origin.Versions].
+	Versions bool
 }
 
-// Load reads a snapshot from Kubernetes objects in YAML or JSON, from the output of
-// "kubectl cluster-info dump", from a dump or from a trace.
+// Load reads a snapshot. Of several saves of one object it keeps the newest, whatever their order.
 func Load(opts Options) (*lifecycle.Snapshot, error) {
-	l := loader{Options: opts, snapshot: &lifecycle.Snapshot{}, warned: map[string]bool{}}
+	l := &loader{
+		Options: opts, snapshot: &lifecycle.Snapshot{}, saves: newSaves(),
+		warned: map[string]bool{}, logTimes: map[evidence.LogKey]time.Time{},
+	}
 	for _, path := range opts.Paths {
 		if err := l.path(path); err != nil {
 			return nil, err
 		}
 	}
-	if s := l.snapshot; s.Time.IsZero() || l.plain {
-		if newest := newestTime(s); newest.After(s.Time) {
-			s.Time, s.NewestStamp = newest, newest
-		}
-	}
+	l.finish()
 	return l.snapshot, nil
 }
 
@@ -60,8 +52,16 @@ type loader struct {
 	Options
 	snapshot *lifecycle.Snapshot
 	warned   map[string]bool
-	// plain is set once objects have been read that came with no time of their own.
-	plain bool
+	// saves holds the objects until all have been read.
+	saves *saves
+	// pasted holds what terminal output had beside objects.
+	pasted []*paste
+	// logBytes counts the logs that were kept from files.
+	logBytes int
+	// logTimes says when the dump was taken that each log is from.
+	logTimes map[evidence.LogKey]time.Time
+	// undated is set once objects have been read that came with no time of their own.
+	undated bool
 }
 
 func (l *loader) path(path string) error {
@@ -69,174 +69,125 @@ func (l *loader) path(path string) error {
 		if l.Stdin == nil {
 			return errors.New("there is no standard input to read")
 		}
-		return l.read("standard input", l.Stdin)
+		return l.read("standard input", l.Stdin, 0)
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return l.file(path)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return l.tree(directory(path), 0)
 	}
-	return fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		full := filepath.Join(path, name)
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", path, err)
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case entry.IsDir():
-			if isDump, err := l.dump(full); isDump {
-				return cmp.Or(err, fs.SkipDir)
-			}
-		case entry.Name() == "logs.txt":
-			text, err := readLogFile(os.DirFS(path), name)
-			l.takeClusterInfoLogs([]byte(text))
-			return err
-		case slices.Contains([]string{".yaml", ".yml", ".json", ".jsonl"}, strings.ToLower(filepath.Ext(name))):
-			return l.file(full)
-		}
-		return nil
-	})
-}
-
-func (l *loader) file(path string) error {
-	if filepath.Base(path) == DumpIndexFile {
-		if isDump, err := l.dump(filepath.Dir(path)); isDump {
-			return err
+	if filepath.Base(path) == format.IndexFile {
+		if data, err := document.ReadFile(path); err == nil && claimsIndex(data) {
+			return l.tree(directory(filepath.Dir(path)), 0)
 		}
 	}
 	file, err := os.Open(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("%s: %w", path, pathErr.Err)
+	if err != nil {
+		return document.FileError(path, err)
 	}
 	defer func() { _ = file.Close() }()
-	return l.read(path, file)
+	return l.read(path, file, 0)
 }
 
-func (l *loader) read(name string, r io.Reader) error {
-	buffered := bufio.NewReader(document.UTF8(r))
-	start, _ := buffered.Peek(512)
-	if firstLine, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n")); bytes.Contains(firstLine, []byte(`"`+TraceKind+`"`)) {
-		return readTrace(l.snapshot, name, buffered)
-	}
-	if file, ok := r.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > document.MaxFileSize {
-			return fmt.Errorf("%s: larger than the limit of %d MiB; split it", name, document.MaxFileSize>>20)
-		}
-	}
-	// Logs may hold any bytes, so they are taken out before the rest is checked.
-	raw, err := io.ReadAll(io.LimitReader(buffered, document.MaxFileSize+1))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if len(raw) <= document.MaxFileSize {
-		raw = l.takeClusterInfoLogs(raw)
-	}
-	text, err := document.ReadAll(name, bytes.NewReader(raw))
-	if err != nil {
-		return err
-	}
-	l.plain = true
-	return l.objects(name, text)
-}
-
-func (l *loader) objects(name string, text []byte) error {
-	manifests, err := client.ParseManifests(name, text)
-	if err != nil {
-		return err
-	}
-	for _, m := range manifests {
-		if m.Object.GetKind() == "Secret" {
-			continue
-		}
-		typed, err := scheme.Scheme.New(m.Object.GroupVersionKind())
+// read goes by content, since names mislead and standard input has none. Depth counts the archives around r.
+func (l *loader) read(name string, r io.Reader, depth int) error {
+	raw := bufio.NewReaderSize(r, 64<<10)
+	switch pack := packingOf(raw); pack {
+	case plain:
+		return l.text(name, raw, sizeOf(r), nil)
+	case gzipped:
+		text, err := gunzip(raw)
 		if err != nil {
-			if m.Object.GetKind() == "Pod" {
-				return fmt.Errorf("%s: a Pod has apiVersion v1, not %q", m.Source, m.Object.GetAPIVersion())
-			}
-			if m.Object.GetAPIVersion() == "v1" {
-				l.warnOnce(m.Source, []error{fmt.Errorf("unknown kind %q", m.Object.GetKind())})
-			}
-			l.snapshot.Put(m.Object)
-			continue
+			return document.FileError(name, err)
 		}
-		err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(m.Object.Object, typed, true)
-		if strict, ok := runtime.AsStrictDecodingError(err); ok {
-			l.warnOnce(m.Source, strict.Errors())
-		} else if err != nil {
-			// The strict decoder names the field that has the wrong type.
-			return cmp.Or(m.Decode(typed), fmt.Errorf("%s: %w", m.Source, err))
+		return l.text(name, text, 0, nil)
+	default:
+		archive, err := openArchive(name, pack, r, raw)
+		if err != nil {
+			return document.FileError(name, err)
 		}
-		if pod, ok := typed.(*corev1.Pod); ok && pod.Namespace == "" {
-			pod.Namespace = corev1.NamespaceDefault
+		return l.tree(archive, depth+1)
+	}
+}
+
+// sizeOf is 0 for all but a regular file.
+func sizeOf(r io.Reader) int64 {
+	if file, ok := r.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
 		}
-		if obj, ok := typed.(evidence.Object); ok {
-			l.snapshot.Put(obj)
-		}
+	}
+	return 0
+}
+
+// text reads a trace, or objects with whatever a terminal put around them. Part is nil outside a bundle.
+func (l *loader) text(name string, r io.Reader, size int64, part *bundlePart) error {
+	text := bufio.NewReaderSize(document.RepairedUTF8(r), 64<<10)
+	start, _ := text.Peek(format.SniffLength)
+	switch {
+	case format.StartsTrace(start):
+		return l.trace(name, text)
+	case size > document.MaxFileSize:
+		return document.FileError(name, document.ErrFileTooLarge)
+	case bytes.IndexByte(start, 0) >= 0:
+		return fmt.Errorf("%s: neither text in UTF-8, or UTF-16 with a byte-order mark, nor a .tar.gz or .zip archive", name)
+	}
+	l.undated = true
+	p := newPaste(text)
+	objects, err := l.objects(name, p, part, l.saves.offerLoose)
+	if err != nil {
+		return err
+	}
+	if err := p.finish(); err != nil {
+		return document.FileError(name, err)
+	}
+	for _, other := range p.described.Others {
+		l.warn(name, fmt.Sprintf("the description of %q: only those of pods are read; save it with -o yaml", other))
+	}
+	if objects == 0 && p.onlyProse() && part == nil {
+		return fmt.Errorf(`%s: line %d: not a Kubernetes object; save "kubectl get -o yaml" or "kubectl describe pod"`, name, p.firstProse)
+	}
+	if p.holdsEvidence() {
+		l.pasted = append(l.pasted, p)
 	}
 	return nil
 }
 
-func (l *loader) warnOnce(source string, problems []error) {
-	for _, problem := range problems {
-		if l.Warn != nil && !l.warned[problem.Error()] {
-			l.warned[problem.Error()] = true
-			l.Warn(fmt.Sprintf("%s: ignoring %v", source, problem))
-		}
+// warn names each thing that is ignored once.
+func (l *loader) warn(source, ignored string) {
+	const most = 20
+	if l.Warn != nil && !l.warned[ignored] && len(l.warned) < most {
+		l.warned[ignored] = true
+		l.Warn(source + ": ignoring " + ignored)
 	}
 }
 
-var clusterInfoLogStart = regexp.MustCompile(`(?m)^==== START logs for container (\S+) of pod (\S+)/(\S+) ====\r?\n`)
-
-// takeClusterInfoLogs stores the logs that "kubectl cluster-info dump" frames, and returns the rest.
-func (l *loader) takeClusterInfoLogs(text []byte) []byte {
-	if !bytes.Contains(text, []byte("==== START logs for container ")) {
-		return text
-	}
-	var rest []byte
-	for {
-		at := clusterInfoLogStart.FindSubmatchIndex(text)
-		if at == nil {
-			return append(rest, text...)
-		}
-		log := evidence.Log{Container: string(text[at[2]:at[3]]), Namespace: string(text[at[4]:at[5]]), Pod: string(text[at[6]:at[7]])}
-		end := fmt.Sprintf("==== END logs for container %s of pod %s/%s ====", log.Container, log.Namespace, log.Pod)
-		body, tail, _ := bytes.Cut(text[at[1]:], []byte(end))
-		if log.Text = string(body[max(len(body)-evidence.MaxTailBytes, 0):]); !strings.HasPrefix(log.Text, "Request log error: ") {
-			l.snapshot.AddLog(log)
-		}
-		rest, text = append(rest, text[:at[0]]...), tail
-	}
+// incomplete records that objects are lacking, so that "nothing is wrong" would be no verdict.
+func (l *loader) incomplete(gap diagnosis.Gap) {
+	l.snapshot.Missing.Add(gap)
+	l.snapshot.Origin.Partial = gap.String()
 }
 
-// newestTime leaves out deletionTimestamp, which is a deadline and may lie in the future.
-func newestTime(s *lifecycle.Snapshot) (newest time.Time) {
-	see := func(times ...time.Time) {
-		for _, t := range times {
-			newest = podfacts.Latest(newest, t)
+func (l *loader) finish() {
+	s := l.snapshot
+	newest := l.saves.newestStamp()
+	for _, p := range l.pasted {
+		newest = podfacts.Latest(newest, p.described.Earliest())
+	}
+	if (s.Time.IsZero() || l.undated) && newest.After(s.Time) {
+		s.Time, s.NewestStamp = newest, newest
+	}
+	l.saves.store(&s.Store)
+	for _, p := range l.pasted {
+		if s.Time.IsZero() && p.described.HasPods() {
+			s.Time = time.Now().Truncate(time.Second) // the description of a pod that never started has only ages
+		}
+		p.store(&s.Store)
+	}
+	// One file may have been saved before an object was made, and another after.
+	for _, key := range s.AbsentKeys() {
+		if s.Object(key) != nil && key.Kind != evidence.NodeKind {
+			s.SetAbsent(key, false)
 		}
 	}
-	for _, pod := range s.Pods() {
-		see(pod.CreationTimestamp.Time, evidence.DeletionRequestedAt(pod))
-		for _, c := range pod.Status.Conditions {
-			see(c.LastTransitionTime.Time, c.LastProbeTime.Time)
-		}
-		for _, c := range evidence.ContainersOf(pod) {
-			for _, run := range c.KnownRuns(nil) {
-				see(run.StartedAt.Time, run.FinishedAt.Time)
-			}
-		}
-	}
-	for e := range s.AllEvents() {
-		see(evidence.NewEvent(e).Last)
-	}
-	for _, obj := range s.Objects() {
-		see(obj.GetCreationTimestamp().Time)
-		switch obj := obj.(type) {
-		case *corev1.Node:
-			see(evidence.NodeReadiness(obj).LastHeartbeatTime.Time, evidence.NodeReadiness(obj).LastTransitionTime.Time)
-		case *coordinationv1.Lease:
-			if obj.Spec.RenewTime != nil {
-				see(obj.Spec.RenewTime.Time)
-			}
-		}
-	}
-	return newest
+	s.Origin.Bystanders = l.saves.bystanders()
+	s.AttachRunLogs()
 }

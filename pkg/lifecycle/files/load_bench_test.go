@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
@@ -91,15 +92,12 @@ func writeInput(b *testing.B, path string, data []byte, err error) {
 func BenchmarkLoadTrace(b *testing.B) {
 	benchmarkLoad(b, func(b *testing.B, path string, pods []*corev1.Pod) {
 		var out bytes.Buffer
-		w := record.NewTraceWriter(record.TraceOptions{Out: &out})
 		for _, pod := range pods {
-			w.WriteObject(files.RecordPod, evidence.ActionAdded, pod)
-			w.WriteObject(files.RecordPod, evidence.ActionModified, pod)
-			w.WriteObject(files.RecordEvent, evidence.ActionAdded, startedEvent(pod))
-			w.WriteLog(evidence.RunLog{Pod: client.RefOf(pod), Container: "main", Text: "fatal: no database\n"}, true)
+			writeRecord(b, &out, 0, "added", pod)
+			writeRecord(b, &out, 1, "modified", pod)
+			writeRecord(b, &out, 1, "added", startedEvent(pod))
 		}
-		w.Write(files.TraceRecord{Type: files.RecordEnd})
-		writeInput(b, path, out.Bytes(), w.Failure())
+		writeInput(b, path, []byte(traceHeader+out.String()+traceEnd), nil)
 	})
 }
 
@@ -127,5 +125,27 @@ func BenchmarkLoadList(b *testing.B) {
 	benchmarkLoad(b, func(b *testing.B, path string, pods []*corev1.Pod) {
 		data, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": pods})
 		writeInput(b, path, data, err)
+	})
+}
+
+func BenchmarkLoadYAMLList(b *testing.B) {
+	benchmarkLoad(b, func(b *testing.B, path string, pods []*corev1.Pod) {
+		data, err := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": pods})
+		writeInput(b, path, data, err)
+	})
+}
+
+// BenchmarkLoadNamesakes reuses one name, as a StatefulSet's pod does that is made again and again.
+func BenchmarkLoadNamesakes(b *testing.B) {
+	benchmarkLoad(b, func(b *testing.B, path string, pods []*corev1.Pod) {
+		var out bytes.Buffer
+		for i, pod := range pods {
+			pod.Name = "db-0"
+			event := startedEvent(pod)
+			event.Name = fmt.Sprint("db-0.", i)
+			writeRecord(b, &out, 0, "added", event)
+			writeRecord(b, &out, 1, "deleted", pod)
+		}
+		writeInput(b, path, []byte(traceHeader+out.String()+traceEnd), nil)
 	})
 }

@@ -8,31 +8,29 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/logkeeper"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/format"
 )
 
-const (
-	// linger lets changes made just before Stop arrive through the watches.
-	linger        = 300 * time.Millisecond
-	traceLogLines = 5000
-	traceLogBytes = 1 << 20
-)
+// linger lets changes made just before Stop arrive through the watches.
+const linger = 300 * time.Millisecond
 
 var watchGap = diagnosis.Gap{What: "pods", Why: "the watch was interrupted, and short-lived pods may have been missed"}
 
 // TraceOptions say what a [Recorder] records.
 type TraceOptions struct {
-	// Query selects the pods. All nodes are recorded, and all events in its namespace.
+	// Query selects the pods. All nodes are recorded, and all workloads and events in its namespace.
 	Query client.Query
 	// Out gets one Write for each line, and none before the pods have been listed.
 	Out io.Writer
@@ -42,7 +40,7 @@ type TraceOptions struct {
 
 // TraceSummary says what a [Recorder] saw.
 type TraceSummary struct {
-	Pods, Events, Logs int
+	Pods, Workloads, Events, Logs int
 	// Restarts lists the containers that restarted while it recorded.
 	Restarts []Restart
 	// Missing lists what could not be recorded.
@@ -58,7 +56,7 @@ type Restart struct {
 	LastExit string
 }
 
-// Recorder writes changes of pods, nodes and events as JSON Lines, which [Load] reads.
+// Recorder writes changes of pods, workloads, nodes and events as JSON Lines.
 type Recorder struct {
 	client  *client.Client
 	query   client.Query
@@ -74,24 +72,17 @@ type Recorder struct {
 
 	began    bool
 	pods     map[types.UID]*corev1.Pod // those that still exist
-	versions map[types.UID]string      // of each pod and event, as last recorded
+	versions map[types.UID]string      // of each object, as last recorded
 	summary  TraceSummary
 	restarts map[restartKey]Restart
-
-	logsAsked map[askedLog]bool
-	// Failures from before the trace have slots of their own, so that no number of them delays a new one.
-	logSlots, backlogSlots chan struct{}
-	logReads               sync.WaitGroup
+	logs     *logkeeper.Keeper
+	// workloads are the kinds of workload that the cluster serves.
+	workloads []client.Kind[unstructured.Unstructured]
 }
 
 type restartKey struct {
 	pod       types.UID
 	container string
-}
-
-type askedLog struct {
-	evidence.LogKey
-	run int32
 }
 
 // StartTrace returns once the current state has been recorded and every later change will be.
@@ -102,7 +93,7 @@ func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Reco
 	if err := r.start(ctx); err != nil {
 		r.cancel()
 		r.watcher.Stop()
-		r.logReads.Wait()
+		r.logs.Wait()
 		return nil, err
 	}
 	go func() {
@@ -114,37 +105,63 @@ func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Reco
 
 func newRecorder(ctx context.Context, c *client.Client, opts TraceOptions) *Recorder {
 	r := &Recorder{
-		client: c, query: opts.Query, out: NewTraceWriter(opts), done: make(chan struct{}),
+		client: c, query: opts.Query, out: newTraceWriter(opts, c.Now), done: make(chan struct{}),
 		pods: map[types.UID]*corev1.Pod{}, versions: map[types.UID]string{}, restarts: map[restartKey]Restart{},
-		logsAsked: map[askedLog]bool{}, logSlots: make(chan struct{}, logsAtOnce), backlogSlots: make(chan struct{}, logsAtOnce),
 	}
 	r.background, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	r.logs = logkeeper.New(r.background, c, r.out.writeLog)
 	return r
 }
 
 func (r *Recorder) start(ctx context.Context) error {
 	listed := func() (bool, error) { return true, r.check() }
-	client.Track(r.watcher, client.Pods, r.query, client.TrackOptions[corev1.Pod]{OnChange: func(change client.Change[corev1.Pod]) {
+	onPod := func(change client.Change[corev1.Pod]) {
 		if change.Listed && r.began {
 			r.noteMissing(watchGap)
 		}
 		r.onPod(change)
-	}})
+	}
+	client.Track(r.watcher, client.Pods, r.query, client.TrackOptions[corev1.Pod]{OnChange: onPod})
 	if err := r.watcher.Until(ctx, listed); err != nil {
 		return err
 	}
 	r.began = true
 	r.out.begin()
+	inNamespace := client.Query{Namespace: r.query.Namespace}
 	onEvent := client.TrackOptions[corev1.Event]{Optional: true, OnChange: r.onEvent}
+	onNode := client.TrackOptions[corev1.Node]{Optional: true, OnChange: r.onNode}
 	r.optional = map[string]func() error{
-		"events": client.Track(r.watcher, client.Events, client.Query{Namespace: r.query.Namespace}, onEvent).Err,
-		"nodes":  client.Track(r.watcher, client.Nodes, client.Query{}, client.TrackOptions[corev1.Node]{Optional: true, OnChange: r.onNode}).Err,
+		"events": client.Track(r.watcher, client.Events, inNamespace, onEvent).Err,
+		"nodes":  client.Track(r.watcher, client.Nodes, client.Query{}, onNode).Err,
 	}
 	if r.query.Namespace != "" && r.query.Namespace != corev1.NamespaceDefault {
 		aboutNodes := client.Query{Namespace: corev1.NamespaceDefault, FieldSelector: "involvedObject.kind=Node"}
 		r.optional["node events"] = client.Track(r.watcher, client.Events, aboutNodes, onEvent).Err
 	}
+	r.workloads = r.servedWorkloads(ctx)
+	onWorkload := client.TrackOptions[unstructured.Unstructured]{Optional: true, OnChange: r.onWorkload}
+	for _, kind := range r.workloads {
+		r.optional[kind.Resource.Resource] = client.Track(r.watcher, kind, inNamespace, onWorkload).Err
+	}
 	return r.watcher.Until(ctx, listed)
+}
+
+// tracedKinds are those that can fail with no pod to show for it, and those of a JobSet's timeline.
+var tracedKinds = []schema.GroupKind{
+	evidence.DeploymentKind, evidence.ReplicaSetKind, evidence.StatefulSetKind, evidence.DaemonSetKind, evidence.JobKind,
+	{Group: "jobset.x-k8s.io", Kind: "JobSet"}, {Group: "kueue.x-k8s.io", Kind: "Workload"},
+}
+
+func (r *Recorder) servedWorkloads(ctx context.Context) (kinds []client.Kind[unstructured.Unstructured]) {
+	finder := apitype.NewFinder(r.client)
+	for _, kind := range tracedKinds {
+		if served, err := finder.Kind(ctx, kind); err == nil {
+			kinds = append(kinds, client.Kind[unstructured.Unstructured]{Resource: served.Resource})
+		} else if !errors.Is(err, apitype.ErrNotServed) {
+			r.noteMissing(diagnosis.Gap{What: evidence.TypeName(kind), Why: diagnosis.ReasonOf(err)})
+		}
+	}
+	return kinds
 }
 
 func (r *Recorder) check() error {
@@ -153,13 +170,13 @@ func (r *Recorder) check() error {
 			r.noteMissing(diagnosis.Gap{What: what, Why: diagnosis.ReasonOf(err)})
 		}
 	}
-	return r.out.Failure()
+	return r.out.failure()
 }
 
 func (r *Recorder) noteMissing(what diagnosis.Gap) {
 	if !slices.Contains(r.summary.Missing, what) {
 		r.summary.Missing = append(r.summary.Missing, what)
-		r.out.Write(files.TraceRecord{Type: files.RecordMissing, Text: what.String()})
+		r.out.write(format.Record{Type: format.RecordMissing, Text: what.String()})
 	}
 }
 
@@ -186,18 +203,18 @@ func (r *Recorder) Stop(ctx context.Context) (TraceSummary, error) {
 		}
 		err = r.catchUp(ctx)
 	}
-	r.logReads.Wait()
+	r.logs.Wait()
 	if err == nil {
-		r.out.Write(files.TraceRecord{Type: files.RecordEnd})
+		r.out.write(format.Record{Type: format.RecordEnd})
 	}
 	r.summary.Logs = len(r.out.logs)
 	r.summary.Restarts = slices.SortedFunc(maps.Values(r.restarts), func(a, b Restart) int {
 		return cmp.Or(cmp.Compare(a.Pod.String(), b.Pod.String()), cmp.Compare(a.Container, b.Container))
 	})
-	if err = cmp.Or(err, r.out.Failure()); err != nil {
-		err = fmt.Errorf("the trace is incomplete: %w", err)
+	if err := cmp.Or(err, r.out.failure()); err != nil {
+		return r.summary, fmt.Errorf("the trace is incomplete: %w", err)
 	}
-	return r.summary, err
+	return r.summary, nil
 }
 
 // catchUp lists once more, since a watch may lag: a restart in the last moment must not be missed.
@@ -214,133 +231,22 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 	for _, pod := range vanished {
 		r.onPod(client.Change[corev1.Pod]{New: pod, Listed: true, Deleted: true})
 	}
-	err = client.Each(ctx, r.client, client.Events, client.Query{Namespace: r.query.Namespace}, func(e *corev1.Event) error {
+	inNamespace := client.Query{Namespace: r.query.Namespace}
+	err = client.Each(ctx, r.client, client.Events, inNamespace, func(e *corev1.Event) error {
 		r.onEvent(client.Change[corev1.Event]{New: e, Listed: true})
 		return nil
 	})
 	if err != nil {
 		r.noteMissing(diagnosis.Gap{What: "events", Why: diagnosis.ReasonOf(err)})
 	}
+	for _, kind := range r.workloads {
+		err := client.Each(ctx, r.client, kind, inNamespace, func(obj *unstructured.Unstructured) error {
+			r.onWorkload(client.Change[unstructured.Unstructured]{New: obj, Listed: true})
+			return nil
+		})
+		if err != nil {
+			r.noteMissing(diagnosis.Gap{What: kind.Resource.Resource, Why: diagnosis.ReasonOf(err)})
+		}
+	}
 	return nil
-}
-
-func actionOf[T any](change client.Change[T]) evidence.Action {
-	switch {
-	case change.Deleted:
-		return evidence.ActionDeleted
-	case change.Listed:
-		return evidence.ActionListed
-	case change.Old == nil:
-		return evidence.ActionAdded
-	}
-	return evidence.ActionModified
-}
-
-// fresh reports whether this version of the object is yet to be recorded, and counts new objects.
-func (r *Recorder) fresh(obj evidence.Object, total *int) bool {
-	version, known := r.versions[obj.GetUID()]
-	if !known {
-		*total++
-	}
-	r.versions[obj.GetUID()] = obj.GetResourceVersion()
-	return version != obj.GetResourceVersion()
-}
-
-func (r *Recorder) onPod(change client.Change[corev1.Pod]) {
-	pod := change.New
-	if !r.fresh(pod, &r.summary.Pods) && !change.Deleted {
-		return
-	}
-	r.out.WriteObject(files.RecordPod, actionOf(change), pod)
-	if r.began {
-		r.countRestarts(r.pods[pod.UID], pod)
-	}
-	if r.pods[pod.UID] = pod; change.Deleted {
-		delete(r.pods, pod.UID)
-	} else {
-		r.saveFailedRuns(pod)
-	}
-}
-
-func (r *Recorder) countRestarts(old, pod *corev1.Pod) {
-	before := map[string]int32{}
-	if old != nil {
-		for _, c := range evidence.ContainersOf(old) {
-			before[c.Name] = c.RestartCount
-		}
-	}
-	for _, c := range evidence.ContainersOf(pod) {
-		// A pod that is taken down may get a made-up restart for a container that the node lost.
-		last := c.LastTerminationState.Terminated
-		if c.RestartCount <= before[c.Name] || pod.DeletionTimestamp != nil && last != nil && last.Reason == evidence.ReasonStatusUnknown {
-			continue
-		}
-		key := restartKey{pod.UID, c.Name}
-		restart := Restart{Pod: client.RefOf(pod), Container: c.Name, Count: r.restarts[key].Count + c.RestartCount - before[c.Name]}
-		if last != nil {
-			restart.LastExit = evidence.DescribeExit(last)
-		}
-		r.restarts[key] = restart
-	}
-}
-
-// saveFailedRuns reads a failed run's log at once, before the pod can go. It reads it again when it
-// has become the previous one, since the first reading may have caught the next run.
-func (r *Recorder) saveFailedRuns(pod *corev1.Pod) {
-	for _, c := range evidence.ContainersOf(pod) {
-		if run := c.State.Terminated; run != nil && run.ExitCode != 0 && (pod.DeletionTimestamp == nil || !evidence.StoppedPolitely(run)) {
-			r.saveLog(askedLog{evidence.LogKey{Pod: client.RefOf(pod), Container: c.Name}, c.RestartCount})
-		}
-		if run, ok := c.PreviousRun(); ok {
-			if asked := (askedLog{evidence.LogKey{Pod: client.RefOf(pod), Container: c.Name, Previous: true}, run}); r.began || !c.Ready {
-				r.saveLog(asked)
-			} else {
-				r.logsAsked[asked] = true // it had recovered before the trace began
-			}
-		}
-	}
-}
-
-func (r *Recorder) saveLog(asked askedLog) {
-	if r.logsAsked[asked] {
-		return
-	}
-	r.logsAsked[asked] = true
-	slots := r.logSlots
-	if !r.began {
-		slots = r.backlogSlots
-	}
-	r.logReads.Go(func() {
-		slots <- struct{}{}
-		defer func() { <-slots }()
-		ctx, cancel := context.WithTimeout(r.background, dumpLogDeadline/2)
-		defer cancel()
-		opts := client.LogOptions{Container: asked.Container, Previous: asked.Previous, Tail: traceLogLines}
-		if text, _ := r.client.LogText(ctx, asked.Pod, opts, traceLogBytes); text != "" {
-			r.out.WriteLog(evidence.RunLog{Pod: asked.Pod, Container: asked.Container, Run: asked.run, Text: text}, asked.Previous)
-		}
-	})
-}
-
-func (r *Recorder) onEvent(change client.Change[corev1.Event]) {
-	if !change.Deleted && r.fresh(change.New, &r.summary.Events) {
-		r.out.WriteObject(files.RecordEvent, actionOf(change), change.New)
-	}
-}
-
-// onNode leaves out heartbeats.
-func (r *Recorder) onNode(change client.Change[corev1.Node]) {
-	essence := func(node *corev1.Node) *corev1.Node {
-		out := &corev1.Node{Spec: node.Spec}
-		out.Labels, out.Status.Allocatable, out.Status.NodeInfo = node.Labels, node.Status.Allocatable, node.Status.NodeInfo
-		for _, c := range node.Status.Conditions {
-			out.Status.Conditions = append(out.Status.Conditions, corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
-		}
-		return out
-	}
-	if change.Old == nil || change.Deleted || !equality.Semantic.DeepEqual(essence(change.Old), essence(change.New)) {
-		node := *change.New
-		node.Status.Images = nil
-		r.out.WriteObject(files.RecordNode, actionOf(change), &node)
-	}
 }

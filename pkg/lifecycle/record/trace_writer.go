@@ -7,19 +7,22 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
+	"github.com/kubectl-trio/kubectl-trio/internal/logkeeper"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/redact"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/format"
 )
 
 // traceWriter writes each record unbuffered, so that a kill loses at most part of one line.
 type traceWriter struct {
-	out     io.Writer
-	header  files.TraceHeader
+	out       io.Writer
+	header    format.Header
+	concealer *concealer
+	serverNow func() time.Time
+
 	started sync.Once
+	// offset turns this machine's time into the API server's, which the objects' stamps go by.
+	offset time.Duration
 
 	mu  sync.Mutex
 	err error
@@ -27,34 +30,44 @@ type traceWriter struct {
 	logs map[evidence.RunLog]bool
 }
 
-func NewTraceWriter(opts TraceOptions) *traceWriter {
-	return &traceWriter{out: opts.Out, logs: map[evidence.RunLog]bool{}, header: files.TraceHeader{
-		TypeMeta: client.TypeMeta(files.TraceKind), Version: files.TraceVersion, Time: time.Now().UTC(),
-		Namespace: opts.Query.Namespace, Selector: opts.Query.LabelSelector, Redacted: !opts.ShowEnv,
-	}}
+func newTraceWriter(opts TraceOptions, serverNow func() time.Time) *traceWriter {
+	return &traceWriter{
+		out: opts.Out, concealer: newConcealer(opts.ShowEnv), serverNow: serverNow, logs: map[evidence.RunLog]bool{},
+		header: format.Header{
+			TypeMeta: client.TypeMeta(format.TraceKind), Version: format.TraceVersion, Time: time.Now(),
+			Namespace: opts.Query.Namespace, Selector: opts.Query.LabelSelector, Redacted: !opts.ShowEnv,
+		},
+	}
 }
 
+// begin is called once the API server has answered, and so told its time.
 func (w *traceWriter) begin() {
-	w.started.Do(func() { w.line(json.Marshal(w.header)) })
+	w.started.Do(func() {
+		w.offset = time.Until(w.serverNow()).Round(time.Millisecond)
+		w.header.Time = w.header.Time.Add(w.offset).UTC()
+		w.line(json.Marshal(w.header))
+	})
 }
 
 func (w *traceWriter) line(data []byte, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err = cmp.Or(w.err, err); w.err == nil {
+	w.err = cmp.Or(w.err, err)
+	if w.err == nil {
 		_, w.err = w.out.Write(append(data, '\n'))
 	}
 }
 
-func (w *traceWriter) Write(record files.TraceRecord) {
+func (w *traceWriter) write(record format.Record) {
 	w.begin()
-	record.Time = evidence.FirstSet(record.Time, time.Now()).UTC()
+	record.Time = evidence.FirstSet(record.Time, time.Now()).Add(w.offset).UTC()
 	w.line(json.Marshal(record))
 }
 
-func (w *traceWriter) WriteObject(kind files.RecordType, how evidence.Action, obj runtime.Object) {
-	record := files.TraceRecord{Time: time.Now(), Type: kind, Action: how}
-	fields, err := redact.Object(obj, !w.header.Redacted)
+func (w *traceWriter) writeObject(kind format.RecordType, how evidence.Action, obj evidence.Object) {
+	record := format.Record{Time: time.Now(), Type: kind, Action: how}
+	w.concealer.learn(obj)
+	fields, err := w.concealer.conceal(obj)
 	if err == nil {
 		record.Object, err = json.Marshal(fields)
 	}
@@ -62,22 +75,23 @@ func (w *traceWriter) WriteObject(kind files.RecordType, how evidence.Action, ob
 		w.line(nil, err)
 		return
 	}
-	w.Write(record)
+	w.write(record)
 }
 
-// WriteLog lets a log that was read as the previous one win: it cannot be that of a later run.
-func (w *traceWriter) WriteLog(log evidence.RunLog, previous bool) {
-	run := evidence.RunLog{Pod: log.Pod, Container: log.Container, Run: log.Run}
+// writeLog lets a log that was read as the previous one win: it cannot be that of a later run.
+func (w *traceWriter) writeLog(run logkeeper.Run, text string) {
+	log := evidence.RunLog{Pod: run.Pod, Container: run.Container, Run: run.Number}
 	w.mu.Lock()
-	superseded := w.logs[run]
-	w.logs[run] = superseded || previous
+	superseded := w.logs[log]
+	w.logs[log] = superseded || run.Previous
 	w.mu.Unlock()
 	if !superseded {
-		w.Write(files.TraceRecord{Type: files.RecordLog, Log: &log})
+		log.Text = w.concealer.masker(run.Pod.Namespace, run.Pod.UID).Mask(text)
+		w.write(format.Record{Type: format.RecordLog, Log: &log})
 	}
 }
 
-func (w *traceWriter) Failure() error {
+func (w *traceWriter) failure() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -48,83 +47,149 @@ func (o LatencyOptions) Validate() error {
 	return nil
 }
 
-// PodLatency holds the figures of one group of pods. Metadata.Name is the group.
+// PodLatency holds the figures of one group of pods.
 type PodLatency struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref     `json:"metadata"`
-	GroupBy         GroupBy        `json:"groupBy,omitempty"`
-	Pods            int            `json:"pods"`
-	Stages          []StageLatency `json:"stages"`
-	SLOs            []SLOResult    `json:"slos,omitempty"`
-	Missing         diagnosis.Gaps `json:"missing,omitempty"`
+	// Metadata has the group as its name, or "all".
+	Metadata client.Ref `json:"metadata"`
+	// GroupBy is node, owner, image or provider.
+	GroupBy GroupBy `json:"groupBy,omitempty"`
+	// Pods counts the pods that were measured.
+	Pods int `json:"pods"`
+	// Earlier counts the pods whose start is left out, because it came before the trace began.
+	Earlier int `json:"earlier,omitempty"`
+	// Stages holds the stages that any of the pods has been in.
+	Stages []StageLatency `json:"stages"`
+	// SLOs holds the outcome of each --slo.
+	SLOs []SLOResult `json:"slos,omitempty"`
+	// Missing lists evidence that could not be read, and clocks that cannot be trusted.
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // StageLatency holds the figures of one stage. A pod's pulls, like its init containers and its
 // starts, are added up.
 type StageLatency struct {
+	// Name is the stage.
 	Name StageName `json:"name"`
-	// Count is the number of pods that finished the stage. Ongoing and Unknown count the others.
-	Count   int `json:"count"`
+	// Count is the number of pods that finished the stage. If it is 0, there are no percentiles.
+	Count int `json:"count"`
+	// Ongoing counts the pods that are still in the stage.
 	Ongoing int `json:"ongoing"`
-	Unknown int `json:"unknown"`
-	// Percentiles is nil if Count is 0.
+	// Unknown counts the pods whose time in it is not recorded.
+	Unknown      int `json:"unknown"`
 	*Percentiles `json:",inline"`
 }
 
-// Percentiles are nearest-rank percentiles, in seconds.
+// Percentiles are nearest-rank percentiles.
 type Percentiles struct {
+	// P50 is the median, in seconds.
 	P50 float64 `json:"p50"`
+	// P90 is the 90th percentile, in seconds.
 	P90 float64 `json:"p90"`
+	// P99 is the 99th percentile, in seconds.
 	P99 float64 `json:"p99"`
+	// Max is the longest time, in seconds.
 	Max float64 `json:"max"`
 	// Precise is set if every pod's figure is good to a millisecond.
 	Precise bool `json:"precise"`
 }
 
-// sample is one pod's time in one stage. The true value lies between least and most.
-type sample struct {
-	state       StageState
-	least, most time.Duration
-	precise     bool
-	// exempt marks a pod that finished well without a record of its readiness, as Job pods do.
-	exempt bool
+// group collects the samples of some pods.
+type group struct {
+	samples       map[StageName][]sample
+	pods, earlier int
+	// skews holds the largest error that shows in the clock of each node.
+	skews map[string]time.Duration
 }
-
-const unbounded = time.Duration(math.MaxInt64)
 
 // MeasureLatency gives the percentiles of each stage for pods, by group, ordered by group name.
 func MeasureLatency(pods []*corev1.Pod, store *evidence.Store, now time.Time, opts LatencyOptions) []PodLatency {
-	samples, sizes := map[string]map[StageName][]sample{}, map[string]int{}
+	predates := func(pod *corev1.Pod) bool {
+		h := store.History(client.RefOf(pod))
+		return h != nil && h.Predates
+	}
+	// A trace in which nothing started can still show how its pods once did, but can meet no SLO.
+	onlyNew := len(opts.SLOs) > 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !predates(pod) })
+	groups := map[string]*group{}
 	for _, pod := range pods {
 		b := newTimelineBuilder(pod, store, store.EventsAbout(pod), now)
 		b.build()
-		for _, group := range groupsOf(pod, store, opts.GroupBy) {
-			if sizes[group]++; samples[group] == nil {
-				samples[group] = map[StageName][]sample{}
+		for _, name := range groupsOf(pod, store, opts.GroupBy) {
+			if groups[name] == nil {
+				groups[name] = &group{samples: map[StageName][]sample{}, skews: map[string]time.Duration{}}
 			}
 			stages := append(slices.Clone(b.stages), b.toRunning, b.toReady)
 			if opts.GroupBy == ByImage {
-				stages = withImageOnly(stages, pod, group)
+				stages = withImageOnly(stages, pod, name)
 			}
-			for name, s := range samplesOf(stages, pod) {
-				samples[group][name] = append(samples[group][name], s)
+			if onlyNew && predates(pod) {
+				groups[name].addEarlier(b, stages)
+			} else {
+				groups[name].add(b, stages)
 			}
 		}
 	}
 	var out []PodLatency
-	for _, group := range slices.Sorted(maps.Keys(samples)) {
-		result := PodLatency{TypeMeta: client.TypeMeta("PodLatency"), Metadata: client.Ref{Name: group}, GroupBy: opts.GroupBy, Pods: sizes[group], Missing: store.Missing}
-		for _, name := range latencyStages {
-			if of := samples[group][name]; len(of) > 0 {
-				result.Stages = append(result.Stages, summarise(name, of))
-			}
-		}
-		for _, slo := range opts.SLOs {
-			result.SLOs = append(result.SLOs, slo.check(samples[group][cmp.Or(slo.Stage, StageToReady)]))
-		}
-		out = append(out, result)
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		out = append(out, groups[name].result(name, store, opts))
 	}
 	return out
+}
+
+func (g *group) add(b *timelineBuilder, stages []Stage) {
+	g.pods++
+	for name, s := range samplesOf(stages, b.pod) {
+		g.samples[name] = append(g.samples[name], s)
+	}
+	if node, skew := b.pod.Spec.NodeName, b.nodeSkew(); skew.Abs() > g.skews[node].Abs() {
+		g.skews[node] = skew
+	}
+}
+
+// addEarlier takes only what happened to a pod while the trace ran.
+func (g *group) addEarlier(b *timelineBuilder, stages []Stage) {
+	g.earlier++
+	samples := samplesOf(stages, b.pod)
+	for name, began := range map[StageName]evidence.Milestone{
+		StageResize: evidence.ResizeRequested, StageTermination: evidence.DeletionRequested,
+	} {
+		if s, ok := samples[name]; ok && !b.seen(began).IsZero() {
+			g.samples[name] = append(g.samples[name], s)
+		}
+	}
+}
+
+func (g *group) result(name string, store *evidence.Store, opts LatencyOptions) PodLatency {
+	result := PodLatency{
+		TypeMeta: client.TypeMeta("PodLatency"), Metadata: client.Ref{Name: name}, GroupBy: opts.GroupBy,
+		Pods: g.pods, Earlier: g.earlier, Stages: []StageLatency{}, Missing: store.Missing,
+	}
+	for _, stage := range latencyStages {
+		if of := g.samples[stage]; len(of) > 0 {
+			result.Stages = append(result.Stages, summarise(stage, of))
+		}
+	}
+	var clocks diagnosis.Gaps
+	for _, node := range slices.Sorted(maps.Keys(g.skews)) {
+		clocks = append(clocks, skewGap(node, g.skews[node]))
+	}
+	result.Missing.Add(clocks...)
+	for _, slo := range opts.SLOs {
+		stage := cmp.Or(slo.Stage, StageToReady)
+		outcome := slo.check(g.samples[stage])
+		switch {
+		case outcome.Verdict == diagnosis.Failing:
+		case len(clocks) > 0 && slices.Contains(acrossClocks, stage):
+			outcome.Verdict, outcome.Summary = diagnosis.Unknown, "the clocks disagree: "+clocks[0].String()
+		case g.pods == 0 && len(g.samples[stage]) == 0:
+			outcome.Summary = "no pod started in the trace; start the trace first"
+		case store.Origin.Partial != "" && outcome.Verdict == diagnosis.Healthy:
+			outcome.Verdict = diagnosis.Unknown
+			outcome.Summary += ", but the input is incomplete"
+		}
+		result.SLOs = append(result.SLOs, outcome)
+	}
+	return result
 }
 
 func groupsOf(pod *corev1.Pod, s *evidence.Store, by GroupBy) []string {
@@ -158,64 +223,4 @@ func withImageOnly(stages []Stage, pod *corev1.Pod, image string) []Stage {
 	return slices.DeleteFunc(stages, func(s Stage) bool {
 		return slices.ContainsFunc(all, func(c evidence.Container) bool { return c.Name == s.Container && c.Spec.Image != image })
 	})
-}
-
-func samplesOf(stages []Stage, pod *corev1.Pod) map[StageName]sample {
-	out := map[StageName]sample{}
-	for _, stage := range stages {
-		s, ok := out[stage.Name]
-		if !ok {
-			s = sample{state: StageDone, precise: true}
-		}
-		s.least += stage.Duration()
-		s.precise = s.precise && stage.Precise
-		if s.state != StageOngoing && stage.State != StageDone {
-			s.state = stage.State
-		}
-		switch {
-		case s.state == StageDone:
-			s.most = s.least
-		case !ok && stage.State == StageUnknown && !stage.Start.IsZero() && stage.End.After(stage.Start):
-			s.most = stage.End.Sub(stage.Start) // it was ready by then at the latest
-		default:
-			s.most = unbounded
-		}
-		s.exempt = s.state == StageUnknown && pod.Status.Phase == corev1.PodSucceeded && (stage.Name == StageReady || stage.Name == StageToReady)
-		out[stage.Name] = s
-	}
-	return out
-}
-
-func summarise(name StageName, samples []sample) StageLatency {
-	out := StageLatency{Name: name}
-	var lengths []time.Duration
-	precise := true
-	for _, s := range samples {
-		switch s.state {
-		case StageDone:
-			lengths, precise = append(lengths, s.least), precise && s.precise
-		case StageOngoing:
-			out.Ongoing++
-		case StageUnknown:
-			out.Unknown++
-		}
-	}
-	if out.Count = len(lengths); out.Count > 0 {
-		at := func(p float64) float64 {
-			if precise {
-				return percentile(lengths, p).Seconds()
-			}
-			return percentile(lengths, p).Round(time.Second).Seconds()
-		}
-		out.Percentiles = &Percentiles{P50: at(50), P90: at(90), P99: at(99), Max: at(100), Precise: precise}
-	}
-	return out
-}
-
-// percentile sorts values, of which there must be some.
-func percentile(values []time.Duration, p float64) time.Duration {
-	slices.Sort(values)
-	const slack = 1e-9 // 99.9 * 1000 / 100 is a little over 999
-	rank := int(math.Ceil(p*float64(len(values))/100 - slack))
-	return values[min(max(rank, 1), len(values))-1]
 }

@@ -25,14 +25,16 @@ type SLO struct {
 func ParseSLO(s string) (slo SLO, err error) {
 	rest := s
 	if stage, tail, ok := strings.Cut(s, ":"); ok {
-		if slo.Stage, rest = StageName(stage), tail; !slices.Contains(latencyStages, slo.Stage) {
+		slo.Stage, rest = StageName(stage), tail
+		if !slices.Contains(latencyStages, slo.Stage) {
 			return SLO{}, fmt.Errorf("%q is not a stage: use one of %s", stage, strings.Trim(fmt.Sprint(latencyStages), "[]"))
 		}
 	}
 	which, limit, hasLimit := strings.Cut(rest, "=")
 	number, isPercentile := strings.CutPrefix(strings.Replace(strings.ToLower(which), "max", "p100", 1), "p")
 	slo.Percentile, err = strconv.ParseFloat(number, 64)
-	if inRange := slo.Percentile > 0 && slo.Percentile <= 100; !hasLimit || !isPercentile || err != nil || !inRange {
+	inRange := slo.Percentile > 0 && slo.Percentile <= 100
+	if !hasLimit || !isPercentile || err != nil || !inRange {
 		return SLO{}, fmt.Errorf("%q is not an SLO: write one like p99=5s, max=1m or pull:p90=20s", s)
 	}
 	slo.Limit, err = text.ParseDuration(limit)
@@ -50,11 +52,13 @@ func (s SLO) String() string {
 
 // SLOResult says whether an SLO holds.
 type SLOResult struct {
+	// SLO is the limit, such as "to-ready:p99=5s".
 	SLO string `json:"slo"`
 	// Verdict is Healthy if it is met, Failing if it is missed, and Unknown if that depends on pods
-	// that are still under way or whose times are not recorded.
+	// that are still under way, on times that are not recorded, or on clocks that disagree.
 	Verdict diagnosis.Verdict `json:"verdict"`
-	Summary string            `json:"summary"`
+	// Summary gives the figure, or what is lacking.
+	Summary string `json:"summary"`
 }
 
 // check judges by the best and the worst case, so that a pod that never gets ready cannot help an

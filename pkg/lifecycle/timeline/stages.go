@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 )
 
 const noEvents = "its events are gone"
@@ -38,6 +37,10 @@ func newTimelineBuilder(pod *corev1.Pod, s *evidence.Store, events evidence.Even
 	return b
 }
 
+func (b *timelineBuilder) described() bool {
+	return b.pod.Annotations[evidence.DescribedAnnotation] != ""
+}
+
 func (b *timelineBuilder) add(s Stage) { b.stages = append(b.stages, s) }
 
 func (b *timelineBuilder) seen(m evidence.Milestone) instant {
@@ -47,7 +50,8 @@ func (b *timelineBuilder) seen(m evidence.Milestone) instant {
 // soFar makes a stage that has not ended.
 func (b *timelineBuilder) soFar(name StageName, container string, start instant) Stage {
 	s := measure(name, container, start, stamp(podfacts.Latest(b.now, start.Time)))
-	if s.End = (time.Time{}); s.State == StageDone {
+	s.End = time.Time{}
+	if s.State == StageDone {
 		s.State = StageOngoing
 	}
 	return s
@@ -65,6 +69,9 @@ func (b *timelineBuilder) build() {
 	born := stamp(b.pod.CreationTimestamp.Time).refined(b.seen(evidence.Created))
 	if podfacts.IsMirror(b.pod) && b.pod.Status.StartTime != nil {
 		born = stamp(b.pod.Status.StartTime.Time) // the mirror is made after the pod
+	}
+	if b.described() {
+		born = instant{}
 	}
 	b.toRunning, b.toReady = b.unfinished(StageToRunning, "", born), b.unfinished(StageToReady, "", born)
 	if bound, ok := b.scheduling(born); ok {
@@ -272,65 +279,4 @@ func (b *timelineBuilder) readiness(name StageName, from, running instant) Stage
 		return unknown.noting("only its last change of readiness is recorded")
 	}
 	return measure(name, "", from, stamp(changed))
-}
-
-func (b *timelineBuilder) runs() {
-	for _, c := range evidence.ContainersOf(b.pod) {
-		runs := c.KnownRuns(b.history)
-		if c.Role == evidence.RoleInit || len(runs) == 0 {
-			continue
-		}
-		if forgotten := int(c.RestartCount) + 1 - len(runs); forgotten > 0 {
-			b.add(measure(StageRestart, c.Name, instant{}, stamp(runs[0].StartedAt.Time)).noting(text.Count(forgotten, "earlier run") + " not recorded"))
-		}
-		for i, run := range runs {
-			start, end := stamp(run.StartedAt.Time), stamp(run.FinishedAt.Time)
-			switch {
-			case end.IsZero() && b.history.Gone.IsZero():
-				b.add(b.soFar(StageRun, c.Name, start))
-				continue
-			case end.IsZero():
-				b.add(measure(StageRun, c.Name, start, end).noting("the pod was removed first"))
-				continue
-			}
-			b.add(measure(StageRun, c.Name, start, end).noting(evidence.DescribeExit(&corev1.ContainerStateTerminated{Reason: run.Reason, ExitCode: run.ExitCode})))
-			if i+1 < len(runs) {
-				b.add(measure(StageRestart, c.Name, end, stamp(runs[i+1].StartedAt.Time)))
-			} else if !b.over && (run.ExitCode != 0 && b.pod.Spec.RestartPolicy != corev1.RestartPolicyNever || c.RestartsOnSuccess(b.pod)) {
-				b.add(b.soFar(StageRestart, c.Name, end).noting(waitingReason(c)))
-			}
-		}
-	}
-}
-
-func (b *timelineBuilder) resize() {
-	start := b.seen(evidence.ResizeRequested)
-	if start.IsZero() {
-		start = firstInstant(b.events.WithReason("ResizeStarted", "ResizeDeferred", "ResizeInfeasible"))
-	}
-	end := firstInstant(b.events.WithReason("ResizeCompleted"))
-	if !end.IsZero() {
-		b.add(measure(StageResize, "", start, end).noting("completed"))
-		start = instant{}
-	}
-	if cause, _, _ := containers.ResizeState(b.pod); cause != "" {
-		if start.IsZero() {
-			start = stamp(evidence.FirstSet(podfacts.Condition(b.pod, corev1.PodResizePending).LastTransitionTime.Time, podfacts.Condition(b.pod, corev1.PodResizeInProgress).LastTransitionTime.Time))
-		}
-		b.add(b.unfinished(StageResize, "", start).noting(string(cause)))
-	} else if !start.IsZero() {
-		b.add(measure(StageResize, "", start, instant{}).noting("its end is not recorded"))
-	}
-}
-
-func (b *timelineBuilder) termination() {
-	start := b.seen(evidence.DeletionRequested)
-	if start.IsZero() {
-		start = stamp(evidence.DeletionRequestedAt(b.pod))
-	}
-	if gone := b.history.Gone; !gone.IsZero() {
-		b.add(measure(StageTermination, "", start, instant{gone, true}))
-	} else if !start.IsZero() {
-		b.add(b.soFar(StageTermination, "", start))
-	}
 }

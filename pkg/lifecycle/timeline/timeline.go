@@ -46,17 +46,23 @@ const (
 
 // Stage is one span of a pod's life.
 type Stage struct {
-	Name      StageName  `json:"name"`
-	Container string     `json:"container,omitempty"`
-	State     StageState `json:"state"`
-	Start     time.Time  `json:"start,omitzero"`
-	End       time.Time  `json:"end,omitzero"`
-	// Seconds is nil for an unknown stage.
+	// Name is the stage, such as scheduling or pull.
+	Name StageName `json:"name"`
+	// Container is set for a stage of one container.
+	Container string `json:"container,omitempty"`
+	// State is done, ongoing or unknown.
+	State StageState `json:"state"`
+	// Start is when it began, if that is known.
+	Start time.Time `json:"start,omitzero"`
+	// End is when it ended, if it has and that is known.
+	End time.Time `json:"end,omitzero"`
+	// Seconds is its length, so far if it is ongoing. An unknown stage has none.
 	Seconds *float64 `json:"seconds,omitempty"`
-	// Precise is set if Seconds is good to a millisecond. Otherwise it is the difference of two
+	// Precise is set if the length is good to a millisecond. Otherwise it is the difference of two
 	// whole-second stamps, and may be off by up to a second.
-	Precise bool   `json:"precise"`
-	Detail  string `json:"detail,omitempty"`
+	Precise bool `json:"precise"`
+	// Detail is for people: the node, the image, the exit, or why the stage is unknown.
+	Detail string `json:"detail,omitempty"`
 }
 
 // Duration is zero for an unknown stage.
@@ -70,19 +76,26 @@ func (s Stage) Duration() time.Duration {
 // PodTimeline shows where a pod's time went.
 type PodTimeline struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	Node            string     `json:"node,omitempty"`
-	Owner           string     `json:"owner,omitempty"`
+	// Metadata identifies the pod.
+	Metadata client.Ref `json:"metadata"`
+	// Node is the node that the pod is bound to.
+	Node string `json:"node,omitempty"`
+	// Owner is the workload that made the pod, such as "Deployment/web".
+	Owner string `json:"owner,omitempty"`
 	// Reservation is the Koordinator reservation that the pod was placed in.
 	Reservation string `json:"reservation,omitempty"`
-	// Verdict and Cause are those of the pod's diagnosis.
+	// Verdict is that of the pod's diagnosis.
 	Verdict diagnosis.Verdict `json:"verdict"`
-	Cause   diagnosis.Cause   `json:"cause"`
+	// Cause is the first cause of that diagnosis.
+	Cause diagnosis.Cause `json:"cause"`
 	// Stages holds those of the start in order, then the later ones by time.
-	Stages    []Stage        `json:"stages"`
-	ToRunning Stage          `json:"toRunning"`
-	ToReady   Stage          `json:"toReady"`
-	Missing   diagnosis.Gaps `json:"missing,omitempty"`
+	Stages []Stage `json:"stages"`
+	// ToRunning is from creation until all containers have started.
+	ToRunning Stage `json:"toRunning"`
+	// ToReady is from creation until the pod is first ready.
+	ToReady Stage `json:"toReady"`
+	// Missing lists evidence that could not be read, and a clock that cannot be trusted.
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // Build lays out a pod's stages as of the reader's time.
@@ -90,11 +103,15 @@ func Build(pod *corev1.Pod, r *evidence.Reader) PodTimeline {
 	report, _ := r.ExplainPod(pod)
 	b := newTimelineBuilder(pod, r.Store, r.EventsAbout(pod), r.Now)
 	b.build()
+	missing := r.Store.Missing
+	if skew := b.nodeSkew(); skew != 0 {
+		missing.Add(skewGap(pod.Spec.NodeName, skew))
+	}
 	return PodTimeline{
 		TypeMeta: client.TypeMeta("PodTimeline"), Metadata: client.RefOf(pod), Node: pod.Spec.NodeName,
 		Owner: r.Store.OwnerName(pod), Reservation: evidence.ReservationUsed(pod),
 		Verdict: report.Verdict(), Cause: report.Findings[0].Cause,
-		Stages: b.stages, ToRunning: b.toRunning, ToReady: b.toReady, Missing: r.Store.Missing,
+		Stages: b.stages, ToRunning: b.toRunning, ToReady: b.toReady, Missing: missing,
 	}
 }
 
@@ -139,7 +156,8 @@ func measure(name StageName, container string, start, end instant) Stage {
 		return s
 	}
 	length := end.Sub(start.Time).Round(time.Millisecond)
-	if s.Precise = start.precise && end.precise && length >= 0; !s.Precise {
+	s.Precise = start.precise && end.precise && length >= 0
+	if !s.Precise {
 		length = end.Truncate(time.Second).Sub(start.Truncate(time.Second))
 	}
 	if length < -time.Second {

@@ -113,6 +113,18 @@ func TestSLO(t *testing.T) {
 	}
 }
 
+func TestASlowNodeClockMeetsNoSLO(t *testing.T) {
+	for behind, want := range map[float64]diagnosis.Verdict{1: diagnosis.Healthy, 4: diagnosis.Unknown} {
+		pod := scene.New(t).Ready(2).Pod
+		pod.Status.StartTime = new(scene.StampAt(-behind))
+		opts := timeline.LatencyOptions{SLOs: []timeline.SLO{{Percentile: 99, Limit: 3 * time.Second}}}
+		got := lifecycle.MeasureLatency([]*corev1.Pod{pod}, nil, scene.At(120), opts)[0].SLOs[0]
+		if got.Verdict != want || strings.Contains(got.Summary, "4s behind") != (want == diagnosis.Unknown) {
+			t.Errorf("%v s behind: got %+v", behind, got)
+		}
+	}
+}
+
 func TestParseSLO(t *testing.T) {
 	if got, err := timeline.ParseSLO("pull:p99.9=1m30s"); err != nil || got != (timeline.SLO{timeline.StagePull, 99.9, 90 * time.Second}) {
 		t.Errorf("got %+v, %v", got, err)

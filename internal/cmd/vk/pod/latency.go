@@ -31,7 +31,8 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 			from finer stamps; a trace (-f) has more of those, and also pods that are gone.
 
 			--slo exits 3 if a limit is missed in any group. Pods that are still under way, or whose times
-			are unknown, count against it: if they could tip it, or no pod matches, the exit code is 5.`,
+			are unknown, count against it: if they could tip it, if no pod matches, or if a node's clock
+			is visibly wrong, the exit code is 5. Over a trace it counts the pods that started in it.`,
 		Example: `
 			# Compare nodes
 			kubectl vk pod latency -A --group-by node
@@ -69,9 +70,7 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 			return err
 		}
 		groups := lifecycle.MeasureLatency(selected.pods, selected.snapshot, selected.snapshot.Time, opts)
-		for _, what := range selected.snapshot.Missing {
-			app.Warnf("missing %s", what)
-		}
+		warnOfGaps(app, groups, selected.snapshot.Missing)
 		err = cli.View[timeline.PodLatency]{
 			Name:  func(g timeline.PodLatency) string { return g.Metadata.Name },
 			Empty: "No pods found" + source.where() + ".",
@@ -81,7 +80,21 @@ func newLatencyCommand(app *cli.App) *cobra.Command {
 		}.PrintList(output, groups)
 		return cmp.Or(err, selected.notFound, cli.Exit(sloCode(groups, len(slos) > 0)))
 	}
-	return cmd
+	return app.Document(cmd, timingReference[timeline.PodLatency]())
+}
+
+func warnOfGaps(app *cli.App, groups []timeline.PodLatency, missing diagnosis.Gaps) {
+	earlier := false
+	for _, g := range groups {
+		missing.Add(g.Missing...)
+		earlier = earlier || g.Earlier > 0
+	}
+	for _, what := range missing {
+		app.Warnf("missing %s", what)
+	}
+	if earlier {
+		app.Infof("Pods that had started before the trace began are left out.")
+	}
 }
 
 func sloCode(groups []timeline.PodLatency, gated bool) cli.Code {

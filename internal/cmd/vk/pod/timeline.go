@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -66,7 +67,20 @@ func newTimelineCommand(app *cli.App) *cobra.Command {
 			},
 		}.Print(output, t.names, timelines), selected.notFound)
 	}
-	return cmd
+	return app.Document(cmd, timingReference[timeline.PodTimeline]())
+}
+
+// timingReference is that of a command which reads pods and their events, and no logs.
+func timingReference[Result any]() cli.Reference {
+	return cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[Result]()},
+		Needs:   []cli.Permission{{Verbs: "get list", Resources: "pods"}},
+		Uses: []cli.Permission{
+			{Verbs: "list", Resources: "events"},
+			{Verbs: "get list", Resources: "nodes"},
+			{Verbs: "get list", Resources: "deployments.apps replicasets.apps statefulsets.apps daemonsets.apps jobs.batch", For: "TYPE/NAME"},
+		},
+	}
 }
 
 const barWidth = 24
@@ -146,7 +160,8 @@ func drawBars(stages []timeline.Stage) []timelineRow {
 	}
 	rows := make([]timelineRow, len(stages))
 	for i, s := range stages {
-		if rows[i].Stage = s; s.State == timeline.StageUnknown {
+		rows[i].Stage = s
+		if s.State == timeline.StageUnknown {
 			continue
 		}
 		start := min(column(s.Start), barWidth-1)

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
@@ -32,11 +31,14 @@ type traceCommand struct {
 func newTraceCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace --out FILE [flags] [-- COMMAND...]",
-		Short: "Record pods, nodes and events while a command runs",
+		Short: "Record pods, workloads, nodes and events while a command runs",
 		Long: `
-			Record changes of pods and nodes, events, and the logs of containers that fail, as JSON Lines.
-			The trace keeps pods that are gone by the end, and has finer times than a cluster does. "why",
-			"timeline" and "latency" read it with -f, even if it was cut short.
+			Record changes of pods, workloads and nodes, events, and the logs of containers that fail, as
+			JSON Lines. The trace keeps pods that are gone by the end, and has finer times than a cluster
+			does. "why", "timeline" and "latency" read it with -f, even if it was cut short.
+
+			The file is for its owner only, with secrets masked as in a dump. It replaces an earlier
+			trace, and no other file.
 
 			COMMAND starts once the recording has, and trace exits with its code. If that is 0, it exits 3
 			for a restart under --no-restarts, and 1 if the recording broke off. --dump writes its
@@ -64,7 +66,15 @@ func newTraceCommand(app *cli.App) *cobra.Command {
 		}
 		return trace.run(cmd.Context(), args)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Needs: []cli.Permission{{Verbs: "list watch", Resources: "pods"}},
+		Uses: []cli.Permission{
+			{Verbs: "list watch", Resources: "events nodes"},
+			{Verbs: "list watch", Resources: "deployments.apps replicasets.apps statefulsets.apps daemonsets.apps jobs.batch"},
+			{Verbs: "list watch", Resources: "jobsets.jobset.x-k8s.io workloads.kueue.x-k8s.io", For: "a JobSet's timeline"},
+			{Verbs: "get", Resources: "pods/log"},
+		},
+	})
 }
 
 func (t *traceCommand) run(ctx context.Context, command []string) error {
@@ -80,11 +90,14 @@ func (t *traceCommand) run(ctx context.Context, command []string) error {
 			return fmt.Errorf("cannot run the command: %w", err)
 		}
 	}
+	file, err := record.NewTraceFile(t.out)
+	if err != nil {
+		return err
+	}
 	c, err := t.app.Client()
 	if err != nil {
 		return err
 	}
-	file := &lateFile{path: t.out}
 	recorder, err := record.StartTrace(ctx, c, record.TraceOptions{Query: query, Out: file, ShowEnv: t.showEnv})
 	if err != nil {
 		return cmp.Or(err, file.Close())
@@ -155,30 +168,11 @@ func (t *traceCommand) writeDump(ctx context.Context) {
 		t.app.Warnf("no dump was written: %v", err)
 		return
 	}
-	report.Dump(ctx, t.app, record.DumpOptions{Dir: t.dump, Pods: recording.Pods(), Recording: recording, ShowEnv: t.showEnv})
-}
-
-// lateFile is created at the first write, so that a trace that cannot start leaves an earlier one alone.
-type lateFile struct {
-	path string
-	file *os.File
-}
-
-func (f *lateFile) Write(p []byte) (n int, err error) {
-	if f.file == nil {
-		if err = os.MkdirAll(filepath.Dir(f.path), 0o755); err == nil {
-			f.file, err = os.Create(f.path)
-		}
-		if err != nil {
-			return 0, err
+	opts := record.DumpOptions{Dir: t.dump, Pods: recording.Pods(), Recording: recording, ShowEnv: t.showEnv}
+	for _, obj := range recording.Objects() {
+		if recording.Origin.Covers(evidence.KeyOf(obj)) {
+			opts.Objects = append(opts.Objects, obj)
 		}
 	}
-	return f.file.Write(p)
-}
-
-func (f *lateFile) Close() error {
-	if f.file == nil {
-		return nil
-	}
-	return f.file.Close()
+	report.Dump(ctx, t.app, opts)
 }

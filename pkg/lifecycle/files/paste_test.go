@@ -1,0 +1,104 @@
+package files_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
+)
+
+func indented(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }
+
+// surroundings hold POD where the pod was pasted.
+var surroundings = []string{
+	"$ kubectl get pod web -o yaml\nPOD$ \n",
+	"me@box:~/shop$ k get po web -oyaml\nPODme@box:~/shop$",
+	"[root@box ~]# oc get pod web -o yaml\nPOD[root@box ~]# \n",
+	"PS C:\\Users\\me> kubectl get pod web -o yaml\r\nPODPS C:\\Users\\me> ",
+	"➜  shop git:(main) ✗ kubectl get pod web -o yaml\nPOD",
+	"kubectl get pod web -o yaml\nPOD",
+	"```yaml\nPOD```\n",
+	"It crashes. Note: no idea why.\n\n```\nfatal: not this\n{\"level\":\"error\"}\n```\n\n~~~console\n$ kubectl get pod web\nPOD~~~\nthanks: me\n",
+	"$ kubectl get pods\nNAME   READY\nweb    0/1\n$ kubectl get pod web -o yaml\nWarning: old client\nPOD",
+	"Pulled: registry.example/charts/shop:1.0\nDigest: sha256:0a\n---\n# Source: shop/pod.yaml\nPOD",
+	"# kubectl logs web, saved before:\nPOD",
+	"{code:yaml}\nPOD{code}\n",
+}
+
+func TestWhatSurroundsAPasteIsPassedOver(t *testing.T) {
+	pod := saved(scene.New(t).Looping("Error", 1), "1")
+	for _, around := range surroundings {
+		for _, form := range []string{asYAML(pod), asJSON(pod), indented(asYAML(pod)) + "\n", description(t, "crash")} {
+			s, err := loadText(strings.Replace(around, "POD", form, 1))
+			if err != nil {
+				t.Errorf("%q around %.20q: %v", around, form, err)
+			} else if got := scene.Summaries(s); len(got) != 1 || !strings.HasPrefix(got["web"], "container-crash") {
+				t.Errorf("%q around %.20q: %v", around, form, got)
+			}
+		}
+	}
+}
+
+func TestAPastedLogBelongsToItsPod(t *testing.T) {
+	s, err := loadText(description(t, "crash") + "$ kubectl -n shop logs --tail=9 web -p\napiVersion: none\nfatal: boom\n$ ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := scene.Summaries(s)["web"]; !strings.HasSuffix(got, "fatal: boom") {
+		t.Error(got)
+	}
+}
+
+func TestWatchEvents(t *testing.T) {
+	event := func(change string, s *scene.Scene) string {
+		return asJSON(map[string]any{"type": change, "object": saved(s, "")})
+	}
+	s, err := loadText(event("ADDED", scene.New(t).Ready(2)) + event("MODIFIED", scene.New(t).Looping("Error", 1)) +
+		event("DELETED", scene.New(t).Looping("Error", 1).Deleted(100, 0)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := scene.Summaries(s)["web"]; !strings.HasPrefix(got, "container-crash") || !s.Gone(s.Pods()[0]) {
+		t.Error(got)
+	}
+}
+
+func TestErrorsInAPasteNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"NAME READY\nweb 0/1\n":                                  "standard input: line 1: not a Kubernetes object",
+		"$ kubectl get pod\n```\napiVersion: v1\na: 1\na: 2\n":   `line 5: duplicate key "a"`,
+		"apiVersion: v1\nkind: Pod\nstatus: {startTime: noon}\n": `status.startTime: "noon" is not a time`,
+		"Name: web\nNamespace: shop\nContainers:\nmain:\n":       "has lost its indentation",
+		"\xfd7zXZ\x00\x00":                                       "nor a .tar.gz or .zip archive",
+	} {
+		if _, err := loadText(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	pod := saved(scene.New(f).Looping("Error", 1), "1")
+	for _, around := range surroundings {
+		f.Add(strings.Replace(around, "POD", asYAML(pod), 1))
+	}
+	for name := range describedCases {
+		f.Add(description(f, name))
+	}
+	f.Add(asJSON(pod) + "==== START logs for container main of pod shop/web ====\nboom\n")
+	for _, pack := range packers {
+		f.Add(string(pack(f, map[string]string{"cluster-resources/pods/shop.json": "[" + asJSON(pod) + "]"})))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := loadText(text)
+		if err != nil {
+			return
+		}
+		for _, d := range lifecycle.DiagnoseAll(s.Pods(), s) {
+			if len(d.Findings) == 0 {
+				t.Fatalf("got %+v", d)
+			}
+		}
+	})
+}

@@ -1,0 +1,63 @@
+package record
+
+import (
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/redact"
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+)
+
+// maxShared bounds the values that are sought in all text of a namespace, since each costs a pass.
+const maxShared = 200
+
+// concealer hides the credentials of the objects that it has seen. It is safe for concurrent use.
+type concealer struct {
+	mu       sync.Mutex
+	redactor redact.Redactor
+	own      map[types.UID]secrets.Masker
+	// shared goes by namespace: one pod's log may hold the password that another pod is given.
+	shared map[string]secrets.Masker
+}
+
+func newConcealer(keepEnv bool) *concealer {
+	return &concealer{
+		redactor: redact.Redactor{KeepEnv: keepEnv},
+		own:      map[types.UID]secrets.Masker{}, shared: map[string]secrets.Masker{},
+	}
+}
+
+func (c *concealer) learn(obj evidence.Object) {
+	known := redact.Known(obj)
+	if known.Len() == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.own[obj.GetUID()] = known
+	if shared := c.shared[obj.GetNamespace()]; shared.Len() < maxShared {
+		c.shared[obj.GetNamespace()] = shared.With(known)
+	}
+}
+
+// masker is for text from or about an object.
+func (c *concealer) masker(namespace string, uid types.UID) secrets.Masker {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shared[namespace].With(c.own[uid])
+}
+
+// conceal returns the copy of an object that may be saved.
+func (c *concealer) conceal(obj evidence.Object) (map[string]any, error) {
+	uid := obj.GetUID()
+	if e, ok := obj.(*corev1.Event); ok {
+		uid = e.InvolvedObject.UID
+	}
+	known := c.masker(obj.GetNamespace(), uid)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.redactor.Object(obj, known)
+}

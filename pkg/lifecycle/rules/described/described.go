@@ -1,0 +1,31 @@
+// Package described keeps the other rules from concluding anything from what "kubectl describe" leaves out.
+package described
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+)
+
+// Unsettled says what a description would have had to show.
+func Unsettled(p *evidence.Subject) []diagnosis.Finding {
+	if p.Annotations[evidence.DescribedAnnotation] == "" {
+		return nil
+	}
+	silent := p.Spec.NodeName == "" && !podfacts.Ended(p.Pod) && len(p.Events) == 0 && len(p.Spec.SchedulingGates) == 0
+	resize := podfacts.Condition(p.Pod, corev1.PodResizePending)
+	var summary string
+	switch {
+	case silent && podfacts.Condition(p.Pod, corev1.PodScheduled).Status == corev1.ConditionFalse:
+		summary = "not scheduled, and without events: it may have a scheduling gate, which kubectl describe does not show"
+	case silent:
+		summary = "no scheduler has looked at the pod; kubectl describe shows neither its age nor its schedulerName"
+	case podfacts.Ready(p.Pod) && resize.Status == corev1.ConditionTrue && resize.Reason == "":
+		summary = "its resize is pending; kubectl describe does not show whether it is deferred or infeasible"
+	default:
+		return nil
+	}
+	return diagnosis.Found(diagnosis.CauseUnknown, "%s", summary).Try(p.Kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+}
