@@ -108,10 +108,11 @@ func (a *aligner) write(w io.Writer, rows [][]cell) error {
 	}
 	var lines strings.Builder
 	for _, row := range rows {
-		for i, c := range row[:len(row)-1] {
-			lines.WriteString(c.shown + strings.Repeat(" ", a.widths[i]-c.width) + columnGap)
+		line := ""
+		for i, c := range row {
+			line += c.shown + strings.Repeat(" ", a.widths[i]-c.width) + columnGap
 		}
-		lines.WriteString(row[len(row)-1].shown + "\n")
+		lines.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	_, err := io.WriteString(w, lines.String())
 	return err
