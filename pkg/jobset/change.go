@@ -1,13 +1,11 @@
 package jobset
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/replace"
 )
 
@@ -32,32 +31,53 @@ type ChangeOptions struct {
 	Confirm func(*plan.Plan) error
 }
 
-// change is one operation that may replace a JobSet.
+func (o ChangeOptions) confirm(p *plan.Plan) error {
+	if o.Confirm == nil {
+		return nil
+	}
+	return o.Confirm(p)
+}
+
+func (o ChangeOptions) replacing() replace.Options {
+	return replace.Options{DryRun: o.DryRun, Force: o.Force, Report: o.Report}
+}
+
+// operation is what differs between the changes that may replace a JobSet.
+type operation interface {
+	// plan decides what to do with the JobSet, and tries it as a dry run if that is an edit.
+	plan(context.Context, *model.Snapshot, queueing.State) (*plan.Plan, error)
+	// edit carries out a plan of MethodInPlace.
+	edit(context.Context, *decision) (*model.JobSet, error)
+	// repeats reports whether an unfinished replacement is this same change.
+	repeats(*model.Record) bool
+}
+
+// change carries out one operation.
 type change struct {
 	client *client.Client
 	target model.Target
 	opts   ChangeOptions
-	// makePlan decides what to do with the JobSet, and tries it as a dry run if that is an edit.
-	makePlan func(context.Context, *model.Snapshot) (*plan.Plan, error)
-	// edit carries out a plan of MethodInPlace.
-	edit func(context.Context, *model.Snapshot, *plan.Plan) (*model.JobSet, error)
-	// repeats reports whether an unfinished replacement is this same change.
-	repeats func(*model.Record) bool
+	op     operation
 }
 
-// applied is a change that was made, or planned in a dry run.
-type applied struct {
-	// before holds the Jobs from before the change.
+// decision is a plan with what it was made from.
+type decision struct {
 	before *model.Snapshot
-	js     *model.JobSet
+	queue  queueing.State
 	plan   *plan.Plan
+	// record is set if the plan replaces the JobSet.
+	record *model.Record
+	// js is the JobSet after the change, once that is made.
+	js *model.JobSet
+	// starts is set if the change is meant to start pods, whatever state the JobSet was in.
+	starts bool
 }
 
 // run finishes whatever replacement was left unfinished, and then makes the change.
-func (ch *change) run(ctx context.Context) (*applied, error) {
+func (ch *change) run(ctx context.Context) (*decision, error) {
 	for {
 		saved, err := client.Get(ctx, ch.client, client.ConfigMaps, ch.target.Namespace, model.RecordName(ch.target.Name))
-		var done *applied
+		var done *decision
 		switch {
 		case err == nil:
 			done, err = ch.resume(ctx, saved)
@@ -71,56 +91,79 @@ func (ch *change) run(ctx context.Context) (*applied, error) {
 	}
 }
 
-// decide reads the JobSet and returns the plan, with its record if it replaces the JobSet.
-func (ch *change) decide(ctx context.Context) (*model.Snapshot, *plan.Plan, *model.Record, error) {
+func (ch *change) decide(ctx context.Context) (*decision, error) {
 	js, err := model.Get(ctx, ch.client, ch.target)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, err
 	}
-	s, err := model.WithJobs(ctx, ch.client, js)
-	if err != nil {
-		return nil, nil, nil, err
+	d := &decision{js: js}
+	if d.before, err = model.WithJobs(ctx, ch.client, js); err != nil {
+		return nil, err
 	}
-	p, err := ch.makePlan(ctx, s)
-	if err != nil || !p.Replaces() {
-		return s, p, nil, err
+	if d.queue, err = queueing.Read(ctx, ch.client, js); err != nil {
+		return nil, err
 	}
-	rec, err := replace.Prepare(ctx, ch.client, s, p, ch.opts.DryRun, ch.opts.Force)
-	return s, p, rec, err
+	if err := d.queue.ReadQuota(ctx, ch.client, js); err != nil {
+		return nil, err
+	}
+	if d.plan, err = ch.op.plan(ctx, d.before, d.queue); err != nil {
+		return nil, err
+	}
+	if d.plan.Requeues() && ch.opts.DryRun != client.DryRunClient {
+		if err := d.queue.Withdraw(ctx, ch.client, d.plan.From, client.DryRunServer); err != nil {
+			return nil, err
+		}
+	}
+	if d.plan.Replaces() {
+		d.record, err = replace.Prepare(ctx, ch.client, d.before, d.queue, d.plan, ch.opts.replacing())
+	}
+	return d, err
 }
 
-func (ch *change) begin(ctx context.Context) (*applied, error) {
-	s, p, rec, err := ch.decide(ctx)
+// decideAgain makes sure that a plan still holds after time has passed.
+func (ch *change) decideAgain(ctx context.Context, first *decision) (*decision, error) {
+	d, err := ch.decide(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if d.js.UID != first.js.UID || !d.plan.Within(first.plan) {
+		return nil, model.ChangedMeanwhile(d.js)
+	}
+	return d, nil
+}
+
+func (ch *change) begin(ctx context.Context) (*decision, error) {
+	d, err := ch.decide(ctx)
 	if err != nil {
 		return nil, ch.unlessOvertaken(ctx, err)
 	}
-	done := &applied{before: s, js: s.JobSet, plan: p}
-	if ch.opts.DryRun != client.DryRunNone || p.Method == model.MethodNone {
-		return done, nil
+	if ch.opts.DryRun != client.DryRunNone || d.plan.Method == model.MethodNone {
+		return d, nil
 	}
 	asked := time.Now()
-	if err := ch.opts.confirm(p); err != nil {
+	if err := ch.opts.confirm(d.plan); err != nil {
 		return nil, err
 	}
 	// Jobs may have finished or failed while a person was reading the plan.
 	if time.Since(asked) > time.Second {
-		uid := s.JobSet.UID
-		if s, done.plan, rec, err = ch.decide(ctx); err != nil {
+		if d, err = ch.decideAgain(ctx, d); err != nil {
 			return nil, err
 		}
-		if done.before = s; s.JobSet.UID != uid || !sameEffect(p, done.plan) {
-			return nil, model.ChangedMeanwhile(s.JobSet)
-		}
 	}
-	if rec == nil {
-		done.js, err = ch.edit(ctx, s, done.plan)
-		return done, err
+	if d.plan.Requeues() {
+		return ch.applyOutOfQueue(ctx, d)
 	}
-	held, err := replace.SaveRecord(ctx, ch.client, rec)
-	if err != nil {
-		return nil, err
+	return d, ch.apply(ctx, d)
+}
+
+func (ch *change) apply(ctx context.Context, d *decision) (err error) {
+	if d.record == nil {
+		d.js, err = ch.op.edit(ctx, d)
+		return err
 	}
-	return done, ch.replace(ctx, rec, held, done)
+	replaced, err := replace.Run(ctx, ch.client, d.record, ch.opts.replacing())
+	d.js, d.plan.Warnings = replaced.JobSet, append(d.plan.Warnings, replaced.Warnings...)
+	return err
 }
 
 // unlessOvertaken drops an error that comes from reading the JobSet while another process was
@@ -141,104 +184,34 @@ func (ch *change) unlessOvertaken(ctx context.Context, err error) error {
 	return err
 }
 
-func sameEffect(a, b *plan.Plan) bool {
-	return a.Method == b.Method && a.From == b.From && a.To == b.To && slices.Equal(a.Stop, b.Stop)
-}
-
-func (ch *change) replace(ctx context.Context, rec *model.Record, held *replace.Lease, done *applied) error {
-	r := replace.Replacement{Client: ch.client, Rec: rec, Lease: held, Report: ch.opts.Report, MayBeDeleted: done.plan.Resumed}
-	next, warnings, err := r.Run(ctx)
-	done.js = next
-	done.plan.Warnings = append(done.plan.Warnings, warnings...)
-	return err
-}
-
 // resume deals with a record that another process wrote. It returns nothing if this command's
 // own change is still to be made.
-func (ch *change) resume(ctx context.Context, saved *corev1.ConfigMap) (*applied, error) {
-	rec, err := model.ParseRecord(saved)
+func (ch *change) resume(ctx context.Context, saved *corev1.ConfigMap) (*decision, error) {
+	left, err := replace.Open(ctx, ch.client, saved, ch.opts.replacing())
 	if err != nil {
 		return nil, err
 	}
-	if ch.opts.DryRun == client.DryRunNone {
-		if saved, err = replace.AwaitLease(ctx, ch.client, saved, rec, ch.opts.Report); err != nil {
-			return nil, err
-		}
-	}
-	live, err := model.Get(ctx, ch.client, ch.target)
-	if err != nil && !apierrors.IsNotFound(err) {
-		return nil, err
-	}
-	if live != nil && live.UID == rec.Old.UID && live.DeletionTimestamp == nil && ch.opts.DryRun == client.DryRunNone {
-		return nil, replace.Abandon(ctx, ch.client, saved, rec, live)
+	dryRun := ch.opts.DryRun != client.DryRunNone
+	if !left.Begun() && !dryRun {
+		return nil, left.Abandon(ctx)
 	}
 
-	done, err := ch.remaining(ctx, rec, live)
-	if err != nil || ch.opts.DryRun != client.DryRunNone {
-		return done, err
-	}
-	if err := ch.opts.confirm(done.plan); err != nil {
-		return nil, err
-	}
-	held, err := replace.TakeLease(ctx, ch.client, saved)
-	if err != nil {
-		return nil, err
-	}
-	if err := ch.replace(ctx, rec, held, done); err != nil || !ch.repeats(rec) {
-		return nil, err
-	}
-	return done, nil
-}
-
-// remaining is the plan of an unfinished replacement. live is nil while there is no JobSet.
-func (ch *change) remaining(ctx context.Context, rec *model.Record, live *model.JobSet) (*applied, error) {
-	s, err := model.WithJobs(ctx, ch.client, rec.Old)
-	if err != nil {
-		return nil, err
-	}
-	s.Jobs = slices.DeleteFunc(slices.Concat(s.Jobs, s.Strays), func(job *batchv1.Job) bool { return rec.Jobs[job.UID] == "" && !rec.Left(job) })
-	s.SortJobs()
-	p := plan.New(rec.Method)
-	p.ReplicatedJob, p.From, p.To, p.Resumed = rec.ReplicatedJob, rec.From, rec.To, true
-	p.DivideJobs(s)
-	if !ch.repeats(rec) {
+	rec := left.Record
+	p := plan.Finish(rec, left.Left)
+	if !ch.op.repeats(rec) {
 		p.Warn("this finishes %s that was interrupted; the change you asked for is planned after it", rec.Describe())
 	}
-	if live == nil {
-		live = rec.Old
+	d := &decision{before: left.Left, plan: p, js: cmp.Or(left.Live, rec.Old)}
+	if err := left.Check(p); err != nil || dryRun {
+		return d, err
 	}
-	return &applied{before: s, js: live, plan: p}, nil
-}
-
-func waitEnded(err error, js *model.JobSet, g follow.Goal) error {
-	if errors.Is(err, follow.ErrDeleted) {
-		return err
+	if err := ch.opts.confirm(p); err != nil {
+		return nil, err
 	}
-	return &model.UnfinishedError{Err: err, State: fmt.Sprintf("the change to JobSet %q was made, but not followed to its end", js.Name), Command: g.Resume(js)}
-}
-
-func (o ChangeOptions) confirm(p *plan.Plan) error {
-	if o.Confirm == nil {
-		return nil
+	replaced, err := left.Finish(ctx)
+	if err != nil || !ch.op.repeats(rec) {
+		return nil, err
 	}
-	return o.Confirm(p)
-}
-
-// conclude turns a change into its result, waiting for the goal unless told not to.
-func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, done *applied, g follow.Goal) (*follow.Result, error) {
-	var result *follow.Result
-	switch {
-	case o.DryRun != client.DryRunNone:
-		result = follow.NewResult(done.js, follow.OutcomePlanned)
-	case o.NoWait:
-		result = follow.NewResult(done.js, follow.OutcomeAccepted)
-	default:
-		results, err := follow.Until(ctx, c, []*model.JobSet{done.js}, g, o.Options)
-		if err != nil {
-			return nil, waitEnded(err, done.js, g)
-		}
-		result = results[0]
-	}
-	result.Plan = done.plan
-	return result, nil
+	d.js, p.Warnings = replaced.JobSet, append(p.Warnings, replaced.Warnings...)
+	return d, nil
 }

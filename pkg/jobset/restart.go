@@ -11,35 +11,40 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
 // Restart runs every Job of a JobSet again and waits until the new pods are ready.
 //
-// A running JobSet keeps its UID and its restart budget. A finished one cannot be revived, so it
-// is replaced as by [Scale], and starts with a full budget.
+// A running JobSet keeps its UID, its restart budget and its admission. A finished one cannot be
+// revived, so it is replaced as by [Scale], starts with a full budget, and is queued anew.
 func Restart(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*follow.Result, error) {
-	done, err := (&change{
-		client: c, target: target, opts: opts,
-		makePlan: func(ctx context.Context, s *model.Snapshot) (*plan.Plan, error) {
-			p, err := plan.Restart(s, opts.Force)
-			if err == nil && p.Method == model.MethodInPlace && opts.DryRun == client.DryRunServer {
-				_, err = nextAttempt(ctx, c, s.JobSet, client.DryRunServer)
-			}
-			return p, err
-		},
-		edit: func(ctx context.Context, s *model.Snapshot, _ *plan.Plan) (*model.JobSet, error) {
-			return nextAttempt(ctx, c, s.JobSet, client.DryRunNone)
-		},
-		repeats: func(rec *model.Record) bool { return rec.ReplicatedJob == "" },
-	}).run(ctx)
+	ch := &change{client: c, target: target, opts: opts, op: restarter{client: c, opts: opts}}
+	done, err := ch.run(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return opts.conclude(ctx, c, done, follow.Goal{Resume: model.ReadyCommand, Check: func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-		outcome, progress := follow.SettledOutcome(s, s.Converge(""))
-		return outcome, progress, nil
-	}})
+	return opts.conclude(ctx, c, done, follow.Goal{Resume: model.ReadyCommand, Check: settled})
 }
+
+type restarter struct {
+	client *client.Client
+	opts   ChangeOptions
+}
+
+func (r restarter) plan(ctx context.Context, s *model.Snapshot, q queueing.State) (*plan.Plan, error) {
+	p, err := plan.Restart(s, q, r.opts.Force)
+	if err == nil && p.Method == model.MethodInPlace && r.opts.DryRun == client.DryRunServer {
+		_, err = nextAttempt(ctx, r.client, s.JobSet, client.DryRunServer)
+	}
+	return p, err
+}
+
+func (r restarter) edit(ctx context.Context, d *decision) (*model.JobSet, error) {
+	return nextAttempt(ctx, r.client, d.before.JobSet, client.DryRunNone)
+}
+
+func (restarter) repeats(rec *model.Record) bool { return rec.ReplicatedJob == "" }
 
 // nextAttempt raises status.restarts, upon which the controller recreates every Job.
 func nextAttempt(ctx context.Context, c *client.Client, js *model.JobSet, dryRun client.DryRun) (*model.JobSet, error) {
@@ -60,7 +65,8 @@ func nextAttempt(ctx context.Context, c *client.Client, js *model.JobSet, dryRun
 		if !apierrors.IsConflict(err) {
 			return restarted, err
 		}
-		switch live, err = model.Get(ctx, c, js.Target()); {
+		live, err = model.Get(ctx, c, js.Target())
+		switch {
 		case err != nil:
 			return nil, err
 		case live.UID != js.UID, live.Finished():

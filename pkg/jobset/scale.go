@@ -2,86 +2,184 @@ package jobset
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/capacity"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/replace"
 )
 
-// ScaleOptions say what Scale changes. Exactly one of Pods and Replicas is set.
+// ScaleOptions say what Scale changes. Exactly one of Pods, PodsBy, MaxPods and Replicas is set.
 type ScaleOptions struct {
 	ChangeOptions
 	// ReplicatedJob may be empty if there is only one.
 	ReplicatedJob string
 	// Pods is the new number of pods in each Job, and Replicas the new number of Jobs.
 	Pods, Replicas *int32
+	// PodsBy is added to the number of pods in each Job.
+	PodsBy *int32
+	// MaxPods asks for the largest number of pods in each Job that can be scheduled now.
+	MaxPods bool
 	// CurrentPods and CurrentReplicas are preconditions.
 	CurrentPods, CurrentReplicas *int32
 	Strategy                     model.Strategy
 }
 
-// Scale resizes a replicated job and waits until its Jobs and pods match.
+// Scale resizes a replicated job and waits until its Jobs and pods match. A JobSet that Kueue has
+// admitted is followed until it is admitted again.
 //
-// An unsafe change gives a [RefusedError]. Where the server does not take a new number of Jobs
-// as an edit, the JobSet is replaced and gets a new UID; if that stops partway, the error is an
-// [UnfinishedError] and the same call finishes it.
+// An unsafe change gives a [model.RefusedError]. Where the server does not take a new number of
+// Jobs as an edit, the JobSet is replaced and gets a new UID; if that stops partway, the error is a
+// [model.UnfinishedError] and the same call finishes it.
 func Scale(ctx context.Context, c *client.Client, target model.Target, opts ScaleOptions) (*follow.Result, error) {
-	if err := opts.request().Validate(); err != nil {
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	sc := &scaler{client: c, opts: opts}
-	done, err := (&change{client: c, target: target, opts: opts.ChangeOptions, makePlan: sc.plan, edit: sc.edit, repeats: sc.repeats}).run(ctx)
+	ch := &change{client: c, target: target, opts: opts.ChangeOptions, op: &scaler{client: c, opts: opts}}
+	done, err := ch.run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return opts.conclude(ctx, c, done, scaledGoal(done))
 }
 
-func (o ScaleOptions) request() plan.Request {
-	return plan.Request{
-		ReplicatedJob: o.ReplicatedJob, Pods: o.Pods, Replicas: o.Replicas,
-		CurrentPods: o.CurrentPods, CurrentReplicas: o.CurrentReplicas, Strategy: o.Strategy, Force: o.Force,
+func (o ScaleOptions) validate() error {
+	sizes := []bool{o.Pods != nil, o.PodsBy != nil, o.MaxPods, o.Replicas != nil}
+	switch {
+	case len(slices.DeleteFunc(sizes, func(set bool) bool { return !set })) != 1:
+		return errors.New("exactly one of Pods, PodsBy, MaxPods and Replicas must be set")
+	case o.Pods != nil && *o.Pods < 1:
+		return errors.New("a Job needs at least 1 pod; to stop every pod, suspend the JobSet")
+	case o.Replicas != nil && *o.Replicas < 0:
+		return errors.New("the number of Jobs cannot be negative")
+	case o.Strategy != "" && o.Strategy != model.KeepRunning && o.Strategy != model.Recreate:
+		return fmt.Errorf("unknown strategy %q", o.Strategy)
 	}
+	return nil
 }
 
 type scaler struct {
 	client *client.Client
 	opts   ScaleOptions
+	// largest is found once, so that the size which is made is the one that was shown.
+	largest *capacity.Limit
 }
 
 func (sc *scaler) repeats(rec *model.Record) bool {
-	named := sc.opts.ReplicatedJob == rec.ReplicatedJob || sc.opts.ReplicatedJob == "" && len(rec.Old.Spec.ReplicatedJobs) == 1
-	return rec.ReplicatedJob != "" && named && sc.opts.request().Target(rec.From) == rec.To
+	o := sc.opts
+	named := o.ReplicatedJob == rec.ReplicatedJob || o.ReplicatedJob == "" && len(rec.Old.Spec.ReplicatedJobs) == 1
+	asked := model.Size{Replicas: ptr.Deref(o.Replicas, rec.From.Replicas), Pods: ptr.Deref(o.Pods, rec.From.Pods+ptr.Deref(o.PodsBy, 0))}
+	return rec.ReplicatedJob != "" && named && asked == rec.To
 }
 
-func (sc *scaler) plan(ctx context.Context, s *model.Snapshot) (*plan.Plan, error) {
+// request turns the options into a plain size.
+func (sc *scaler) request(ctx context.Context, s *model.Snapshot, q queueing.State) (plan.Request, error) {
+	o := sc.opts
+	request := plan.Request{
+		ReplicatedJob: o.ReplicatedJob, Pods: o.Pods, Replicas: o.Replicas,
+		CurrentPods: o.CurrentPods, CurrentReplicas: o.CurrentReplicas, Strategy: o.Strategy, Force: o.Force,
+	}
+	rjob, err := model.ChooseReplicatedJob(s.JobSet, o.ReplicatedJob)
+	if err != nil {
+		return request, err
+	}
+	from := rjob.PodCount()
+	// The command that finishes an interrupted resize is the same one, with the same start in mind.
+	if before, interrupted := q.PodsBefore(); interrupted {
+		if int64(from) == int64(before)+int64(ptr.Deref(o.PodsBy, 0)) {
+			from = before
+		}
+		if ptr.Equal(o.CurrentPods, &before) {
+			request.CurrentPods = nil
+		}
+	}
+	switch {
+	case o.PodsBy != nil:
+		pods := int64(from) + int64(*o.PodsBy)
+		if pods < 1 {
+			return request, model.Refuse(s.JobSet.Name, fmt.Sprintf("%s has %s per Job, and a Job needs at least 1", rjob.Name, text.Count(from, "pod")),
+				fmt.Sprintf("to stop every pod, use `%s`", s.JobSet.Command("suspend")))
+		}
+		request.Pods = new(int32(min(pods, math.MaxInt32)))
+	case o.MaxPods:
+		err = sc.findLargest(ctx, s, q, rjob)
+		if err == nil {
+			request.Pods = &sc.largest.Pods
+		}
+	}
+	return request, err
+}
+
+func (sc *scaler) findLargest(ctx context.Context, s *model.Snapshot, q queueing.State, rjob *model.ReplicatedJob) error {
+	if sc.largest != nil {
+		return nil
+	}
+	cluster, err := capacity.Read(ctx, sc.client, s.JobSet)
+	if err != nil {
+		return err
+	}
+	cluster.Queue = q
+	if sc.opts.Strategy == model.Recreate {
+		s = &model.Snapshot{JobSet: s.JobSet}
+	}
+	largest := cluster.Largest(s, rjob)
+	if largest.Pods < 1 {
+		return model.Refuse(s.JobSet.Name, fmt.Sprintf("not even 1 pod per Job of %s can be scheduled now: %s", rjob.Name, largest.By),
+			"try again when there is room, or name a size and let it wait")
+	}
+	sc.largest = &largest
+	return nil
+}
+
+func (sc *scaler) plan(ctx context.Context, s *model.Snapshot, q queueing.State) (*plan.Plan, error) {
+	request, err := sc.request(ctx, s, q)
+	if err != nil {
+		return nil, err
+	}
+	p, err := sc.planRequest(ctx, s, request, q)
+	if err == nil && sc.largest != nil {
+		p.LimitedBy = sc.largest.By
+		if len(sc.largest.Unchecked) > 0 {
+			p.Warn("the largest size takes no account of %s", strings.Join(sc.largest.Unchecked, ", "))
+		}
+	}
+	return p, err
+}
+
+func (sc *scaler) planRequest(ctx context.Context, s *model.Snapshot, request plan.Request, q queueing.State) (*plan.Plan, error) {
 	// Plan for an edit first, so that the server is asked only about a change that makes sense.
-	p, err := plan.Scale(s, sc.opts.request(), true)
-	if p == nil || p.Method != model.MethodInPlace || p.From == p.To || err != nil && sc.opts.Pods != nil {
+	p, err := plan.Scale(s, request, plan.Cluster{Editable: true, Queue: q})
+	if p == nil || p.Method != model.MethodInPlace || p.From == p.To || err != nil && request.Pods != nil {
 		return p, err
 	}
 	_, probeErr := sc.patch(ctx, s.JobSet, p, client.DryRunServer)
 	switch {
-	case model.Immutable(probeErr) && sc.opts.Replicas != nil:
-		return plan.Scale(s, sc.opts.request(), false)
+	case model.Immutable(probeErr) && request.Replicas != nil:
+		return plan.Scale(s, request, plan.Cluster{Queue: q})
 	case err != nil:
 		return nil, err
 	case model.Immutable(probeErr):
-		return nil, model.Refuse(s.JobSet.Name, "this cluster cannot resize Jobs in place, which needs JobSet v0.12 or later with `featureGates: {ElasticJobSet: true}` in its controller's configuration", plan.RecreateHint)
+		return nil, model.Refuse(s.JobSet.Name, notElastic, plan.RecreateHint)
 	case probeErr != nil || sc.opts.DryRun == client.DryRunClient:
 		return p, probeErr
 	}
 	return p, sc.tryJobs(ctx, s.JobSet, p)
 }
+
+const notElastic = "this cluster cannot resize Jobs in place, which needs JobSet v0.12 or later " +
+	"with `featureGates: {ElasticJobSet: true}` in its controller's configuration"
 
 func (sc *scaler) tryJobs(ctx context.Context, js *model.JobSet, p *plan.Plan) error {
 	if js.ManagedElsewhere() || p.To.Replicas < p.From.Replicas {
@@ -92,7 +190,8 @@ func (sc *scaler) tryJobs(ctx context.Context, js *model.JobSet, p *plan.Plan) e
 		err = replace.TryJobs(ctx, sc.client, resized, p)
 	}
 	if model.Rejected(err) {
-		return model.Refuse(js.Name, fmt.Sprintf("the Job API would not take that size, and the JobSet would stall (%s)", err), "choose another size")
+		reason := fmt.Sprintf("the Job API would not take that size, and the JobSet would stall (%s)", err)
+		return model.Refuse(js.Name, reason, "choose another size")
 	}
 	return err
 }
@@ -106,79 +205,29 @@ func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dry
 			ops = append(ops, model.PatchOp{Op: "add", Path: base + "/template/spec/" + field, Value: p.To.Pods})
 		}
 	}
+	if p.From != p.To {
+		resize := model.Resize{Time: sc.client.Now(), ReplicatedJob: p.ReplicatedJob, From: p.From, To: p.To}
+		ops = append(ops, js.Annotate(model.AnnotationResizes, js.NoteResize(resize))...)
+	}
 	return model.EditSpec(ctx, sc.client, js, dryRun, ops, func(now *model.JobSet) bool {
 		rjob, _ := now.ReplicatedJob(p.ReplicatedJob)
 		return rjob != nil && rjob.Size() == p.To
 	})
 }
 
-func (sc *scaler) edit(ctx context.Context, s *model.Snapshot, p *plan.Plan) (*model.JobSet, error) {
-	js, err := sc.patch(ctx, s.JobSet, p, client.DryRunNone)
-	if err != nil || len(p.Stop) == 0 {
-		return js, err
+func (sc *scaler) edit(ctx context.Context, d *decision) (*model.JobSet, error) {
+	p := d.plan
+	js, err := sc.patch(ctx, d.before.JobSet, p, client.DryRunNone)
+	if err != nil {
+		return nil, err
+	}
+	if d.queue.Elastic() && p.To.Total() > p.From.Total() {
+		return js, sc.guardGrowth(ctx, js, p)
 	}
 	// The controller never deletes a surplus Job.
-	surplus := slices.DeleteFunc(slices.Clone(s.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })
+	surplus := slices.DeleteFunc(slices.Clone(d.before.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })
 	if err := replace.DeleteJobs(ctx, sc.client, surplus); err != nil {
 		return nil, fmt.Errorf("JobSet %q has its new size, but surplus Jobs still run; run the command again to remove them: %w", js.Name, err)
 	}
 	return js, nil
-}
-
-// scaledGoal is met when the Jobs and pods have the planned size.
-func scaledGoal(done *applied) follow.Goal {
-	p := done.plan
-	return follow.Goal{
-		Resume: model.ReadyCommand,
-		Check: func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-			rjob, _ := s.JobSet.ReplicatedJob(p.ReplicatedJob)
-			if rjob == nil || rjob.Size() != p.To {
-				return "", model.Progress{}, fmt.Errorf("someone else has scaled %s since", p.ReplicatedJob)
-			}
-			c := s.Converge(p.ReplicatedJob)
-			for _, job := range s.Current(rjob) {
-				// The new size is meant to override one that was set by hand.
-				if p.From.Pods != p.To.Pods && model.OverridesTemplate(rjob, job) {
-					c.Stale++
-				}
-			}
-			if p.Replaces() {
-				// Every Job has changed hands, so all of them have to be accounted for.
-				all := s.Converge("")
-				c.Missing, c.Leaving = all.Missing, all.Leaving
-			}
-			c.Stopping += leftBehind(done, s)
-			outcome, progress := follow.SettledOutcome(s, c)
-			if outcome != "" && outcome != follow.OutcomeFailed && finishedAtOldSize(done, s) {
-				return follow.OutcomeUnconfirmed, model.Progress{Message: "the Jobs finished before the new size reached them"}, nil
-			}
-			return outcome, progress, nil
-		},
-	}
-}
-
-// leftBehind counts the pods that still run for Jobs which the plan stops and which are gone. A Job
-// controller with a stale cache, as after a restart of the API server, creates such pods.
-func leftBehind(done *applied, s *model.Snapshot) (count int64) {
-	present := sets.New[types.UID]()
-	for _, job := range slices.Concat(s.Jobs, s.Strays) {
-		present.Insert(job.UID)
-	}
-	for _, job := range done.before.Jobs {
-		for _, pod := range s.Pods[job.UID] {
-			if !present.Has(job.UID) && !podfacts.Ended(pod) && done.plan.Stops(job) {
-				count++
-			}
-		}
-	}
-	return count
-}
-
-// finishedAtOldSize reports whether every Job that was to be resized finished at its old size.
-func finishedAtOldSize(done *applied, s *model.Snapshot) bool {
-	rjob, _ := s.JobSet.ReplicatedJob(done.plan.ReplicatedJob)
-	running := slices.ContainsFunc(done.before.Current(rjob), func(job *batchv1.Job) bool { return !model.JobFinished(job) })
-	now := s.Current(rjob)
-	return running && done.plan.From.Pods != done.plan.To.Pods && len(now) > 0 &&
-		!slices.ContainsFunc(now, func(job *batchv1.Job) bool { return model.JobPods(job) == done.plan.To.Pods })
 }

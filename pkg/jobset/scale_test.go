@@ -13,12 +13,12 @@ import (
 
 func TestScaleIsUnconfirmedWhenTheJobsFinishFirst(t *testing.T) {
 	before := jobsettest.Shape{}.Running(t)
-	p, err := plan.Scale(before, plan.Request{Pods: new(int32(6))}, true)
+	p, err := plan.Scale(before, plan.Request{Pods: new(int32(6))}, plan.Cluster{Editable: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	after := jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 2, 6, ""), Status: `conditions: [{type: Completed, status: "True"}]`}.Running(t)
-	check := scaledGoal(&applied{before: before, plan: p}).Check
+	check := scaledGoal(&decision{before: before, plan: p}).Check
 	for _, job := range after.Jobs {
 		jobsettest.Succeed(job)
 	}
@@ -39,7 +39,7 @@ func TestScaleIsUnconfirmedWhenTheJobsFinishFirst(t *testing.T) {
 func TestShrinkingWaitsForPodsThatOutliveTheirJob(t *testing.T) {
 	before := jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 2, 1, "")}.Running(t)
 	dropped := before.Jobs[1]
-	done := &applied{before: before, plan: &plan.Plan{ReplicatedJob: "w", From: model.Size{Replicas: 2, Pods: 1}, To: model.Size{Replicas: 1, Pods: 1}, Stop: []string{dropped.Name}}}
+	done := &decision{before: before, plan: &plan.Plan{ReplicatedJob: "w", From: model.Size{Replicas: 2, Pods: 1}, To: model.Size{Replicas: 1, Pods: 1}, Stop: []string{dropped.Name}}}
 	now := jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 1, "")}.Running(t)
 	pod := jobsettest.AddPod(now, dropped, 0, 0, 0)
 	for phase, want := range map[corev1.PodPhase]follow.Outcome{corev1.PodRunning: "", corev1.PodFailed: follow.OutcomeReady} {

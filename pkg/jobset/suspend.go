@@ -9,52 +9,68 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
 // Suspend stops the pods of a JobSet and waits until they are gone. Finished Jobs stay finished.
+// Under Kueue it deactivates the Workload, which frees the quota.
 func Suspend(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*follow.Result, error) {
-	return setSuspended(ctx, c, target, true, opts)
+	d, err := setSuspended(ctx, c, target, plan.Suspension{Suspend: true, Force: opts.Force}, opts)
+	if err != nil {
+		return nil, err
+	}
+	again := func(js *model.JobSet) diagnosis.Command { return js.Command("suspend") }
+	return opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.suspensionCheck(true)})
 }
 
-// Resume lets a suspended JobSet run and waits until its pods are ready.
+// Resume lets a suspended JobSet run and waits until its pods are ready. Under Kueue it activates
+// the Workload, and the wait includes the time in the queue.
 func Resume(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*follow.Result, error) {
-	return setSuspended(ctx, c, target, false, opts)
+	d, err := setSuspended(ctx, c, target, plan.Suspension{Force: opts.Force}, opts)
+	if err != nil {
+		return nil, err
+	}
+	d.starts = true
+	return opts.conclude(ctx, c, d, follow.Goal{Resume: model.ReadyCommand, Check: d.suspensionCheck(false)})
 }
 
-func setSuspended(ctx context.Context, c *client.Client, target model.Target, suspend bool, opts ChangeOptions) (*follow.Result, error) {
+func setSuspended(ctx context.Context, c *client.Client, target model.Target, request plan.Suspension, opts ChangeOptions) (*decision, error) {
 	js, err := model.GetSettled(ctx, c, target)
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.Suspend(js, suspend, opts.Force)
-	if err != nil {
+	d := &decision{js: js, before: &model.Snapshot{JobSet: js}}
+	if d.queue, err = queueing.ReadSettled(ctx, c, js); err != nil {
 		return nil, err
 	}
-	if p.Method == model.MethodInPlace && opts.DryRun != client.DryRunClient {
-		if opts.DryRun == client.DryRunNone {
-			if err := opts.confirm(p); err != nil {
-				return nil, err
-			}
-		}
-		js, err = model.EditSpec(ctx, c, js, opts.DryRun, []model.PatchOp{{Op: "add", Path: "/spec/suspend", Value: suspend}},
-			func(now *model.JobSet) bool { return now.Spec.Suspend == suspend })
-		if err != nil {
+	if d.plan, err = plan.Suspend(js, d.queue, request); err != nil {
+		return nil, err
+	}
+	if d.plan.Method == model.MethodNone || opts.DryRun == client.DryRunClient {
+		return d, nil
+	}
+	if opts.DryRun == client.DryRunNone {
+		if err := opts.confirm(d.plan); err != nil {
 			return nil, err
 		}
 	}
-	return opts.conclude(ctx, c, &applied{js: js, plan: p}, suspendGoal(suspend))
+	if d.queue.Current() != nil {
+		return d, d.queue.SetActive(ctx, c, !request.Suspend, opts.DryRun)
+	}
+	edit := []model.PatchOp{{Op: "add", Path: "/spec/suspend", Value: request.Suspend}}
+	d.js, err = model.EditSpec(ctx, c, js, opts.DryRun, edit, func(now *model.JobSet) bool { return now.Spec.Suspend == request.Suspend })
+	return d, err
 }
 
-func suspendGoal(suspend bool) follow.Goal {
-	g := follow.Goal{Resume: model.ReadyCommand, Check: func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-		if s.JobSet.Spec.Suspend != suspend {
-			return "", model.Progress{}, errors.New("someone else has set spec.suspend back since")
+func (d *decision) suspensionCheck(suspend bool) func(*model.Snapshot) (follow.Outcome, model.Progress, error) {
+	byKueue := d.queue.Current() != nil
+	return func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+		switch js := s.JobSet; {
+		case js.Spec.Suspend == suspend, js.Finished(), byKueue && !suspend:
+			return settled(s)
+		case byKueue:
+			return "", model.Progress{Message: "waiting for Kueue to stop the pods"}, nil
 		}
-		outcome, progress := follow.SettledOutcome(s, s.Converge(""))
-		return outcome, progress, nil
-	}}
-	if suspend {
-		g.Resume = func(js *model.JobSet) diagnosis.Command { return js.Command("suspend") }
+		return "", model.Progress{}, errors.New("someone else has set spec.suspend back since")
 	}
-	return g
 }

@@ -182,7 +182,9 @@ func TestJobSetRequestCounts(t *testing.T) {
 			// Whether a watch opens before the wait ends, how often the lease is renewed and
 			// whether a stall is looked into are matters of time, not of size.
 			requests := slices.DeleteFunc(via.Requests(), func(r proxy.Request) bool {
-				return r.IsWatch() || jobsetWrite(http.MethodPatch, "/configmaps/")(r) || strings.HasSuffix(r.Path, "/events")
+				return r.IsWatch() || jobsetWrite(http.MethodPatch, "/configmaps/")(r) || strings.HasSuffix(r.Path, "/events") ||
+					// A replacement lists each kind once, and other tests may install some meanwhile.
+					name == "replicas" && r.Method == http.MethodGet && !matches(`/(jobs|jobsets|pods|configmaps|services)\b`, r.Path)
 			})
 			jobWrites := len(requests) - len(slices.DeleteFunc(slices.Clone(requests), jobsetWrite(http.MethodPatch, "/jobs/")))
 			if counts[name] = len(requests) - jobWrites; name == "replicas" && jobWrites != 2*size {

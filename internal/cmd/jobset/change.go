@@ -45,33 +45,9 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	if err != nil {
 		return err
 	}
-	bar := f.app.Progress()
-	var warned []string
-	warn := func(p *plan.Plan) {
-		for _, warning := range p.Warnings {
-			if !slices.Contains(warned, warning) {
-				warned = append(warned, warning)
-				f.app.Warnf("%s", warning)
-			}
-		}
-	}
-	opts := f.opts
-	opts.NoWait = !f.wait
-	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
-	opts.Confirm = func(p *plan.Plan) error {
-		if !needsConsent(p) {
-			warn(p)
-			return nil
-		}
-		writePlan(f.app.Err, target.Name, p)
-		warn(p)
-		err := f.app.Confirm(ctx, f.yes, "Go ahead?")
-		bar = f.app.Progress()
-		return err
-	}
-
-	result, err := change(ctx, c, target, opts)
-	bar.Done()
+	talk := f.converse(ctx)
+	result, err := change(ctx, c, target, talk.options(target.Name))
+	talk.bar.Done()
 	if r := timedOutPartway(ctx, err, target); r != nil && !f.output.Human() {
 		// The error below gives the exit code, and the command that carries on.
 		_ = printResults(f.app, f.output, args, []*follow.Result{r}, outcomeWords)
@@ -79,10 +55,48 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	if err != nil {
 		return unfinished(err)
 	}
-	warn(result.Plan)
+	talk.warn(result.Plan)
 	return printResults(f.app, f.output, args, []*follow.Result{result}, func(r *follow.Result) string {
-		return changeLine(r, done) + cli.DryRunSuffix(opts.DryRun)
+		return changeLine(r, done) + cli.DryRunSuffix(f.opts.DryRun)
 	})
+}
+
+// conversation shows plans, warnings and progress, and asks.
+type conversation struct {
+	bar     *cli.Progress
+	warn    func(*plan.Plan)
+	options func(name string) jobset.ChangeOptions
+}
+
+func (f *changeFlags) converse(ctx context.Context) *conversation {
+	talk := &conversation{bar: f.app.Progress()}
+	var warned []string
+	talk.warn = func(p *plan.Plan) {
+		for _, warning := range p.Warnings {
+			if !slices.Contains(warned, warning) {
+				warned = append(warned, warning)
+				f.app.Warnf("%s", warning)
+			}
+		}
+	}
+	talk.options = func(name string) jobset.ChangeOptions {
+		opts := f.opts
+		opts.NoWait = !f.wait
+		opts.Progress = func(p model.Progress) { showProgress(talk.bar, p) }
+		opts.Confirm = func(p *plan.Plan) error {
+			if !p.NeedsConsent() {
+				talk.warn(p)
+				return nil
+			}
+			writePlan(f.app.Err, name, p)
+			talk.warn(p)
+			err := f.app.Confirm(ctx, f.yes, "Go ahead?")
+			talk.bar = f.app.Progress()
+			return err
+		}
+		return opts
+	}
+	return talk
 }
 
 // timedOutPartway is the result that a script gets when the deadline passes in mid-change, or nil.
@@ -95,11 +109,6 @@ func timedOutPartway(ctx context.Context, err error, target model.Target) *follo
 		TypeMeta: client.TypeMeta("JobSetResult"), Metadata: client.Ref{Namespace: target.Namespace, Name: target.Name},
 		Outcome: follow.OutcomeTimedOut, Message: stopped.State,
 	}
-}
-
-// needsConsent leaves out the restart of a running JobSet, which does only what the user named.
-func needsConsent(p *plan.Plan) bool {
-	return p.Destructive() && (p.ReplicatedJob != "" || p.Method != model.MethodInPlace)
 }
 
 func changeLine(r *follow.Result, done string) string {
@@ -115,7 +124,13 @@ func changeLine(r *follow.Result, done string) string {
 	case p.Method == model.MethodNone:
 		line = "is already " + done
 	}
-	if r.Outcome == follow.OutcomePlanned || r.Outcome == follow.OutcomeAccepted || r.Outcome == follow.OutcomeSuspended && done == "suspended" {
+	if p.LimitedBy != "" {
+		line += ", the most that fits: " + p.LimitedBy
+	}
+	switch {
+	case r.Outcome == follow.OutcomePlanned, r.Outcome == follow.OutcomeAccepted:
+		return line
+	case r.Outcome == follow.OutcomeSuspended && done == "suspended":
 		return line
 	}
 	return line + "; " + outcomeWords(r)

@@ -9,12 +9,14 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 var methodWords = map[model.Method]string{
 	model.MethodInPlace:  "change it in place",
 	model.MethodReplace:  "replace the JobSet; the Jobs that stay keep running",
 	model.MethodRecreate: "replace the JobSet and start every Job again",
+	model.MethodDelete:   "delete the JobSet with all that it owns",
 }
 
 func writePlan(w io.Writer, name string, p *plan.Plan) {
@@ -28,7 +30,13 @@ func writePlan(w io.Writer, name string, p *plan.Plan) {
 	if p.ReplicatedJob != "" {
 		row("size", fmt.Sprintf("%s from %s to %s", p.ReplicatedJob, p.From, p.To))
 	}
-	row("how", methodWords[p.Method])
+	row("how", howWords(p))
+	if p.Queue != nil {
+		row("queue", queueWords(p.Queue))
+	}
+	if len(p.Claims) > 0 {
+		row("claims", strings.Join(p.Claims, ", ")+"; their data is deleted")
+	}
 	for _, group := range []struct {
 		label string
 		jobs  []string
@@ -38,6 +46,41 @@ func writePlan(w io.Writer, name string, p *plan.Plan) {
 		}
 	}
 	_, _ = io.WriteString(w, out.String())
+}
+
+func howWords(p *plan.Plan) string {
+	switch {
+	case p.Queue == nil || p.Method == model.MethodRecreate:
+		return methodWords[p.Method]
+	case p.Queue.StopsPods && p.Replaces():
+		return "stop every pod, and replace the JobSet; the Jobs that stay get new pods"
+	case p.Queue.StopsPods:
+		return "stop every pod, and change it in place; the Jobs get new pods"
+	case p.Replaces():
+		return "replace the JobSet"
+	}
+	return methodWords[p.Method]
+}
+
+func queueWords(q *plan.QueueEffect) string {
+	var parts []string
+	switch {
+	case !q.KeepsAge:
+		parts = append(parts, "it is queued anew, behind those that wait")
+	case q.Requeues:
+		parts = append(parts, "it is queued again, and keeps its age")
+	}
+	switch q.Fits {
+	case kueue.Now:
+		parts = append(parts, "it fits the quota now")
+	case kueue.Later:
+		parts = append(parts, "it has to wait for quota: "+q.Reason)
+	case kueue.Never:
+		parts = append(parts, "it never fits: "+q.Reason)
+	default:
+		parts = append(parts, "whether it fits the quota is not known")
+	}
+	return text.Labelled(q.Name, strings.Join(parts, "; "))
 }
 
 // foldJobs shortens each long run of consecutive Jobs to its ends.

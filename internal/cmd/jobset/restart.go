@@ -1,6 +1,8 @@
 package jobset
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
@@ -16,7 +18,7 @@ func newRestart(app *cli.App) *cobra.Command {
 
 			A running JobSet restarts as it would after a failure, but without using up maxRestarts.
 			A finished one has to be replaced, which deletes its old pods and their logs, so the
-			command asks first.`,
+			command asks first. Under Kueue it is then queued anew.`,
 		Example: `
 			# Restart a run that hangs
 			kubectl jobset restart sweep
@@ -28,5 +30,9 @@ func newRestart(app *cli.App) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "restarted", jobset.Restart)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: changeResults,
+		Needs:   append([]cli.Permission{{Verbs: "patch", Resources: jobSets + "/status", For: "a JobSet that runs"}}, editNeeds...),
+		Uses:    slices.Concat(replaceUses),
+	})
 }

@@ -1,6 +1,8 @@
 package jobset
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
@@ -11,14 +13,17 @@ func newResume(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume NAME",
 		Short: "Let a suspended JobSet run",
-		Long:  "Resume a suspended JobSet, and wait until its pods are ready.",
+		Long: `
+			Resume a suspended JobSet, and wait until its pods are ready.
+
+			Under Kueue it activates the Workload, and the wait includes the time in the queue.`,
 		Example: `
 			# Carry on, and give up if the pods are not ready in five minutes
 			kubectl jobset resume sweep --timeout 5m`,
 	}
-	flags := addChangeFlags(app, cmd, "Resume it even if Kueue manages it")
+	flags := addChangeFlags(app, cmd, "Clear spec.suspend even if an owner would set it back")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "resumed", jobset.Resume)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses)})
 }

@@ -1,6 +1,8 @@
 package jobset
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
@@ -15,14 +17,14 @@ func newSuspend(app *cli.App) *cobra.Command {
 			Suspend a JobSet, and wait until its pods are gone.
 
 			The pods are deleted, so work that they have not saved is lost. Jobs and pods that have
-			succeeded do not run again.`,
+			succeeded do not run again. Under Kueue it deactivates the Workload, which frees the quota.`,
 		Example: `
 			# Free the nodes for a while
 			kubectl jobset suspend sweep`,
 	}
-	flags := addChangeFlags(app, cmd, "Suspend it even if Kueue manages it")
+	flags := addChangeFlags(app, cmd, "Set spec.suspend even if an owner would set it back")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "suspended", jobset.Suspend)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses)})
 }

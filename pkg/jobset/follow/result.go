@@ -48,6 +48,8 @@ type Result struct {
 	// Findings explain OutcomeFailed, OutcomeTimedOut and OutcomeUnconfirmed, as Why would.
 	Findings []diagnosis.Finding `json:"findings,omitempty"`
 	Missing  diagnosis.Gaps      `json:"missing,omitempty"`
+	// Decisions are those of autoscale, the oldest first.
+	Decisions []plan.Decision `json:"decisions,omitempty"`
 	// DumpDir is where the evidence was written, if it was.
 	DumpDir string `json:"dumpDir,omitempty"`
 }

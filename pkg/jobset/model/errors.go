@@ -31,6 +31,7 @@ func DeniedByRBAC(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot ") && strings.Contains(err.Error(), " resource \"")
 }
 
+// ChangedMeanwhile refuses a change whose plan is out of date.
 func ChangedMeanwhile(js *JobSet) error {
 	return Refuse(js.Name, "someone else changed it after this command read it", "look at it and run the command again")
 }
@@ -58,6 +59,7 @@ func (e *RefusedError) Error() string {
 	return fmt.Sprintf("refusing to change JobSet %q: %s", e.JobSet, strings.Join(e.Reasons, ". Also, "))
 }
 
+// Refuse makes a RefusedError that Force does not override.
 func Refuse(jobSet, reason, wayOut string) error {
 	return &RefusedError{JobSet: jobSet, Reasons: []string{reason + "; " + wayOut}}
 }

@@ -55,6 +55,7 @@ type Spec struct {
 	ReplicatedJobs []ReplicatedJob `json:"replicatedJobs"`
 	Suspend        bool            `json:"suspend"`
 	ManagedBy      string          `json:"managedBy"`
+	Network        Network         `json:"network"`
 	Coordinator    *Coordinator    `json:"coordinator"`
 	SuccessPolicy  SuccessPolicy   `json:"successPolicy"`
 	FailurePolicy  *FailurePolicy  `json:"failurePolicy"`
@@ -64,6 +65,7 @@ type Spec struct {
 
 type ReplicatedJob struct {
 	Name      string                  `json:"name"`
+	GroupName string                  `json:"groupName"`
 	Replicas  *int32                  `json:"replicas"`
 	Template  batchv1.JobTemplateSpec `json:"template"`
 	DependsOn []Dependency            `json:"dependsOn"`
@@ -72,6 +74,11 @@ type ReplicatedJob struct {
 type Dependency struct {
 	Name   string `json:"name"`
 	Status string `json:"status"`
+}
+
+// Network names the headless Service, if that differs from the JobSet.
+type Network struct {
+	Subdomain string `json:"subdomain"`
 }
 
 type Coordinator struct {

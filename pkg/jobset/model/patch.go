@@ -17,8 +17,10 @@ type PatchOp struct {
 	Value any    `json:"value"`
 }
 
-func JsonPatch(ops []PatchOp) []byte { return Encode(ops) }
+// JSONPatch encodes a JSON patch.
+func JSONPatch(ops []PatchOp) []byte { return Encode(ops) }
 
+// MergePatch encodes a merge patch.
 func MergePatch(patch map[string]any) []byte { return Encode(patch) }
 
 // Encode is for patches, which are built from plain values and always have an encoding.
@@ -30,6 +32,7 @@ func Encode(patch any) []byte {
 	return data
 }
 
+// AnnotationPath is the path of an annotation in a JSON patch.
 func AnnotationPath(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
 }
@@ -37,7 +40,7 @@ func AnnotationPath(key string) string {
 // EditSpec patches js only if its spec is still the one that was read. made recognises the edit
 // in the JobSet, for when the reply was lost.
 func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp, made func(*JobSet) bool) (*JobSet, error) {
-	patch := JsonPatch(append([]PatchOp{
+	patch := JSONPatch(append([]PatchOp{
 		{Op: "test", Path: "/metadata/uid", Value: js.UID},
 		{Op: "test", Path: "/metadata/generation", Value: js.Generation},
 	}, ops...))
@@ -57,4 +60,16 @@ func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.D
 		return nil, ChangedMeanwhile(js)
 	}
 	return now, nil
+}
+
+// Annotate returns the operations that set an annotation on js. They fail, as a changed JobSet
+// does, sooner than drop annotations that it has gained since it was read.
+func (js *JobSet) Annotate(key, value string) []PatchOp {
+	if len(js.Annotations) > 0 {
+		return []PatchOp{{Op: "add", Path: AnnotationPath(key), Value: value}}
+	}
+	return []PatchOp{
+		{Op: "test", Path: "/metadata/annotations", Value: nil},
+		{Op: "add", Path: "/metadata/annotations", Value: map[string]string{key: value}},
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -19,8 +18,10 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
+// The stored format of a record.
 const (
-	RecordVersion = 1
+	// RecordVersion 2 keeps only an outline in the open. Version 1 kept the whole record there.
+	RecordVersion = 2
 	RecordKey     = "record.json"
 	// LabelRecord marks the ConfigMap that holds a record; its value is the JobSet's name.
 	LabelRecord = "kubectl-trio.io/jobset-replacement"
@@ -28,10 +29,14 @@ const (
 	RecordsNoun = "configmaps, which hold unfinished changes"
 )
 
+// RecordName is the name of the ConfigMap that holds the record of a JobSet.
 func RecordName(jobSet string) string { return "jobset-replacement-" + jobSet }
 
 // Record holds all that is needed to finish a replacement. It says nothing of how far the
 // replacement has got: each step reads that from the cluster, so the two cannot disagree.
+//
+// Whoever writes ConfigMaps can write what [ParseRecord] returns. That is good enough to show;
+// package replace opens the record that may be acted on.
 type Record struct {
 	Version   int       `json:"version"`
 	StartedAt time.Time `json:"startedAt"`
@@ -41,10 +46,18 @@ type Record struct {
 	From          Size   `json:"from,omitzero"`
 	To            Size   `json:"to,omitzero"`
 	// ResetRestarts starts the restart counts from zero instead of carrying them over.
-	ResetRestarts bool                       `json:"resetRestarts,omitempty"`
-	JobSet        *unstructured.Unstructured `json:"jobSet"`
+	ResetRestarts bool `json:"resetRestarts,omitempty"`
+	// Queued is set if Kueue is expected to decide when the new JobSet runs.
+	Queued bool `json:"queued,omitempty"`
+	// Requeues is set if the old JobSet was admitted, and was stopped for the change.
+	Requeues bool `json:"requeues,omitempty"`
+	// HasWorkloads is set if Kueue managed the old JobSet.
+	HasWorkloads bool `json:"hasWorkloads,omitempty"`
+	// KeyInSecret is set if no Job could keep the key that opens the record.
+	KeyInSecret bool                       `json:"keyInSecret,omitempty"`
+	JobSet      *unstructured.Unstructured `json:"jobSet"`
 	// Jobs maps the UID of each Job to its name.
-	Jobs       map[types.UID]string `json:"jobs"`
+	Jobs       map[types.UID]string `json:"jobs,omitempty"`
 	Dependents []Dependent          `json:"dependents,omitempty"`
 
 	// Old is JobSet, decoded.
@@ -53,11 +66,10 @@ type Record struct {
 	RenewedAt time.Time `json:"-"`
 }
 
-// DependentResources are the kinds that JobSet's controller creates, and ConfigMaps.
-var DependentResources = []string{"services", "configmaps", "persistentvolumeclaims"}
-
-// Dependent is something other than a Job that the JobSet owns.
+// Dependent is something other than one of its Jobs that the JobSet owns.
 type Dependent struct {
+	// APIVersion is empty for the core group.
+	APIVersion string    `json:"apiVersion,omitempty"`
 	Resource   string    `json:"resource"`
 	Name       string    `json:"name"`
 	UID        types.UID `json:"uid"`
@@ -100,6 +112,7 @@ func (r *Record) Command() diagnosis.Command {
 	return r.Old.Command("scale", flags...)
 }
 
+// Describe names the change in a phrase.
 func (r *Record) Describe() string {
 	if r.ReplicatedJob == "" {
 		return "a restart"
@@ -107,9 +120,10 @@ func (r *Record) Describe() string {
 	return fmt.Sprintf("a scale of %s from %s to %s", r.ReplicatedJob, r.From, r.To)
 }
 
+// Refusal is the answer to another change while this one is unfinished.
 func (r *Record) Refusal() error {
 	return Refuse(r.Old.Name, r.Describe()+" is unfinished",
-		fmt.Sprintf("finish it with `%s`, or give it up by deleting ConfigMap %s and the Jobs", r.Command(), RecordName(r.Old.Name)))
+		fmt.Sprintf("finish it with `%s`, or give it up with `%s`", r.Command(), r.Old.Command("delete")))
 }
 
 // ReadRecord returns nil if no replacement of the JobSet is under way.
@@ -124,6 +138,7 @@ func ReadRecord(ctx context.Context, c *client.Client, target Target) (*Record, 
 	return ParseRecord(saved)
 }
 
+// ParseRecord reads the open part of a record.
 func ParseRecord(saved *corev1.ConfigMap) (*Record, error) {
 	damaged := func(cause error) error {
 		return fmt.Errorf("ConfigMap %s should hold an unfinished JobSet replacement, but cannot be read (%w); repair it, or delete it if it is of no use", saved.Name, cause)
@@ -139,11 +154,7 @@ func ParseRecord(saved *corev1.ConfigMap) (*Record, error) {
 		return nil, fmt.Errorf("ConfigMap %s holds an unfinished JobSet replacement in format version %d, and this kubectl-jobset reads up to version %d; upgrade it to finish the change",
 			saved.Name, header.Version, RecordVersion)
 	}
-	rec := &Record{}
-	err := json.Unmarshal(data, rec)
-	if err == nil {
-		err = rec.validate(saved.ObjectMeta)
-	}
+	rec, err := DecodeRecord(data, saved.ObjectMeta)
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -151,6 +162,15 @@ func ParseRecord(saved *corev1.ConfigMap) (*Record, error) {
 		rec.RenewedAt, _ = time.Parse(time.RFC3339Nano, saved.Annotations[AnnotationRenewed])
 	}
 	return rec, nil
+}
+
+// DecodeRecord reads the JSON of a record that was kept in saved.
+func DecodeRecord(data []byte, saved metav1.ObjectMeta) (*Record, error) {
+	rec := &Record{}
+	if err := json.Unmarshal(data, rec); err != nil {
+		return nil, err
+	}
+	return rec, rec.validate(saved)
 }
 
 // validate makes sure that a record can only bring back the JobSet that it is named after.
@@ -164,11 +184,6 @@ func (r *Record) validate(saved metav1.ObjectMeta) (err error) {
 	if r.Method != MethodReplace && r.Method != MethodRecreate {
 		return fmt.Errorf("unknown method %q", r.Method)
 	}
-	for _, d := range r.Dependents {
-		if !slices.Contains(DependentResources, d.Resource) {
-			return fmt.Errorf("unknown resource %q", d.Resource)
-		}
-	}
 	if r.Old, err = Decode(r.JobSet); err != nil {
 		return err
 	}
@@ -178,6 +193,7 @@ func (r *Record) validate(saved metav1.ObjectMeta) (err error) {
 	return nil
 }
 
+// The lease on a record.
 const (
 	AnnotationHolder  = "kubectl-trio.io/holder"
 	AnnotationRenewed = "kubectl-trio.io/renewed-at"
@@ -186,28 +202,4 @@ const (
 	// Each side measures it on its own clock, so the clocks need not agree.
 	LeaseDuration = 15 * time.Second
 	RenewInterval = 3 * time.Second
-)
-
-// Method is how a change is made.
-type Method string
-
-const (
-	// MethodNone means that the JobSet is already as asked.
-	MethodNone Method = "None"
-	// MethodInPlace edits the JobSet.
-	MethodInPlace Method = "InPlace"
-	// MethodReplace replaces the JobSet and hands its Jobs to the new one.
-	MethodReplace Method = "Replace"
-	// MethodRecreate replaces the JobSet and starts every Job again.
-	MethodRecreate Method = "Recreate"
-)
-
-// Strategy says what may happen to running Jobs when a size changes.
-type Strategy string
-
-const (
-	// KeepRunning leaves alone every pod that the new size has a place for. It is the default.
-	KeepRunning Strategy = "keep-running"
-	// Recreate starts every Job again.
-	Recreate Strategy = "recreate"
 )

@@ -52,12 +52,11 @@ func TestVersion1RecordOpensAndIsWrittenTheSameWay(t *testing.T) {
 
 func TestBadRecordsAreRefused(t *testing.T) {
 	for _, test := range []struct{ old, new, want string }{
-		{`"version": 1,`, `"version": 2, "to": "reshaped",`, "format version 2"},
+		{`"version": 1,`, `"version": 3, "to": "reshaped",`, "format version 3"},
 		{`"version": 1,`, ``, "no version"},
 		{`"jobs": {`, `"jobs": [`, "cannot be read"},
 		{`"namespace": "ml"`, `"namespace": "other"`, "about JobSet other/sweep"},
 		{`"replicatedJob": "trials"`, `"replicatedJob": "x"`, `no replicated job "x"`},
-		{`"resource": "services"`, `"resource": "secrets"`, `unknown resource "secrets"`},
 	} {
 		saved := savedV1(t)
 		saved.Data[model.RecordKey] = strings.Replace(saved.Data[model.RecordKey], test.old, test.new, 1)

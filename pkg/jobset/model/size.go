@@ -22,8 +22,8 @@ func (s Size) String() string {
 	return text.Count(s.Replicas, "Job") + " of " + text.Count(s.Pods, "pod")
 }
 
-// maxIndexedParallelism is the Job API's limit, which JobSet's webhook does not check.
-const maxIndexedParallelism = 100_000
+// MaxIndexedParallelism is the Job API's limit, which JobSet's webhook does not check.
+const MaxIndexedParallelism = 100_000
 
 // JobAPIObjection repeats the Job API's rules that depend on the size, for callers who may not
 // ask the server.
@@ -32,8 +32,8 @@ func JobAPIObjection(rjob *ReplicatedJob, n int32) string {
 	if !rjob.Indexed() {
 		return ""
 	}
-	if n > maxIndexedParallelism {
-		return fmt.Sprintf("an Indexed Job has at most %d pods", maxIndexedParallelism)
+	if n > MaxIndexedParallelism {
+		return fmt.Sprintf("an Indexed Job has at most %d pods", MaxIndexedParallelism)
 	}
 	if limit := template.MaxFailedIndexes; limit != nil && *limit > n {
 		return fmt.Sprintf("maxFailedIndexes is %d, which is more than %s", *limit, text.Count(n, "pod"))

@@ -7,19 +7,31 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // Plan is what a change does. A dry run and a real run make the same one.
 type Plan struct {
+	// Method is None, InPlace, Replace, Recreate or Delete.
 	Method model.Method `json:"method"`
-	// ReplicatedJob, From and To are empty in the plan of a restart.
-	ReplicatedJob string     `json:"replicatedJob,omitempty"`
-	From          model.Size `json:"from,omitzero"`
-	To            model.Size `json:"to,omitzero"`
-	// Start, Stay and Stop name Jobs. One that is recreated is in both Stop and Start.
+	// ReplicatedJob is the one that a scale resizes.
+	ReplicatedJob string `json:"replicatedJob,omitempty"`
+	// From is its size before the change.
+	From model.Size `json:"from,omitzero"`
+	// To is its size after the change.
+	To model.Size `json:"to,omitzero"`
+	// LimitedBy says why the largest size that fits is no larger.
+	LimitedBy string `json:"limitedBy,omitempty"`
+	// Start names the Jobs that are created. One that is recreated is in both stop and start.
 	Start []string `json:"start"`
-	Stay  []string `json:"stay"`
-	Stop  []string `json:"stop"`
+	// Stay names the Jobs that are kept.
+	Stay []string `json:"stay"`
+	// Stop names the Jobs that are deleted.
+	Stop []string `json:"stop"`
+	// Claims names the claims that are deleted with the JobSet.
+	Claims []string `json:"claims,omitempty"`
+	// Queue says what the change means under Kueue.
+	Queue *QueueEffect `json:"queue,omitempty"`
 	// Resumed is set in the plan that finishes an interrupted change.
 	Resumed bool `json:"resumed,omitempty"`
 	// Warnings include each refusal that Force overrode.
@@ -28,13 +40,24 @@ type Plan struct {
 	objections []objection
 }
 
-// Destructive reports whether the plan replaces the JobSet or deletes Jobs.
-func (p *Plan) Destructive() bool { return p.Replaces() || len(p.Stop) > 0 }
+// Destructive reports whether the plan replaces the JobSet or deletes Jobs or claims.
+func (p *Plan) Destructive() bool { return p.Replaces() || len(p.Stop) > 0 || len(p.Claims) > 0 }
 
+// NeedsConsent reports whether the plan deletes or stops something that the user did not name.
+func (p *Plan) NeedsConsent() bool {
+	if p.Method == model.MethodDelete {
+		return len(p.Claims) > 0 || p.Resumed
+	}
+	dropsJobs := p.ReplicatedJob != "" && len(p.Stop) > 0
+	return p.Replaces() || dropsJobs || p.Queue != nil && p.Queue.StopsPods
+}
+
+// Replaces reports whether the JobSet is deleted and created again.
 func (p *Plan) Replaces() bool {
 	return p.Method == model.MethodReplace || p.Method == model.MethodRecreate
 }
 
+// New returns a plan that touches no Job yet.
 func New(method model.Method) *Plan {
 	return &Plan{Method: method, Start: []string{}, Stay: []string{}, Stop: []string{}, Warnings: []string{}}
 }
@@ -45,14 +68,17 @@ type objection struct {
 	forceable      bool
 }
 
+// Warn adds a warning.
 func (p *Plan) Warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
+// Forbid adds a reason to refuse the plan, whatever is passed.
 func (p *Plan) Forbid(reason, wayOut string) {
 	p.objections = append(p.objections, objection{reason: reason, wayOut: wayOut})
 }
 
+// Discourage adds a reason to refuse the plan unless it is forced.
 func (p *Plan) Discourage(reason, wayOut string) {
 	p.objections = append(p.objections, objection{reason: reason, wayOut: wayOut, forceable: true})
 }
@@ -88,7 +114,10 @@ func (p *Plan) replicasAfter(rjob *model.ReplicatedJob) int32 {
 
 // Stops reports whether the plan deletes a Job.
 func (p *Plan) Stops(job *batchv1.Job) bool {
-	return p.Method == model.MethodRecreate || job.Labels[model.LabelReplicatedJob] == p.ReplicatedJob && model.JobIndex(job) >= p.To.Replicas
+	if p.Method == model.MethodRecreate || p.Method == model.MethodDelete {
+		return true
+	}
+	return job.Labels[model.LabelReplicatedJob] == p.ReplicatedJob && model.JobIndex(job) >= p.To.Replicas
 }
 
 // DivideJobs fills in Start, Stay and Stop.
@@ -114,4 +143,22 @@ func (p *Plan) DivideJobs(s *model.Snapshot) {
 			}
 		}
 	}
+}
+
+// Within reports whether the plan does no more than one that was agreed to.
+func (p *Plan) Within(agreed *Plan) bool {
+	stopsPods := func(p *Plan) bool { return p.Queue != nil && p.Queue.StopsPods }
+	return p.Method == agreed.Method && p.From == agreed.From && p.To == agreed.To && slices.Equal(p.Stop, agreed.Stop) &&
+		(!stopsPods(p) || stopsPods(agreed))
+}
+
+// Finish is the plan of a replacement that was interrupted. left holds the old JobSet's Jobs.
+func Finish(rec *model.Record, left *model.Snapshot) *Plan {
+	p := New(rec.Method)
+	p.ReplicatedJob, p.From, p.To, p.Resumed = rec.ReplicatedJob, rec.From, rec.To, true
+	p.DivideJobs(left)
+	if rec.Queued {
+		p.Queue = &QueueEffect{Name: rec.Old.Labels[model.LabelQueue], Requeues: rec.Requeues, Fits: kueue.Unknown}
+	}
+	return p
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -39,8 +38,6 @@ func TestPlanRefusals(t *testing.T) {
 		{"Job completes at once", jobsettest.Shape{}, func(s *model.Snapshot) { s.Jobs[1].Status.CompletedIndexes = "0-1,3" }, toPods(2), "js-w-1 has finished", forceable},
 		{"JobSet completes at once", jobsettest.Shape{}, func(s *model.Snapshot) { jobsettest.Succeed(s.Jobs[0]) }, toReplicas(1), "complete at once", forceable},
 		{"nothing left to succeed", jobsettest.Shape{}, nil, toReplicas(0), "no Job would be left", forceable},
-		{"Kueue requeues", jobsettest.Shape{Meta: `labels: {kueue.x-k8s.io/queue-name: q},`}, nil, toPods(2), "queue it again", forceable},
-		{"Kueue and a replacement", jobsettest.Shape{Meta: `labels: {kueue.x-k8s.io/queue-name: q},`}, nil, toReplicas(3), "Kueue manages it", absolute},
 		{"too many pods", jobsettest.Shape{}, nil, toPods(100_001), "at most 100000", absolute},
 		{"too many Jobs", jobsettest.Shape{}, nil, toReplicas(10_001), "too large", absolute},
 		{"maxFailedIndexes", jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 4, "maxFailedIndexes: 3,")}, nil, toPods(2), "maxFailedIndexes is 3", absolute},
@@ -49,8 +46,9 @@ func TestPlanRefusals(t *testing.T) {
 		{"NonIndexed", jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 2, "completionMode: NonIndexed,")}, nil, toPods(3), "--strategy recreate", absolute},
 		{"finished", jobsettest.Shape{Status: jobsettest.FailedStatus}, nil, toPods(2), "already finished", absolute},
 		{"being deleted", jobsettest.Shape{Meta: `deletionTimestamp: "2026-01-01T12:00:09Z",`}, nil, toReplicas(3), "being deleted", absolute},
-		{"owner", jobsettest.Shape{Meta: `ownerReferences: [{kind: TrainJob, name: llm}],`}, nil, toReplicas(3), "through TrainJob llm", absolute},
+		{"owner", jobsettest.Shape{Meta: `ownerReferences: [{kind: TrainJob, name: llm}],`}, nil, toReplicas(3), "TrainJob llm owns it", absolute},
 		{"Argo CD", jobsettest.Shape{Meta: `annotations: {argocd.argoproj.io/tracking-id: x},`}, nil, toReplicas(3), "Argo CD", forceable},
+		{"Argo CD under label tracking", jobsettest.Shape{Meta: `managedFields: [{manager: argocd-application-controller}],`}, nil, toReplicas(3), "Argo CD", forceable},
 		{"Flux", jobsettest.Shape{Meta: `labels: {helm.toolkit.fluxcd.io/name: x},`}, nil, toReplicas(3), "Flux", forceable},
 		{"foreign controller", jobsettest.Shape{Spec: `managedBy: example.com/other,`}, nil, toReplicas(3), "example.com/other runs it", absolute},
 		{"finalizer", jobsettest.Shape{Meta: `finalizers: [example.com/hold],`}, nil, toReplicas(3), "example.com/hold", absolute},
@@ -71,13 +69,13 @@ func TestPlanRefusals(t *testing.T) {
 			if test.prepare != nil {
 				test.prepare(s)
 			}
-			_, err := Scale(s, test.opts, false)
+			_, err := Scale(s, test.opts, Cluster{})
 			refusal, ok := errors.AsType[*model.RefusedError](err)
 			if !ok || !strings.Contains(err.Error(), test.want) || refusal.Forceable != test.forceable {
 				t.Fatalf("got %#v, want a refusal with %q and Forceable %t", err, test.want, test.forceable)
 			}
 			test.opts.Force = true
-			plan, err := Scale(s, test.opts, false)
+			plan, err := Scale(s, test.opts, Cluster{})
 			if (err == nil) != test.forceable {
 				t.Fatalf("with Force: %v", err)
 			}
@@ -93,17 +91,17 @@ func TestPlanAllowsWhatIsSafe(t *testing.T) {
 		shape jobsettest.Shape
 		opts  Request
 	}{
-		"the coordinator stays":       {jobsettest.Shape{Spec: `coordinator: {replicatedJob: w, podIndex: 1},`}, toPods(2)},
-		"parallelism meets the work":  {jobsettest.Shape{ReplicatedJobs: `{name: w, template: {spec: {completions: 4}}}`}, toPods(4)},
-		"Flux is switched off":        {jobsettest.Shape{Meta: `labels: {kustomize.toolkit.fluxcd.io/name: x}, annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled},`}, toReplicas(3)},
-		"the built-in controller":     {jobsettest.Shape{Spec: `managedBy: jobset.sigs.k8s.io/jobset-controller,`}, toReplicas(3)},
-		"an owner and an edit":        {jobsettest.Shape{Meta: `ownerReferences: [{kind: TrainJob, name: llm}],`}, toPods(2)},
-		"the size of a finished one":  {jobsettest.Shape{Status: jobsettest.FailedStatus}, toPods(4)},
-		"NonIndexed, by recreating":   {jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 2, "completionMode: NonIndexed,")}, recreating(toPods(3))},
-		"no Jobs of an uncounted one": {jobsettest.Shape{Spec: `successPolicy: {operator: All, targetReplicatedJobs: [a]},`, ReplicatedJobs: jobsettest.ReplicatedJob("a", 1, 1, "") + "," + jobsettest.ReplicatedJob("b", 1, 1, "")}, Request{ReplicatedJob: "b", Replicas: new(int32(0))}},
+		"the coordinator stays":                       {jobsettest.Shape{Spec: `coordinator: {replicatedJob: w, podIndex: 1},`}, toPods(2)},
+		"parallelism meets the work":                  {jobsettest.Shape{ReplicatedJobs: `{name: w, template: {spec: {completions: 4}}}`}, toPods(4)},
+		"Flux is switched off":                        {jobsettest.Shape{Meta: `labels: {kustomize.toolkit.fluxcd.io/name: x}, annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled},`}, toReplicas(3)},
+		"the built-in controller":                     {jobsettest.Shape{Spec: `managedBy: jobset.sigs.k8s.io/jobset-controller,`}, toReplicas(3)},
+		"an edit, and an owner that is no controller": {jobsettest.Shape{Meta: `ownerReferences: [{kind: TrainJob, name: llm}],`}, toPods(2)},
+		"the size of a finished one":                  {jobsettest.Shape{Status: jobsettest.FailedStatus}, toPods(4)},
+		"NonIndexed, by recreating":                   {jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 2, "completionMode: NonIndexed,")}, recreating(toPods(3))},
+		"no Jobs of an uncounted one":                 {jobsettest.Shape{Spec: `successPolicy: {operator: All, targetReplicatedJobs: [a]},`, ReplicatedJobs: jobsettest.ReplicatedJob("a", 1, 1, "") + "," + jobsettest.ReplicatedJob("b", 1, 1, "")}, Request{ReplicatedJob: "b", Replicas: new(int32(0))}},
 	}
 	for name, test := range tests {
-		if _, err := Scale(test.shape.Running(t), test.opts, false); err != nil {
+		if _, err := Scale(test.shape.Running(t), test.opts, Cluster{}); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -112,7 +110,7 @@ func TestPlanAllowsWhatIsSafe(t *testing.T) {
 func TestReplicasAreEditedOnlyWhereTheControllerCopes(t *testing.T) {
 	s := jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 3, 1, "")}.Running(t)
 	method := func() model.Method {
-		plan, err := Scale(s, toReplicas(2), true)
+		plan, err := Scale(s, toReplicas(2), Cluster{Editable: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -124,23 +122,6 @@ func TestReplicasAreEditedOnlyWhereTheControllerCopes(t *testing.T) {
 	jobsettest.Succeed(s.Jobs[2])
 	if got := method(); got != model.MethodReplace {
 		t.Errorf("got %s, which lets a surplus Job's success count", got)
-	}
-}
-
-func TestSuspendingUnderKueue(t *testing.T) {
-	for _, test := range []struct{ queued, suspend, refused bool }{
-		{queued: true, suspend: true, refused: true},
-		{queued: true, suspend: false, refused: true},
-		{queued: false, suspend: true, refused: true},
-		{queued: false, suspend: false, refused: false},
-	} {
-		js := jobsettest.Shape{Meta: `labels: {kueue.x-k8s.io/queue-name: q},`, Spec: fmt.Sprintf("suspend: %t,", test.queued)}.Build(t)
-		if _, err := Suspend(js, test.suspend, false); (err != nil) != test.refused {
-			t.Errorf("%+v: got %v", test, err)
-		}
-		if plan, err := Suspend(js, test.suspend, true); err != nil || (plan.Method == model.MethodNone) != (test.queued == test.suspend) {
-			t.Errorf("%+v, forced: got %+v, %v", test, plan, err)
-		}
 	}
 }
 
@@ -163,7 +144,7 @@ func TestWrittenSizes(t *testing.T) {
 	}
 	for _, test := range tests {
 		rjob := strings.Replace(jobsettest.ReplicatedJob("w", 2, 4, ""), "name: main", "name: main, "+test.container, 1)
-		plan, err := Scale(jobsettest.Shape{ReplicatedJobs: rjob}.Running(t), test.opts, false)
+		plan, err := Scale(jobsettest.Shape{ReplicatedJobs: rjob}.Running(t), test.opts, Cluster{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -37,6 +37,7 @@ func checkPods(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	}
 }
 
+// RecreateHint is the way out where a size cannot be changed under running pods.
 const RecreateHint = "pass --strategy recreate to start every Job again at the new size"
 
 func checkRunningJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
@@ -63,7 +64,7 @@ func checkResizedByHand(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	for _, job := range s.Current(rjob) {
 		if model.OverridesTemplate(rjob, job) {
 			p.Forbid(fmt.Sprintf("%s already asks for %s, but Job %s was itself resized to %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), job.Name, model.JobPods(job)),
-				"set that Job's parallelism and completions back, or start every Job again with `"+s.JobSet.Command("restart").String()+"`")
+				"set that Job's parallelism and completions back, or start every Job again with "+quoted(s.JobSet.Command("restart")))
 			return
 		}
 	}

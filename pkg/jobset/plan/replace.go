@@ -7,42 +7,20 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-// manager is something that writes a JobSet from a source of its own.
-type manager struct {
-	name string
-	// owner tells an owning object, which cannot be paused, from a GitOps tool.
-	owner bool
-}
-
-func managers(js *model.JobSet) (found []manager) {
-	for _, ref := range js.OwnerReferences {
-		found = append(found, manager{name: ref.Kind + " " + ref.Name, owner: true})
-	}
-	if js.Annotations["argocd.argoproj.io/tracking-id"] != "" || js.Labels["argocd.argoproj.io/instance"] != "" {
-		found = append(found, manager{name: "Argo CD"})
-	}
-	const fluxSwitch = "kustomize.toolkit.fluxcd.io/reconcile"
-	fluxOff := js.Annotations[fluxSwitch] == "disabled" || js.Labels[fluxSwitch] == "disabled"
-	if js.Labels["kustomize.toolkit.fluxcd.io/name"] != "" && !fluxOff || js.Labels["helm.toolkit.fluxcd.io/name"] != "" {
-		found = append(found, manager{name: "Flux"})
-	}
-	return found
-}
-
 // checkReplaceable judges deleting a JobSet and creating it again.
 func checkReplaceable(p *Plan, s *model.Snapshot) {
 	js := s.JobSet
-	for _, m := range managers(js) {
-		if m.owner {
-			p.Forbid(m.name+" owns it and may recreate or revert it", "make the change through "+m.name)
-		} else {
-			p.Discourage(m.name+" manages it and would recreate or revert it", "make the change in Git, or pause its sync and pass --force")
+	for _, owner := range js.OwnerReferences {
+		wayOut := "make the change there with " + quoted(scaleOwner(js, owner, p))
+		if p.ReplicatedJob == "" {
+			wayOut = "delete that with " + quoted(onOwner(js, owner, "delete")) + " and create it again"
 		}
+		p.Forbid(ownerName(owner)+" owns it and may recreate or revert it", wayOut)
 	}
-	switch {
-	case js.ManagedByKueue():
-		p.Forbid("Kueue manages it, and would stop every pod of a replacement and queue it again", resubmitHint)
-	case js.ManagedElsewhere():
+	for _, tool := range syncers(js) {
+		p.Discourage(tool+" manages it and would recreate or revert it", "make the change in Git, or pause its sync and pass --force")
+	}
+	if js.ManagedElsewhere() {
 		p.Forbid(fmt.Sprintf("%s runs it (spec.managedBy), so its Jobs cannot be handed over", js.Spec.ManagedBy), resubmitHint)
 	}
 	if len(js.Finalizers) > 0 && js.DeletionTimestamp == nil {

@@ -23,7 +23,7 @@ func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 		return
 	}
 	if s.Restarting() {
-		p.Forbid("a failed Job or a restart is being handled", "try again after `"+js.Command("wait", "--for", "ready").String()+"`")
+		p.Forbid("a failed Job or a restart is being handled", "try again after "+quoted(model.ReadyCommand(js)))
 	}
 	if len(p.Stay) > 0 && p.From != p.To {
 		p.Warn("the Jobs that stay and their pods keep their old replicatedjob-replicas, global-replicas and group-replicas labels until they restart")
@@ -52,7 +52,7 @@ func checkSuccessPolicy(p *Plan, s *model.Snapshot) {
 	switch {
 	case needed == 0:
 		p.Discourage("no Job would be left whose success completes the JobSet",
-			"pause it with `"+s.JobSet.Command("suspend").String()+"`, or pass --force")
+			"pause it with "+quoted(s.JobSet.Command("suspend"))+", or pass --force")
 	case succeeded >= needed:
 		p.Discourage("every Job that its success policy would still wait for has succeeded, so it would complete at once",
 			"pass --force to accept that")
@@ -66,9 +66,48 @@ func warnOfLaterJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 		if len(s.Current(later)) == 0 {
 			continue
 		}
-		p.Warn("the Jobs of %s keep their job-global-index and job-group-index until they restart, so new Jobs may share one with them", later.Name)
 		if slices.ContainsFunc(s.JobSet.Dependencies(later), func(d model.Dependency) bool { return d.Name == rjob.Name }) {
 			p.Warn("%s depends on %s but has started, so it does not wait for the new Jobs", later.Name, rjob.Name)
 		}
 	}
 }
+
+// checkIndexes finds a Job that stays with a number which the controller would now give to another.
+// It numbers Jobs across replicated jobs, and the number in a Job's pod template cannot be changed.
+func checkIndexes(p *Plan, s *model.Snapshot) {
+	type number struct {
+		label, group string
+		index        int32
+	}
+	staying, holders := map[string]bool{}, map[number]string{}
+	for _, job := range s.Jobs {
+		if !p.Stops(job) {
+			staying[job.Name] = true
+			holders[number{labelGlobalIndex, "", model.LabelNumber(job.Labels, labelGlobalIndex)}] = job.Name
+			holders[number{labelGroupIndex, job.Labels[labelGroup], model.LabelNumber(job.Labels, labelGroupIndex)}] = job.Name
+		}
+	}
+	var global int32
+	inGroup := map[string]int32{}
+	for i := range s.JobSet.Spec.ReplicatedJobs {
+		rjob := &s.JobSet.Spec.ReplicatedJobs[i]
+		for index := range p.replicasAfter(rjob) {
+			name := s.JobSet.JobName(rjob.Name, index)
+			for _, n := range []number{{labelGlobalIndex, "", global}, {labelGroupIndex, rjob.GroupName, inGroup[rjob.GroupName]}} {
+				if holder := holders[n]; holder != "" && !staying[name] {
+					p.Discourage(fmt.Sprintf("Job %s would get %s %d, which Job %s keeps until it restarts", name, n.label, n.index, holder),
+						RecreateHint+", or --force if nothing reads that label")
+					return
+				}
+			}
+			global++
+			inGroup[rjob.GroupName]++
+		}
+	}
+}
+
+const (
+	labelGlobalIndex = "jobset.sigs.k8s.io/job-global-index"
+	labelGroupIndex  = "jobset.sigs.k8s.io/job-group-index"
+	labelGroup       = "jobset.sigs.k8s.io/group-name"
+)

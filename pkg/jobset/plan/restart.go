@@ -2,20 +2,23 @@ package plan
 
 import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
-func Restart(s *model.Snapshot, force bool) (*Plan, error) {
-	plan := New(model.MethodRecreate)
-	plan.DivideJobs(s)
-	switch js := s.JobSet; {
+// Restart decides how every Job is run again.
+func Restart(s *model.Snapshot, q queueing.State, force bool) (*Plan, error) {
+	p, js := New(model.MethodRecreate), s.JobSet
+	p.DivideJobs(s)
+	switch {
 	case js.DeletionTimestamp != nil:
-		plan.Forbid("it is being deleted", "submit it again once it is gone")
+		p.Forbid("it is being deleted", "submit it again once it is gone")
 	case js.Finished():
-		checkReplaceable(plan, s)
+		checkReplaceable(p, s)
+		checkQueue(p, js, q)
 	case js.ManagedElsewhere():
-		plan.Forbid(js.Spec.ManagedBy+" runs it (spec.managedBy)", "restart it there")
+		p.Forbid(js.Spec.ManagedBy+" runs it (spec.managedBy)", "restart it there")
 	default:
-		plan.Method = model.MethodInPlace
+		p.Method = model.MethodInPlace
 	}
-	return plan, plan.Settle(s.JobSet.Name, force)
+	return p, p.Settle(js.Name, force)
 }

@@ -1,16 +1,17 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
 // Request is a new size. Exactly one of Pods and Replicas is set.
@@ -26,8 +27,15 @@ type Request struct {
 	Force bool
 }
 
-// Scale decides a scale. editable is whether the server takes the new size as an edit.
-func Scale(s *model.Snapshot, opts Request, editable bool) (*Plan, error) {
+// Cluster is what a plan depends on besides the JobSet and its Jobs.
+type Cluster struct {
+	// Editable is whether the server takes the new size as an edit.
+	Editable bool
+	Queue    queueing.State
+}
+
+// Scale decides a scale. With a refusal it may also return the plan that was refused.
+func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 	rjob, err := model.ChooseReplicatedJob(s.JobSet, opts.ReplicatedJob)
 	if err != nil {
 		return nil, err
@@ -35,13 +43,18 @@ func Scale(s *model.Snapshot, opts Request, editable bool) (*Plan, error) {
 	if err := checkPreconditions(s.JobSet, rjob, opts); err != nil {
 		return nil, err
 	}
-	p := New(chooseMethod(s, rjob, opts, editable))
-	p.ReplicatedJob, p.From, p.To = rjob.Name, rjob.Size(), opts.Target(rjob.Size())
+	p := New(chooseMethod(s, rjob, opts, cluster.Editable))
+	p.ReplicatedJob, p.From, p.To = rjob.Name, rjob.Size(), opts.target(rjob.Size())
 	if p.To.Replicas > max(model.MaxReplicas, p.From.Replicas) || int64(p.To.Replicas)*int64(p.To.Pods) > math.MaxInt32 {
 		return nil, model.Refuse(s.JobSet.Name, fmt.Sprintf("%s is too large", p.To),
 			fmt.Sprintf("the limits are %d Jobs and %d pods", model.MaxReplicas, math.MaxInt32))
 	}
 	p.DivideJobs(s)
+	if p.Method == model.MethodNone && cluster.Queue.Withdrawn() {
+		p.Method, p.Resumed = model.MethodInPlace, true
+		checkQueue(p, s.JobSet, cluster.Queue)
+		return p, p.Settle(s.JobSet.Name, opts.Force)
+	}
 	if p.Method == model.MethodNone {
 		if opts.Pods != nil && !s.JobSet.Finished() {
 			checkResizedByHand(p, s, rjob)
@@ -59,7 +72,11 @@ func Scale(s *model.Snapshot, opts Request, editable bool) (*Plan, error) {
 	if p.Replaces() {
 		checkReplaceable(p, s)
 	} else {
-		checkEditable(p, s.JobSet)
+		checkEditable(p, s.JobSet, cluster.Queue)
+	}
+	checkQueue(p, s.JobSet, cluster.Queue)
+	if p.Method != model.MethodRecreate && p.From.Replicas != p.To.Replicas {
+		checkIndexes(p, s)
 	}
 	warnOfWrittenSizes(p, s.JobSet)
 	return p, p.Settle(s.JobSet.Name, opts.Force)
@@ -75,26 +92,12 @@ func checkPreconditions(js *model.JobSet, rjob *model.ReplicatedJob, opts Reques
 	return nil
 }
 
-func (o Request) Validate() error {
-	switch {
-	case (o.Pods == nil) == (o.Replicas == nil):
-		return errors.New("exactly one of Pods and Replicas must be set")
-	case o.Pods != nil && *o.Pods < 1:
-		return errors.New("a Job needs at least 1 pod; to stop every pod, suspend the JobSet")
-	case o.Replicas != nil && *o.Replicas < 0:
-		return errors.New("the number of Jobs cannot be negative")
-	case o.Strategy != "" && o.Strategy != model.KeepRunning && o.Strategy != model.Recreate:
-		return fmt.Errorf("unknown strategy %q", o.Strategy)
-	}
-	return nil
-}
-
-func (o Request) Target(from model.Size) model.Size {
+func (o Request) target(from model.Size) model.Size {
 	return model.Size{Replicas: ptr.Deref(o.Replicas, from.Replicas), Pods: ptr.Deref(o.Pods, from.Pods)}
 }
 
 func chooseMethod(s *model.Snapshot, rjob *model.ReplicatedJob, opts Request, editable bool) model.Method {
-	to := opts.Target(rjob.Size())
+	to := opts.target(rjob.Size())
 	if to == rjob.Size() {
 		// An edit that was interrupted, or made by hand, leaves the surplus Jobs running.
 		surplus := slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool {
@@ -131,7 +134,7 @@ func checkAlive(p *Plan, js *model.JobSet) {
 	case js.DeletionTimestamp != nil:
 		p.Forbid("it is being deleted", "submit it again at the new size once it is gone")
 	case js.Finished():
-		p.Forbid("it has already finished", "run it again with `"+js.Command("restart").String()+"`, then scale it")
+		p.Forbid("it has already finished", "run it again with "+quoted(js.Command("restart"))+", then scale it")
 	}
 }
 
@@ -150,12 +153,17 @@ func checkNamesFreed(p *Plan, s *model.Snapshot) {
 }
 
 // checkEditable looks at who else has a say in a JobSet that is edited in place.
-func checkEditable(p *Plan, js *model.JobSet) {
-	if js.ManagedByKueue() {
-		p.Discourage("Kueue manages it, and would stop every pod and queue it again at the new size", "pass --force to accept that")
+func checkEditable(p *Plan, js *model.JobSet, q queueing.State) {
+	if owner := metav1.GetControllerOf(js); owner != nil {
+		wayOut := "make the change there with " + quoted(scaleOwner(js, *owner, p))
+		if q.Owner != nil && p.To.Total() > p.From.Total() {
+			p.Forbid(ownerName(*owner)+" controls it, and the new pods would run outside the quota that Kueue gave that", wayOut)
+		} else {
+			p.Discourage(ownerName(*owner)+" controls it and would put the old size back", wayOut+", or pass --force")
+		}
 	}
-	for _, m := range managers(js) {
-		p.Warn("%s manages this JobSet and may put the old size back", m.name)
+	for _, tool := range syncers(js) {
+		p.Warn("%s manages this JobSet and may put the old size back", tool)
 	}
 	if js.ManagedElsewhere() {
 		p.Warn("%s runs this JobSet, so there are no Jobs here to confirm the change", js.Spec.ManagedBy)

@@ -3,6 +3,7 @@ package replace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,48 +16,102 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
 // handOver gives the new JobSet what the old one left behind, and deletes the Jobs that it has
 // no place for.
-func (r *Replacement) handOver(ctx context.Context, next *model.JobSet) (warnings []string, err error) {
-	s, err := model.WithJobs(ctx, r.Client, next)
+func (r *replacement) handOver(ctx context.Context, next *model.JobSet) (Replaced, error) {
+	s, err := model.WithJobs(ctx, r.client, next)
 	if err != nil {
-		return nil, err
+		return Replaced{}, err
 	}
-	// Adoption comes after the counts, so an adopted Job proves that they were written.
-	adopting := slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool { return r.Rec.Jobs[job.UID] != "" })
-	if !r.Rec.ResetRestarts && !adopting {
-		if err := r.restoreStatus(ctx, next); err != nil {
-			return nil, fmt.Errorf("writing back the restart counts: %w", err)
+	keep, drop := r.divide(s)
+	// Adoption comes later, so an adopted Job proves that the new JobSet was made ready.
+	if !slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool { return r.rec.Jobs[job.UID] != "" }) {
+		if next, err = r.makeReady(ctx, next, keep); err != nil {
+			return Replaced{}, err
 		}
 	}
+	if len(keep) > 0 {
+		r.report("handing %s to the new JobSet", text.Count(len(keep), "Job"))
+	}
+	if err := each(ctx, keep, func(job *batchv1.Job) error { return r.adoptJob(ctx, next, job, r.marks(next, job)) }); err != nil {
+		return Replaced{}, err
+	}
+	if err := each(ctx, r.rec.Dependents, func(d model.Dependent) error { return r.adoptDependent(ctx, next, d) }); err != nil {
+		return Replaced{}, err
+	}
+	done := Replaced{JobSet: next, Warnings: r.lostJobs(s)}
+	if r.rec.Queued && !r.recreates(next) {
+		if err := queueing.RemoveJobWorkloads(ctx, r.client, next.Namespace, r.rec.Jobs); err != nil {
+			done.Warnings = append(done.Warnings, "Workloads that Kueue may have made for its Jobs meanwhile are left: "+err.Error())
+		}
+	}
+	return done, DeleteJobs(ctx, r.client, drop)
+}
 
-	var keep, drop []*batchv1.Job
+// divide sorts the Jobs that have no new owner yet. Those of MethodRecreate are makeReady's to delete.
+func (r *replacement) divide(s *model.Snapshot) (keep, drop []*batchv1.Job) {
 	for _, job := range s.Strays {
 		switch {
-		case !r.Rec.Left(job):
-		case next.Wants(job) && r.Rec.Method == model.MethodReplace:
+		case !r.rec.Left(job), r.recreates(s.JobSet):
+		case s.JobSet.Wants(job):
 			keep = append(keep, job)
 		default:
 			drop = append(drop, job)
 		}
 	}
-	if len(keep) > 0 {
-		r.Report(model.Progress{Message: fmt.Sprintf("handing %s to the new JobSet", text.Count(len(keep), "Job"))})
+	return keep, drop
+}
+
+func (r *replacement) recreates(next *model.JobSet) bool {
+	return r.rec.Method == model.MethodRecreate && !r.putBack(next)
+}
+
+// makeReady does all that has to come before the new JobSet is given running Jobs.
+func (r *replacement) makeReady(ctx context.Context, next *model.JobSet, keep []*batchv1.Job) (*model.JobSet, error) {
+	// Admission may have changed since it was tried, and a full quota keeps it from being tried at all.
+	taken := next.ManagedByKueue() || next.Spec.Suspend && !r.held(next)
+	if taken && len(keep) > 0 && !r.rec.Queued && !r.rec.Old.Spec.Suspend && !r.opts.Force {
+		return nil, errors.New("admission has suspended or queued the new JobSet, which would stop the running Jobs if it were given them; " +
+			"they run on without an owner until you add --force")
 	}
-	if err := each(ctx, keep, func(job *batchv1.Job) error { return r.adoptJob(ctx, next, job) }); err != nil {
-		return nil, err
+	if !r.rec.ResetRestarts {
+		if err := r.restoreStatus(ctx, next); err != nil {
+			return nil, fmt.Errorf("writing back the restart counts: %w", err)
+		}
 	}
-	if err := each(ctx, r.Rec.Dependents, func(d model.Dependent) error { return r.adoptDependent(ctx, next, d) }); err != nil {
-		return nil, err
+	if r.recreates(next) {
+		if err := r.clearJobs(ctx); err != nil {
+			return nil, err
+		}
+		return r.letGo(ctx, next)
 	}
-	return r.lostJobs(s), DeleteJobs(ctx, r.Client, drop)
+	if !r.held(next) {
+		return next, nil
+	}
+	next, err := r.letGo(ctx, next)
+	if err != nil || len(keep) == 0 {
+		return next, err
+	}
+	return next, r.awaitController(ctx, next)
+}
+
+// marks are the labels and annotations that change on a Job that stays.
+func (r *replacement) marks(next *model.JobSet, job *batchv1.Job) map[string]*string {
+	marks := map[string]*string{model.LabelUID: new(string(next.UID))}
+	for _, attempt := range []string{model.LabelAttempt, model.LabelJobAttempt} {
+		if r.rec.ResetRestarts && job.Labels[attempt] != "" {
+			marks[attempt] = new("0")
+		}
+	}
+	return marks
 }
 
 // lostJobs warns of Jobs that were meant to stay and that something else has deleted.
-func (r *Replacement) lostJobs(s *model.Snapshot) []string {
-	gone := maps.Clone(r.Rec.Jobs)
+func (r *replacement) lostJobs(s *model.Snapshot) []string {
+	gone := maps.Clone(r.rec.Jobs)
 	for _, job := range slices.Concat(s.Jobs, s.Strays) {
 		delete(gone, job.UID)
 	}
@@ -72,32 +127,29 @@ func (r *Replacement) lostJobs(s *model.Snapshot) []string {
 			}
 		}
 	}
-	if len(lost) == 0 || r.Rec.Method != model.MethodReplace {
+	if len(lost) == 0 || r.rec.Method != model.MethodReplace {
 		return nil
 	}
 	return []string{"these Jobs were deleted by something else during the change, and start again: " + text.Few(lost)}
 }
 
-func (r *Replacement) restoreStatus(ctx context.Context, next *model.JobSet) error {
-	carried := carriedStatus(r.Rec.Old, next)
+func (r *replacement) restoreStatus(ctx context.Context, next *model.JobSet) error {
+	carried := carriedStatus(r.rec.Old, next)
 	if len(carried) == 0 {
 		return nil
 	}
 	for {
 		// A count can only have passed the saved one through a failure since, which must stand.
-		if next.Status.Restarts > r.Rec.Old.Status.Restarts {
+		if next.Status.Restarts > r.rec.Old.Status.Restarts {
 			return nil
 		}
 		patch := model.MergePatch(map[string]any{"metadata": map[string]any{"resourceVersion": next.ResourceVersion}, "status": carried})
-		err := r.Client.Retry(ctx, func() error {
-			_, err := client.Patch(ctx, r.Client, model.JobSets, client.RefOf(next), types.MergePatchType, patch, client.PatchOptions{Subresource: "status"})
-			return err
-		})
+		_, err := patchJobSet(ctx, r.client, next, patch, "status")
 		if !apierrors.IsConflict(err) {
 			return err
 		}
 		uid := next.UID
-		if next, err = model.Get(ctx, r.Client, next.Target()); err != nil {
+		if next, err = model.Get(ctx, r.client, next.Target()); err != nil {
 			return err
 		}
 		if next.UID != uid {
@@ -106,41 +158,24 @@ func (r *Replacement) restoreStatus(ctx context.Context, next *model.JobSet) err
 	}
 }
 
-func (r *Replacement) adoptJob(ctx context.Context, next *model.JobSet, job *batchv1.Job) error {
-	marks := map[string]string{model.LabelUID: string(next.UID)}
-	if r.Rec.ResetRestarts {
-		for _, attempt := range []string{model.LabelAttempt, model.LabelJobAttempt} {
-			if _, set := job.Labels[attempt]; set {
-				marks[attempt] = "0"
-			}
-		}
-	}
-	return patchOwners(ctx, r.Client, jobMetadata, client.RefOf(job), adoption(next, job.UID, true, marks), client.DryRunNone)
-}
-
-func (r *Replacement) adoptDependent(ctx context.Context, next *model.JobSet, d model.Dependent) error {
-	ref := client.Ref{Namespace: next.Namespace, Name: d.Name, UID: d.UID}
-	return patchOwners(ctx, r.Client, dependentKind(d.Resource), ref, adoption(next, d.UID, d.Controller, nil), client.DryRunNone)
-}
-
 // clearJobs deletes the old JobSet's Jobs and waits for their pods, so that no two pods share a
 // hostname or a volume.
-func (r *Replacement) clearJobs(ctx context.Context) error {
-	w := client.NewWatcher(ctx, r.Client)
+func (r *replacement) clearJobs(ctx context.Context) error {
+	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
-	jobs := client.Track(w, client.Jobs, model.Children(r.Rec.Old.Namespace, r.Rec.Old.Name), client.TrackOptions[batchv1.Job]{})
+	jobs := client.Track(w, client.Jobs, model.Children(r.rec.Old.Namespace, r.rec.Old.Name), client.TrackOptions[batchv1.Job]{})
 	deleted := map[types.UID]bool{}
 	return w.Until(ctx, func() (bool, error) {
-		left := slices.DeleteFunc(jobs.Items(), func(job *batchv1.Job) bool { return !r.Rec.Left(job) })
+		left := slices.DeleteFunc(jobs.Items(), func(job *batchv1.Job) bool { return !r.rec.Left(job) })
 		if len(left) == 0 {
 			return true, nil
 		}
-		r.Report(model.Progress{Message: fmt.Sprintf("waiting for %s to stop", text.Count(len(left), "Job"))})
+		r.report("waiting for %s to stop", text.Count(len(left), "Job"))
 		left = slices.DeleteFunc(left, func(job *batchv1.Job) bool { return deleted[job.UID] })
 		for _, job := range left {
 			deleted[job.UID] = true
 		}
-		return false, DeleteJobs(ctx, r.Client, left)
+		return false, DeleteJobs(ctx, r.client, left)
 	})
 }
 

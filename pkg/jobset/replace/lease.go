@@ -3,7 +3,6 @@ package replace
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -21,13 +19,14 @@ import (
 )
 
 var (
+	// ErrRecordTaken says that the caller should look at the JobSet and its record again.
 	ErrRecordTaken = errors.New("another process got to the record first")
 	errLeaseLost   = errors.New("another process has taken over this change")
 )
 
-// Lease is the right to work on a record. It lives in the record's own ConfigMap, so that one
+// lease is the right to work on a record. It lives in the record's own ConfigMap, so that one
 // write takes both.
-type Lease struct {
+type lease struct {
 	client *client.Client
 	ref    client.Ref
 	holder string
@@ -43,39 +42,22 @@ func newHolder() string {
 
 func timestamp() string { return time.Now().UTC().Format(time.RFC3339Nano) }
 
-func recordManifest(rec *model.Record, holder string) (*unstructured.Unstructured, error) {
-	data, err := json.Marshal(rec)
-	if err != nil {
-		return nil, err
-	}
-	saved := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{model.RecordKey: string(data)}}}
-	saved.SetNamespace(rec.Old.Namespace)
-	saved.SetName(model.RecordName(rec.Old.Name))
-	saved.SetLabels(map[string]string{model.LabelRecord: rec.Old.Name})
-	saved.SetAnnotations(map[string]string{model.AnnotationHolder: holder, model.AnnotationRenewed: timestamp()})
-	return saved, nil
-}
-
-// SaveRecord stores a new record and holds it. Of two processes, one gets ErrRecordTaken.
-func SaveRecord(ctx context.Context, c *client.Client, rec *model.Record) (*Lease, error) {
+// saveRecord stores a new record and holds it. Of two processes, one gets ErrRecordTaken.
+func saveRecord(ctx context.Context, c *client.Client, sealed *sealedRecord) (*lease, error) {
 	holder := newHolder()
-	manifest, err := recordManifest(rec, holder)
-	if err != nil {
-		return nil, err
-	}
-	saved, err := client.Create(ctx, c, client.ConfigMaps, manifest, client.CreateOptions{})
+	saved, err := client.Create(ctx, c, client.ConfigMaps, sealed.manifest(holder), client.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil, ErrRecordTaken
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot save the JobSet before replacing it, so it was left alone: %w", err)
 	}
-	return &Lease{client: c, ref: client.RefOf(saved), holder: holder}, nil
+	return &lease{client: c, ref: client.RefOf(saved), holder: holder}, nil
 }
 
-// AwaitLease waits until the holder of a record lets go of it or stops renewing it. It returns
+// awaitLease waits until the holder of a record lets go of it or stops renewing it. It returns
 // ErrRecordTaken if the holder finishes meanwhile.
-func AwaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, rec *model.Record, report func(model.Progress)) (*corev1.ConfigMap, error) {
+func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, rec *model.Record, report func(model.Progress)) (*corev1.ConfigMap, error) {
 	const pollInterval = 500 * time.Millisecond
 	holder, renewed := saved.Annotations[model.AnnotationHolder], saved.Annotations[model.AnnotationRenewed]
 	for began := time.Now(); saved.Annotations[model.AnnotationHolder] != "" && time.Since(began) < model.LeaseDuration; {
@@ -90,7 +72,8 @@ func AwaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 		case err != nil:
 			return nil, err
 		}
-		if current := now.Annotations[model.AnnotationHolder]; current != "" && now.Annotations[model.AnnotationRenewed] != renewed {
+		current := now.Annotations[model.AnnotationHolder]
+		if current != "" && now.Annotations[model.AnnotationRenewed] != renewed {
 			return nil, model.Refuse(rec.Old.Name, fmt.Sprintf("%s is in the middle of %s", current, rec.Describe()), "try again when that has ended")
 		}
 		saved = now
@@ -98,9 +81,9 @@ func AwaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 	return saved, nil
 }
 
-// TakeLease holds a record, provided that nobody has touched it since it was read.
-func TakeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (*Lease, error) {
-	l := &Lease{client: c, ref: client.RefOf(saved), holder: newHolder()}
+// takeLease holds a record, provided that nobody has touched it since it was read.
+func takeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (*lease, error) {
+	l := &lease{client: c, ref: client.RefOf(saved), holder: newHolder()}
 	patch := model.MergePatch(map[string]any{"metadata": map[string]any{
 		"resourceVersion": saved.ResourceVersion,
 		"annotations":     map[string]string{model.AnnotationHolder: l.holder, model.AnnotationRenewed: timestamp()},
@@ -120,7 +103,7 @@ func TakeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (
 }
 
 // hold renews the lease in the background. The context it returns ends if the lease is lost.
-func (l *Lease) hold(ctx context.Context) context.Context {
+func (l *lease) hold(ctx context.Context) context.Context {
 	held, lose := context.WithCancelCause(ctx)
 	renewing, stop := context.WithCancel(held)
 	l.stopRenewing = stop
@@ -139,8 +122,8 @@ func (l *Lease) hold(ctx context.Context) context.Context {
 }
 
 // write renews the lease and makes the edits, if the lease is still ours.
-func (l *Lease) write(ctx context.Context, edits ...model.PatchOp) error {
-	patch := model.JsonPatch(append([]model.PatchOp{
+func (l *lease) write(ctx context.Context, edits ...model.PatchOp) error {
+	patch := model.JSONPatch(append([]model.PatchOp{
 		{Op: "test", Path: model.AnnotationPath(model.AnnotationHolder), Value: l.holder},
 		{Op: "add", Path: model.AnnotationPath(model.AnnotationRenewed), Value: timestamp()},
 	}, edits...))
@@ -154,19 +137,19 @@ func (l *Lease) write(ctx context.Context, edits ...model.PatchOp) error {
 	return err
 }
 
-func (l *Lease) stop() {
+func (l *lease) stop() {
 	l.stopRenewing()
 	l.renewer.Wait()
 }
 
 // discard deletes the record.
-func (l *Lease) discard(ctx context.Context) error {
+func (l *lease) discard(ctx context.Context) error {
 	l.stop()
 	return client.Delete(ctx, l.client, client.ConfigMaps, l.ref, client.DeleteOptions{})
 }
 
 // release keeps the record and spares the next process the wait. If it fails, the lease runs out.
-func (l *Lease) release(ctx context.Context) {
+func (l *lease) release(ctx context.Context) {
 	l.stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()

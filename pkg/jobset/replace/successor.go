@@ -24,10 +24,12 @@ func Successor(old *model.JobSet, replicatedJob string, size model.Size, claims 
 	maps.Copy(annotations, old.Annotations)
 	annotations[model.AnnotationReplaces] = string(old.UID)
 	delete(annotations, annotationFence)
+	delete(annotations, annotationKey)
+	delete(annotations, annotationReplacedAt)
 	next.SetAnnotations(annotations)
 
 	if rjob, i := old.ReplicatedJob(replicatedJob); rjob != nil {
-		fields := objectsAt(next.Object, "spec", "replicatedJobs")[i]
+		fields := model.ObjectsAt(next.Object, "spec", "replicatedJobs")[i]
 		fields["replicas"] = int64(size.Replicas)
 		if size.Pods != rjob.PodCount() {
 			for _, field := range rjob.SizeFields() {
@@ -38,8 +40,8 @@ func Successor(old *model.JobSet, replicatedJob string, size model.Size, claims 
 
 	// The webhook admits an existing claim only if it is retained and equal to its template,
 	// down to what the server has filled in.
-	for _, policy := range objectsAt(next.Object, "spec", "volumeClaimPolicies") {
-		for _, template := range objectsAt(policy, "templates") {
+	for _, policy := range model.ObjectsAt(next.Object, "spec", "volumeClaimPolicies") {
+		for _, template := range model.ObjectsAt(policy, "templates") {
 			name, _, _ := unstructured.NestedString(template, "metadata", "name")
 			if live, exists := claims[old.ClaimName(name)]; exists {
 				template["spec"] = runtime.DeepCopyJSON(live)
@@ -48,18 +50,6 @@ func Successor(old *model.JobSet, replicatedJob string, size model.Size, claims 
 		}
 	}
 	return next
-}
-
-// objectsAt returns the items of a list of objects, not copies of them.
-func objectsAt(obj map[string]any, path ...string) (objects []map[string]any) {
-	value, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
-	items, _ := value.([]any)
-	for _, item := range items {
-		if fields, ok := item.(map[string]any); ok {
-			objects = append(objects, fields)
-		}
-	}
-	return objects
 }
 
 // carriedStatus is the part of the old status that no controller can work out again, fitted to

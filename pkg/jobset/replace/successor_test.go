@@ -90,7 +90,7 @@ func TestNoScalePlanDropsASurvivingJob(t *testing.T) {
 			opts = plan.Request{Pods: new(1 + random.Int32N(6))}
 		}
 		opts.ReplicatedJob, opts.Force = names[random.IntN(len(names))], random.IntN(2) == 0
-		p, err := plan.Scale(s, opts, random.IntN(2) == 0)
+		p, err := plan.Scale(s, opts, plan.Cluster{Editable: random.IntN(2) == 0})
 		if err != nil {
 			continue
 		}

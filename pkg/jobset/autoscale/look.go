@@ -1,0 +1,62 @@
+package autoscale
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/capacity"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+)
+
+// LookAt sums up a JobSet, whose snapshot holds its pods, for a Policy.
+func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Cluster, now time.Time) Look {
+	js := s.JobSet
+	// Kueue's suspension is a wait for room. Anyone else's is a wish.
+	queued := js.Spec.Suspend && cluster.Queue.Current() != nil && !cluster.Queue.Deactivated()
+	look := Look{
+		Now: now, Size: rjob.PodCount(), Fits: cluster.Largest(s, rjob), Nodes: sets.New[types.UID](),
+		Paused:  js.Spec.Suspend && !queued || s.Restarting() || js.DeletionTimestamp != nil || js.Finished(),
+		Settled: !js.Spec.Suspend && s.Converge(rjob.Name).Reached(),
+		Lacking: queued,
+	}
+	for _, node := range cluster.Nodes {
+		if capacity.IsUp(node) {
+			look.Nodes.Insert(node.UID)
+		}
+	}
+	var running int32
+	for _, job := range s.Current(rjob) {
+		if model.JobFinished(job) || model.JobSuspended(job) {
+			continue
+		}
+		running++
+		present := model.PlacesDone(job)
+		for _, pod := range s.Pods[job.UID] {
+			if podfacts.Ended(pod) || pod.DeletionTimestamp != nil {
+				continue
+			}
+			present++
+			if turnedDown(pod) {
+				look.Unschedulable++
+			}
+		}
+		look.Lacking = look.Lacking || present < model.ConcurrentPods(&job.Spec)
+	}
+	if running > 0 {
+		look.Scheduled = max(look.Size*running-look.Unschedulable, 0) / running
+	}
+	return look
+}
+
+// turnedDown leaves out a pod for which the scheduler is making room.
+func turnedDown(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.Status.NominatedNodeName == "" &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
+		})
+}

@@ -1,0 +1,86 @@
+package replace
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+)
+
+// A JobSet is created without a status, so its controller would start Jobs for attempt 0 and start
+// them again once the restart counts are written. With MethodRecreate it would start new Jobs beside
+// old ones. In both cases the new JobSet is held: created suspended, and let go afterwards.
+
+// annotationReplacedAt is written to make the controller look at the JobSet. It is not told when a
+// Job that it does not own gives up a name, and backs off for up to 17 minutes.
+const annotationReplacedAt = "kubectl-trio.io/replaced-at"
+
+// holds reports whether the new JobSet is created suspended, to be let go by this package.
+func holds(rec *model.Record) bool {
+	old := rec.Old
+	switch {
+	case old.Spec.Suspend, rec.Queued:
+		return false
+	case rec.Method == model.MethodRecreate:
+		return true
+	case rec.ResetRestarts, rec.To.Replicas <= rec.From.Replicas, len(carriedStatus(old, old)) == 0:
+		return false
+	}
+	// The controller stops at the first replicated job whose names are taken, until it is given those Jobs.
+	_, position := old.ReplicatedJob(rec.ReplicatedJob)
+	return !slices.ContainsFunc(old.Spec.ReplicatedJobs[:position], func(rjob model.ReplicatedJob) bool { return rjob.JobCount() > 0 })
+}
+
+func (r *replacement) held(next *model.JobSet) bool {
+	return holds(r.rec) && !r.putBack(next) && !next.ManagedByKueue()
+}
+
+// letGo lets the controller start the new JobSet's pods.
+func (r *replacement) letGo(ctx context.Context, next *model.JobSet) (*model.JobSet, error) {
+	patch := map[string]any{"metadata": map[string]any{
+		"uid": next.UID, "annotations": map[string]string{annotationReplacedAt: timestamp()},
+	}}
+	if r.held(next) {
+		patch["spec"] = map[string]bool{"suspend": false}
+	}
+	return patchJobSet(ctx, r.client, next, model.MergePatch(patch), "")
+}
+
+// awaitController returns once the controller has shown that it knows of letGo, by creating a Job
+// that is not suspended. Until then it would suspend the running Jobs that it is given.
+func (r *replacement) awaitController(ctx context.Context, next *model.JobSet) error {
+	// A quota may keep it from creating any. By then it has long heard.
+	deadline := time.Now().Add(model.LeaseDuration)
+	w := client.NewWatcher(ctx, r.client)
+	defer w.Stop()
+	jobs := client.Track(w, client.Jobs, model.Children(next.Namespace, next.Name), client.TrackOptions[batchv1.Job]{})
+	deleted := sets.New[types.UID]()
+	return w.Until(ctx, func() (bool, error) {
+		own := model.NewSnapshot(next, jobs.Items(), nil).Jobs
+		if time.Now().After(deadline) || slices.ContainsFunc(own, func(job *batchv1.Job) bool { return !model.JobSuspended(job) }) {
+			return true, nil
+		}
+		// It resumes no Job while a name is taken, but it does create them. These never had a pod.
+		own = slices.DeleteFunc(own, func(job *batchv1.Job) bool { return deleted.Has(job.UID) })
+		for _, job := range own {
+			deleted.Insert(job.UID)
+		}
+		return false, each(ctx, own, func(job *batchv1.Job) error {
+			return client.Delete(ctx, r.client, client.Jobs, client.RefOf(job), client.DeleteOptions{})
+		})
+	})
+}
+
+func patchJobSet(ctx context.Context, c *client.Client, js *model.JobSet, patch []byte, subresource string) (patched *model.JobSet, err error) {
+	err = c.Retry(ctx, func() error {
+		patched, err = client.Patch(ctx, c, model.JobSets, client.RefOf(js), types.MergePatchType, patch, client.PatchOptions{Subresource: subresource})
+		return err
+	})
+	return patched, err
+}

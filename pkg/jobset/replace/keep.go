@@ -1,0 +1,98 @@
+package replace
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+)
+
+// The key of a record is written on the old JobSet's Jobs as they are released, and on the new
+// JobSet. Whoever reads those sees the pod templates anyway. For a JobSet that has no Job to keep
+// it, the key goes into a Secret, which is deleted with the record.
+
+const (
+	annotationKey = "kubectl-trio.io/replacement-key"
+	secretKey     = "key"
+)
+
+var secrets = client.Kind[corev1.Secret]{Resource: corev1.SchemeGroupVersion.WithResource("secrets")}
+
+// canKeepKey reports whether there is a Job that nothing is about to delete.
+func canKeepKey(s *model.Snapshot) bool {
+	return slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool {
+		doomed := job.DeletionTimestamp != nil || s.Outdated(job) || s.JobSet.Finished() && !model.JobFinished(job)
+		return !doomed && job.Spec.TTLSecondsAfterFinished == nil
+	})
+}
+
+// secretName differs for each record, since the Secret of an earlier one may not be collected yet.
+func secretName(saved client.Ref) string { return saved.Name + "-" + string(saved.UID) }
+
+func secretManifest(saved client.Ref, k key) *unstructured.Unstructured {
+	secret := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1", "kind": "Secret", "immutable": true,
+		"data": map[string]any{secretKey: base64.StdEncoding.EncodeToString([]byte(k))},
+	}}
+	secret.SetNamespace(saved.Namespace)
+	secret.SetName(secretName(saved))
+	secret.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: saved.Name, UID: saved.UID}})
+	return secret
+}
+
+// keepKey makes sure that the key outlives the old JobSet. It follows disown, which wrote it on the Jobs.
+func (r *replacement) keepKey(ctx context.Context) error {
+	if r.rec.KeyInSecret {
+		_, err := client.Create(ctx, r.client, secrets, secretManifest(r.lease.ref, r.key), client.CreateOptions{})
+		return err
+	}
+	s, err := model.WithJobs(ctx, r.client, r.rec.Old)
+	if err != nil {
+		return err
+	}
+	kept := slices.ContainsFunc(s.Strays, func(job *batchv1.Job) bool {
+		return job.DeletionTimestamp == nil && key(job.Annotations[annotationKey]) == r.key
+	})
+	if !kept {
+		return errKeyNotKept
+	}
+	return nil
+}
+
+var errKeyNotKept = errors.New("its Jobs were deleted meanwhile")
+
+// unseal tries each key that the cluster holds for a record. It returns nil if none opens it.
+// live is nil while there is no JobSet.
+func unseal(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, s *model.Snapshot, live *model.JobSet) (*model.Record, key, error) {
+	candidates := sets.New[key]()
+	for _, job := range slices.Concat(s.Jobs, s.Strays) {
+		candidates.Insert(key(job.Annotations[annotationKey]))
+	}
+	if live != nil {
+		candidates.Insert(key(live.Annotations[annotationKey]))
+	}
+	for k := range candidates {
+		if rec := k.open(saved); rec != nil && rec.Old.UID == s.JobSet.UID {
+			return rec, k, nil
+		}
+	}
+	secret, err := client.Get(ctx, c, secrets, saved.Namespace, secretName(client.RefOf(saved)))
+	if apierrors.IsNotFound(err) {
+		return nil, "", nil
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	k := key(secret.Data[secretKey])
+	return k.open(saved), k, nil
+}

@@ -1,0 +1,119 @@
+package replace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
+)
+
+type permission struct{ verb, group, resource, subresource, name string }
+
+func (p permission) String() string {
+	return strings.TrimSuffix(p.verb+" "+p.resource+"/"+p.subresource, "/")
+}
+
+var errDenied = errors.New("denied")
+
+func (p permission) check(ctx context.Context, c *client.Client, namespace string) error {
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: namespace, Verb: p.verb, Group: p.group, Resource: p.resource, Subresource: p.subresource, Name: p.name,
+		},
+	}}
+	return c.Retry(ctx, func() error {
+		answer, err := c.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err == nil && !answer.Status.Allowed {
+			return errDenied
+		}
+		return err
+	})
+}
+
+const askForPermission = "ask for that permission in this namespace"
+
+func permissionOn(verb string, resource schema.GroupVersionResource, name string) permission {
+	return permission{verb: verb, group: resource.Group, resource: resource.Resource, name: name}
+}
+
+// essentialPermissions are those without which a replacement cannot be finished.
+func essentialPermissions(rec *model.Record) []permission {
+	js := rec.Old
+	var needed []permission
+	need := func(resource schema.GroupVersionResource, name string, verbs ...string) {
+		for _, verb := range verbs {
+			needed = append(needed, permissionOn(verb, resource, name))
+		}
+	}
+	need(model.Resource, "", "create")
+	need(model.Resource, js.Name, "delete", "patch", "list", "watch")
+	need(client.Jobs.Resource, "", "watch", "patch", "delete")
+	need(client.ConfigMaps.Resource, "", "create")
+	need(client.ConfigMaps.Resource, model.RecordName(js.Name), "get", "patch", "delete")
+	if rec.KeyInSecret {
+		need(secrets.Resource, "", "create", "get")
+	}
+	if rec.HasWorkloads && !js.Finished() {
+		need(kueue.Workloads.Resource, "", "delete")
+	}
+	for _, resource := range usualDependents {
+		owns := slices.ContainsFunc(rec.Dependents, func(d model.Dependent) bool { return d.APIVersion == "" && d.Resource == resource })
+		if owns && essential(js, resource) {
+			need(corev1.SchemeGroupVersion.WithResource(resource), "", "patch")
+		}
+	}
+	return needed
+}
+
+// checkPermissions names all that are missing. Where Force may do without one, it fits the record to that.
+func checkPermissions(ctx context.Context, c *client.Client, rec *model.Record, p *plan.Plan) error {
+	js := rec.Old
+	needed := essentialPermissions(rec)
+	essentials := len(needed)
+	for _, d := range rec.Dependents {
+		if patch := permissionOn("patch", kindOf(d).Resource, ""); !slices.Contains(needed, patch) {
+			needed = append(needed, patch)
+		}
+	}
+	writeStatus := permission{"patch", model.Resource.Group, "jobsets", "status", js.Name}
+	if !rec.ResetRestarts && len(carriedStatus(js, js)) > 0 {
+		needed = append(needed, writeStatus)
+	}
+
+	var denied []string
+	check := func(p permission) error { return p.check(ctx, c, js.Namespace) }
+	for i, err := range client.Bulk(ctx, needed, client.BulkOptions[permission]{}, check) {
+		switch lacking := needed[i]; {
+		case err == nil:
+		case !errors.Is(err, errDenied):
+			return fmt.Errorf("checking your permissions: %w", err)
+		case i < essentials:
+			denied = append(denied, lacking.String())
+		case lacking == writeStatus:
+			p.Discourage("its restart counts cannot carry over, since you may not "+lacking.String(),
+				askForPermission+", or pass --force to count from zero")
+			rec.ResetRestarts = true
+		default:
+			p.Discourage(fmt.Sprintf("the %s that it owns would no longer be deleted with it, since you may not patch them", lacking.resource),
+				askForPermission+", or pass --force to accept that")
+			rec.Dependents = slices.DeleteFunc(rec.Dependents, func(d model.Dependent) bool {
+				return permissionOn("patch", kindOf(d).Resource, "") == lacking
+			})
+		}
+	}
+	if len(denied) > 0 {
+		p.Forbid("replacing it needs permissions that you lack: "+strings.Join(denied, ", "), "ask for them in this namespace")
+	}
+	return nil
+}
