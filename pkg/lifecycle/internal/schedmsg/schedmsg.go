@@ -1,4 +1,4 @@
-// Package schedmsg parses the scheduler's and Koordinator's explanations of a failed attempt.
+// Package schedmsg parses how the default scheduler, Koordinator and Volcano explain a failed attempt.
 package schedmsg
 
 import (
@@ -9,9 +9,11 @@ import (
 
 // Message is a parsed "0/N nodes are available: ..." or "0/N reservations are available: ...".
 type Message struct {
-	// Total is N, or 0 if the message has another form.
+	// Total is N, or 0 if the message gives none.
 	Total int
 	Items []Item
+	// Parsed is set if the message has a known form. Any other is only fit to be quoted.
+	Parsed bool
 }
 
 // Item is one reason, and the number of nodes or reservations that it ruled out.
@@ -29,22 +31,29 @@ func (i Item) String() string {
 }
 
 var (
-	head = regexp.MustCompile(`^0/(\d{1,9}) (?:nodes|reservations) are available: ?`)
+	// Volcano writes "0/N nodes are unavailable" and, before v1.7, "all nodes are unavailable".
+	head = regexp.MustCompile(`^(?:0/(\d{1,9}) (?:nodes|reservations) are (?:un)?available|all nodes are unavailable): ?`)
 	// What follows the reasons is the outcome of preemption and other attempts to make room.
 	tail = regexp.MustCompile(`[.,] (?:preemption: |no new claims to deallocate|still not schedulable|not found$)`)
 	// A comma starts an item only before a count: "requested: 2, used: 1" belongs to its reason.
-	separator = regexp.MustCompile(`, (?:at least )?\d{1,9} \D`)
+	// Koordinator ends the nodes' reasons with a full stop, and goes on with the reservations'.
+	separator = regexp.MustCompile(`[,.] (?:at least )?\d{1,9} \D`)
 	counted   = regexp.MustCompile(`(?s)^(?:at least )?(\d{1,9}) (\D.*)$`)
 )
 
-// Parse never fails: text in an unknown form becomes one item.
+// Parse never fails: text in an unknown form becomes one item, whole and with no count.
 func Parse(text string) Message {
 	var m Message
 	text = strings.TrimSpace(text)
-	if match := head.FindStringSubmatch(text); match != nil {
-		m.Total, _ = strconv.Atoi(match[1])
-		text = text[len(match[0]):]
+	match := head.FindStringSubmatch(text)
+	if match == nil {
+		if text = strings.TrimRight(text, ". "); text != "" {
+			m.Items = []Item{{Reason: text}}
+		}
+		return m
 	}
+	m.Total, _ = strconv.Atoi(match[1])
+	m.Parsed, text = true, text[len(match[0]):]
 	if at := tail.FindStringIndex(text); at != nil {
 		text = text[:at[0]]
 	}
@@ -78,12 +87,27 @@ func (m Message) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// Volcano passes on the name of the plugin that refused a node.
+var insufficient = regexp.MustCompile(`^(?:plugin \S+ predicates failed )?Insufficient (\S+)(?: by node)?$`)
+
+// Insufficient returns what the item says that nodes lack. That need not be a resource of the pod:
+// Koordinator's plugins use the same word for quotas and devices.
+func (i Item) Insufficient() (name string, ok bool) {
+	if match := insufficient.FindStringSubmatch(i.Reason); match != nil {
+		return match[1], true
+	}
+	return "", false
+}
+
+// AboutReservation reports whether the item counts Koordinator's reservations, and not nodes.
+func (i Item) AboutReservation() bool { return strings.Contains(i.Reason, "Reservation(s)") }
+
 // Reservations returns the items that say why a Koordinator reservation did not fit.
 func (m Message) Reservations() []Item {
 	var out []Item
 	for _, item := range m.Items {
-		if !strings.Contains(item.Reason, "Reservation(s)") ||
-			strings.Contains(item.Reason, "matched owner total") || strings.Contains(item.Reason, "exactly matches the requested") {
+		if !item.AboutReservation() || strings.Contains(item.Reason, "matched owner total") ||
+			strings.Contains(item.Reason, "exactly matches the requested") {
 			continue
 		}
 		out = append(out, item)
