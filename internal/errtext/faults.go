@@ -25,6 +25,7 @@ var faults = []string{
 	"out of memory", "outofmemory", "cannot allocate", "could not allocate", "no space", "too many ", "too low",
 	"too large", "too long", "too small", "too old", "exceed", "insufficient", "not enough", "exhausted", "quota",
 	"no ip addresses", "no available", "no free", "failed to assign", "is full", "larger than", "throttl",
+	"size reached", "limit reached", "no instance type", "not have known", "not tolerate", "out of resources",
 	// Bad input and bad state.
 	"invalid", "unknown ", "unrecognized", "unexpected ", "unsupported", "not supported", "incompatible", "mismatch",
 	"not match", "must ", "illegal", "malformed", "syntax", "cannot parse", "unmarshal", "corrupt", "wrong ", "bad ",

@@ -8,8 +8,11 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/described"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/network"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/objects"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/storage"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
@@ -18,7 +21,7 @@ import (
 // An evicted pod's container, for one, has exit code 137.
 var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 	ending.Deletion,
-	ending.Preemption,
+	ending.Disruption,
 	setup.ProviderFailure,
 	ending.Rejection,
 	ending.StoppedByNode,
@@ -27,6 +30,7 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 	described.Unsettled,
 	scheduling.Explain,
 	setup.StaticPredecessor,
+	storage.Health,
 	setup.Explain,
 	containers.FailedUnderTrace,
 	containers.Explain,
@@ -38,10 +42,14 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 }
 
 // podRefinements each add to a finding of a pod that is not well, in this order.
-var podRefinements = []func(*evidence.Subject, diagnosis.Finding) diagnosis.Finding{}
+var podRefinements = []func(*evidence.Subject, diagnosis.Finding) diagnosis.Finding{
+	network.FollowLog,
+}
 
 // refusalRefinements each add to the finding for pods that the API server refused with the message.
-var refusalRefinements = []func(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding{}
+var refusalRefinements = []func(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding{
+	network.FollowWebhook,
+}
 
 // objectRules holds the kinds that have rules of their own. The others get [workload.ExplainAny].
 var objectRules = map[schema.GroupKind]evidence.ObjectRule{
@@ -51,4 +59,12 @@ var objectRules = map[schema.GroupKind]evidence.ObjectRule{
 	evidence.DaemonSetKind:   workload.Explain,
 	evidence.JobKind:         workload.Explain,
 	evidence.ReservationKind: scheduling.ExplainReservation,
+	evidence.ServiceKind:     network.ExplainService,
+	network.IngressKind:      network.ExplainIngress,
+	evidence.ClaimKind:       objects.ExplainClaim,
+	evidence.CronJobKind:     objects.ExplainCronJob,
+	objects.AutoscalerKind:   objects.ExplainAutoscaler,
+	objects.BudgetKind:       objects.ExplainBudget,
+	evidence.NodeKind:        objects.ExplainNode,
+	evidence.NamespaceKind:   objects.ExplainNamespace,
 }

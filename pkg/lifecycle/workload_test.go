@@ -48,10 +48,10 @@ reason: FailedCreate, message: 'pods "w-1" is forbidden: exceeded quota: q, limi
 	{"a Job whose pods are gone", "job-failed", "too many", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "", scene.JobFailed), nil},
 	{"a Job that succeeded on its second try", "succeeded", "1 pod", evidence.JobKind, scene.WorkloadYAML(evidence.JobKind, "", "succeeded: 1, conditions: [{type: Complete, status: 'True'}]"),
 		func(s *scene.Scene) { s.Add(s.OwnedBy(evidence.JobKind, "a").Failed("", "").Pod) }},
-	{"reservation in use", "healthy", "1 of 4 cpu", evidence.ReservationKind, reservationYAML("w", "", "phase: Available, allocatable: {cpu: 4}, allocated: {cpu: 1}"), nil},
-	{"reservation expired", "reservation-expired", "spec.expires", evidence.ReservationKind, reservationYAML("w", "expires: '2026-03-01T11:30:00Z'", "phase: Failed"), nil},
+	{"reservation in use", "healthy", "evidence: 1 of 4 cpu", evidence.ReservationKind, scene.ReservationYAML("w", "", "phase: Available, allocatable: {cpu: 4}, allocated: {cpu: 1}"), nil},
+	{"reservation expired", "reservation-expired", "spec.expires", evidence.ReservationKind, scene.ReservationYAML("w", "expires: '2026-03-01T11:30:00Z'", "phase: Failed"), nil},
 	{"reservation too large", "unschedulable-resources", "64 cpu (the largest has 4", evidence.ReservationKind,
-		reservationYAML("w", "template: {spec: {containers: [{name: c, resources: {requests: {cpu: 64}}}]}}", "phase: Pending"), func(s *scene.Scene) {
+		scene.ReservationYAML("w", "template: {spec: {containers: [{name: c, resources: {requests: {cpu: 64}}}]}}", "phase: Pending"), func(s *scene.Scene) {
 			s.EventAbout(corev1.ObjectReference{Kind: "Reservation", Name: "w"}, 5, 1, "FailedScheduling", "0/1 nodes are available: 1 Insufficient cpu.")
 		}},
 }

@@ -1,21 +1,10 @@
 package evidence
 
-import "github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+import (
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+)
 
-func (p *Subject) NodeCommand() diagnosis.Command {
-	if p.OnVirtualNode() {
-		return diagnosis.Kubectl("", "vk", "doctor", p.Spec.NodeName)
-	}
-	return p.DescribeNode()
-}
-
-func (p *Subject) NodeLogCommand() diagnosis.Command {
-	if p.OnVirtualNode() {
-		return diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)
-	}
-	return p.OnPod("vk", "pod", "dump", p.Name, "--dir", "pod-dump")
-}
-
+// Kubectl starts a command in the pod's namespace.
 func (p *Subject) Kubectl(args ...string) diagnosis.Command {
 	return diagnosis.Kubectl(p.Namespace, args...)
 }
@@ -25,22 +14,43 @@ func (p *Subject) OnPod(args ...string) diagnosis.Command {
 	return p.Kubectl(args...).On("Pod", p.Name)
 }
 
+// Describe is the command that describes the pod.
 func (p *Subject) Describe() diagnosis.Command { return p.OnPod("describe", "pod", p.Name) }
 
-func (p *Subject) DescribeNode() diagnosis.Command {
-	return diagnosis.Kubectl("", "describe", "node", p.Spec.NodeName)
-}
-
+// ShowField is the command that prints what a JSONPath selects of the pod.
 func (p *Subject) ShowField(path string) diagnosis.Command {
 	return p.OnPod("get", "pod", p.Name, "-o", "jsonpath={"+path+"}")
 }
 
-func (p *Subject) LogsCommand(container string, previous bool) diagnosis.Command {
+// LogsCommand prints the log of one run of a container.
+func (p *Subject) LogsCommand(container string, run Run) diagnosis.Command {
 	args := []string{"logs", p.Name, "-c", container}
-	if previous {
+	if run == Previous {
 		args = append(args, "--previous")
 	}
 	return p.OnPod(args...)
 }
 
+// WaitCommand waits for the pod to be ready.
 func (p *Subject) WaitCommand() diagnosis.Command { return p.OnPod("vk", "pod", "wait", p.Name) }
+
+// DescribeNode is the command that describes the pod's node.
+func (p *Subject) DescribeNode() diagnosis.Command {
+	return diagnosis.Kubectl("", "describe", "node", p.Spec.NodeName)
+}
+
+// NodeCommand says most about the state of the pod's node.
+func (p *Subject) NodeCommand() diagnosis.Command {
+	if p.OnVirtualNode() {
+		return diagnosis.Kubectl("", "vk", "doctor", p.Spec.NodeName)
+	}
+	return p.DescribeNode()
+}
+
+// NodeLogCommand gets the log of the pod's node.
+func (p *Subject) NodeLogCommand() diagnosis.Command {
+	if p.OnVirtualNode() {
+		return diagnosis.Kubectl("", "vk", "logs", p.Spec.NodeName)
+	}
+	return p.OnPod("vk", "pod", "dump", p.Name, "--dir", "pod-dump")
+}

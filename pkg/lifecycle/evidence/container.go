@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
-type role int
+// Role is the part that a container plays in its pod.
+type Role int
 
+// The roles.
 const (
-	RoleMain role = iota
+	RoleMain Role = iota
 	RoleInit
 	RoleSidecar
 )
@@ -19,13 +22,13 @@ const (
 type Container struct {
 	corev1.ContainerStatus
 	Spec *corev1.Container
-	Role role
+	Role Role
 }
 
 // ContainersOf returns the containers in the order in which they start.
 func ContainersOf(pod *corev1.Pod) []Container {
 	out := make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))
-	add := func(spec *corev1.Container, statuses []corev1.ContainerStatus, r role) {
+	add := func(spec *corev1.Container, statuses []corev1.ContainerStatus, r Role) {
 		c := Container{Spec: spec, Role: r}
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); i >= 0 {
 			c.ContainerStatus = statuses[i]
@@ -73,13 +76,28 @@ func (c Container) RestartsOnSuccess(pod *corev1.Pod) bool {
 	return c.Role == RoleMain && (pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Spec.RestartPolicy == "")
 }
 
+// ActionOn returns the action of the first restart rule that an exit code matches, if any does.
+func (c Container) ActionOn(code int32) corev1.ContainerRestartRuleAction {
+	for _, rule := range c.Spec.RestartPolicyRules {
+		codes := rule.ExitCodes
+		if codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			return rule.Action
+		}
+	}
+	return ""
+}
+
 // EndedForGood reports whether the container has exited and will not be started again.
 func (c Container) EndedForGood(pod *corev1.Pod) bool {
 	run := c.State.Terminated
-	never := c.Spec.RestartPolicy == nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever
-	return run != nil && (never || run.ExitCode == 0 && !c.RestartsOnSuccess(pod))
+	if run == nil || c.ActionOn(run.ExitCode) != "" {
+		return false
+	}
+	policy := ptr.Deref(c.Spec.RestartPolicy, corev1.ContainerRestartPolicy(pod.Spec.RestartPolicy))
+	return policy == corev1.ContainerRestartPolicyNever || run.ExitCode == 0 && !c.RestartsOnSuccess(pod)
 }
 
+// DescribeExit words how a run ended.
 func DescribeExit(run *corev1.ContainerStateTerminated) string {
 	text := fmt.Sprintf("exit code %d", run.ExitCode)
 	if run.Reason != "" {
@@ -92,6 +110,7 @@ func DescribeExit(run *corev1.ContainerStateTerminated) string {
 	return text
 }
 
+// RestartsOf counts the restarts of all of the pod's containers.
 func RestartsOf(pod *corev1.Pod) (n int32) {
 	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 		for i := range statuses {

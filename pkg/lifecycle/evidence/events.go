@@ -32,6 +32,7 @@ type Event struct {
 // Events is ordered by last occurrence, oldest first.
 type Events []Event
 
+// NewEvent reads an event of the core API.
 func NewEvent(e *corev1.Event) Event {
 	out := Event{
 		Reason:  e.Reason,
@@ -104,8 +105,10 @@ func (s *Store) EventsAbout(obj Object) Events {
 	})
 }
 
+// ConfigHashAnnotation holds what the kubelet takes for the UID of a static pod.
 const ConfigHashAnnotation = "kubernetes.io/config.hash"
 
+// Where returns the events that pass a test.
 func (l Events) Where(keep func(Event) bool) Events {
 	var out Events
 	for _, e := range l {
@@ -116,14 +119,22 @@ func (l Events) Where(keep func(Event) bool) Events {
 	return out
 }
 
+// Warnings returns the events of that type.
+func (l Events) Warnings() Events {
+	return l.Where(func(e Event) bool { return e.Warning })
+}
+
+// WithReason returns the events that have any of the reasons.
 func (l Events) WithReason(reasons ...string) Events {
 	return l.Where(func(e Event) bool { return slices.Contains(reasons, e.Reason) })
 }
 
+// Saying returns the events whose message holds any of the texts, in any case.
 func (l Events) Saying(texts ...string) Events {
 	return l.Where(func(e Event) bool { return errtext.Mentions(e.Message, texts...) })
 }
 
+// Of returns the events about one container.
 func (l Events) Of(container string) Events {
 	return l.Where(func(e Event) bool { return e.Container == container })
 }
@@ -133,6 +144,7 @@ func (l Events) Since(t time.Time) Events {
 	return l.Where(func(e Event) bool { return e.Last.Unix() >= t.Unix() })
 }
 
+// Newest returns the zero event for an empty list.
 func (l Events) Newest() (Event, bool) {
 	if len(l) == 0 {
 		return Event{}, false
@@ -146,6 +158,7 @@ func (l Events) LastTime() time.Time {
 	return e.Last
 }
 
+// Total counts the events with their repeats.
 func (l Events) Total() (n int) {
 	for _, e := range l {
 		n += int(e.Count)
@@ -153,6 +166,7 @@ func (l Events) Total() (n int) {
 	return n
 }
 
+// FirstSet returns the first of the times that is not zero.
 func FirstSet(times ...time.Time) time.Time {
 	for _, t := range times {
 		if !t.IsZero() {

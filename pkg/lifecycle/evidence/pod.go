@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
+// The names that Koordinator uses.
 const (
 	KoordinatorGroup              = "scheduling.koordinator.sh"
 	ReservationAffinityAnnotation = KoordinatorGroup + "/reservation-affinity"
@@ -27,6 +28,7 @@ func ReservationUsed(pod *corev1.Pod) string {
 	return used.Name
 }
 
+// ClaimNames lists the pod's PersistentVolumeClaims, with those of its ephemeral volumes.
 func ClaimNames(pod *corev1.Pod) []string {
 	var names []string
 	for i := range pod.Spec.Volumes {
@@ -62,6 +64,7 @@ const (
 	SilenceAllowance = 5 * time.Minute
 )
 
+// UnmetGates lists the pod's readiness gates whose condition is not true.
 func UnmetGates(pod *corev1.Pod) []string {
 	var gates []string
 	for _, gate := range pod.Spec.ReadinessGates {
@@ -72,6 +75,7 @@ func UnmetGates(pod *corev1.Pod) []string {
 	return gates
 }
 
+// BoundAt is when the pod got its node.
 func (p *Subject) BoundAt() time.Time {
 	return FirstSet(podfacts.Condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time, p.CreationTimestamp.Time)
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// ReasonStatusUnknown marks a container that the kubelet lost. The others are exit codes of a shell.
 const (
 	ReasonStatusUnknown = "ContainerStatusUnknown"
 

@@ -7,11 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
 // Subject is a pod under diagnosis, with the evidence that belongs to it.

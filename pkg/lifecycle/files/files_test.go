@@ -177,7 +177,7 @@ func FuzzReadTrace(f *testing.F) {
 
 // A file that holds only the pod does not say when it was saved.
 func TestRestartedPodInAFile(t *testing.T) {
-	for restarts, want := range map[int32]string{1: "healthy", 7: "unknown"} {
+	for restarts, want := range map[int32]string{1: "unknown", 7: "unknown"} {
 		pod := scene.New(t).CameBack(restarts, 1, 0).Pod
 		pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 		data, _ := json.Marshal(pod)

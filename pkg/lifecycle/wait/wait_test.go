@@ -19,9 +19,9 @@ func TestWhyAndWaitAgreeOnAReadyPodThatHasRestarted(t *testing.T) {
 	}{
 		"just back from a first crash":   {1, 1, 2, "starting", "up for only 2s"},
 		"one crash is soon forgiven":     {1, 60, 15, "healthy", "1 restart"},
-		"two crashes are not":            {2, 60, 30, "starting", "last run: OOMKilled, exit code 137 after 60s"},
-		"a fast loop":                    {7, 1, 0, "oom-killed", "7 restarts; ready again, but up for only 0s"},
-		"a slow loop":                    {40, 240, 200, "oom-killed", "40 restarts"},
+		"two crashes are not":            {2, 60, 30, "starting", "evidence: last run: OOMKilled, exit code 137 after 60s"},
+		"a fast loop":                    {7, 1, 0, "oom-killed", "evidence: 7 restarts; ready again, but up for only 0s"},
+		"a slow loop":                    {40, 240, 200, "oom-killed", "evidence: 40 restarts"},
 		"it has outlived its last run":   {40, 240, 251, "healthy", "has recovered"},
 		"a long run was no part of loop": {40, 86400, 1, "healthy", "has recovered"},
 	} {

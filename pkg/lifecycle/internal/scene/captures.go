@@ -45,14 +45,17 @@ func (c Capture) Load(t testing.TB) (*corev1.Pod, *lifecycle.Snapshot) {
 	}
 	pods := s.Pods()
 	pod := pods[slices.IndexFunc(pods, func(p *corev1.Pod) bool { return p.Name == c.pod })]
-	logs, _ := filepath.Glob(strings.TrimSuffix(c.File, "json") + "*.log")
-	for _, file := range logs {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.AddLog(evidence.Log{Namespace: pod.Namespace, Pod: pod.Name, Container: strings.Split(filepath.Base(file), ".")[1],
-			Previous: strings.HasSuffix(file, ".previous.log"), Text: string(text)})
-	}
+	AddLogsBeside(t, s, c.File, pod.Namespace, pod.Name)
 	return pod, s
+}
+
+// AddLogsBeside gives a pod the logs NAME.CONTAINER[.previous].log that lie beside NAME.json.
+func AddLogsBeside(t testing.TB, s *lifecycle.Snapshot, path, namespace, pod string) {
+	logs, _ := filepath.Glob(strings.TrimSuffix(path, "json") + "*.log")
+	for _, file := range logs {
+		s.AddLog(evidence.Log{
+			Namespace: namespace, Pod: pod, Container: strings.Split(filepath.Base(file), ".")[1],
+			Previous: strings.HasSuffix(file, ".previous.log"), Text: ReadFile(t, file),
+		})
+	}
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/timeline"
@@ -252,36 +251,6 @@ func (s *Scene) Log(container string, previous bool, text string) *Scene {
 
 func (s *Scene) Diagnose() lifecycle.PodDiagnosis {
 	return lifecycle.Diagnose(s.Pod, &s.Snapshot, At(s.Now))
-}
-
-func CausesOf(findings []diagnosis.Finding) string {
-	var causes []string
-	for _, f := range findings {
-		causes = append(causes, string(f.Cause))
-	}
-	return strings.Join(causes, ",")
-}
-
-// statements is what findings say, without the suggested commands.
-func statements(findings []diagnosis.Finding) string {
-	var out strings.Builder
-	for _, f := range findings {
-		out.WriteString(f.Summary + "\n")
-		for _, e := range f.Evidence {
-			out.WriteString("  " + e.Text + "\n")
-		}
-	}
-	return out.String()
-}
-
-func ExpectFindings(t *testing.T, findings []diagnosis.Finding, causes, fact string) {
-	t.Helper()
-	if got := CausesOf(findings); got != causes || !strings.Contains(statements(findings), fact) {
-		t.Errorf("want %s with %q, got %s:\n%s", causes, fact, got, statements(findings))
-	}
-	if strings.Contains(statements(findings), "%!") {
-		t.Errorf("a format is wrong:\n%s", statements(findings))
-	}
 }
 
 // Outline writes "~" before a length that has only whole seconds, and "+" after one that grows.

@@ -45,6 +45,12 @@ var (
 func Parse(text string) Message {
 	var m Message
 	text = strings.TrimSpace(text)
+	// Volcano puts the state of the whole gang before the reason of the member that did not fit.
+	if _, origin, ok := strings.Cut(text, "Origin reason is "); ok {
+		if _, reason, _ := strings.Cut(origin, ": "); head.MatchString(reason) {
+			text = reason
+		}
+	}
 	match := head.FindStringSubmatch(text)
 	if match == nil {
 		if text = strings.TrimRight(text, ". "); text != "" {

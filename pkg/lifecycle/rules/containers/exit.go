@@ -3,18 +3,20 @@ package containers
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/logtext"
 )
 
-// The causes that the rules in this file find.
+// The causes of a container that has ended.
 var (
 	CauseCommandNotRunnable = diagnosis.Declare(diagnosis.Declaration{
 		ID: "command-not-runnable", Area: diagnosis.Containers, Verdict: diagnosis.Failing, Final: true,
@@ -60,6 +62,9 @@ var (
 
 // explainExit names the cause of a run's end, which is the container's current or last state.
 func explainExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
+	if run.Reason == reasonRestartingAll {
+		return restartingByRule(p)
+	}
 	f := exitCause(p, c, run)
 	status := evidence.DescribeExit(run)
 	if c.RestartCount > 0 && run.Reason != evidence.ReasonStatusUnknown {
@@ -68,110 +73,102 @@ func explainExit(p *evidence.Subject, c evidence.Container, run *corev1.Containe
 	if w := c.State.Waiting; w != nil && w.Reason != "" {
 		status += "; now " + w.Reason
 	}
-	f.Evidence = append([]diagnosis.Evidence{{diagnosis.SourceStatus, text.Clip(status, diagnosis.MaxText)}}, f.Evidence...)
-	f.Permanent = f.Permanent || c.RestartCount >= evidence.CrashLoopRestarts && c.State.Running == nil && !evidence.LongRun(run)
+	looping := c.RestartCount >= evidence.CrashLoopRestarts && c.State.Running == nil && !evidence.LongRun(run)
+	f.Permanent = f.Permanent || looping
+	return citingFirst(f, diagnosis.SourceStatus, status)
+}
+
+func citingFirst(f diagnosis.Finding, source diagnosis.Source, fact string) diagnosis.Finding {
+	later := f.Evidence
+	f.Evidence = nil
+	f = f.Because(source, errtext.Fit(fact, diagnosis.MaxText))
+	f.Evidence = append(f.Evidence, later...)
 	return f
 }
 
 func exitCause(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
 	switch run.Reason {
 	case evidence.ReasonStatusUnknown, "Unknown":
-		return diagnosis.Found(CauseContainerLost, "node %s lost track of %s, so its exit code is made up", p.Spec.NodeName, c).
+		return diagnosis.Found(CauseContainerLost, "node %s lost track of %s (%s), so its exit code is made up", p.Spec.NodeName, c, run.Reason).
 			Because(diagnosis.SourceStatus, run.Message).Try(p.DescribeNode())
 	case "OOMKilled":
-		return withLastWords(p, outOfMemory(p, c), c, run)
+		return outOfMemory(p, c).Because(diagnosis.SourceLog, errtext.Gist(logtext.Last(runLog(p, c, run))))
 	case "StartError", "ContainerCannotRun":
-		f := explainStartError(p, c, run.Message)
-		if run.Message == "" {
-			f = diagnosis.Found(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).Try(p.Describe())
+		if failureOf(p, c, run.Message) == "" {
+			return diagnosis.Found(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).Try(p.Describe())
 		}
-		return f
+		return explainStartError(p, c, run.Message)
 	}
 	if f, ok := killedByKubelet(p, c, run); ok {
 		return f
 	}
+	return ownExit(p, c, run)
+}
+
+// ownExit explains a run that Kubernetes is not known to have ended.
+func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
 	lines := runLog(p, c, run)
-	line := logtext.Telling(lines)
-	logs := p.LogsCommand(c.Name, c.State.Running != nil)
-	if line == "" {
-		line = logtext.Telling(logtext.Lines(run.Message))
-	}
+	reason := reasonFor(lines, run)
+	code, logs := run.ExitCode, endedLogsCommand(p, c)
+	neverBegan := code != 0 && len(lines) <= 2
 	var f diagnosis.Finding
-	switch signal := run.ExitCode - evidence.ExitSignalBase; {
-	case run.ExitCode != 0 && len(lines) <= 2 && errtext.Mentions(line, "exec format error"):
+	switch signal := code - evidence.ExitSignalBase; {
+	case neverBegan && errtext.Mentions(reason.Line, "exec format error"):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
-	case run.ExitCode == evidence.ExitNotFound, run.ExitCode == evidence.ExitNotExecutable,
-		run.ExitCode != 0 && len(lines) == 1 && strings.HasPrefix(line, "exec ") && errtext.Mentions(line, "no such file", "permission denied"):
-		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, run.ExitCode)
-	case evidence.StoppedPolitely(run) && couldBeKubelet(p, c) && len(p.Events.Of(c.Name)) == 0:
-		f = diagnosis.Found(diagnosis.CauseUnknown, "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there", c, run.ExitCode)
-		return withLastWords(p, f, c, run).Try(p.Describe())
+	case code == evidence.ExitNotFound, code == evidence.ExitNotExecutable, neverBegan && execFailure.MatchString(reason.Line):
+		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, code)
+	case evidence.StoppedPolitely(run) && couldBeKubelet(c) && len(p.Events.Of(c.Name)) == 0:
+		const summary = "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there"
+		return withComplaint(diagnosis.Found(diagnosis.CauseUnknown, summary, c, code), reason).Try(p.Describe())
 	case signal > 0 && signal <= 64:
-		f = diagnosis.Found(CauseKilledBySignal, "%s was killed by %s (exit code %d), and Kubernetes reports no reason", c, signalName(signal), run.ExitCode)
-		return withLastWords(p, f, c, run).Try(logs)
+		const summary = "%s was killed by %s (exit code %d), and Kubernetes reports no reason"
+		return withComplaint(diagnosis.Found(CauseKilledBySignal, summary, c, signalName(signal), code), reason).Try(logs)
 	case c.Role == evidence.RoleInit:
-		f = diagnosis.Found(CauseInitContainerFailed, "%s exited with code %d", c, run.ExitCode)
+		f = diagnosis.Found(CauseInitContainerFailed, "%s exited with code %d", c, code)
 	case c.Role == evidence.RoleSidecar:
-		f = diagnosis.Found(CauseSidecarFailed, "%s exited with code %d", c, run.ExitCode)
-	case run.ExitCode == 0:
-		f = diagnosis.Found(CauseContainerExitsZero, "%s exits with code 0, and restartPolicy Always starts it again", c)
-		return withLastWords(p, f, c, run).Try(logs)
+		f = diagnosis.Found(CauseSidecarFailed, "%s exited with code %d", c, code)
+	case code == 0:
+		const summary = "%s exits with code 0, and restartPolicy Always starts it again"
+		return withComplaint(diagnosis.Found(CauseContainerExitsZero, summary, c), reason).Try(logs)
 	default:
-		f = diagnosis.Found(CauseContainerCrash, "%s exited with code %d", c, run.ExitCode)
+		f = diagnosis.Found(CauseContainerCrash, "%s exited with code %d", c, code)
 	}
-	f.Summary = text.Labelled(f.Summary, text.Clip(line, diagnosis.MaxText/3))
-	if run.Message != line {
-		f = f.Because(diagnosis.SourceStatus, logtext.Last(logtext.Lines(run.Message)))
+	f = f.Saying(reason.Line)
+	if written := logtext.Last(logtext.Lines(run.Message)); !strings.Contains(reason.Line, written) {
+		f = f.Because(diagnosis.SourceStatus, written)
 	}
-	for _, line := range logtext.Excerpt(lines) {
-		f = f.Because(diagnosis.SourceLog, line)
-	}
-	return f.Try(logs)
+	return quoting(f, reason.Excerpt).Try(logs)
 }
 
-// runLog returns the log of the run that ended. During a back-off both logs are that run's.
-func runLog(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) []string {
-	switch {
-	case c.State.Running != nil:
-		return p.Log(c.Name, evidence.Previous)
-	case run == c.State.Terminated && c.RestartCount == 0:
-		return p.Log(c.Name, evidence.Current)
-	case run == c.State.Terminated:
-		return p.Log(c.Name, evidence.Current, evidence.Previous)
-	}
-	return p.Log(c.Name, evidence.Previous, evidence.Current)
-}
-
-func withLastWords(p *evidence.Subject, f diagnosis.Finding, c evidence.Container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
-	return f.Because(diagnosis.SourceLog, logtext.Last(runLog(p, c, run)))
-}
+// execFailure is how runc reports, in the container's log, a command that the kernel refused.
+var execFailure = regexp.MustCompile(`^(?:exec \S+|standard_init_linux.go:\d+: exec user process caused):? "?(?i:no such file|permission denied|operation not permitted|argument list)`)
 
 func outOfMemory(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
 	limits := c.Spec.Resources.Limits
 	if c.Resources != nil && len(c.Resources.Limits) > 0 {
 		limits = c.Resources.Limits // what is in force while a resize is outstanding
 	}
-	logs := p.LogsCommand(c.Name, c.State.Running != nil)
+	logs := endedLogsCommand(p, c)
 	if limit, ok := limits[corev1.ResourceMemory]; ok {
 		f := diagnosis.Found(CauseOOMKilled, "%s ran out of memory at its limit of %s", c, &limit).Try(logs)
-		if kind, name, _ := strings.Cut(p.Store.OwnerName(p.Pod), "/"); editable(kind) && c.Role == evidence.RoleMain {
+		if owner, ok := editableOwner(p); ok && c.Role == evidence.RoleMain {
 			doubled := limit.DeepCopy()
 			doubled.Add(limit)
-			f = f.Try(p.Kubectl("set", "resources", strings.ToLower(kind)+"/"+name, "-c", c.Name, "--limits", "memory="+doubled.String()).Changing())
+			f = f.Try(p.Kubectl("set", "resources", owner, "-c", c.Name, "--limits", "memory="+doubled.String()).Changing())
 		}
 		return f
 	}
-	if p.Spec.Resources != nil {
-		if limit, ok := p.Spec.Resources.Limits[corev1.ResourceMemory]; ok {
-			return diagnosis.Found(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).Try(logs)
-		}
+	if limit, ok := ptr.Deref(p.Spec.Resources, corev1.ResourceRequirements{}).Limits[corev1.ResourceMemory]; ok {
+		return diagnosis.Found(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).Try(logs)
 	}
-	return diagnosis.Found(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).Try(p.DescribeNode())
+	return diagnosis.Found(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).
+		Try(p.DescribeNode())
 }
 
-// editable reports whether "kubectl set" can change the pods of this kind of owner.
-func editable(kind string) bool {
-	return kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
+// editableOwner names the pod's workload, if "kubectl set" can change its pods.
+func editableOwner(p *evidence.Subject) (string, bool) {
+	kind, name, _ := strings.Cut(p.Store.OwnerName(p.Pod), "/")
+	return strings.ToLower(kind) + "/" + name, kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
 }
 
 // signalName uses Linux's numbers, whatever this program runs on.

@@ -4,14 +4,21 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 )
 
-// The causes that the rules in this file find.
+// The causes of a container that lacks its image.
 var (
+	CauseImagePulling = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-pulling", Area: diagnosis.Images, Verdict: diagnosis.Waiting,
+		Meaning: "The pull is under way",
+		Fix:     "Wait; shrink or pre-pull the image",
+	})
 	CauseImageNotFound = diagnosis.Declare(diagnosis.Declaration{
 		ID: "image-not-found", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
 		Meaning: "The registry has no such image or tag",
@@ -47,109 +54,126 @@ var (
 		Meaning: "The pull failed in another way, or its error has expired",
 		Fix:     "Read the summary",
 	})
+	CauseInvalidImageName = diagnosis.Declare(diagnosis.Declaration{
+		ID: "invalid-image-name", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The name is not a valid reference",
+		Fix:     "Correct it",
+	})
+	CauseImageNeverPull = diagnosis.Declare(diagnosis.Declaration{
+		ID: "image-never-pull", Area: diagnosis.Images, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The image is not on the node and may not be pulled",
+		Fix:     "Load it, or change `imagePullPolicy`",
+	})
 )
 
-// pullErrors holds the wording of containerd, CRI-O and Docker; the first match wins. Status codes
-// need their context, because bare digits also occur in tags, ports and digests.
-var pullErrors = []struct {
-	cause   diagnosis.Cause
-	pattern *regexp.Regexp
-}{
-	{CauseImageSignatureInvalid, regexp.MustCompile(`(?i)SignatureValidationFailed|source image rejected|signature was required|invalid signature`)},
-	{CauseImageWrongPlatform, regexp.MustCompile(`(?i)no match for platform|no matching manifest for|no image found in (manifest list|image index)`)},
-	{CauseImagePullRateLimited, regexp.MustCompile(`(?i)too ?many ?requests|rate limit|rate exceeded|pull QPS exceeded|(status|code):? 429\b`)},
-	// The kubelet lists the answer to each credential that it tried. One of them got this far.
-	{CauseImageNotFound, regexp.MustCompile(`code = NotFound`)},
-	{CauseImagePullUnauthorized, regexp.MustCompile(`(?i)\bunauthorized\b|403 Forbidden|access denied|\bdenied:|resource is denied|authentication required|authorization failed|no basic auth|invalid username/password|insufficient_scope|(status|code):? 40[13]\b`)},
-	{CauseRegistryUnavailable, regexp.MustCompile(`(?i)RegistryUnavailable|registry is unavailable|Service Unavailable|Bad Gateway|Gateway Time-?out|Internal Server Error|(status|code):? 50[0-4]\b|connection (refused|reset|timed out)|no such host|server misbehaving|i/o timeout|handshake timeout|Client\.Timeout|deadline exceeded|network is unreachable|no route to host|name resolution|\bEOF\b`)},
-	{CauseImageNotFound, regexp.MustCompile(`(?i): not found|404 Not Found|manifest unknown|name unknown|manifest for .* not found|repository (name )?not (found|known)|(status|code):? 404\b`)},
+func pulling(p *evidence.Subject, c evidence.Container, pull evidence.Event) diagnosis.Finding {
+	return diagnosis.Found(CauseImagePulling, "node %s has been pulling image %s for %s",
+		p.Spec.NodeName, c.Spec.Image, evidence.Span(pull.Last, p.Now)).Citing(pull.Evidence()).Try(p.WaitCommand())
 }
 
-var quotedOrURL = regexp.MustCompile(`"[^"]*"|https?://\S+`)
+func invalidImage(p *evidence.Subject, c evidence.Container, message string) diagnosis.Finding {
+	f := diagnosis.Found(CauseInvalidImageName, "%q is not a valid image name", c.Spec.Image).Saying(errtext.After(message, `": `))
+	return roots.InImage(f, c.Spec.Image).Try(setImageCommand(p, c))
+}
 
-func classifyPull(image, message string) diagnosis.Cause {
-	// An image may be called "unauthorized" or "rate-limit".
-	text := quotedOrURL.ReplaceAllString(message, "")
-	if image != "" {
-		text = regexp.MustCompile(`(^|[\s/])`+regexp.QuoteMeta(strings.ToValidUTF8(image, ""))).ReplaceAllString(text, " ")
-	}
-	for _, known := range pullErrors {
-		if known.pattern.MatchString(text) {
-			return known.cause
+func imageNotOnNode(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
+	node := p.Spec.NodeName
+	f := diagnosis.Found(CauseImageNeverPull, "image %s is not on node %s, and imagePullPolicy is Never", c.Spec.Image, node)
+	return roots.InImage(f, c.Spec.Image).Try(diagnosis.Kubectl("", "get", "node", node, "-o", "jsonpath={.status.images[*].names}"))
+}
+
+// pulledImage is the container's image, unless the message is about that of an image volume.
+func pulledImage(p *evidence.Subject, c evidence.Container, message string) string {
+	for _, v := range p.Spec.Volumes {
+		if v.Image != nil && strings.Contains(message, v.Image.Reference+`"`) {
+			return v.Image.Reference
 		}
 	}
-	return CauseImagePullFailed
+	return c.Spec.Image
 }
 
+// explainPull takes the reason and message of a waiting container, or no reason and an event's message.
 func explainPull(p *evidence.Subject, c evidence.Container, reason, message string) diagnosis.Finding {
-	image, source, said := c.Spec.Image, diagnosis.SourceStatus, text.Labelled(reason, message)
+	source := diagnosis.SourceStatus
 	// Before Kubernetes 1.32 a back-off does not repeat the error.
 	silent := message == "" || strings.HasPrefix(message, "Back-off pulling image") && !strings.Contains(message, `": `)
-	if e, ok := p.Events.Of(c.Name).WithReason("Failed").Saying("Failed to pull image").Newest(); ok && (silent || reason == "") {
-		source, said, message, silent = diagnosis.SourceEvent, e.Message, e.Message, false
+	e, reported := p.Events.Of(c.Name).WithReason("Failed").Saying("Failed to pull image").Newest()
+	if reported && (silent || reason == "") {
+		source, reason, message, silent = diagnosis.SourceEvent, e.Reason, e.Message, false
 	}
-	cause := classifyPull(image, said)
+	image := pulledImage(p, c, message)
+	f := pullFailure(p, c, image, classifyPull(image, text.Labelled(reason, message)))
 	detail := pullDetail(message)
-	var f diagnosis.Finding
-	switch cause {
-	case CauseImageNotFound:
-		f = diagnosis.Found(cause, "image %s does not exist in its registry", image).Try(setImageCommand(p, c))
-	case CauseImagePullUnauthorized:
-		f = unauthorizedPull(p, image)
-	case CauseImagePullRateLimited:
-		f = diagnosis.Found(cause, "pulls of image %s are being rate-limited", image).Try(p.WaitCommand())
-	case CauseRegistryUnavailable:
-		f = diagnosis.Found(cause, "node %s gets no usable answer from the registry of image %s", p.Spec.NodeName, image).Try(p.WaitCommand())
-	case CauseImageSignatureInvalid:
-		f = diagnosis.Found(cause, "node %s rejects the signature of image %s", p.Spec.NodeName, image).Try(p.Describe())
-	case CauseImageWrongPlatform:
-		f = diagnosis.Found(cause, "image %s is not built for the platform of node %s", image, p.Spec.NodeName).
-			Try(diagnosis.Kubectl("", "get", "node", p.Spec.NodeName, "-L", "kubernetes.io/os,kubernetes.io/arch"))
-	default:
-		f = diagnosis.Found(cause, "image %s cannot be pulled", image).Try(p.Describe())
-		if silent {
-			f.Summary += "; the error itself is no longer in the status or events"
-		} else {
-			f.Summary = text.Labelled(f.Summary, text.Clip(detail, diagnosis.MaxText/2))
-		}
+	switch {
+	case f.Cause == CauseImageNotFound:
+		f = f.Saying(notFoundWords.FindString(detail))
+	case !silent:
+		f = f.Saying(detail)
+	case f.Cause == CauseImagePullFailed:
+		f = f.Adding("; ", "the error itself is no longer in the status or events")
 	}
-	if source == diagnosis.SourceEvent {
-		reason = "Failed"
-	}
-	f.Evidence = append([]diagnosis.Evidence{{Source: source, Text: text.Clip(text.Labelled(reason, detail), diagnosis.MaxText)}}, f.Evidence...)
-	return f
+	return roots.InImage(citingFirst(f, source, text.Labelled(reason, detail)), image)
 }
 
-var pullWrapper = regexp.MustCompile(`^(?:(?:Back-off pulling image|Failed to pull image|failed to pull and unpack image|failed to resolve (?:reference|image))(?: "[^"]*")?: |ErrImagePull: |rpc error: code = \w+ desc = )+`)
+func pullFailure(p *evidence.Subject, c evidence.Container, image string, cause diagnosis.Cause) diagnosis.Finding {
+	node := p.Spec.NodeName
+	switch cause {
+	case CauseImageNotFound:
+		f := diagnosis.Found(cause, "image %s does not exist in its registry", image)
+		if image != c.Spec.Image {
+			return f.Try(p.ShowField(".spec.volumes"))
+		}
+		return f.Try(setImageCommand(p, c))
+	case CauseImagePullUnauthorized:
+		return unauthorizedPull(p, image)
+	case CauseImagePullRateLimited:
+		return diagnosis.Found(cause, "pulls of image %s are being rate-limited", image).Try(p.WaitCommand())
+	case CauseRegistryUnavailable:
+		return diagnosis.Found(cause, "node %s gets no usable answer from the registry of image %s", node, image).Try(p.WaitCommand())
+	case CauseImageSignatureInvalid:
+		return diagnosis.Found(cause, "node %s rejects the signature of image %s", node, image).Try(p.Describe())
+	case CauseImageWrongPlatform:
+		return diagnosis.Found(cause, "image %s is not built for the platform of node %s", image, node).
+			Try(diagnosis.Kubectl("", "get", "node", node, "-L", "kubernetes.io/os,kubernetes.io/arch"))
+	}
+	return diagnosis.Found(cause, "image %s cannot be pulled", image).Try(p.Describe())
+}
 
-// pullDetail drops the layers of wrapping that each repeat the image's name.
-func pullDetail(message string) string { return pullWrapper.ReplaceAllString(message, "") }
+var (
+	// notFoundWords is all of such a message that does not repeat the image's name.
+	notFoundWords = regexp.MustCompile(`(?i)manifest unknown|name unknown|not found`)
+	unreadSecrets = regexp.MustCompile(`pull secrets \(([^)]*)\)`)
+)
 
 func unauthorizedPull(p *evidence.Subject, image string) diagnosis.Finding {
 	f := diagnosis.Found(CauseImagePullUnauthorized, "the registry refuses access to image %s", image)
-	var secrets []string
+	var names []string
 	for _, ref := range p.Spec.ImagePullSecrets {
-		secrets = append(secrets, ref.Name)
+		names = append(names, ref.Name)
 	}
-	switch e, unreadable := p.Events.WithReason("FailedToRetrieveImagePullSecret").Newest(); {
-	case unreadable:
-		f.Summary += ", and a pull secret of the pod is missing"
+	switch e, unread := p.Events.WithReason("FailedToRetrieveImagePullSecret").Newest(); {
+	case unread:
+		which := "a pull secret of the pod"
+		if m := unreadSecrets.FindStringSubmatch(e.Message); m != nil {
+			which = "its pull secret " + m[1]
+		}
+		f = f.Adding(", and ", which+" is missing").Citing(e.Evidence())
 		f.Permanent = false // like any Secret, it may be on its way
-		f = f.Citing(e.Evidence())
-	case len(secrets) == 0:
+	case len(names) == 0:
 		f = f.Because(diagnosis.SourceSpec, "the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
 	default:
-		f = f.Because(diagnosis.SourceSpec, "imagePullSecrets: "+text.Few(secrets))
+		f = f.Because(diagnosis.SourceSpec, "imagePullSecrets: "+text.Few(names))
 	}
 	return f.Try(p.Kubectl("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson"))
 }
 
 func setImageCommand(p *evidence.Subject, c evidence.Container) diagnosis.Command {
-	target := "pod/" + p.Name
-	if kind, name, _ := strings.Cut(p.Store.OwnerName(p.Pod), "/"); editable(kind) {
-		target = strings.ToLower(kind) + "/" + name
-	} else if kind != "" || podfacts.IsMirror(p.Pod) {
-		return p.ShowField(".spec..image")
+	target, editable := editableOwner(p)
+	if !editable {
+		if p.Store.OwnerName(p.Pod) != "" || podfacts.IsMirror(p.Pod) {
+			return p.ShowField(".spec..image")
+		}
+		target = "pod/" + p.Name
 	}
 	return p.Kubectl("set", "image", target, c.Name+"=IMAGE").Changing()
 }

@@ -3,18 +3,22 @@ package containers
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// The causes that the rules in this file find.
+// The causes of a container that fails the kubelet's checks.
 var (
 	CausePostStartHookFailed = diagnosis.Declare(diagnosis.Declaration{
 		ID: "post-start-hook-failed", Area: diagnosis.Containers, Verdict: diagnosis.Failing,
@@ -42,7 +46,7 @@ var (
 // in five minutes. From then on an event can look stale while what it reports goes on.
 const eventBurst = 25
 
-func couldBeKubelet(p *evidence.Subject, c evidence.Container) bool {
+func couldBeKubelet(c evidence.Container) bool {
 	return c.Spec.LivenessProbe != nil || c.Spec.StartupProbe != nil || c.Spec.Lifecycle != nil && c.Spec.Lifecycle.PostStart != nil
 }
 
@@ -50,14 +54,17 @@ func couldBeKubelet(p *evidence.Subject, c evidence.Container) bool {
 func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) (diagnosis.Finding, bool) {
 	events := p.Events.Of(c.Name)
 	kills := events.Where(func(e evidence.Event) bool {
-		return e.Reason == "FailedPostStartHook" || e.Reason == "Killing" && errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe", "FailedPostStartHook")
+		return e.Reason == "FailedPostStartHook" ||
+			e.Reason == "Killing" && errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe", "FailedPostStartHook")
 	})
 	during := func(e evidence.Event) bool {
 		return e.Last.Unix() >= run.StartedAt.Unix() && (run.FinishedAt.IsZero() || e.First.Unix() <= run.FinishedAt.Unix()+1)
 	}
 	kill, ok := kills.Where(during).Newest()
-	if !ok && evidence.StoppedPolitely(run) && p.Events.Where(func(e evidence.Event) bool { return !e.Warning }).Total() >= eventBurst {
-		if kill, ok = kills.Newest(); !ok {
+	throttled := p.Events.Total()-p.Events.Warnings().Total() >= eventBurst
+	if !ok && evidence.StoppedPolitely(run) && throttled {
+		kill, ok = kills.Newest()
+		if !ok {
 			kill, ok = events.WithReason("Unhealthy").Saying("Liveness probe", "Startup probe").Where(during).Newest()
 		}
 	}
@@ -72,17 +79,20 @@ func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.Cont
 		cause, kind, probe = CauseStartupProbeFailed, "startup", c.Spec.StartupProbe
 	}
 	f := probeFailure(p, cause, c, "was stopped for failing", kind, probe)
-	return f.Citing(kill.Evidence()).Try(p.LogsCommand(c.Name, c.State.Running != nil)), true
+	f = withComplaint(f.Citing(kill.Evidence()), logtext.Explain(runLog(p, c, run)))
+	return f.Try(endedLogsCommand(p, c)), true
 }
 
 func postStartFailure(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
-	f := diagnosis.Found(CausePostStartHookFailed, "%s was stopped because its postStart hook failed", c).
-		Citing(p.Events.Of(c.Name).WithReason("FailedPostStartHook").NewestEvidence())
-	if hooks := c.Spec.Lifecycle; hooks != nil && hooks.PostStart != nil {
-		f = f.Because(diagnosis.SourceSpec, "postStart: "+describeAction(corev1.ProbeHandler{
-			Exec: hooks.PostStart.Exec, HTTPGet: hooks.PostStart.HTTPGet, TCPSocket: hooks.PostStart.TCPSocket}))
+	f := diagnosis.Found(CausePostStartHookFailed, "%s was stopped because its postStart hook failed (FailedPostStartHook)", c)
+	e, _ := p.Events.Of(c.Name).WithReason("FailedPostStartHook").Newest()
+	output := errtext.After(strings.TrimPrefix(e.Message, "PostStartHook failed"), "failed - error: ")
+	if hook := ptr.Deref(c.Spec.Lifecycle, corev1.Lifecycle{}).PostStart; hook != nil {
+		action := describeAction(corev1.ProbeHandler{Exec: hook.Exec, HTTPGet: hook.HTTPGet, TCPSocket: hook.TCPSocket})
+		f = f.Because(diagnosis.SourceSpec, "postStart: "+action)
+		output = cmp.Or(output, action)
 	}
-	return f.Try(p.NodeLogCommand())
+	return f.Saying(output).Citing(e.Evidence()).Try(p.NodeLogCommand())
 }
 
 // examineProbes explains a container that runs and is not ready.
@@ -97,10 +107,12 @@ func examineProbes(p *evidence.Subject, c evidence.Container) (diagnosis.Finding
 		return diagnosis.Finding{}, false
 	}
 	if !failing && p.Now.Sub(started) <= firstResultDue(c, probe) {
-		return diagnosis.Found(diagnosis.CauseStarting, "%s started %s ago and has yet to pass its %s probe", c, evidence.Span(started, p.Now), kind).
+		const summary = "%s started %s ago and has yet to pass its %s probe"
+		return diagnosis.Found(diagnosis.CauseStarting, summary, c, evidence.Span(started, p.Now), kind).
 			Because(diagnosis.SourceSpec, describeProbe(kind, probe)).Try(p.WaitCommand()), true
 	}
-	return probeFailure(p, cause, c, "runs but fails", kind, probe).Try(p.LogsCommand(c.Name, false)), true
+	f := probeFailure(p, cause, c, stillRuns, kind, probe)
+	return withComplaint(f, logtext.Explain(p.Log(c.Name, evidence.Current))).Try(p.LogsCommand(c.Name, evidence.Current)), true
 }
 
 // firstResultDue is how long after its start a container may still be waiting for a first probe.
@@ -118,11 +130,22 @@ func probeEvents(p *evidence.Subject, c evidence.Container, kind string) evidenc
 	return p.Events.Of(c.Name).WithReason("Unhealthy").Saying(kind+" probe failed", kind+" probe errored")
 }
 
-func probeFailure(p *evidence.Subject, cause diagnosis.Cause, c evidence.Container, verb, kind string, probe *corev1.Probe) diagnosis.Finding {
+const stillRuns = "runs but fails"
+
+func byCount(a, b evidence.Event) int { return cmp.Compare(a.Count, b.Count) }
+
+func probeFailure(
+	p *evidence.Subject, cause diagnosis.Cause, c evidence.Container, verb, kind string, probe *corev1.Probe,
+) diagnosis.Finding {
 	f := diagnosis.Found(cause, "%s %s its %s probe", c, verb, kind)
-	if e, ok := probeEvents(p, c, kind).Newest(); ok {
+	// A container that is being stopped fails its probe in other words than those that it was stopped for.
+	if failures := probeEvents(p, c, kind); len(failures) > 0 {
+		e, _ := failures.Newest()
+		if commonest := slices.MaxFunc(failures, byCount); verb != stillRuns && commonest.Count > e.Count {
+			e = commonest
+		}
 		_, output, _ := strings.Cut(e.Message, ": ")
-		f.Summary = text.Labelled(f.Summary, text.Clip(output, diagnosis.MaxText/2))
+		f = f.Saying(errtext.Fit(output, diagnosis.MaxText/2))
 	}
 	return f.Because(diagnosis.SourceSpec, describeProbe(kind, probe))
 }
@@ -144,7 +167,7 @@ func describeAction(h corev1.ProbeHandler) string {
 	case h.GRPC != nil:
 		return fmt.Sprintf("gRPC :%d", h.GRPC.Port)
 	case h.Exec != nil:
-		return "exec " + text.Clip(strings.Join(h.Exec.Command, " "), diagnosis.MaxText/4)
+		return "exec " + text.Clip(strings.Join(secrets.Args(h.Exec.Command), " "), diagnosis.MaxText/4)
 	}
 	return "no action"
 }

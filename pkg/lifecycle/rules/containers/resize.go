@@ -13,7 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// The causes that the rules in this file find.
+// The causes of a pod that is being resized in place.
 var (
 	CauseResizeInProgress = diagnosis.Declare(diagnosis.Declaration{
 		ID: "resize-in-progress", Area: diagnosis.Resizing, Verdict: diagnosis.Waiting,
@@ -40,7 +40,8 @@ var (
 // ResizeState reads the conditions of Kubernetes 1.33 and later, or else the older status field.
 // The cause is empty when no resize is outstanding.
 func ResizeState(pod *corev1.Pod) (cause diagnosis.Cause, reason, message string) {
-	pending, running := podfacts.Condition(pod, corev1.PodResizePending), podfacts.Condition(pod, corev1.PodResizeInProgress)
+	pending := podfacts.Condition(pod, corev1.PodResizePending)
+	running := podfacts.Condition(pod, corev1.PodResizeInProgress)
 	reason = string(pod.Status.Resize)
 	switch {
 	case pending.Status == corev1.ConditionTrue:
@@ -61,6 +62,7 @@ func ResizeState(pod *corev1.Pod) (cause diagnosis.Cause, reason, message string
 	return CauseResizeInProgress, reason, message
 }
 
+// Resize is the rule for a resize that is outstanding.
 func Resize(p *evidence.Subject) []diagnosis.Finding {
 	cause, reason, message := ResizeState(p.Pod)
 	if cause == "" || podfacts.Ended(p.Pod) {
@@ -76,26 +78,32 @@ func Resize(p *evidence.Subject) []diagnosis.Finding {
 	if changes := resizeChanges(p.Pod); len(changes) > 0 {
 		what += " (" + text.Few(changes) + ")"
 	}
-	return diagnosis.Found(cause, "%s "+outcome, what, p.Spec.NodeName).Because(diagnosis.SourceStatus, text.Labelled(reason, message)).
+	return diagnosis.Found(cause, "%s "+outcome, what, p.Spec.NodeName).Saying(text.Labelled(reason, message)).
+		Because(diagnosis.SourceStatus, text.Labelled(reason, message)).
 		Try(p.ShowField(".status.containerStatuses[*].resources"), p.DescribeNode()).Alone()
 }
 
-// resizeChanges compares what the containers have with what the spec asks for.
+// resizeChanges compares what the pod and its containers have with what the spec asks for.
 func resizeChanges(pod *corev1.Pod) []string {
-	var changes []string
+	changes := resourceChanges("the pod's", pod.Status.Resources, pod.Spec.Resources)
 	for _, c := range evidence.ContainersOf(pod) {
-		if c.Resources == nil {
-			continue
-		}
-		compare := func(kind string, have, want corev1.ResourceList) {
-			for _, name := range slices.Sorted(maps.Keys(want)) {
-				if from, to := have[name], want[name]; !from.Equal(to) {
-					changes = append(changes, fmt.Sprintf("%s %s %s from %s to %s", c.Name, name, kind, &from, &to))
-				}
+		changes = append(changes, resourceChanges(c.Name, c.Resources, &c.Spec.Resources)...)
+	}
+	return changes
+}
+
+func resourceChanges(whose string, have, want *corev1.ResourceRequirements) (changes []string) {
+	if have == nil || want == nil {
+		return nil
+	}
+	compare := func(kind string, have, want corev1.ResourceList) {
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			if from, to := have[name], want[name]; !from.Equal(to) {
+				changes = append(changes, fmt.Sprintf("%s %s %s from %s to %s", whose, name, kind, &from, &to))
 			}
 		}
-		compare("request", c.Resources.Requests, c.Spec.Resources.Requests)
-		compare("limit", c.Resources.Limits, c.Spec.Resources.Limits)
 	}
+	compare("request", have.Requests, want.Requests)
+	compare("limit", have.Limits, want.Limits)
 	return changes
 }

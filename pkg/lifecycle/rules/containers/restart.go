@@ -2,6 +2,8 @@ package containers
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,25 +14,69 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
+// CauseRestartingByRule is found in a pod with a RestartAllContainers rule.
+var CauseRestartingByRule = diagnosis.Declare(diagnosis.Declaration{
+	ID: "restarting-by-rule", Area: diagnosis.Containers, Verdict: diagnosis.Waiting,
+	Meaning: "A container's exit matched a restart rule, and the kubelet restarts all of the pod's containers in place",
+	Fix:     "Wait; if it keeps happening, read that container's log",
+})
+
+// reasonRestartingAll comes with a made-up exit code of 137, and with no times.
+const reasonRestartingAll = "RestartingAllContainers"
+
+// restartsAll reports a restart in place that is about to begin, or is removing the containers.
+func restartsAll(p *evidence.Subject) bool {
+	if podfacts.Ended(p.Pod) {
+		return false
+	}
+	return podfacts.Holds(p.Pod, corev1.AllContainersRestarting) ||
+		slices.ContainsFunc(evidence.ContainersOf(p.Pod), func(c evidence.Container) bool {
+			if w := c.State.Waiting; w != nil {
+				return w.Reason == reasonRestartingAll
+			}
+			run := c.State.Terminated
+			return run != nil && c.ActionOn(run.ExitCode) == corev1.ContainerRestartRuleActionRestartAllContainers
+		})
+}
+
+func restartingByRule(p *evidence.Subject) diagnosis.Finding {
+	var ruled []string
+	var restarts int32
+	for _, c := range evidence.ContainersOf(p.Pod) {
+		restarts = max(restarts, c.RestartCount)
+		for _, rule := range c.Spec.RestartPolicyRules {
+			if rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers && rule.ExitCodes != nil {
+				ruled = append(ruled, fmt.Sprintf("%s, exit code %s %v", c, rule.ExitCodes.Operator, rule.ExitCodes.Values))
+			}
+		}
+	}
+	c := podfacts.Condition(p.Pod, corev1.AllContainersRestarting)
+	return diagnosis.Found(CauseRestartingByRule, "it restarts in place because of a restart rule (RestartAllContainers)").
+		Saying(strings.Join(ruled, "; ")).Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).
+		Because(diagnosis.SourceStatus, text.Count(restarts, "restart")+" so far").Try(p.WaitCommand())
+}
+
 // examineReady finds fault with a ready container only while it is on probation.
 func examineReady(p *evidence.Subject, c evidence.Container) (diagnosis.Finding, bool) {
-	looping := c.RestartCount >= evidence.CrashLoopRestarts
-	if !c.OnProbation(p.Now) || ageUnknown(p, c) && !looping {
+	if !c.OnProbation(p.Now) {
 		return diagnosis.Finding{}, false
 	}
-	last, restarts, age := c.LastTerminationState.Terminated, text.Count(c.RestartCount, "restart"), evidence.Span(c.State.Running.StartedAt.Time, p.Now)
+	last := c.LastTerminationState.Terminated
+	restarts, age := text.Count(c.RestartCount, "restart"), evidence.Span(c.State.Running.StartedAt.Time, p.Now)
 	var f diagnosis.Finding
 	switch {
 	case ageUnknown(p, c):
-		f = diagnosis.Found(diagnosis.CauseUnknown, "%s is ready after %s, but the input does not show whether it stayed up; give the time at which it was saved with --at", c, restarts)
-	case looping:
+		const summary = "%s is ready after %s, but the input does not show whether it stayed up; give the time at which it was saved with --at"
+		f = diagnosis.Found(diagnosis.CauseUnknown, summary, c, restarts)
+	case c.RestartCount >= evidence.CrashLoopRestarts:
 		f = explainExit(p, c, last)
-		f.Evidence[0].Text += fmt.Sprintf("; ready again, but up for only %s", age)
+		f.Evidence[0].Text += "; ready again, but up for only " + age
 		return f, true
 	default:
-		f = diagnosis.Found(diagnosis.CauseStarting, "%s is ready after %s, but has been up for only %s and may end again", c, restarts, age).Try(p.WaitCommand())
+		const summary = "%s is ready after %s, but has been up for only %s and may end again"
+		f = diagnosis.Found(diagnosis.CauseStarting, summary, c, restarts, age).Try(p.WaitCommand())
 	}
-	return f.Because(diagnosis.SourceStatus, "last run: "+evidence.DescribeExit(last)).Try(p.LogsCommand(c.Name, true)), true
+	return f.Because(diagnosis.SourceStatus, "last run: "+evidence.DescribeExit(last)).Try(endedLogsCommand(p, c)), true
 }
 
 // ageUnknown reports that "now" is only the container's own start, as it is for a file that holds

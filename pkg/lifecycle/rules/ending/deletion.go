@@ -1,6 +1,7 @@
 package ending
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,15 +13,11 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 )
 
-// The causes that the rules in this file find.
+// The causes of a pod that is being deleted.
 var (
-	CausePreempted = diagnosis.Declare(diagnosis.Declaration{
-		ID: "preempted", Area: diagnosis.Stopping, Verdict: diagnosis.Failing, Final: true,
-		Meaning: "A pod of higher priority took its place",
-		Fix:     "Raise its priority, or add capacity",
-	})
 	CauseTerminatingGracePeriod = diagnosis.Declare(diagnosis.Declaration{
 		ID: "terminating-grace-period", Area: diagnosis.Deletion, Verdict: diagnosis.Waiting,
 		Meaning: "Its grace period runs",
@@ -48,21 +45,31 @@ var (
 	})
 )
 
-// teardownAllowance is how long after its deadline a healthy kubelet may still be cleaning up.
-const teardownAllowance = 10 * time.Second
+const (
+	// teardownAllowance is how long after its deadline a healthy kubelet may still be cleaning up.
+	teardownAllowance = 10 * time.Second
+	// finalizerAllowance is how long a finalizer of an evicted pod is not yet the greater news.
+	finalizerAllowance = time.Minute
+)
 
+// Deletion is the rule for a pod that is being deleted.
 func Deletion(p *evidence.Subject) []diagnosis.Finding {
 	if p.DeletionTimestamp == nil {
 		return nil
 	}
 	f := deletionState(p)
-	if preempted := Preemption(p); preempted != nil {
-		if f.Cause == CauseTerminatingGracePeriod {
-			return preempted[0].Because(diagnosis.SourceStatus, f.Summary).Alone()
-		}
-		return append(preempted, f)
+	onTime := f.Cause == CauseTerminatingGracePeriod ||
+		f.Cause == CauseTerminatingFinalizer && p.Now.Sub(p.DeletionTimestamp.Time) < finalizerAllowance
+	switch disrupted := Disruption(p); {
+	case disrupted != nil && onTime:
+		return disrupted[0].Because(diagnosis.SourceStatus, f.Summary).Alone()
+	case disrupted != nil && disrupted[0].Cause == CausePreempted:
+		return append(disrupted, f)
 	}
 	if c := podfacts.Condition(p.Pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue {
+		if f.Cause == CauseTerminatingGracePeriod {
+			f = f.Saying(c.Message)
+		}
 		f = f.Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message))
 	}
 	return f.Alone()
@@ -70,23 +77,25 @@ func Deletion(p *evidence.Subject) []diagnosis.Finding {
 
 func deletionState(p *evidence.Subject) diagnosis.Finding {
 	grace := ptr.Deref(p.DeletionGracePeriodSeconds, 0)
-	deadline := p.DeletionTimestamp.Time
+	deadline, node := p.DeletionTimestamp.Time, p.Spec.NodeName
 	nodeLost := evidence.NodeDown(p.Node) || p.NodeAbsent()
+	// A node that is merely not ready still stops its pods. One that is silent does not.
+	nodeSilent := p.NodeAbsent() || evidence.NodeReadiness(p.Node).Status == corev1.ConditionUnknown
+	var f diagnosis.Finding
 	switch {
 	case grace == 0 && len(p.Finalizers) > 0:
 		return heldByFinalizer(p)
-	case p.Now.Before(deadline) && (p.NodeAbsent() || evidence.NodeReadiness(p.Node).Status == corev1.ConditionUnknown):
-		// A node that is merely not ready still stops its pods. One that is silent does not.
-		f := diagnosis.Found(CauseTerminatingNodeUnreachable, "being deleted, but node %s is not there to stop the pod", p.Spec.NodeName)
-		return p.WithNodeState(f).Try(p.NodeCommand())
+	case p.Now.Before(deadline) && nodeSilent:
+		f = diagnosis.Found(CauseTerminatingNodeUnreachable, "being deleted, but node %s is not there to stop the pod", node)
 	case p.Now.Before(deadline), !nodeLost && p.Now.Before(deadline.Add(teardownAllowance)):
 		return withinGracePeriod(p, grace)
 	case nodeLost, p.Node == nil && podfacts.Condition(p.Pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager":
-		f := diagnosis.Found(CauseTerminatingNodeUnreachable, "deletion is %s overdue because node %s cannot confirm that the pod has stopped",
-			evidence.Span(deadline, p.Now), p.Spec.NodeName)
-		return p.WithNodeState(f).Try(p.NodeCommand())
+		const summary = "deletion is %s overdue because node %s cannot confirm that the pod has stopped"
+		f = diagnosis.Found(CauseTerminatingNodeUnreachable, summary, evidence.Span(deadline, p.Now), node)
+	default:
+		return overdueOnLiveNode(p)
 	}
-	return overdueOnLiveNode(p)
+	return onLostNode(p, f)
 }
 
 func heldByFinalizer(p *evidence.Subject) diagnosis.Finding {
@@ -112,45 +121,37 @@ func withinGracePeriod(p *evidence.Subject, grace int64) diagnosis.Finding {
 	if evidence.NodeDown(p.Node) {
 		f = p.WithNodeState(f)
 	}
-	return f.Citing(p.Events.WithReason("FailedPreStopHook").NewestEvidence()).Try(p.OnPod("vk", "pod", "wait", p.Name, "--for", "deleted"))
+	return f.Citing(p.Events.WithReason("FailedPreStopHook").NewestEvidence()).
+		Try(p.OnPod("vk", "pod", "wait", p.Name, "--for", "deleted"))
 }
 
+// killWrapper is what the kubelet puts before the runtime's error.
+var killWrapper = regexp.MustCompile(`error killing pod: |failed to "\w+" for "[^"]*" with \w+: "?|\\?"$`)
+
 func overdueOnLiveNode(p *evidence.Subject) diagnosis.Finding {
-	overdue := evidence.Span(p.DeletionTimestamp.Time, p.Now)
-	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(evidence.ContainersOf(p.Pod), func(c evidence.Container) bool { return c.State.Terminated == nil })
-	claims := evidence.ClaimNames(p.Pod)
+	overdue, node := evidence.Span(p.DeletionTimestamp.Time, p.Now), p.Spec.NodeName
+	containers, claims := evidence.ContainersOf(p.Pod), evidence.ClaimNames(p.Pod)
+	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(containers, func(c evidence.Container) bool { return c.State.Terminated == nil })
+	f := diagnosis.Found(CauseTerminatingStuckOnNode, "deletion is %s overdue: node %s has not finished stopping the pod", overdue, node)
+	failure, failed := p.Events.WithReason("FailedKillPod", "ProviderDeleteFailed").Newest()
 	switch {
+	case failed:
+		f = f.Saying(killWrapper.ReplaceAllString(failure.Message, "")).Citing(failure.Evidence())
 	case ended && len(p.Finalizers) > 0:
 		return heldByFinalizer(p)
 	case ended && len(claims) > 0:
-		return diagnosis.Found(CauseTerminatingVolume, "deletion is %s overdue, probably because node %s cannot unmount claim %s",
-			overdue, p.Spec.NodeName, text.Few(claims)).
-			Because(diagnosis.SourceStatus, "all containers have ended and no finalizer remains; only the kubelet's log reports a failed unmount").
-			Try(p.NodeLogCommand())
+		const summary = "deletion is %s overdue, probably because node %s cannot unmount claim %s"
+		const basis = "all containers have ended and no finalizer remains; only the kubelet's log reports a failed unmount"
+		return diagnosis.Found(CauseTerminatingVolume, summary, overdue, node, text.Few(claims)).
+			Because(diagnosis.SourceStatus, basis).Try(p.NodeLogCommand())
 	}
-	f := diagnosis.Found(CauseTerminatingStuckOnNode, "deletion is %s overdue: node %s has not finished stopping the pod", overdue, p.Spec.NodeName)
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range containers {
 		if pull, ok := p.PullUnderWay(c); ok {
-			f = f.Citing(pull.Evidence()).Because(diagnosis.SourceEvent, "an image pull that hangs blocks the deletion")
+			f = f.Adding("; an image pull that hangs blocks it: ", c.Spec.Image).Citing(pull.Evidence())
 		} else if c.State.Running != nil {
 			f = f.Becausef(diagnosis.SourceStatus, "%s still runs", c)
 		}
 	}
-	return f.Citing(p.Events.WithReason("FailedKillPod", "FailedPreStopHook", "ProviderDeleteFailed").NewestEvidence()).Try(p.NodeLogCommand())
-}
-
-func Preemption(p *evidence.Subject) []diagnosis.Finding {
-	c := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
-	switch {
-	case c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler:
-		return diagnosis.Found(CausePreempted, "the scheduler took its place on node %s for a pod of higher priority than %d",
-			p.Spec.NodeName, ptr.Deref(p.Spec.Priority, 0)).
-			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).
-			Citing(p.Events.WithReason("Preempted").NewestEvidence()).
-			Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+p.Spec.NodeName, "--sort-by", ".spec.priority")).Alone()
-	case p.Status.Reason == "Preempting":
-		return diagnosis.Found(CausePreempted, "node %s stopped it to admit a critical pod", p.Spec.NodeName).
-			Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message)).Try(p.DescribeNode()).Alone()
-	}
-	return nil
+	f = roots.In(f, evidence.NodeKey(node), "node %s does not finish stopping its pods", node)
+	return f.Citing(p.Events.WithReason("FailedPreStopHook").NewestEvidence()).Try(p.NodeLogCommand())
 }

@@ -15,13 +15,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// The causes that the rules in this file find.
+// The causes of a pod whose containers are well, and that is not ready.
 var (
-	CauseNotStartedByNode = diagnosis.Declare(diagnosis.Declaration{
-		ID: "not-started-by-node", Area: diagnosis.Setup, Verdict: diagnosis.Failing,
-		Meaning: "Bound for a minute, and the node has not reported on it",
-		Fix:     "Check the kubelet or the virtual node's process",
-	})
 	CauseReadinessGate = diagnosis.Declare(diagnosis.Declaration{
 		ID: "readiness-gate", Area: diagnosis.Containers, Verdict: diagnosis.Waiting,
 		Meaning: "Its containers are ready, and a readiness gate is not",
@@ -34,6 +29,7 @@ var (
 	})
 )
 
+// Succeeded is the rule for a pod that has completed.
 func Succeeded(p *evidence.Subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodSucceeded {
 		return nil
@@ -57,7 +53,8 @@ func PartlyCompleted(p *evidence.Subject) []diagnosis.Finding {
 	var since time.Time
 	for _, c := range evidence.ContainersOf(p.Pod) {
 		if c.Role == evidence.RoleMain && c.EndedForGood(p.Pod) {
-			done, since = append(done, c.String()), podfacts.Latest(since, c.State.Terminated.FinishedAt.Time)
+			done = append(done, c.String())
+			since = podfacts.Latest(since, c.State.Terminated.FinishedAt.Time)
 		} else if c.State.Running != nil && (c.Role == evidence.RoleMain || p.WorkDone()) {
 			running = append(running, c.Name)
 		}
@@ -65,19 +62,28 @@ func PartlyCompleted(p *evidence.Subject) []diagnosis.Finding {
 	if done == nil || running == nil {
 		return nil
 	}
-	f := diagnosis.Found(CausePartlyCompleted, "%s completed %s ago, and the pod waits for %s to exit", text.Few(done), evidence.Span(since, p.Now), text.Few(running))
+	f := diagnosis.Found(CausePartlyCompleted, "%s completed %s ago, and the pod waits for %s to exit",
+		text.Few(done), evidence.Span(since, p.Now), text.Few(running))
 	if !p.WorkDone() {
 		f = f.Because(diagnosis.SourceSpec, "a helper that never exits belongs in initContainers, with restartPolicy Always")
 	}
-	return f.Try(p.LogsCommand(running[0], false)).Alone()
+	return f.Try(p.LogsCommand(running[0], evidence.Current)).Alone()
 }
 
+// Healthy is the rule for a pod that is ready.
 func Healthy(p *evidence.Subject) []diagnosis.Finding {
 	if p.Status.Phase != corev1.PodRunning || !podfacts.Ready(p.Pod) || p.NodeAbsent() {
 		return nil
 	}
+	ready := podfacts.Condition(p.Pod, corev1.PodReady)
+	// Only a node that keeps track of generations sets one here.
+	if ready.ObservedGeneration > 0 && ready.ObservedGeneration < p.Generation {
+		return diagnosis.Found(diagnosis.CauseStarting, "node %s has yet to report on the pod's changed spec", p.Spec.NodeName).
+			Becausef(diagnosis.SourceStatus, "ready as of generation %d of %d", ready.ObservedGeneration, p.Generation).
+			Try(p.WaitCommand()).Alone()
+	}
 	f := diagnosis.Found(diagnosis.CauseHealthy, "Running and ready")
-	if since := podfacts.Condition(p.Pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
+	if since := ready.LastTransitionTime; !since.IsZero() {
 		f.Summary += " for " + evidence.Span(since.Time, p.Now)
 	}
 	for _, c := range evidence.ContainersOf(p.Pod) {
@@ -86,8 +92,9 @@ func Healthy(p *evidence.Subject) []diagnosis.Finding {
 			if c.BetweenFailures(p.Now) {
 				state = "is back"
 			}
-			f = f.Becausef(diagnosis.SourceStatus, "%s %s after %s; the last run ended %s ago (%s)",
-				c, state, text.Count(c.RestartCount, "restart"), evidence.Span(last.FinishedAt.Time, p.Now), evidence.DescribeExit(last))
+			f = f.Adding("; ", fmt.Sprintf("%s %s after %s", c, state, text.Count(c.RestartCount, "restart"))).
+				Becausef(diagnosis.SourceStatus, "the last run of %s ended %s ago (%s)",
+					c, evidence.Span(last.FinishedAt.Time, p.Now), evidence.DescribeExit(last))
 		}
 	}
 	if podfacts.IsMirror(p.Pod) {
@@ -96,6 +103,7 @@ func Healthy(p *evidence.Subject) []diagnosis.Finding {
 	return f.Alone()
 }
 
+// ReadinessGates is the rule for a pod that only another controller keeps from being ready.
 func ReadinessGates(p *evidence.Subject) []diagnosis.Finding {
 	gates := evidence.UnmetGates(p.Pod)
 	if len(gates) == 0 || podfacts.Ready(p.Pod) || !podfacts.Holds(p.Pod, corev1.ContainersReady) {
@@ -104,67 +112,11 @@ func ReadinessGates(p *evidence.Subject) []diagnosis.Finding {
 	f := diagnosis.Found(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
 	for _, gate := range gates {
 		if c := podfacts.Condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
-			f = f.Because(diagnosis.SourceStatus, text.Labelled(fmt.Sprintf("%s=%s", gate, c.Status), text.Labelled(c.Reason, c.Message)))
+			said := text.Labelled(c.Reason, c.Message)
+			f = f.Saying(said).Because(diagnosis.SourceStatus, text.Labelled(fmt.Sprintf("%s=%s", gate, c.Status), said))
 		} else {
 			f = f.Becausef(diagnosis.SourceStatus, "no controller has set the condition %s", gate)
 		}
 	}
 	return f.Try(p.ShowField(".status.conditions")).Alone()
-}
-
-// NotStarted covers a bound pod of which no rule found anything to say.
-func NotStarted(p *evidence.Subject) []diagnosis.Finding {
-	if podfacts.Ended(p.Pod) {
-		return nil
-	}
-	if p.NodeAbsent() {
-		return diagnosis.Found(diagnosis.CauseNodeGone, "bound to node %s, which does not exist", p.Spec.NodeName).Try(diagnosis.Kubectl("", "get", "nodes")).Alone()
-	}
-	untouched := p.Status.StartTime == nil && len(p.Status.ContainerStatuses) == 0 && len(p.Events.WithReason("ProviderCreateSuccess")) == 0
-	if untouched && p.Now.Sub(p.BoundAt()) >= 2*evidence.PickupAllowance {
-		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", p.Spec.NodeName, evidence.Span(p.BoundAt(), p.Now))
-		return p.WithNodeState(f).Try(p.NodeCommand()).Alone()
-	}
-	lastSign := podfacts.Latest(p.BoundAt(), p.Events.LastTime())
-	for _, c := range evidence.ContainersOf(p.Pod) {
-		if c.State.Running != nil {
-			lastSign = podfacts.Latest(lastSign, c.State.Running.StartedAt.Time)
-		} else if c.State.Terminated != nil {
-			lastSign = podfacts.Latest(lastSign, c.State.Terminated.FinishedAt.Time)
-		}
-	}
-	warnings := p.Events.Where(func(e evidence.Event) bool {
-		return e.Warning && e.Reason != "FailedScheduling" && e.Last.Equal(lastSign)
-	})
-	if p.Now.Sub(lastSign) >= evidence.SilenceAllowance || len(warnings) > 0 {
-		return nil
-	}
-	return diagnosis.Found(diagnosis.CauseStarting, "under way on node %s for %s, with no sign of trouble", p.Spec.NodeName, evidence.Span(p.BoundAt(), p.Now)).
-		Citing(p.Events.NewestEvidence()).Try(p.WaitCommand()).Alone()
-}
-
-func Unexplained(p *evidence.Subject) diagnosis.Finding {
-	f := diagnosis.Found(diagnosis.CauseUnknown, "the pod is %s and nothing in its status or events says why", describePhase(p.Pod))
-	if len(p.Events) == 0 {
-		f = diagnosis.Found(diagnosis.CauseUnknown, "the pod is %s; its status does not say why, and it has no events (they expire, by default after an hour)", describePhase(p.Pod))
-	}
-	f = f.Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message))
-	for _, c := range evidence.ContainersOf(p.Pod) {
-		if w := c.State.Waiting; w != nil {
-			f = f.Becausef(diagnosis.SourceStatus, "%s is waiting: %s", c, text.Labelled(w.Reason, w.Message))
-			break
-		}
-	}
-	return f.Citing(p.Events.Where(func(e evidence.Event) bool { return e.Warning }).NewestEvidence()).Try(p.Describe(), p.NodeLogCommand())
-}
-
-func describePhase(pod *corev1.Pod) string {
-	switch pod.Status.Phase {
-	case corev1.PodRunning:
-		return "Running but not ready"
-	case "":
-		return "without a phase"
-	default:
-		return string(pod.Status.Phase)
-	}
 }

@@ -20,12 +20,13 @@ var reservationResource = schema.GroupVersionResource{Group: evidence.Koordinato
 type reservation struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Template      corev1.PodTemplateSpec `json:"template"`
-		Owners        []reservationOwner     `json:"owners"`
-		TTL           *metav1.Duration       `json:"ttl"`
-		Expires       *metav1.Time           `json:"expires"`
-		Unschedulable bool                   `json:"unschedulable"`
-		Taints        []corev1.Taint         `json:"taints"`
+		Template       corev1.PodTemplateSpec `json:"template"`
+		Owners         []reservationOwner     `json:"owners"`
+		TTL            *metav1.Duration       `json:"ttl"`
+		Expires        *metav1.Time           `json:"expires"`
+		Unschedulable  bool                   `json:"unschedulable"`
+		Taints         []corev1.Taint         `json:"taints"`
+		AllocatePolicy string                 `json:"allocatePolicy"`
 	} `json:"spec"`
 	Status struct {
 		Phase      string `json:"phase"`

@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
-// The causes that the rules in this file find.
+// The causes of a pod that other pods keep off every node.
 var (
 	CauseUnschedulablePodAffinity = diagnosis.Declare(diagnosis.Declaration{
 		ID: "unschedulable-pod-affinity", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
@@ -50,15 +50,17 @@ func explainHostPorts(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding 
 	var taken []string
 	var holders []*corev1.Pod
 	for _, port := range hostPorts(p.Pod) {
-		if pods := p.Peers("port "+port, func(other *corev1.Pod) bool { return slices.Contains(hostPorts(other), port) }); len(pods) > 0 {
-			taken, holders = append(taken, port), append(holders, pods...)
+		pods := p.Peers("port "+port, func(other *corev1.Pod) bool { return slices.Contains(hostPorts(other), port) })
+		if len(pods) > 0 {
+			taken = append(taken, port)
+			holders = append(holders, pods...)
 		}
 	}
 	if taken == nil {
 		taken = hostPorts(p.Pod)
 	}
 	return diagnosis.Found(CauseUnschedulableHostPort, "host port %s is taken on every node that could run it", text.Few(taken)).
-		Because(diagnosis.SourcePod, listPeers("held by", holders)).
+		Saying(listPeers("held by", holders)).
 		Try(diagnosis.Kubectl("", "get", "pods", "-A", "-o", "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,PORTS:..hostPort"))
 }
 
@@ -81,7 +83,8 @@ func listPeers(prefix string, pods []*corev1.Pod) string {
 func termSelects(term corev1.PodAffinityTerm, home string) func(*corev1.Pod) bool {
 	selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
 	return func(pod *corev1.Pod) bool {
-		inScope := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, pod.Namespace) || len(term.Namespaces) == 0 && pod.Namespace == home
+		inScope := term.NamespaceSelector != nil || slices.Contains(term.Namespaces, pod.Namespace) ||
+			len(term.Namespaces) == 0 && pod.Namespace == home
 		return err == nil && inScope && selector.Matches(labels.Set(pod.Labels))
 	}
 }
@@ -95,20 +98,25 @@ func antiAffinityTerms(pod *corev1.Pod) []corev1.PodAffinityTerm {
 
 func explainPodAffinity(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
 	reasons := schedmsg.Message{Items: items}.String()
-	terms, summary := antiAffinityTerms(p.Pod), "its anti-affinity forbids sharing a %s with pods that match %s, and no node is left"
+	terms := antiAffinityTerms(p.Pod)
+	summary := "its anti-affinity forbids sharing a %s with pods that match %s, and no node is left"
 	if a := p.Spec.Affinity; a != nil && a.PodAffinity != nil && errtext.Mentions(reasons, "pod affinity") {
-		terms, summary = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, "its affinity needs a %s that runs a pod matching %s, and none is available"
+		terms = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		summary = "its affinity needs a %s that runs a pod matching %s, and none is available"
 	}
 	if len(terms) == 0 || len(items) == 1 && errtext.Mentions(reasons, "existing pods") {
 		repelling := p.Peers("repels "+p.Namespace+" "+labels.FormatLabels(p.Labels), func(other *corev1.Pod) bool {
-			return slices.ContainsFunc(antiAffinityTerms(other), func(t corev1.PodAffinityTerm) bool { return termSelects(t, other.Namespace)(p.Pod) })
+			return slices.ContainsFunc(antiAffinityTerms(other), func(t corev1.PodAffinityTerm) bool {
+				return termSelects(t, other.Namespace)(p.Pod)
+			})
 		})
 		return diagnosis.Found(CauseUnschedulablePodAffinity, "the anti-affinity of pods that already run keeps it off every node").
-			Because(diagnosis.SourcePod, listPeers("repelled by", repelling)).Try(p.Kubectl("get", "pods", "-o", "wide"))
+			Saying(listPeers("repelled by", repelling)).Try(p.Kubectl("get", "pods", "-o", "wide"))
 	}
 	deciding, matching := terms[0], []*corev1.Pod(nil)
 	for _, term := range terms {
-		if pods := p.Peers("term "+p.Namespace+" "+term.String(), termSelects(term, p.Namespace)); len(pods) > 0 && matching == nil {
+		pods := p.Peers("term "+p.Namespace+" "+term.String(), termSelects(term, p.Namespace))
+		if len(pods) > 0 && matching == nil {
 			deciding, matching = term, pods
 		}
 	}

@@ -1,7 +1,7 @@
 package scheduling
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,23 +9,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 )
 
-// placementKey is equal for pods that the same nodes suit.
-func placementKey(p *evidence.Subject) string {
-	key, _ := json.Marshal([]any{p.Spec.NodeSelector, p.Spec.Affinity, p.Spec.Tolerations, requestsOf(p.Pod)}) // API types always encode
-	return string(key)
-}
+// This file supplies the facts about nodes that the scheduler's message leaves out.
 
-// The causes that the rules in this file find.
+// The causes of a pod that no node suits.
 var (
 	CauseUnschedulableResources = diagnosis.Declare(diagnosis.Declaration{
 		ID: "unschedulable-resources", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
@@ -41,11 +37,6 @@ var (
 		ID: "unschedulable-cordon", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
 		Meaning: "The nodes that suit it are cordoned",
 		Fix:     "`kubectl uncordon`",
-	})
-	CauseUnschedulableNodeAffinity = diagnosis.Declare(diagnosis.Declaration{
-		ID: "unschedulable-node-affinity", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
-		Meaning: "No node matches its node selector or affinity",
-		Fix:     "Correct the term, or label a node",
 	})
 	CauseUnschedulableTopologySpread = diagnosis.Declare(diagnosis.Declaration{
 		ID: "unschedulable-topology-spread", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
@@ -69,31 +60,11 @@ var (
 	})
 )
 
-// This file supplies the facts about nodes that the scheduler's message leaves out.
-
-func requestsOf(pod *corev1.Pod) corev1.ResourceList {
-	return resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-}
-
-// selectedNodes returns the nodes that the pod's selector and affinity allow.
-func selectedNodes(p *evidence.Subject) []*corev1.Node {
-	required := nodeaffinity.GetRequiredNodeAffinity(p.Pod)
-	return slices.DeleteFunc(slices.Clone(p.Nodes()), func(node *corev1.Node) bool {
-		ok, _ := required.Match(node)
-		return !ok
-	})
-}
-
 // suitableNodes returns the selected nodes that would hold the pod if they were empty.
 func suitableNodes(p *evidence.Subject) []*corev1.Node {
-	requests := requestsOf(p.Pod)
-	return slices.DeleteFunc(selectedNodes(p), func(node *corev1.Node) bool {
-		for name, wanted := range requests {
-			if wanted.Cmp(node.Status.Allocatable[name]) > 0 {
-				return true
-			}
-		}
-		return false
+	requests := podfit.Requests(p.Pod)
+	return slices.DeleteFunc(podfit.Selected(&p.Spec, p.Nodes()), func(node *corev1.Node) bool {
+		return len(podfit.Shortages(requests, node.Status.Allocatable)) > 0
 	})
 }
 
@@ -102,29 +73,24 @@ func intendedNodes(p *evidence.Subject) []*corev1.Node {
 	if nodes := suitableNodes(p); len(nodes) > 0 {
 		return nodes
 	}
-	if nodes := selectedNodes(p); len(nodes) > 0 {
+	if nodes := podfit.Selected(&p.Spec, p.Nodes()); len(nodes) > 0 {
 		return nodes
 	}
 	return p.Nodes()
 }
 
-func untolerated(pod *corev1.Pod, node *corev1.Node) []corev1.Taint {
-	var out []corev1.Taint
-	for _, taint := range node.Spec.Taints {
-		tolerated := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, &taint, true) })
-		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
-			out = append(out, taint)
-		}
-	}
-	return out
+func untolerated(p *evidence.Subject, node *corev1.Node) []corev1.Taint {
+	return podfit.Untolerated(&p.Spec, podfit.Taints(node))
 }
 
 func isControlPlaneTaint(t corev1.Taint) bool {
 	return t.Key == "node-role.kubernetes.io/control-plane" || t.Key == "node-role.kubernetes.io/master"
 }
 
-func explainNoNodes(*evidence.Subject, []schedmsg.Item) diagnosis.Finding {
-	return diagnosis.Found(CauseUnschedulableNoNodes, "the cluster has no nodes").Try(diagnosis.Kubectl("", "get", "nodes"))
+var getNodes = diagnosis.Kubectl("", "get", "nodes")
+
+func explainNoNodes() diagnosis.Finding {
+	return diagnosis.Found(CauseUnschedulableNoNodes, "the cluster has no nodes").Try(getNodes)
 }
 
 func explainCordon(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
@@ -135,16 +101,21 @@ func explainCordon(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 		}
 	}
 	if names == nil {
-		return diagnosis.Found(CauseUnschedulableCordon, "%s cordoned", text.Count(items[0].Count, "node")).Try(diagnosis.Kubectl("", "get", "nodes"))
+		return diagnosis.Found(CauseUnschedulableCordon, "%s cordoned", text.Count(items[0].Count, "node")).Try(getNodes)
 	}
-	return diagnosis.Found(CauseUnschedulableCordon, "the nodes that could take it are cordoned: %s", text.Few(names)).Try(diagnosis.Kubectl("", "uncordon", names[0]).Changing())
+	f := diagnosis.Found(CauseUnschedulableCordon, "the nodes that could take it are cordoned: %s", text.Few(names)).
+		Try(diagnosis.Kubectl("", "uncordon", names[0]).Changing())
+	if len(names) == 1 {
+		return roots.In(f, evidence.NodeKey(names[0]), "node %s is cordoned, and no other suits these pods", names[0])
+	}
+	return f
 }
 
 func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
 	nodesByTaint, controlPlane := map[string][]string{}, map[string][]string{}
 	var virtual string
 	for _, node := range intendedNodes(p) {
-		taints, into := untolerated(p.Pod, node), nodesByTaint
+		taints, into := untolerated(p, node), nodesByTaint
 		if node.Spec.Unschedulable {
 			continue
 		}
@@ -163,12 +134,7 @@ func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 	}
 	taints := slices.Sorted(maps.Keys(nodesByTaint))
 	if len(taints) == 0 {
-		for _, item := range items { // the scheduler named the taint until Kubernetes 1.33
-			if _, named, ok := strings.Cut(item.Reason, "{"); ok {
-				named, _, _ = strings.Cut(named, "}")
-				taints = append(taints, strings.TrimSuffix(strings.Replace(named, ": ", "=", 1), "="))
-			}
-		}
+		taints = namedTaints(items)
 	}
 	f := diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate taint %s", text.Few(taints))
 	if len(taints) == 0 {
@@ -185,145 +151,85 @@ func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 	return f.Try(diagnosis.Kubectl("", "get", "nodes", "-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"))
 }
 
-func explainNodeAffinity(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding {
-	return diagnosis.Found(CauseUnschedulableNodeAffinity, "%s", ExplainAffinity(p.Pod, p.Nodes())).
-		Try(diagnosis.Kubectl("", "get", "nodes", "--show-labels"))
-}
-
-// ExplainAffinity applies the pod's requirements one by one and names the one that leaves no node.
-func ExplainAffinity(pod *corev1.Pod, nodes []*corev1.Node) string {
-	var selector []requirement
-	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
-		selector = append(selector, requirement{NodeSelectorRequirement: corev1.NodeSelectorRequirement{
-			Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{pod.Spec.NodeSelector[key]}}})
-	}
-	terms := []corev1.NodeSelectorTerm{{}}
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		terms = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	var reasons []string
-	for _, term := range terms {
-		wanted := slices.Clone(selector)
-		for _, r := range term.MatchExpressions {
-			wanted = append(wanted, requirement{NodeSelectorRequirement: r})
-		}
-		for _, r := range term.MatchFields {
-			wanted = append(wanted, requirement{r, true})
-		}
-		if reason := firstUnmet(wanted, nodes); !slices.Contains(reasons, reason) {
-			reasons = append(reasons, reason)
+// namedTaints reads the taints that the scheduler named until Kubernetes 1.33.
+func namedTaints(items []schedmsg.Item) []string {
+	var taints []string
+	for _, item := range items {
+		if _, named, ok := strings.Cut(item.Reason, "{"); ok {
+			named, _, _ = strings.Cut(named, "}")
+			taints = append(taints, strings.TrimSuffix(strings.Replace(named, ": ", "=", 1), "="))
 		}
 	}
-	return strings.Join(reasons, "; or ")
-}
-
-type requirement struct {
-	corev1.NodeSelectorRequirement
-	field bool
-}
-
-func (r requirement) String() string {
-	if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
-		return r.Key + "=" + r.Values[0]
-	}
-	if len(r.Values) == 0 {
-		return r.Key + " " + string(r.Operator)
-	}
-	return fmt.Sprintf("%s %s (%s)", r.Key, r.Operator, strings.Join(r.Values, ", "))
-}
-
-func (r requirement) filter(nodes []*corev1.Node) []*corev1.Node {
-	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r.NodeSelectorRequirement}}
-	if r.field {
-		term = corev1.NodeSelectorTerm{MatchFields: term.MatchExpressions}
-	}
-	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
-	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
-		ok, _ := selector.Match(node)
-		return !ok
-	})
-}
-
-func firstUnmet(wanted []requirement, nodes []*corev1.Node) string {
-	var names []string
-	for _, r := range wanted {
-		names = append(names, r.String())
-	}
-	for _, r := range wanted {
-		if len(nodes) == 0 || len(r.filter(nodes)) > 0 {
-			continue
-		}
-		values := map[string]bool{}
-		for _, node := range nodes {
-			if value, ok := node.Labels[r.Key]; ok {
-				values[r.Key+"="+value] = true
-			}
-		}
-		if len(values) == 0 {
-			return fmt.Sprintf("it needs a node with %s, and there is none", r)
-		}
-		return fmt.Sprintf("it needs a node with %s, but there is only %s", r, text.Few(slices.Sorted(maps.Keys(values))))
-	}
-	if len(names) == 0 {
-		return "no node matches the node affinity that the scheduler enforces"
-	}
-	return "no available node has " + strings.Join(names, " and ")
+	return taints
 }
 
 func explainResources(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
-	requests := requestsOf(p.Pod)
-	nodes := slices.DeleteFunc(selectedNodes(p), func(n *corev1.Node) bool { return len(untolerated(p.Pod, n)) > 0 })
+	requests := podfit.Requests(p.Pod)
+	nodes := slices.DeleteFunc(podfit.Selected(&p.Spec, p.Nodes()), func(n *corev1.Node) bool { return len(untolerated(p, n)) > 0 })
 	var lacks []string
 	for _, item := range items {
-		name, insufficient := strings.CutPrefix(item.Reason, "Insufficient ")
-		if !insufficient {
-			lacks = append(lacks, "a free pod slot")
-			continue
+		name, _ := item.Insufficient()
+		switch wanted, requested := requests[corev1.ResourceName(name)]; {
+		case requested:
+			lacks = append(lacks, describeLack(corev1.ResourceName(name), wanted, nodes))
+		case errtext.Mentions(item.Reason, "Too many pods", "pod number exceeded"):
+			lacks = append(lacks, "one more pod (no pod slot is free)")
 		}
-		wanted := requests[corev1.ResourceName(name)]
-		var largest resource.Quantity
-		for _, node := range nodes {
-			if has := node.Status.Allocatable[corev1.ResourceName(name)]; has.Cmp(largest) > 0 {
-				largest = has
-			}
-		}
-		lack := fmt.Sprintf("%s %s", &wanted, name)
-		switch {
-		case len(nodes) == 0:
-		case largest.IsZero():
-			lack += " (no node offers any)"
-		case wanted.Cmp(largest) > 0:
-			lack += fmt.Sprintf(" (the largest has %s in all)", &largest)
-		default:
-			lack += " (other pods have reserved it)"
-		}
-		lacks = append(lacks, lack)
 	}
-	return diagnosis.Found(CauseUnschedulableResources, "no node has room for %s", strings.Join(lacks, " and ")).Try(diagnosis.Kubectl("", "describe", "nodes"))
+	what := cmp.Or(strings.Join(slices.Compact(lacks), " and "), "it")
+	return diagnosis.Found(CauseUnschedulableResources, "no node has room for %s", what).
+		Adding("; the scheduler reports ", schedmsg.Message{Items: items}.String()).Try(diagnosis.Kubectl("", "describe", "nodes"))
+}
+
+func describeLack(name corev1.ResourceName, wanted resource.Quantity, nodes []*corev1.Node) string {
+	var largest resource.Quantity
+	for _, node := range nodes {
+		if has := node.Status.Allocatable[name]; has.Cmp(largest) > 0 {
+			largest = has
+		}
+	}
+	lack := fmt.Sprintf("%s %s", &wanted, name)
+	switch {
+	case len(nodes) == 0:
+		return lack
+	case largest.IsZero():
+		return lack + " (no node offers any)"
+	case wanted.Cmp(largest) > 0:
+		return fmt.Sprintf("%s (the largest has %s in all)", lack, &largest)
+	}
+	return lack + " (other pods have reserved it)"
 }
 
 func explainVolumes(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
-	return diagnosis.Found(CauseUnschedulableVolume, "no node can use claim %s: %s", text.Few(evidence.ClaimNames(p.Pod)), schedmsg.Message{Items: items}).
+	claims := evidence.ClaimNames(p.Pod)
+	what := "its volumes"
+	if len(claims) > 0 {
+		what = "claim " + text.Few(claims)
+	}
+	f := diagnosis.Found(CauseUnschedulableVolume, "no node can use %s", what).Saying(schedmsg.Message{Items: items}.String()).
 		Try(p.Kubectl("get", "pvc", "-o", "wide"))
+	if len(claims) == 1 {
+		f.Root = roots.Of(claimKey(p, claims[0]), f)
+	}
+	return f
 }
 
 func explainDeviceClaims(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
-	return diagnosis.Found(CauseUnschedulableDeviceClaim, "its resource claims cannot be met: %s", schedmsg.Message{Items: items}).
-		Try(p.Kubectl("get", "resourceclaims"))
+	return diagnosis.Found(CauseUnschedulableDeviceClaim, "its resource claims cannot be met").
+		Saying(schedmsg.Message{Items: items}.String()).Try(p.Kubectl("get", "resourceclaims"))
 }
 
-func explainSpread(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding {
+func explainSpread(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
 	var rules, keys []string
 	for _, c := range p.Spec.TopologySpreadConstraints {
 		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
-			rules, keys = append(rules, fmt.Sprintf("maxSkew %d over %s", c.MaxSkew, c.TopologyKey)), append(keys, c.TopologyKey)
+			rules = append(rules, fmt.Sprintf("maxSkew %d over %s", c.MaxSkew, c.TopologyKey))
+			keys = append(keys, c.TopologyKey)
 		}
 	}
-	return diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s", text.Few(rules)).
-		Try(diagnosis.Kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))
-}
-
-func cloneFinding(f diagnosis.Finding) diagnosis.Finding {
-	f.Evidence, f.Next = slices.Clone(f.Evidence), slices.Clone(f.Next)
-	return f
+	f := diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s", text.Few(rules))
+	if i := slices.IndexFunc(items, func(i schedmsg.Item) bool { return strings.Contains(i.Reason, "missing required label") }); i >= 0 {
+		f = f.Saying(items[i].String())
+	}
+	return f.Try(diagnosis.Kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))
 }

@@ -11,13 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
-// The causes that the rules in this file find.
+// The causes that concern Koordinator's reservations.
 var (
 	CauseReservationUnavailable = diagnosis.Declare(diagnosis.Declaration{
 		ID: "reservation-unavailable", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
@@ -40,19 +41,20 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	}
 	affinity, err := parseReservationAffinity(p.Pod)
 	if err != nil {
-		return diagnosis.Found(CauseReservationUnavailable, "its reservation-affinity annotation is not valid: %v", err).Try(p.ShowField(".metadata.annotations")), true
+		return diagnosis.Found(CauseReservationUnavailable, "its reservation-affinity annotation is not valid: %v", err).
+			Try(p.ShowField(".metadata.annotations")), true
 	}
 	// The ordinary message is current and has figures that the event loses.
 	items := message.Reservations()
 	if len(items) == 0 && reported {
 		items = schedmsg.Parse(e.Message).Reservations()
 	}
+	ruledOut := text.Labelled("is ruled out by the scheduler", cmp.Or(schedmsg.Message{Items: items}.String(), message.String()))
 	var names, misfits []string
 	for _, r := range reservations(p.Reader) {
-		selected := affinity.selects(r, evidence.Get[*corev1.Node](p.Reader, evidence.NodeKind, "", r.Status.NodeName))
-		if selected || affinity.Name == "" && r.ownedBy(p.Pod) {
+		if r.selectedBy(p, affinity) || affinity.Name == "" && r.ownedBy(p.Pod) {
 			names = append(names, r.Name)
-			misfits = append(misfits, r.Name+" "+cmp.Or(r.misfit(p, affinity, selected), "looks usable, but the scheduler ruled it or its node out"))
+			misfits = append(misfits, r.Name+" "+cmp.Or(r.misfit(p, affinity), ruledOut))
 		}
 	}
 	summary := "it must run in a reservation, and none is available"
@@ -61,7 +63,7 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 		summary = "it must run in a reservation, but " + misfits[0]
 		misfits = nil
 	case len(misfits) > 1:
-		summary = "it must run in a reservation, and none of " + text.Few(names) + " fits"
+		summary = "it must run in a reservation, and none of " + text.Few(names) + " fits: " + text.Few(misfits)
 	case p.Store.Absent(evidence.Key{Kind: evidence.ReservationKind, Name: affinity.Name}) && affinity.Name != "":
 		summary = "it must run in reservation " + affinity.Name + ", which does not exist"
 	case len(items) > 0:
@@ -85,12 +87,16 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	return f.Try(diagnosis.Kubectl("", "get", reservationResource.GroupResource().String())), true
 }
 
+func (r *reservation) selectedBy(p *evidence.Subject, affinity reservationAffinity) bool {
+	return affinity.selects(r, evidence.Get[*corev1.Node](p.Reader, evidence.NodeKind, "", r.Status.NodeName))
+}
+
 // misfit says why the pod cannot use the reservation; it is empty if nothing shows why.
-func (r *reservation) misfit(p *evidence.Subject, affinity reservationAffinity, selected bool) string {
+func (r *reservation) misfit(p *evidence.Subject, affinity reservationAffinity) string {
 	switch {
 	case !r.ownedBy(p.Pod):
 		return "does not match: its owners do not include this pod"
-	case !selected:
+	case !r.selectedBy(p, affinity):
 		return "does not match the pod's reservation affinity"
 	case r.Status.Phase == "Failed":
 		return "has expired" + r.expiry(p.Now)
@@ -98,14 +104,17 @@ func (r *reservation) misfit(p *evidence.Subject, affinity reservationAffinity, 
 		return "is used up" + r.users()
 	case r.Status.Phase != "Available":
 		return text.Labelled("is pending", schedmsg.Parse(r.schedulerMessage()).String())
-	case r.Spec.Unschedulable:
+	}
+	asNode := &corev1.Node{Spec: corev1.NodeSpec{Taints: r.Spec.Taints, Unschedulable: r.Spec.Unschedulable}}
+	switch taints := podfit.Untolerated(&corev1.PodSpec{Tolerations: affinity.Tolerations}, podfit.Taints(asNode)); {
+	case len(taints) > 0 && taints[0].Key == corev1.TaintNodeUnschedulable:
 		return "is marked unschedulable"
-	}
-	tolerating := &corev1.Pod{Spec: corev1.PodSpec{Tolerations: affinity.Tolerations}}
-	if taints := untolerated(tolerating, &corev1.Node{Spec: corev1.NodeSpec{Taints: r.Spec.Taints}}); len(taints) > 0 {
+	case len(taints) > 0:
 		return "has the untolerated taint " + taints[0].ToString()
+	case r.Spec.AllocatePolicy != "Restricted":
+		return "" // what the reservation lacks then comes from its node
 	}
-	requests := requestsOf(p.Pod)
+	requests := podfit.Requests(p.Pod)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		size, reserved := r.Status.Allocatable[name]
 		wanted, free := requests[name], size.DeepCopy()
@@ -190,7 +199,8 @@ func (r *reservation) findings(reader *evidence.Reader, events evidence.Events) 
 	found := Explain(stand)
 	for i := range found {
 		found[i] = found[i].Without(func(c diagnosis.Command) bool { return c.Target.Kind == "Pod" })
-		found[i] = found[i].Try(diagnosis.Kubectl(corev1.NamespaceDefault, "get", "events", "--field-selector", "involvedObject.kind=Reservation,involvedObject.name="+r.Name))
+		found[i] = found[i].Try(diagnosis.Kubectl(corev1.NamespaceDefault, "get", "events",
+			"--field-selector", "involvedObject.kind=Reservation,involvedObject.name="+r.Name))
 	}
 	return found
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,7 +18,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/schedmsg"
 )
 
-// The causes that the rules in this file find.
+// The causes of a pod that the scheduler has not refused.
 var (
 	CauseSchedulingGate = diagnosis.Declare(diagnosis.Declaration{
 		ID: "scheduling-gate", Area: diagnosis.Scheduling, Verdict: diagnosis.Waiting,
@@ -39,13 +40,9 @@ var (
 		Meaning: "Pods of lower priority are leaving a node for it",
 		Fix:     "Wait for their grace period",
 	})
-	CauseUnschedulableOther = diagnosis.Declare(diagnosis.Declaration{
-		ID: "unschedulable-other", Area: diagnosis.Scheduling, Verdict: diagnosis.Failing,
-		Meaning: "The scheduler gave another reason",
-		Fix:     "Read its message in the summary",
-	})
 )
 
+// Explain is the rule for a pod that has no node.
 func Explain(p *evidence.Subject) []diagnosis.Finding {
 	if p.Spec.NodeName != "" || podfacts.Ended(p.Pod) {
 		return nil
@@ -53,162 +50,120 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 	if len(p.Spec.SchedulingGates) > 0 {
 		return schedulingGate(p).Alone()
 	}
-	// The condition is current, whereas a series of events keeps its first text.
-	source, text := diagnosis.SourceStatus, ""
-	if c := podfacts.Condition(p.Pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated {
-		text = c.Message
-	}
-	if e, ok := p.Events.WithReason("FailedScheduling").Newest(); ok && text == "" {
-		source, text = diagnosis.SourceEvent, e.Message
-	}
-	message := schedmsg.Parse(text)
-	if found := claimProblems(p, text); found != nil {
+	source, said := schedulerSaid(p)
+	message := schedmsg.Parse(said)
+	if found := claimProblems(p, said); found != nil {
 		return found
 	}
-	if f, ok := awaitingPreemption(p); ok {
+	if f, ok := nominated(p, said); ok {
 		return f.Because(source, message.String()).Alone()
 	}
-	if text == "" {
-		return noAttempt(p).Alone()
+	if f, ok := awaitingGroup(p, message); ok {
+		return f.Because(source, said).Alone()
+	}
+	if said == "" {
+		return withAutoscaler(p, noAttempt(p).Alone())
 	}
 	if f, ok := reservationUnavailable(p, message); ok {
 		return f.Alone()
 	}
-	return unschedulable(p, source, message)
+	found := unschedulable(p, message)
+	if message.Total > 0 {
+		said = fmt.Sprintf("0/%d nodes are available: %s", message.Total, message)
+	}
+	found[0] = withVolcanoGroup(p, found[0].Because(source, said))
+	return withAutoscaler(p, found)
 }
 
-func schedulingGate(p *evidence.Subject) diagnosis.Finding {
-	var gates []string
-	for _, gate := range p.Spec.SchedulingGates {
-		gates = append(gates, gate.Name)
+// schedulerSaid prefers the condition, which is current, whereas a series of events keeps its first text.
+func schedulerSaid(p *evidence.Subject) (diagnosis.Source, string) {
+	c := podfacts.Condition(p.Pod, corev1.PodScheduled)
+	if c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated && c.Message != "" {
+		return diagnosis.SourceStatus, c.Message
 	}
-	f := diagnosis.Found(CauseSchedulingGate, "held back for %s by scheduling gate %s", evidence.Span(p.CreationTimestamp.Time, p.Now), strings.Join(gates, ", ")).
-		Because(diagnosis.SourceSpec, "the scheduler ignores the pod until the controller that owns each gate removes it")
-	if errtext.Mentions(strings.Join(gates, " "), "kueue.x-k8s.io/") {
+	e, _ := p.Events.WithReason("FailedScheduling").Where(func(e evidence.Event) bool { return !fromKarpenter(e) }).Newest()
+	return diagnosis.SourceEvent, e.Message
+}
+
+func age(p *evidence.Subject) string { return evidence.Span(p.CreationTimestamp.Time, p.Now) }
+
+func schedulingGate(p *evidence.Subject) diagnosis.Finding {
+	var names []string
+	for _, gate := range p.Spec.SchedulingGates {
+		names = append(names, gate.Name)
+	}
+	gates := strings.Join(names, ", ")
+	f := diagnosis.Found(CauseSchedulingGate, "held back for %s by scheduling gate %s", age(p), gates).
+		Because(diagnosis.SourceSpec, "the scheduler ignores the pod until the controller that owns each gate removes it").
+		Citing(p.Events.Warnings().NewestEvidence())
+	if strings.Contains(gates, "kueue.x-k8s.io/") {
 		return f.Try(p.Kubectl("get", "workloads.kueue.x-k8s.io"))
 	}
 	return f.Try(p.ShowField(".spec.schedulingGates"))
 }
 
+// schedulerGrace is how long it is too early to blame a scheduler other than the default one.
+const schedulerGrace = 5 * time.Second
+
 func noAttempt(p *evidence.Subject) diagnosis.Finding {
 	scheduler := cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName)
-	age := evidence.Span(p.CreationTimestamp.Time, p.Now)
-	// A pod that had gates keeps that condition until the scheduler's first attempt.
-	ungated := podfacts.Condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
-	if scheduler == corev1.DefaultSchedulerName && (ungated || p.Now.Sub(p.CreationTimestamp.Time) < evidence.PickupAllowance) {
-		return diagnosis.Found(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age, scheduler).Try(p.WaitCommand())
+	waited := p.Now.Sub(p.CreationTimestamp.Time)
+	if scheduler == corev1.DefaultSchedulerName {
+		// A pod that had gates keeps that condition until the scheduler's first attempt.
+		ungated := podfacts.Condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
+		if ungated || waited < evidence.PickupAllowance {
+			return diagnosis.Found(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age(p), scheduler).
+				Try(p.WaitCommand())
+		}
+		if claims := evidence.ClaimNames(p.Pod); len(claims) > 0 && claim(p, claims[0]) == nil {
+			const summary = "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs"
+			return diagnosis.Found(diagnosis.CauseUnknown, summary, age(p), text.Few(claims)).
+				Try(p.Kubectl("describe", "pvc", claims[0]))
+		}
 	}
-	if claims := evidence.ClaimNames(p.Pod); len(claims) > 0 && scheduler == corev1.DefaultSchedulerName && claim(p, claims[0]) == nil {
-		return diagnosis.Found(diagnosis.CauseUnknown, "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs", age, text.Few(claims)).
-			Try(p.Kubectl("describe", "pvc", claims[0]))
+	// Some schedulers, such as YuniKorn, speak only in events of their own.
+	if e, ok := p.Events.Where(func(e evidence.Event) bool { return e.Source == scheduler }).Newest(); ok {
+		return diagnosis.Found(CauseAwaitingScheduler, "scheduler %s has not placed it in %s: %s",
+			scheduler, age(p), errtext.Gist(e.Message)).Citing(e.Evidence()).Try(p.Describe())
 	}
-	return diagnosis.Found(CauseNoScheduler, "scheduler %s has not looked at the pod in %s; check that it runs and is spelt right", scheduler, age).
+	const summary = "scheduler %s has not looked at the pod in %s; check that it runs and is spelt right"
+	f := diagnosis.Found(CauseNoScheduler, summary, scheduler, age(p)).
 		Becausef(diagnosis.SourceSpec, "schedulerName: %s", scheduler).Try(diagnosis.Kubectl("", "get", "leases", "-A"))
+	if waited < schedulerGrace {
+		return f.As(diagnosis.Waiting)
+	}
+	return f
 }
 
-func awaitingPreemption(p *evidence.Subject) (diagnosis.Finding, bool) {
+// nominated explains a pod for which the scheduler has chosen a node. That means preemption or,
+// since Kubernetes 1.35, that the pod fits and is being bound, with the last refusal left in place.
+func nominated(p *evidence.Subject, said string) (diagnosis.Finding, bool) {
 	node := p.Status.NominatedNodeName
-	// Since Kubernetes 1.35 a node is also nominated while a pod that fits is being bound.
-	if node == "" || podfacts.Condition(p.Pod, corev1.PodScheduled).Status != corev1.ConditionFalse {
+	if node == "" {
 		return diagnosis.Finding{}, false
 	}
+	binding := diagnosis.Found(CauseAwaitingScheduler, "the scheduler has chosen node %s, and has yet to bind it there", node).
+		Try(p.WaitCommand())
+	if said == "" {
+		return binding, true
+	}
+	onNode := evidence.Query{Kind: evidence.PodKind, Node: node}
+	p.Ask(onNode)
+	victims := evidence.Remember(p.Store, "terminating on "+node, func() []*corev1.Pod {
+		pods := evidence.Select[*corev1.Pod](p.Store, onNode)
+		return slices.DeleteFunc(pods, func(other *corev1.Pod) bool { return other.DeletionTimestamp == nil })
+	})
+	if len(victims) == 0 && (p.Store.Listed(onNode) || strings.Contains(said, "No preemption victims found")) {
+		return binding, true
+	}
 	f := diagnosis.Found(CauseWaitingForPreemption, "waits for preempted pods to leave node %s", node)
-	victims := p.Peers("victims "+node, func(other *corev1.Pod) bool { return other.Spec.NodeName == node && other.DeletionTimestamp != nil })
-	for _, victim := range victims[:min(len(victims), 3)] {
-		f = f.Becausef(diagnosis.SourcePod, "%s/%s is terminating, with %s of grace left", victim.Namespace, victim.Name, evidence.Span(p.Now, victim.DeletionTimestamp.Time))
-	}
-	return f.Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
-}
-
-// A filter is one of the scheduler's checks.
-type filter struct {
-	cause   diagnosis.Cause
-	phrases []string
-	explain func(*evidence.Subject, []schedmsg.Item) diagnosis.Finding
-}
-
-// filters are in the scheduler's order. It reports only the first that each node fails, so the
-// last one in a message is what stops the pod on the nodes that suit it best.
-var filters = []filter{
-	{CauseUnschedulableNoNodes, []string{"no nodes available"}, explainNoNodes},
-	{CauseUnschedulableCordon, []string{"were unschedulable"}, explainCordon},
-	{CauseUnschedulableTaint, []string{"untolerated taint", "had taint"}, explainTaints},
-	{CauseUnschedulableNodeAffinity, []string{"node affinity/selector", "match node selector", "plugin(s) [NodeAffinity]", "enforced node affinity", "pod affinity terms conflict"}, explainNodeAffinity},
-	{CauseUnschedulableHostPort, []string{"free ports"}, explainHostPorts},
-	{CauseUnschedulableResources, []string{"Insufficient ", "Too many pods"}, explainResources},
-	{CauseUnschedulableVolume, []string{"volume", "free storage", "available disk"}, explainVolumes},
-	{CauseUnschedulableTopologySpread, []string{"topology spread"}, explainSpread},
-	{CauseUnschedulablePodAffinity, []string{"pod affinity", "anti-affinity"}, explainPodAffinity},
-	{CauseUnschedulableDeviceClaim, []string{"resourceclaim", "allocate all claims", "device class"}, explainDeviceClaims},
-}
-
-// aboutNodesOnly are the causes whose findings are the same for pods with one placementKey.
-var aboutNodesOnly = []diagnosis.Cause{CauseUnschedulableCordon, CauseUnschedulableTaint, CauseUnschedulableNodeAffinity, CauseUnschedulableResources}
-
-func unschedulable(p *evidence.Subject, source diagnosis.Source, message schedmsg.Message) []diagnosis.Finding {
-	items := map[diagnosis.Cause][]schedmsg.Item{}
-	for _, item := range message.Items {
-		i := slices.IndexFunc(filters, func(f filter) bool { return errtext.Mentions(item.Reason, f.phrases...) })
-		if i >= 0 && !strings.Contains(item.Reason, "Reservation(s)") {
-			items[filters[i].cause] = append(items[filters[i].cause], item)
+	var names []string
+	for i, victim := range victims {
+		names = append(names, victim.Namespace+"/"+victim.Name)
+		if i < 3 {
+			f = f.Becausef(diagnosis.SourcePod, "%s is terminating, with %s of grace left",
+				names[i], evidence.Span(p.Now, victim.DeletionTimestamp.Time))
 		}
 	}
-	var failed []filter
-	for _, f := range filters {
-		if items[f.cause] != nil {
-			failed = append(failed, f)
-		}
-	}
-	var found []diagnosis.Finding
-	key := placementKey(p) + message.String()
-	for _, f := range evidence.Remember(p.Store, key, func() []filter { return decidingFilters(p, failed) }) {
-		explain := func() diagnosis.Finding { return f.explain(p, items[f.cause]) }
-		if slices.Contains(aboutNodesOnly, f.cause) {
-			found = append(found, cloneFinding(evidence.Remember(p.Store, key+string(f.cause), explain)))
-		} else {
-			found = append(found, explain())
-		}
-	}
-	if found == nil {
-		found = diagnosis.Found(CauseUnschedulableOther, "the scheduler cannot place it: %s", message).Try(p.Describe()).Alone()
-	}
-	verdict := message.String()
-	if message.Total > 0 {
-		verdict = fmt.Sprintf("0/%d nodes are available: %s", message.Total, verdict)
-	}
-	found[0] = found[0].Because(source, verdict).Citing(p.Events.WithReason("TriggeredScaleUp", "NotTriggerScaleUp", "Nominated").NewestEvidence())
-	return found
-}
-
-// decidingFilters picks the root cause among the filters that some node failed.
-func decidingFilters(p *evidence.Subject, failed []filter) []filter {
-	if len(failed) <= 1 {
-		return failed
-	}
-	last := failed[len(failed)-1:]
-	nodes := p.Nodes()
-	if last[0].cause == CauseUnschedulableNodeAffinity && len(nodes) == 0 {
-		return failed // without the nodes there is no telling which ones the pod is meant for
-	}
-	if last[0].cause != CauseUnschedulableTaint && last[0].cause != CauseUnschedulableNodeAffinity && last[0].cause != CauseUnschedulableResources {
-		return last
-	}
-	// If the only nodes that could ever hold the pod are closed to it, that is the cause. Control
-	// plane nodes do not count, unless the pod asks for them.
-	var closed diagnosis.Cause
-	for _, node := range suitableNodes(p) {
-		switch taints := untolerated(p.Pod, node); {
-		case len(taints) == 0 && !node.Spec.Unschedulable:
-			return last
-		case last[0].cause != CauseUnschedulableNodeAffinity && slices.ContainsFunc(taints, isControlPlaneTaint):
-		case node.Spec.Unschedulable:
-			closed = CauseUnschedulableCordon
-		case closed == "":
-			closed = CauseUnschedulableTaint
-		}
-	}
-	if i := slices.IndexFunc(failed, func(f filter) bool { return f.cause == closed }); i >= 0 {
-		return failed[i : i+1]
-	}
-	return last
+	return f.Saying(text.Few(names)).Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
 }

@@ -1,0 +1,113 @@
+package ending
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
+)
+
+// This file holds the rules of last resort.
+
+// CauseNotStartedByNode is found by [NotStarted].
+var CauseNotStartedByNode = diagnosis.Declare(diagnosis.Declaration{
+	ID: "not-started-by-node", Area: diagnosis.Setup, Verdict: diagnosis.Failing,
+	Meaning: "The pod has been bound for a minute and its node has not reported on it, or a virtual node holds it back",
+	Fix:     "Check the kubelet or the virtual node's process, and any reason that it gives",
+})
+
+// NotStarted covers a bound pod of which no rule found anything to say.
+func NotStarted(p *evidence.Subject) []diagnosis.Finding {
+	if podfacts.Ended(p.Pod) {
+		return nil
+	}
+	node, bound := p.Spec.NodeName, evidence.Span(p.BoundAt(), p.Now)
+	if p.NodeAbsent() {
+		f := diagnosis.Found(diagnosis.CauseNodeGone, "bound to node %s, which does not exist", node).Try(getNodes)
+		return roots.In(f, evidence.NodeKey(node), "node %s does not exist", node).Alone()
+	}
+	warning, warned := lastWarning(p)
+	overdue := p.Now.Sub(p.BoundAt()) >= 2*evidence.PickupAllowance
+	unbegun := len(p.Status.ContainerStatuses) == 0
+	switch reason := p.Status.Reason; {
+	case unbegun && reason != "" && (overdue || warned):
+		return diagnosis.Found(CauseNotStartedByNode, "node %s holds it back as %s", node, reason).
+			Saying(cmp.Or(p.Status.Message, warning.Message)).Becausef(diagnosis.SourceStatus, "bound for %s", bound).
+			Citing(warning.Evidence()).Try(p.NodeCommand()).Alone()
+	case unbegun && overdue && p.Status.StartTime == nil && len(p.Events.WithReason("ProviderCreateSuccess")) == 0:
+		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", node, bound).
+			Adding("; its last warning is ", text.Labelled(warning.Reason, warning.Message))
+		f = roots.In(f, evidence.NodeKey(node), "node %s does not report on the pods that are bound to it", node)
+		return p.WithNodeState(f).Try(p.NodeCommand()).Alone()
+	}
+	if last := lastSignOfLife(p); p.Now.Sub(last) >= evidence.SilenceAllowance || warned && warning.Last.Equal(last) {
+		return nil
+	}
+	return diagnosis.Found(diagnosis.CauseStarting, "under way on node %s for %s, with no sign of trouble", node, bound).
+		Citing(p.Events.NewestEvidence()).Try(p.WaitCommand()).Alone()
+}
+
+// harmless are the warnings that do not keep a bound pod from starting.
+var harmless = []string{"FailedScheduling", "FailedScaleUp", "DNSConfigForming", "MissingClusterDNS", "FailedToRetrieveImagePullSecret"}
+
+func lastWarning(p *evidence.Subject) (evidence.Event, bool) {
+	return p.Events.Warnings().Where(func(e evidence.Event) bool { return !slices.Contains(harmless, e.Reason) }).Newest()
+}
+
+func lastSignOfLife(p *evidence.Subject) time.Time {
+	// The harmless ones are repeated for as long as the pod exists.
+	events := p.Events.Where(func(e evidence.Event) bool { return !slices.Contains(harmless, e.Reason) })
+	last := podfacts.Latest(p.BoundAt(), events.LastTime())
+	for _, c := range evidence.ContainersOf(p.Pod) {
+		if c.State.Running != nil {
+			last = podfacts.Latest(last, c.State.Running.StartedAt.Time)
+		} else if c.State.Terminated != nil {
+			last = podfacts.Latest(last, c.State.Terminated.FinishedAt.Time)
+		}
+	}
+	return last
+}
+
+// Unexplained is the finding for a pod that no rule knows. It quotes whatever complaint there is.
+func Unexplained(p *evidence.Subject) diagnosis.Finding {
+	status, waiting := text.Labelled(p.Status.Reason, p.Status.Message), ""
+	complaint := status
+	for _, c := range slices.Backward(evidence.ContainersOf(p.Pod)) {
+		if w := c.State.Waiting; w != nil {
+			waiting = fmt.Sprintf("%s is waiting: %s", c, text.Labelled(w.Reason, w.Message))
+			if !c.Queued() || w.Message != "" {
+				complaint = cmp.Or(status, waiting)
+			}
+		}
+	}
+	warning, _ := lastWarning(p)
+	complaint = cmp.Or(complaint, text.Labelled(warning.Reason, warning.Message))
+	summary := "the pod is %s and nothing in its status or events says why"
+	if complaint != "" {
+		summary = "the pod is %s, for a reason that is not known here"
+	} else if len(p.Events) == 0 {
+		summary = "the pod is %s; its status does not say why, and it has no events (they expire, by default after an hour)"
+	}
+	return diagnosis.Found(diagnosis.CauseUnknown, summary, describePhase(p.Pod)).Saying(complaint).
+		Because(diagnosis.SourceStatus, status).Because(diagnosis.SourceStatus, waiting).Citing(warning.Evidence()).
+		Try(p.Describe(), p.NodeLogCommand())
+}
+
+func describePhase(pod *corev1.Pod) string {
+	switch pod.Status.Phase {
+	case corev1.PodRunning:
+		return "Running but not ready"
+	case "":
+		return "without a phase"
+	default:
+		return string(pod.Status.Phase)
+	}
+}
