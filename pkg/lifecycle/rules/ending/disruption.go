@@ -9,7 +9,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
@@ -31,16 +30,12 @@ var (
 // Disruption is the rule for a pod that was preempted or evicted through the API. Its exit code is
 // then a consequence.
 func Disruption(p *evidence.Subject) []diagnosis.Finding {
-	last := p.Pod
-	if stored := p.Store.Pod(client.RefOf(p.Pod)); stored != nil && !p.Gone.IsZero() {
-		last = stored // the condition may have come only with the deletion
-	}
-	c := podfacts.Condition(last, corev1.DisruptionTarget)
+	c := podfacts.Condition(p.Pod, corev1.DisruptionTarget)
 	if c.Status != corev1.ConditionTrue {
 		c = corev1.PodCondition{}
 	}
 	// An eviction that a budget or a webhook then refuses leaves its condition for two minutes.
-	leaving := last.DeletionTimestamp != nil || podfacts.Ended(last) || !p.Gone.IsZero()
+	leaving := p.DeletionTimestamp != nil || podfacts.Ended(p.Pod) || !p.Gone.IsZero()
 	e, announced := p.Events.Where(announcesEviction).Newest()
 	node := p.Spec.NodeName
 	var f diagnosis.Finding
@@ -55,7 +50,8 @@ func Disruption(p *evidence.Subject) []diagnosis.Finding {
 			Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message)).Try(p.DescribeNode()).Alone()
 	case leaving && e.Reason == "Evict" && errtext.Mentions(e.Message, "preempt", "reclaim"): // Volcano
 		f = diagnosis.Found(CausePreempted, "its scheduler took its place on node %s", node).Saying(e.Message).Try(p.DescribeNode())
-	case leaving && (c.Reason == "EvictionByEvictionAPI" || c.Reason == "" && announced && p.Status.Reason == "" && last.DeletionTimestamp != nil):
+	case leaving && c.Reason == "EvictionByEvictionAPI",
+		announced && c.Reason == "" && p.Status.Reason == "" && p.DeletionTimestamp != nil: // before Kubernetes 1.26
 		f = evictedByAPI(p, e)
 	default:
 		return nil

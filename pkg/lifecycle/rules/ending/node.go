@@ -1,10 +1,10 @@
 package ending
 
 import (
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -65,10 +65,11 @@ func StoppedByNode(p *evidence.Subject) []diagnosis.Finding {
 		f = diagnosis.Found(diagnosis.CauseNodeGone, "node %s was removed while the pod was on it", node).Try(getNodes)
 		f = roots.In(f, evidence.NodeKey(node), "node %s was removed", node)
 	case reason == "DeadlineExceeded":
-		seconds := ptr.Deref(p.Spec.ActiveDeadlineSeconds, 0)
-		f = diagnosis.Found(CauseDeadlineExceeded, "stopped after its activeDeadlineSeconds of %d", seconds).
-			Saying(reason).
-			Try(p.OnPod("vk", "pod", "timeline", p.Name))
+		f = diagnosis.Found(CauseDeadlineExceeded, "stopped after its activeDeadlineSeconds")
+		if seconds := p.Spec.ActiveDeadlineSeconds; seconds != nil {
+			f = f.Adding(" of ", fmt.Sprint(*seconds))
+		}
+		f = f.Saying(reason).Try(p.OnPod("vk", "pod", "timeline", p.Name))
 	case reason == "NodeShutdown", reason == "Shutdown", reason != "" && errtext.Mentions(message, "node shutdown"):
 		f = diagnosis.Found(CauseNodeShutdown, "stopped because node %s shut down", node).
 			Saying(trimSentence(strings.TrimPrefix(message, "Pod was rejected: "))).Try(p.DescribeNode())
