@@ -46,7 +46,7 @@ demo-programs:
 	@echo 'Building the demo.' && GOGC=400 go build -o '$(BIN)/demo' ./hack/demo
 
 programs:
-	@hack/tool kubectl etcd jobset kueue nomad zsh bash-completion >/dev/null
+	@hack/tool kubectl etcd jobset kueue kuberhealthy nomad zsh bash-completion >/dev/null
 
 test: programs ## Run the unit and end-to-end tests
 	$(GOTEST) -tags '$(TAGS)' -parallel 6 ./...

@@ -24,6 +24,7 @@ rules:
   - apiGroups: [kuberhealthy.github.io]
     resources: [healthchecks]
     verbs: [list, delete]
+  # For runs with no operator, add "list" and "delete" on jobs in the group batch.
   # For log tails in --archive, add "get" on pods/log.
   - apiGroups: [""]
     resources: [pods]

@@ -1,6 +1,7 @@
-# What a pipeline needs to run checks in one namespace, on either generation of Kuberhealthy.
+# What a pipeline needs to run checks in one namespace, on either generation of Kuberhealthy
+# or with none. --each-node also needs to list nodes, which takes a ClusterRole.
 #
-# Whoever may create a khjob or a HealthCheck may have Kuberhealthy create any pod in that
+# Whoever may create a khjob, a HealthCheck or a Job may have any pod created in that
 # namespace, under any of its ServiceAccounts. Grant this as you would grant creating pods.
 apiVersion: v1
 kind: ServiceAccount
@@ -23,6 +24,10 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [kuberhealthy.github.io]
     resources: [healthchecks]
+    verbs: [create, get, list, watch, patch, delete]
+  # Runs with no operator are Jobs, and on v3 a Job makes each run expire.
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [create, get, list, watch, delete]
   - apiGroups: [""]
     resources: [pods]
@@ -32,7 +37,7 @@ rules:
     verbs: [get]
   - apiGroups: [""]
     resources: [events]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

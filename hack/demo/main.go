@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -43,12 +44,17 @@ func run(ctx context.Context, stay, elastic bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 
-	checks, err := kuberhealthy.Install(ctx, cluster.Config, kuberhealthy.Options{Kubeconfig: cluster.Kubeconfig})
+	checks, err := kuberhealthy.Start(ctx, cluster.Config, kuberhealthy.Options{Dir: cluster.Dir})
 	if err != nil {
 		return err
 	}
 	defer checks.Kill()
 	fmt.Printf("Checks are run by %s.\n", checks.Description)
+	if err := kuberhealthy.InstallCRDs(ctx, cluster.Config, checks.Generation(), ""); err != nil {
+		return err
+	}
+	// Kuberhealthy takes 20s to lead, so it is waited for only once it is needed.
+	awaitChecks := sync.OnceValue(func() error { return checks.Serve("") })
 
 	self, err := os.Executable()
 	if err != nil {
@@ -59,9 +65,12 @@ func run(ctx context.Context, stay, elastic bool) (err error) {
 		return err
 	}
 	if stay {
+		if err := awaitChecks(); err != nil {
+			return err
+		}
 		return stayUp(ctx, cluster, shell)
 	}
-	return tell(ctx, cluster, shell)
+	return tell(ctx, cluster, shell, awaitChecks)
 }
 
 func stayUp(ctx context.Context, cluster *sandbox.Sandbox, shell sandbox.Shell) error {

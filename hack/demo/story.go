@@ -29,8 +29,7 @@ var chapters = []struct {
 		{"jobset wait training", 0},
 	}},
 	{"One check passes and one fails", []step{
-		{"khjob run -f examples/khjob/pass.yaml", 0},
-		{"khjob run -f examples/khjob/fail.yaml", 3},
+		{"khjob run -f examples/khjob/pass.yaml -f examples/khjob/fail.yaml", 3},
 		{"khjob list", 0},
 	}},
 	{"A broken pod is explained", []step{
@@ -44,7 +43,7 @@ var chapters = []struct {
 	}},
 }
 
-func tell(ctx context.Context, cluster *sandbox.Sandbox, shell sandbox.Shell) error {
+func tell(ctx context.Context, cluster *sandbox.Sandbox, shell sandbox.Shell, awaitChecks func() error) error {
 	fmt.Print("\n# A node joins\n")
 	if err := serveNode(ctx, cluster, shell); err != nil {
 		return err
@@ -55,6 +54,11 @@ func tell(ctx context.Context, cluster *sandbox.Sandbox, shell sandbox.Shell) er
 	for _, chapter := range chapters {
 		fmt.Printf("\n# %s\n", chapter.title)
 		for _, step := range chapter.steps {
+			if strings.HasPrefix(step.args, "khjob") {
+				if err := awaitChecks(); err != nil {
+					return err
+				}
+			}
 			if err := step.run(ctx, shell); err != nil {
 				return err
 			}

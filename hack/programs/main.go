@@ -18,6 +18,7 @@ var finders = map[string]func(context.Context) (string, error){
 	"goreleaser":      programs.Goreleaser.Path,
 	"jobset":          programs.JobSet.Path,
 	"kueue":           programs.Kueue.Path,
+	"kuberhealthy":    programs.Kuberhealthy.Path,
 	"nomad":           programs.Nomad.Path,
 	"kubectl": func(ctx context.Context) (string, error) {
 		paths, err := programs.Kubernetes().Find(ctx)

@@ -1,21 +1,32 @@
 package khjob
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend/khv2"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend/khv3"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend/standalone"
+)
+
+// API names a way of running checks.
+type API = backend.API
+
+// The two generations of Kuberhealthy, and plain Jobs.
+const (
+	V2   = backend.V2
+	V3   = backend.V3
+	None = backend.None
 )
 
 // ErrBothAPIs says that an operation needs one generation and the cluster offers two.
@@ -24,93 +35,145 @@ var ErrBothAPIs = errors.New("the cluster has the CRDs of both Kuberhealthy v2 a
 
 // Options tune Connect.
 type Options struct {
-	// API confines all operations to one generation. By default they cover those installed.
+	// API confines all operations to one backend. By default runs are started on the Kuberhealthy
+	// that is installed, or as Jobs if there is none, and all runs are read.
 	API API
-	// StartTimeout is how long a run may wait for a controller; the default is DefaultStartTimeout.
+	// StartTimeout is how long a run may wait for a controller; the default is 30s.
 	StartTimeout time.Duration
 }
 
-// Cluster is the Kuberhealthy of one cluster. It is safe for concurrent use.
+// Cluster runs the checks of one cluster. It is safe for concurrent use.
 type Cluster struct {
-	client       *client.Client
-	apis         []API
-	startTimeout time.Duration
-	// skew is how far the API server's clock is ahead of ours, in nanoseconds.
-	skew atomic.Int64
+	client *client.Client
+	opts   Options
+	// operators are the installed generations of Kuberhealthy that the options allow.
+	operators []backend.Backend
+	jobs      backend.Backend
 }
 
 // Connect finds out which generations of Kuberhealthy the cluster serves.
 func Connect(ctx context.Context, c *client.Client, opts Options) (*Cluster, error) {
-	if opts.API != "" && opts.API != V2 && opts.API != V3 {
-		return nil, fmt.Errorf("unknown Kuberhealthy generation %q: use v2 or v3", opts.API)
+	if !slices.Contains([]API{"", V2, V3, None}, opts.API) {
+		return nil, fmt.Errorf("unknown API %q: use v2, v3 or none", opts.API)
 	}
-	k := &Cluster{client: c, startTimeout: opts.StartTimeout}
-	config := c.Config()
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, &k.skew} })
-	discoverer, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	for _, api := range []API{V2, V3} {
-		if opts.API != "" && opts.API != api {
+	opts.StartTimeout = cmp.Or(opts.StartTimeout, backend.DefaultStartTimeout)
+	k := &Cluster{client: c, opts: opts, jobs: standalone.New(c)}
+	for _, operator := range []backend.Backend{khv2.New(c), khv3.New(c)} {
+		api, runs := operator.Traits().API, operator.Traits().Runs.Resource
+		if opts.API != "" && opts.API != None && opts.API != api {
 			continue
 		}
-		served, err := k.serves(ctx, discoverer.RESTClient(), api.runResource())
-		if err != nil {
+		served, err := k.resources(ctx, runs.GroupVersion())
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if served {
-			k.apis = append(k.apis, api)
+		case slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Name == runs.Resource }):
+			k.operators = append(k.operators, operator)
+		case opts.API == api:
+			hint := "Kuberhealthy " + string(api) + " is not installed; check --context, or use --api none"
+			return nil, &client.NotInstalledError{Resource: runs, Install: hint}
 		}
 	}
-	switch {
-	case len(k.apis) > 0:
-		return k, nil
-	case opts.API != "":
-		return nil, &client.NotInstalledError{Resource: opts.API.runResource(), Install: "Kuberhealthy " + string(opts.API) + " is not installed; check --api and --context"}
-	}
-	return nil, &client.NotInstalledError{Resource: jobs.Resource, Install: "nor " + healthChecks.Resource.GroupResource().String() + "; " + installHint}
+	return k, nil
 }
 
-func (a API) runResource() schema.GroupVersionResource {
-	if a == V2 {
-		return jobs.Resource
+// resources asks about one group alone, so that a broken aggregated API cannot interfere.
+func (k *Cluster) resources(ctx context.Context, version schema.GroupVersion) ([]metav1.APIResource, error) {
+	root := "/apis"
+	if version.Group == "" {
+		root = "/api"
 	}
-	return healthChecks.Resource
-}
-
-// serves asks about one group alone, so that a broken aggregated API cannot interfere.
-func (k *Cluster) serves(ctx context.Context, server rest.Interface, resource schema.GroupVersionResource) (bool, error) {
 	var served metav1.APIResourceList
 	err := k.client.Retry(ctx, func() error {
-		return server.Get().AbsPath("/apis", resource.Group, resource.Version).Do(ctx).Into(&served)
+		return k.client.Kube.Discovery().RESTClient().Get().AbsPath(root, version.String()).Do(ctx).Into(&served)
 	})
 	if apierrors.IsNotFound(err) {
-		return false, nil
+		return nil, nil
 	}
-	return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }), err
+	return served.APIResources, err
 }
 
-// Now is the time by the API server's clock. Ages are measured with it, so that a wrong clock
-// on this machine cannot make a live run look abandoned.
-func (k *Cluster) Now() time.Time { return time.Now().Add(time.Duration(k.skew.Load())) }
+// Client is the connection that the cluster was made with.
+func (k *Cluster) Client() *client.Client { return k.client }
 
-func (k *Cluster) moment() moment { return moment{now: k.Now(), startTimeout: k.startTimeout} }
-
-// clockReader learns the server's clock from the Date of its replies.
-type clockReader struct {
-	next http.RoundTripper
-	skew *atomic.Int64
+// Moment is now by the API server's clock, so that a wrong clock here cannot make a live run look abandoned.
+func (k *Cluster) Moment() backend.Moment {
+	return backend.Moment{Now: k.client.Now(), StartTimeout: k.opts.StartTimeout}
 }
 
-func (r clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := r.next.RoundTrip(request)
+// Backend returns the backend of a run of this cluster.
+func (k *Cluster) Backend(api API) backend.Backend {
+	for _, operator := range k.operators {
+		if operator.Traits().API == api {
+			return operator
+		}
+	}
+	return k.jobs
+}
+
+// read lists the backends whose runs are read.
+func (k *Cluster) read() []backend.Backend {
+	switch k.opts.API {
+	case "":
+		return append(slices.Clip(k.operators), k.jobs)
+	case None:
+		return []backend.Backend{k.jobs}
+	default:
+		return k.operators
+	}
+}
+
+// Collect reads the runs in scope from each backend. Beside Kuberhealthy, a user who may not list
+// Jobs is taken to have none.
+func (k *Cluster) Collect(ctx context.Context, scope backend.Scope, need backend.Need) (map[API]backend.Inventory, error) {
+	all := map[API]backend.Inventory{}
+	for _, b := range k.read() {
+		in, err := b.Collect(ctx, scope, need)
+		switch {
+		case err == nil:
+			all[b.Traits().API] = in
+		case b != k.jobs || len(all) == 0 || !apierrors.IsForbidden(err):
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// reread fetches a run afresh. If its object is gone, the last known form stays.
+func (k *Cluster) reread(ctx context.Context, old backend.Record) (backend.Record, error) {
+	meta := old.Base().Meta
+	scope := backend.Scope{Namespace: meta.Namespace, Name: meta.Name, Recurring: old.Base().Recurring}
+	in, err := k.Backend(old.Base().API).Collect(ctx, scope, backend.Partial)
 	if err != nil {
-		return nil, err
+		return old, err
 	}
-	// The header has whole seconds and takes time to arrive, so a small difference means nothing.
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil && time.Until(date).Abs() > 3*time.Second {
-		r.skew.Store(int64(time.Until(date)))
+	for _, fresh := range in.Records {
+		if fresh.Base().Meta.UID == meta.UID {
+			return fresh, nil
+		}
 	}
-	return response, nil
+	old.Base().Gone = true
+	return old, nil
+}
+
+// Remove deletes a run with all that belongs to it, whether or not it is over, and sets
+// run.Removed. It refuses an installed check, and a HealthCheck that is not Managed.
+func (k *Cluster) Remove(ctx context.Context, run *CheckRun) error {
+	if run.Recurring {
+		return fmt.Errorf("%s is left: %w", run.TypedName(), backend.ErrNotManaged)
+	}
+	if !run.Started() {
+		return nil
+	}
+	switch err := k.Backend(run.API).Remove(ctx, run.record); {
+	case errors.Is(err, backend.ErrTerminating):
+		run.Removed = true
+		return fmt.Errorf("%s is deleted, but %w", run.Name, err)
+	case errors.Is(err, backend.ErrNotManaged):
+		return fmt.Errorf("%s is left: %w", run.TypedName(), err)
+	case err != nil:
+		return fmt.Errorf("cannot remove %s: %w", run.TypedName(), err)
+	}
+	run.Removed = true
+	return nil
 }

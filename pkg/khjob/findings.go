@@ -4,120 +4,88 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 )
 
-// The causes that are about a run. When its pod is at fault, the pod's own cause takes their place.
-const (
-	causeCheckFailed       diagnosis.Cause = "check-failed"
-	causeInProgress        diagnosis.Cause = "check-in-progress"
-	causeNoController      diagnosis.Cause = "no-controller"
-	causeNoReport          diagnosis.Cause = "checker-never-reported"
-	causePodNotStarted     diagnosis.Cause = "checker-not-started"
-	causePodNotExited      diagnosis.Cause = "checker-never-exited"
-	causePodDeleted        diagnosis.Cause = "checker-deleted"
-	causeBadTimeout        diagnosis.Cause = "bad-timeout"
-	causeExecutionError    diagnosis.Cause = "execution-error"
-	causeControllerStopped diagnosis.Cause = "controller-stopped"
-	causeAbandoned         diagnosis.Cause = "run-abandoned"
-	causeRunDeleted        diagnosis.Cause = "run-deleted"
-	causeResultLost        diagnosis.Cause = "result-lost"
-	causeStateShared       diagnosis.Cause = "state-shared"
-	causeResultsConflict   diagnosis.Cause = "results-conflict"
-)
-
-// runFindings explains a verdict from the run's own objects, with no further request.
-func runFindings(run *CheckRun, now time.Time) []diagnosis.Finding {
+// findings explain a verdict from the run's own objects, with no further request.
+func (run *CheckRun) findings(now time.Time) []diagnosis.Finding {
 	if run.Verdict == Passed {
 		return []diagnosis.Finding{}
 	}
-	if podMayExplain(run) {
-		if faults := podFaults(run.outcome.pod, now); len(faults) > 0 {
-			return adopt(run, faults)
+	if run.podMayExplain() {
+		if faults := backend.Faults(run.outcome.Pod, now); len(faults) > 0 {
+			return run.adopt(faults)
 		}
 	}
-	finding := diagnosis.Finding{Cause: run.outcome.cause, Summary: run.Summary, Next: nextSteps(run), Permanent: run.Verdict.Over()}
-	for _, text := range slices.Concat(run.Errors, background(run)) {
-		finding.Evidence = append(finding.Evidence, diagnosis.Evidence{Source: diagnosis.SourceStatus, Text: text})
+	finding := diagnosis.Found(run.outcome.Cause, "%s", run.Summary).Try(run.nextSteps()...)
+	finding.Permanent = run.Verdict.Over()
+	source := diagnosis.SourceStatus
+	if run.outcome.FromLog != "" {
+		source = diagnosis.SourceLog
 	}
-	return []diagnosis.Finding{finding}
-}
-
-// podMayExplain is false once the checker has reported: its exit code then means nothing.
-func podMayExplain(run *CheckRun) bool {
-	return run.outcome.pod != nil && (run.Verdict == Errored || run.Verdict == Running && run.outcome.awaitsReport)
-}
-
-// podFaults reads the pod's status alone.
-func podFaults(pod *corev1.Pod, now time.Time) []diagnosis.Finding {
-	return faultsOf(lifecycle.Diagnose(pod, nil, now))
-}
-
-func faultsOf(d lifecycle.PodDiagnosis) []diagnosis.Finding {
-	if d.Verdict != diagnosis.Failing {
-		return nil
+	for _, message := range run.Errors {
+		finding = finding.Because(source, message)
 	}
-	return d.Findings
+	return finding.Because(diagnosis.SourceStatus, masker(run.outcome.Pod).Mask(run.outcome.Background)).Alone()
 }
 
-// cannotStart is true only for faults that waiting does not mend, unlike a lack of room.
-func cannotStart(pod *corev1.Pod, now time.Time) bool {
-	return !hasStarted(pod) && slices.ContainsFunc(podFaults(pod, now), func(f diagnosis.Finding) bool { return f.Permanent })
+// podMayExplain is false once the checker has reported, since its exit code then means nothing,
+// and for a pod that was stopped from outside.
+func (run *CheckRun) podMayExplain() bool {
+	o := run.outcome
+	if o.Pod == nil || o.Cause == backend.CausePodDeleted || o.Pod.Status.Reason == "DeadlineExceeded" {
+		return false
+	}
+	return o.Verdict == Errored || o.Verdict == Running && o.AwaitsReport
 }
 
 // adopt makes a pod's findings the run's. A checker pod is mended in its check, never in place.
-func adopt(run *CheckRun, findings []diagnosis.Finding) []diagnosis.Finding {
-	findings = slices.Clone(findings)
-	for i := range findings {
-		findings[i] = findings[i].Without(changesOrAwaitsPod)
-		if len(findings[i].Next) == 0 {
-			findings[i].Next = []diagnosis.Command{showRun(run)}
+func (run *CheckRun) adopt(findings []diagnosis.Finding) []diagnosis.Finding {
+	adopted := make([]diagnosis.Finding, len(findings))
+	for i, finding := range findings {
+		adopted[i] = finding.Without(changesOrAwaitsPod)
+		if len(adopted[i].Next) == 0 {
+			adopted[i] = adopted[i].Try(run.show())
 		}
 	}
-	return findings
+	return adopted
 }
 
 func changesOrAwaitsPod(c diagnosis.Command) bool {
-	return c.Changes && c.Namespace != "" || slices.Equal(c.Args[:min(len(c.Args), 3)], []string{"vk", "pod", "wait"})
+	return c.Changes || slices.Equal(c.Args[:min(len(c.Args), 3)], []string{"vk", "pod", "wait"})
 }
 
-// background is what Kuberhealthy's objects do not say for themselves.
-func background(run *CheckRun) []string {
-	switch cause := run.outcome.cause; {
-	case cause == causeNoController && run.API == V2:
-		return []string{"spec.phase is still empty; a job made while no controller leads waits until its watch reconnects, which can take an hour"}
-	case cause == causeNoController:
-		return []string{"status.currentUUID is still empty"}
-	case cause == causeControllerStopped:
-		return []string{"the khstate names no node, so its OK may be the value that it was created with"}
-	case cause == causeAbandoned && run.API == V2 && resultV2(run.record) != nil && len(run.Errors) == 0:
-		return []string{"the stored report says OK"}
-	case cause == causeBadTimeout:
-		return []string{"spec.timeout is " + text.Shell(run.record.job.Spec.Timeout) + "; it needs a unit and must exceed 5s"}
-	}
-	return nil
-}
-
-func nextSteps(run *CheckRun) []diagnosis.Command {
-	switch run.outcome.cause {
-	case causeInProgress:
-		return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "wait", run.Name)}
-	case causeNoController, causeControllerStopped, causeAbandoned:
-		return []diagnosis.Command{diagnosis.Kubectl("", "get", "deployments", "-A", "--field-selector", "metadata.name=kuberhealthy")}
-	case causeRunDeleted:
+func (run *CheckRun) nextSteps() []diagnosis.Command {
+	cause := run.outcome.Cause
+	switch {
+	case !run.Started():
+		return nil
+	case cause == backend.CauseInProgress:
+		return []diagnosis.Command{run.command("khjob", "wait", run.Name)}
+	case cause == causeRunDeleted:
 		return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "list")}
-	case causeCheckFailed, causeNoReport, causePodNotExited:
-		if run.Pod != "" {
-			return []diagnosis.Command{diagnosis.Kubectl(run.Namespace, "khjob", "logs", run.Name)}
-		}
+	case run.Verdict == Unknown && run.API != None && cause != backend.CauseResultLost && cause != backend.CauseResultsConflict:
+		return []diagnosis.Command{diagnosis.Kubectl("", "get", "deployments", "-A", "--field-selector", "metadata.name=kuberhealthy")}
+	case run.Verdict != Unknown && run.Pod != "" && backend.HasStarted(run.outcome.Pod) && cause != backend.CausePodDeleted:
+		return []diagnosis.Command{run.command("khjob", "logs", run.Name)}
 	}
-	return []diagnosis.Command{showRun(run)}
+	return []diagnosis.Command{run.show()}
 }
 
-func showRun(run *CheckRun) diagnosis.Command {
-	return diagnosis.Kubectl("", "get", run.API.runResource().GroupResource().String(), run.Name, "-n", run.Namespace, "-o", "yaml")
+func (run *CheckRun) command(args ...string) diagnosis.Command {
+	return diagnosis.Kubectl(run.Namespace, args...).On(run.kind.Name, run.Name)
+}
+
+func (run *CheckRun) show() diagnosis.Command {
+	return run.command("get", run.kind.Resource.GroupResource().String(), run.Name, "-o", "yaml")
+}
+
+// ForgetNextSteps drops the suggested commands that need the run, which is about to be removed.
+func (run *CheckRun) ForgetNextSteps() {
+	for i, finding := range run.Findings {
+		run.Findings[i] = finding.Without(func(c diagnosis.Command) bool {
+			return c.Target.Name == run.Name || run.Pod != "" && (c.Target.Name == run.Pod || slices.Contains(c.Args, run.Pod))
+		})
+	}
 }

@@ -8,44 +8,29 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 )
 
-// LogsOptions choose what Logs reads.
-type LogsOptions struct {
-	// Container is empty for all containers.
-	Container string
-	// Follow waits for the pod if need be, and reads until it ends.
-	Follow bool
-	// Tail is the number of last lines to start from; 0 is all of them.
-	Tail int64
-}
-
-// Logs calls emit, from several goroutines, with each line that the run's checker wrote.
-func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts LogsOptions, emit func(LogLine)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	tap := &logTap{client: k.client, run: run.Ref, emit: emit, opts: client.LogOptions{Container: opts.Container, Follow: opts.Follow, Tail: opts.Tail}}
+// Logs calls emit, from several goroutines, with each line that the run's checker wrote. With no
+// container in the options it reads all. To follow, it waits for the pod if need be.
+func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts client.LogOptions, emit func(LogLine)) error {
+	tap := k.newLogTap(ctx, run, opts, emit)
 	defer tap.readers.Wait()
-	defer cancel()
+	defer tap.stop()
 
-	if opts.Follow {
-		watcher := client.NewWatcher(ctx, k.client)
-		defer watcher.Stop()
-		tracker := track(watcher, run.API, run.Namespace, run.Name)
-		err := watcher.Until(ctx, func() (bool, error) {
-			run = judge(tracker.latest(run.record, tracker.byUID()), k.moment())
-			tap.tap(ctx, run.outcome.pod, false)
-			return run.Verdict.Over(), checkContainer(run.outcome.pod, opts.Container)
-		})
-		if err != nil {
+	if opts.Follow && !run.Verdict.Over() {
+		var err error
+		if run, err = k.tapUntilOver(ctx, run, tap); err != nil {
 			return err
 		}
 	}
-	if err := checkContainer(run.outcome.pod, opts.Container); err != nil {
+	if err := checkContainer(run.outcome.Pod, opts.Container); err != nil {
 		return err
 	}
-	tap.tap(ctx, run.outcome.pod, run.Verdict == Passed || run.Verdict == Failed)
+	tap.tap(run.outcome.Pod, containersOf(run))
 	tap.readers.Wait()
 	if len(tap.logs) == 0 {
 		return noLogs(run)
@@ -56,6 +41,26 @@ func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts LogsOptions, emi
 		}
 	}
 	return ctx.Err()
+}
+
+// tapUntilOver returns once the run or its pod has ended.
+func (k *Cluster) tapUntilOver(ctx context.Context, run *CheckRun, tap *logTap) (*CheckRun, error) {
+	watcher := client.NewWatcher(ctx, k.client)
+	defer watcher.Stop()
+	tracker := k.Backend(run.API).Track(watcher, backend.Scope{Namespace: run.Namespace, Name: run.Name})
+	err := watcher.Until(ctx, func() (bool, error) {
+		records := tracker.Records()
+		at := slices.IndexFunc(records, func(r backend.Record) bool { return r.Base().Meta.UID == run.UID })
+		if at < 0 {
+			return true, nil
+		}
+		tracker.Recall(records[at])
+		run = Judge(records[at], k.Moment())
+		pod := run.outcome.Pod
+		tap.tap(pod, startedContainers)
+		return run.Verdict.Over() || pod != nil && podfacts.Ended(pod), checkContainer(pod, tap.opts.Container)
+	})
+	return run, err
 }
 
 func checkContainer(pod *corev1.Pod, name string) error {
@@ -74,14 +79,14 @@ func checkContainer(pod *corev1.Pod, name string) error {
 
 func noLogs(run *CheckRun) error {
 	reason := "its checker pod is gone"
-	switch {
+	switch o := run.outcome; {
 	case run.Missing.Forbids("pods"):
 		return errors.New("cannot find the checker pod: listing pods is forbidden")
-	case run.outcome.pod != nil:
+	case o.Pod != nil:
 		reason = "its checker pod has not started"
 	case !run.Verdict.Over():
 		reason = "it has no checker pod yet; --follow waits for one"
-	case run.outcome.cause == causeNoController || run.outcome.cause == diagnosis.CausePodCreateRejected:
+	case o.Cause == diagnosis.CauseNoController || o.Cause == diagnosis.CausePodCreateRejected:
 		reason = run.Summary
 	case run.API == V2 && run.Verdict == Errored:
 		reason += ": Kuberhealthy v2 evicts it before it records an error, so only run, wait and logs --follow see such logs"

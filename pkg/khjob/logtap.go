@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
@@ -30,16 +31,22 @@ type LogLine struct {
 	Container string
 	// Sole says that the pod has no other container.
 	Sole bool
-	Text string
+	// Text has credentials masked, and Raw is as it was written.
+	Text, Raw string
 }
 
-// logTap reads the logs of one run's containers as they start, and keeps their ends.
+// logTap reads the logs of one run's containers as they start, and keeps their ends. It follows
+// them because v2 evicts a pod that hangs, which has then never failed.
 type logTap struct {
 	client *client.Client
 	run    client.Ref
 	opts   client.LogOptions
 	emit   func(LogLine)
+	// skip is a container that is no part of the check.
+	skip string
 
+	ctx     context.Context
+	stop    context.CancelFunc
 	readers sync.WaitGroup
 	logs    []*tappedLog
 }
@@ -47,35 +54,61 @@ type logTap struct {
 type tappedLog struct {
 	pod       client.Ref
 	container string
+	masker    secrets.Masker
 	lines     []string
 	err       error
 }
 
-// tap begins to read each of the pod's containers that has started, once. With all set it also
-// tries the others: a report can arrive before the pod's status says that anything runs.
-func (t *logTap) tap(ctx context.Context, pod *corev1.Pod, all bool) {
+func (k *Cluster) newLogTap(ctx context.Context, run *CheckRun, opts client.LogOptions, emit func(LogLine)) *logTap {
+	t := &logTap{client: k.client, run: run.Ref, opts: opts, emit: emit}
+	if opts.Container == "" {
+		t.skip = k.Backend(run.API).Traits().OwnContainer
+	}
+	t.ctx, t.stop = context.WithCancel(ctx)
+	return t
+}
+
+// containers says which of a pod's containers have a log.
+type containers int
+
+const (
+	startedContainers containers = iota
+	allContainers
+)
+
+// containersOf allows for a report that arrives before the pod's status says that anything runs.
+func containersOf(run *CheckRun) containers {
+	if run.Verdict == Passed || run.Verdict == Failed {
+		return allContainers
+	}
+	return startedContainers
+}
+
+// tap begins to read each of the pod's containers, once.
+func (t *logTap) tap(pod *corev1.Pod, which containers) {
 	if pod == nil || pod.Spec.NodeName == "" {
 		return
 	}
-	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
-	for _, container := range containers {
+	own := slices.DeleteFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == t.skip })
+	for _, container := range own {
 		wanted := t.opts.Container == "" || t.opts.Container == container.Name
 		tapped := slices.ContainsFunc(t.logs, func(log *tappedLog) bool { return log.pod.UID == pod.UID && log.container == container.Name })
-		if !wanted || tapped || !all && !containerStarted(pod, container.Name) {
+		if !wanted || tapped || which == startedContainers && !containerStarted(pod, container.Name) {
 			continue
 		}
-		log := &tappedLog{pod: client.RefOf(pod), container: container.Name}
+		log := &tappedLog{pod: client.RefOf(pod), container: container.Name, masker: masker(pod)}
 		t.logs = append(t.logs, log)
-		t.readers.Go(func() { t.read(ctx, log, len(containers) == 1) })
+		t.readers.Go(func() { t.read(log, LogLine{Run: t.run, Container: log.container, Sole: len(own) == 1}) })
 	}
 }
 
-func (t *logTap) read(ctx context.Context, log *tappedLog, sole bool) {
+func (t *logTap) read(log *tappedLog, shown LogLine) {
 	opts := t.opts
 	opts.Container = log.container
-	err := t.client.Logs(ctx, log.pod, opts, func(line client.LogLine) error {
+	err := t.client.Logs(t.ctx, log.pod, opts, func(line client.LogLine) error {
 		if t.emit != nil {
-			t.emit(LogLine{Run: t.run, Container: log.container, Sole: sole, Text: line.Text})
+			shown.Text, shown.Raw = log.masker.Mask(line.Text), line.Text
+			t.emit(shown)
 		}
 		log.lines = append(log.lines[max(len(log.lines)-capturedLines+1, 0):], line.Text)
 		return nil
@@ -86,8 +119,10 @@ func (t *logTap) read(ctx context.Context, log *tappedLog, sole bool) {
 	}
 }
 
-// store waits for the readers to end and puts what they read into the run.
-func (t *logTap) store(run *CheckRun) {
+// store gives the readers that long to end, and puts what they read into the run.
+func (t *logTap) store(run *CheckRun, patience time.Duration) {
+	defer t.stop()
+	defer time.AfterFunc(patience, t.stop).Stop()
 	t.readers.Wait()
 	for _, log := range t.logs {
 		if log.err != nil {
@@ -96,26 +131,30 @@ func (t *logTap) store(run *CheckRun) {
 		if len(log.lines) == 0 {
 			continue
 		}
-		run.Logs = append(run.Logs, ContainerLog{Pod: log.pod.Name, Container: log.container, Lines: log.lines[max(len(log.lines)-tailLines, 0):]})
+		// It is masked whole, since a private key takes many lines.
+		whole := strings.Join(log.lines, "\n")
+		lines := strings.Split(log.masker.Mask(whole), "\n")
+		run.Logs = append(run.Logs, ContainerLog{Pod: log.pod.Name, Container: log.container, Lines: lines[max(len(lines)-tailLines, 0):]})
 		run.captured = append(run.captured, lifecycle.Log{
-			Namespace: log.pod.Namespace, Pod: log.pod.Name, PodUID: log.pod.UID, Container: log.container,
-			Text: strings.Join(log.lines, "\n") + "\n",
+			Namespace: log.pod.Namespace, Pod: log.pod.Name, PodUID: log.pod.UID, Container: log.container, Text: whole + "\n",
 		})
 	}
 }
 
-func (k *Cluster) readLogTails(ctx context.Context, run *CheckRun, pods []*corev1.Pod) {
+// ReadLogs puts the ends of the pods' logs into the run. What it cannot read goes into run.Missing.
+func (k *Cluster) ReadLogs(ctx context.Context, run *CheckRun, pods []*corev1.Pod) {
 	ctx, cancel := context.WithTimeout(ctx, tailPatience)
 	defer cancel()
-	tap := &logTap{client: k.client, opts: client.LogOptions{Tail: tailLines}}
+	tap := k.newLogTap(ctx, run, client.LogOptions{Tail: capturedLines}, nil)
 	for _, pod := range pods {
-		tap.tap(ctx, pod, false)
+		tap.tap(pod, startedContainers)
 	}
-	tap.store(run)
+	tap.store(run, 2*tailPatience)
 }
 
 func containerStarted(pod *corev1.Pod, name string) bool {
-	return slices.ContainsFunc(containerStatuses(pod), func(status corev1.ContainerStatus) bool {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	return slices.ContainsFunc(statuses, func(status corev1.ContainerStatus) bool {
 		return status.Name == name && (status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil)
 	})
 }

@@ -2,11 +2,18 @@ package khjob
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 )
 
 const (
@@ -14,70 +21,53 @@ const (
 	endedLogPatience, liveLogPatience = 5 * time.Second, time.Second
 	// concludeGrace lets a run that is over be diagnosed even if the wait is cut short.
 	concludeGrace = 5 * time.Second
+	// watchLag is how long a new run may be missing from a watch before it is looked for.
+	watchLag = 3 * time.Second
 )
 
 // WaitOptions tune Wait. The callbacks may be called from several goroutines at once.
 type WaitOptions struct {
-	// OnProgress is told when a run that is not over changes its verdict or summary.
-	OnProgress func(*CheckRun)
+	// OnProgress is told what a run waits for, whenever that changes.
+	OnProgress func(run *CheckRun, state string)
 	// OnLog gets the checkers' logs as they are written.
 	OnLog func(LogLine)
+	// Removes says whether the caller will remove a run that is over. Such a run is followed until
+	// its checker has cleaned up.
+	Removes func(*CheckRun) bool
 	// OnDone is told once of each run that is over, after it is diagnosed. It may Remove the run.
 	OnDone func(*CheckRun)
 }
 
 // Wait follows runs until all are over, reading their logs while their pods live. It returns the
-// latest form of each in the order given, also together with an error.
+// latest form of each in the order given, also together with an error. When a checker ends with no
+// report, it creates and removes an empty run to learn whether Kuberhealthy is alive.
 func (k *Cluster) Wait(ctx context.Context, runs []*CheckRun, opts WaitOptions) ([]*CheckRun, error) {
-	watcher := client.NewWatcher(ctx, k.client)
-	defer watcher.Stop()
-	lasting, cancel := outlasting(ctx, concludeGrace)
-	defer cancel()
-
-	w := &waiter{cluster: k, opts: opts, lasting: lasting}
-	groups := map[waitScope][]*awaited{}
-	var all []*awaited
-	for _, run := range runs {
-		a := w.await(run)
-		all = append(all, a)
-		if run.Verdict.Over() {
-			w.conclude(a)
-		} else {
-			scope := waitScope{run.API, run.Namespace}
-			groups[scope] = append(groups[scope], a)
-		}
+	all := make([]*awaited, len(runs))
+	for i, run := range runs {
+		all[i] = &awaited{run: new(*run), stage: followed}
 	}
-	trackers := map[waitScope]*tracker{}
-	for scope, group := range groups {
-		name := ""
-		if len(group) == 1 {
-			name = group[0].run.Name
-		}
-		trackers[scope] = track(watcher, scope.api, scope.namespace, name)
-	}
+	return k.follow(ctx, all, RunOptions{WaitOptions: opts})
+}
 
-	err := watcher.Until(ctx, func() (bool, error) {
-		done := true
-		for scope, group := range groups {
-			over, err := w.advance(ctx, trackers[scope], group)
-			if err != nil {
-				return false, err
-			}
-			done = done && over
-		}
-		return done, nil
-	})
+type stage int
 
-	w.concluding.Wait()
-	results := make([]*CheckRun, len(all))
-	for i, a := range all {
-		if !a.concluded {
-			a.stopLogs()
-			a.tap.store(a.run)
-		}
-		results[i] = a.run
-	}
-	return results, err
+const (
+	queued stage = iota
+	followed
+	cleaningUp
+	// A concluded run belongs to the goroutine that concludes it.
+	concluded
+)
+
+// awaited is one run of a wait.
+type awaited struct {
+	stage stage
+	run   *CheckRun
+	// launch is nil for a run that was started elsewhere.
+	launch               *Launch
+	startedAt, renewedAt time.Time
+	shown                string
+	tap                  *logTap
 }
 
 type waitScope struct {
@@ -85,77 +75,207 @@ type waitScope struct {
 	namespace string
 }
 
+func (a *awaited) scope() waitScope { return waitScope{a.run.API, a.run.Namespace} }
+
 type waiter struct {
-	cluster    *Cluster
-	opts       WaitOptions
+	cluster *Cluster
+	opts    RunOptions
+	runs    []*awaited
+	// lasting outlives the wait's context a little.
 	lasting    context.Context
-	concluding sync.WaitGroup
+	background sync.WaitGroup
+
+	trackers map[waitScope]backend.Tracker
+	// records are the trackers' as of this pass.
+	records map[waitScope]map[types.UID]backend.Record
+	probes  map[waitScope]*prober
+	// absent names, for each backend, a run that no controller started.
+	absent map[API]string
 }
 
-// awaited is one run of a wait. Once concluded, it belongs to the goroutine that concludes it.
-type awaited struct {
-	run       *CheckRun
-	shown     string
-	concluded bool
-
-	tap      *logTap
-	logCtx   context.Context
-	stopLogs context.CancelFunc
-}
-
-func (w *waiter) await(run *CheckRun) *awaited {
-	a := &awaited{run: new(*run), tap: &logTap{client: w.cluster.client, run: run.Ref, emit: w.opts.OnLog, opts: client.LogOptions{Follow: true}}}
-	a.logCtx, a.stopLogs = context.WithCancel(w.lasting)
-	return a
-}
-
-// advance judges a group's open runs, and reports whether all are over.
-func (w *waiter) advance(ctx context.Context, t *tracker, group []*awaited) (bool, error) {
-	current, allOver := t.byUID(), true
-	for _, a := range group {
-		if a.concluded {
-			continue
-		}
-		run := judge(t.latest(a.run.record, current), w.cluster.moment())
-		// One stream may lag another, so a verdict counts only once a fresh read agrees.
-		// A v3 pass is in a single object and needs no second look.
-		if run.Verdict.Over() && (run.API == V2 || run.Verdict != Passed || run.Pod == "") {
-			fresh, err := w.cluster.reread(ctx, run.record, partial)
-			if err != nil {
-				return false, err
-			}
-			run = judge(t.withLeavingPods(fresh), w.cluster.moment())
-		}
-		a.run = run
-		if run.Verdict.Over() {
-			w.conclude(a)
-			continue
-		}
-		allOver = false
-		a.tap.tap(a.logCtx, run.outcome.pod, false)
-		if state := string(run.Verdict) + run.Summary; state != a.shown && w.opts.OnProgress != nil {
-			a.shown = state
-			w.opts.OnProgress(run)
+func (k *Cluster) follow(ctx context.Context, runs []*awaited, opts RunOptions) ([]*CheckRun, error) {
+	lasting, cancel := grace.Period(ctx, concludeGrace)
+	defer cancel()
+	w := &waiter{cluster: k, opts: opts, runs: runs, lasting: lasting, probes: map[waitScope]*prober{}, absent: map[API]string{}}
+	for _, a := range runs {
+		a.tap = k.newLogTap(lasting, a.run, client.LogOptions{Follow: true}, opts.OnLog)
+		if a.stage == followed && a.run.Verdict.Over() {
+			w.finish(a)
 		}
 	}
-	return allOver, nil
+	err := w.admit(ctx)
+	if err == nil && !w.done() {
+		err = w.watch(ctx)
+	}
+	for _, a := range runs {
+		if a.stage == cleaningUp {
+			w.conclude(a)
+		}
+	}
+	w.background.Wait()
+	results := make([]*CheckRun, len(runs))
+	for i, a := range runs {
+		if a.stage != concluded {
+			a.tap.store(a.run, 0)
+		}
+		results[i] = a.run
+	}
+	return results, err
+}
+
+func (w *waiter) done() bool {
+	return !slices.ContainsFunc(w.runs, func(a *awaited) bool { return a.stage == queued || a.stage != concluded && !w.opts.Detach })
+}
+
+func (w *waiter) watch(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watcher := client.NewWatcher(ctx, w.cluster.client)
+	defer watcher.Stop()
+	w.track(watcher)
+	return watcher.Until(ctx, func() (bool, error) {
+		w.records = map[waitScope]map[types.UID]backend.Record{}
+		for _, a := range w.runs {
+			if a.stage != followed && a.stage != cleaningUp {
+				continue
+			}
+			if err := w.advance(ctx, a); err != nil {
+				return false, err
+			}
+		}
+		err := w.admit(ctx)
+		return w.done(), err
+	})
+}
+
+// track watches each namespace once for each backend, or just the name where there is only one.
+func (w *waiter) track(watcher *client.Watcher) {
+	names := map[waitScope][]string{}
+	for _, a := range w.runs {
+		if a.stage == concluded {
+			continue
+		}
+		names[a.scope()] = append(names[a.scope()], a.run.Name)
+		if scope, isCopy := w.originalScope(a); isCopy {
+			names[scope] = append(names[scope], a.launch.check.Original.Name)
+		}
+	}
+	w.trackers = map[waitScope]backend.Tracker{}
+	for scope, names := range names {
+		watched := backend.Scope{Namespace: scope.namespace}
+		if len(names) == 1 {
+			watched.Name = names[0]
+		}
+		w.trackers[scope], w.probes[scope] = w.cluster.Backend(scope.api).Track(watcher, watched), &prober{}
+	}
+}
+
+func (w *waiter) current(scope waitScope) map[types.UID]backend.Record {
+	if w.records[scope] == nil {
+		w.records[scope] = map[types.UID]backend.Record{}
+		for _, r := range w.trackers[scope].Records() {
+			w.records[scope][r.Base().Meta.UID] = r
+		}
+	}
+	return w.records[scope]
+}
+
+// advance judges one run that is under way.
+func (w *waiter) advance(ctx context.Context, a *awaited) (err error) {
+	scope := a.scope()
+	tracker, at := w.trackers[scope], w.probes[scope].inform(w.cluster.Moment())
+	record, watched := w.current(scope)[a.run.UID]
+	if !watched && time.Since(a.startedAt) < watchLag {
+		return nil
+	}
+	run := a.run
+	if watched {
+		tracker.Recall(record)
+		run = Judge(record, at)
+	}
+	if a.stage == cleaningUp {
+		if watched && run.outcome.CleaningUp {
+			w.renew(ctx, a, record)
+			return nil
+		}
+		a.run.outcome.CleaningUp = false
+		w.conclude(a)
+		return nil
+	}
+	// One stream may lag another, so a verdict counts only once a fresh read agrees.
+	if !watched || run.Verdict.Over() {
+		if run, err = w.cluster.confirm(ctx, run, tracker, at); err != nil {
+			return err
+		}
+	}
+	a.run = run
+	if run.Verdict.Over() {
+		w.finish(a)
+		return nil
+	}
+	if w.opts.Detach {
+		return nil
+	}
+	if run.outcome.AwaitsProbe {
+		w.probe(ctx, scope)
+	}
+	a.tap.tap(run.outcome.Pod, startedContainers)
+	w.renew(ctx, a, run.record)
+	w.progress(a, run.Summary)
+	return nil
+}
+
+// renew goes on after a failure: the run may then repeat, but only its first result counts.
+func (w *waiter) renew(ctx context.Context, a *awaited, record backend.Record) {
+	renewer, ok := w.cluster.Backend(a.run.API).(backend.Renewer)
+	if !ok || time.Since(a.renewedAt) < time.Second {
+		return
+	}
+	a.renewedAt = time.Now()
+	if err := renewer.Renew(ctx, record); apierrors.IsForbidden(err) {
+		a.renewedAt = time.Now().Add(time.Hour)
+	}
+}
+
+func (w *waiter) progress(a *awaited, state string) {
+	if state != a.shown && w.opts.OnProgress != nil {
+		a.shown = state
+		w.opts.OnProgress(a.run, state)
+	}
+}
+
+// finish takes a run that has its verdict.
+func (w *waiter) finish(a *awaited) {
+	if a.run.outcome.Cause == diagnosis.CauseNoController {
+		w.absent[a.run.API] = a.run.Name
+	}
+	if a.run.outcome.CleaningUp && !w.opts.Detach && w.opts.Removes != nil && w.opts.Removes(a.run) {
+		a.stage = cleaningUp
+		a.tap.tap(a.run.outcome.Pod, startedContainers)
+		w.progress(a, string(a.run.Verdict)+"; waiting for the checker to clean up and exit")
+		return
+	}
+	w.conclude(a)
 }
 
 // conclude reads the rest of a run's logs and diagnoses it, without holding up the others.
 func (w *waiter) conclude(a *awaited) {
-	a.concluded = true
-	w.concluding.Go(func() {
-		defer a.stopLogs()
-		run, pod := a.run, a.run.outcome.pod
+	a.stage = concluded
+	if w.opts.Detach {
+		a.tap.store(a.run, 0)
+		return
+	}
+	w.background.Go(func() {
+		run, pod := a.run, a.run.outcome.Pod
 		patience := time.Duration(0)
 		if pod != nil && (run.Verdict != Passed || w.opts.OnLog != nil) {
-			a.tap.tap(a.logCtx, pod, run.Verdict == Passed || run.Verdict == Failed)
-			if patience = liveLogPatience; podfacts.Ended(pod) {
+			a.tap.tap(pod, containersOf(run))
+			patience = liveLogPatience
+			if podfacts.Ended(pod) {
 				patience = endedLogPatience
 			}
 		}
-		defer time.AfterFunc(patience, a.stopLogs).Stop()
-		a.tap.store(run)
+		a.tap.store(run, patience)
 		w.cluster.Diagnose(w.lasting, run)
 		if w.opts.OnDone != nil {
 			w.opts.OnDone(run)

@@ -1,8 +1,6 @@
 package e2e
 
-import (
-	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
-)
+import "github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 
 func init() {
 	for _, generation := range khjobGenerations {
@@ -11,6 +9,17 @@ func init() {
 		)
 	}
 	scenarios = append(scenarios,
+		scenario{Name: "khjob run/none", DryRun: true, Prepare: func(term *terminal) play {
+			term.OnSharedNode()
+			return play{
+				Args:   []string{"khjob", "run", "--verdict=exit-code", "-f", term.Write("check.yaml", khjobManifest("check", "3m", khjobPasses)), "--rm"},
+				Settle: func() { term.Eventually(`Passed`, "khjob", "list") },
+				Check: func(r result) {
+					r.Prints(`\Acheck-\w{5}: Passed`)
+					khjobLeaves(term)
+				},
+			}
+		}},
 		scenario{Name: "khjob wait", ReadOnly: true, Prepare: func(term *terminal) play {
 			khjobUse(term, kuberhealthy.V2)
 			return play{
@@ -21,7 +30,7 @@ func init() {
 			}
 		}},
 		scenario{Name: "khjob logs", ReadOnly: true, Prepare: func(term *terminal) play {
-			khjobServe(term, kuberhealthy.V2)
+			khjobServe(term, kuberhealthy.V3)
 			return play{
 				Args:      []string{"khjob", "logs", khjobStart(term, "10m", khjobHangs), "-f"},
 				Meanwhile: func() { must(term.t, jobsetEndPods(term.Namespace, 0, "check-", 1)) },
@@ -48,13 +57,16 @@ func init() {
 // khjobRunPlay would leave a second run behind, if there were one.
 func khjobRunPlay(term *terminal, generation kuberhealthy.Generation) play {
 	khjobServe(term, generation)
-	return play{
+	p := play{
 		Args: []string{"khjob", "run", "-f", term.Write("check.yaml", khjobManifest("check", "2m", khjobPasses)), "--rm"},
-		// The run is then over before its creation is confirmed.
-		Settle: func() { term.Eventually(`Passed`, "khjob", "list") },
 		Check: func(r result) {
 			r.Prints(`\Acheck-\w{5}: Passed`)
 			khjobLeaves(term)
 		},
 	}
+	// The run is then over before its creation is confirmed. On v3 the first write is not the run.
+	if generation == kuberhealthy.V2 {
+		p.Settle = func() { term.Eventually(`Passed`, "khjob", "list") }
+	}
+	return p
 }

@@ -95,7 +95,9 @@ func TestKhjobReaperExampleWorksUnderItsOwnRole(t *testing.T) {
 	term.Kubectl("delete", "khjob", "orphan", "--wait=false").Exits(0)
 	served := *term
 	khjobServe(&served, kuberhealthy.V3)
-	served.Eventually(`Passed`, "khjob", "result", khjobStart(&served, "2m", khjobPasses))
+	run := khjobStart(&served, "2m", khjobPasses)
+	served.Eventually(`Passed`, "khjob", "result", run)
+	served.Eventually(`Completed`, "get", "pods")
 
 	var container corev1.Container
 	must(t, yaml.Unmarshal([]byte(term.Kubectl("get", "cronjob", "khjob-reaper", "-n", "kuberhealthy",
@@ -103,7 +105,8 @@ func TestKhjobReaperExampleWorksUnderItsOwnRole(t *testing.T) {
 	term.Env = []string{container.Env[0].Name + "=0s"}
 	term.Kubectl(slices.Concat([]string{"khjob"}, container.Command[1:], container.Args,
 		[]string{"--as=system:serviceaccount:kuberhealthy:khjob-reaper"})...).Exits(0)
-	khjobLeaves(term)
+	// The Job that was to make the run expire goes by itself.
+	khjobLeaves(term, "jobs/"+run)
 }
 
 func TestKhjobReapTakesNothingElse(t *testing.T) {
@@ -224,18 +227,23 @@ func TestKhjobReadsDoNotGrowWithRuns(t *testing.T) {
 	}
 }
 
-// The role that the pipeline guide gives must be all that a run needs.
+// khjobActAsRunner returns the flag that takes on the Role which the pipeline guide gives.
+func khjobActAsRunner(term *terminal) string {
+	term.t.Helper()
+	manifests, err := client.ReadManifests(client.ManifestOptions{Paths: []string{filepath.Join(repository, "examples", "khjob", "runner-rbac.yaml")}})
+	must(term.t, err)
+	var role rbacv1.Role
+	must(term.t, manifests[1].Decode(&role))
+	return khjobActAs(term, "runner", role.Rules)
+}
+
 func TestKhjobRunnerExampleRoleSuffices(t *testing.T) {
 	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
 		khjobServe(term, generation)
-		manifests, err := client.ReadManifests(client.ManifestOptions{Paths: []string{filepath.Join(repository, "examples", "khjob", "runner-rbac.yaml")}})
-		must(t, err)
-		var role rbacv1.Role
-		must(t, manifests[1].Decode(&role))
-
-		file := term.Write("checks.yaml", khjobManifest("pass", "2m", khjobPasses)+khjobManifest("fail", "2m", khjobFails))
-		res := term.Kubectl("khjob", "run", "-f", file, "--rm", khjobActAs(term, "runner", role.Rules)).Exits(3)
-		if res.Prints(`asking DNS`).Prints(`^2 runs: 1 passed, 1 failed$`); strings.Contains(res.Stdout+res.Stderr, "forbidden") {
+		checks := khjobManifest("pass", "2m", khjobPasses) + khjobManifest("fail", "2m", khjobFails) + khjobManifest("image", "2m", khjobBadImage)
+		res := term.Kubectl("khjob", "run", "-f", term.Write("checks.yaml", checks), "--rm", khjobActAsRunner(term)).Exits(3)
+		res.Prints(`asking DNS`).Prints(`^3 runs: 1 passed, 1 failed, 1 errored$`)
+		if strings.Contains(res.Stdout+res.Stderr, "forbidden") {
 			t.Errorf("something is forbidden:\n%s", res)
 		}
 		khjobLeaves(term)

@@ -15,27 +15,16 @@ import (
 
 func TestKhjobRunGivesEachCheckItsVerdict(t *testing.T) {
 	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
-		khjobUse(term, generation)
+		khjobServe(term, generation)
 		refused := strings.Replace(khjobManifest("refused", "2m", khjobPasses), "name: main", "name: Bad_Name", 1)
 		file := term.Write("checks.yaml", khjobManifest("pass", "2m", khjobPasses)+khjobManifest("fail", "2m", khjobFails)+
-			khjobManifest("timeout", "15s", khjobHangs)+khjobManifest("bad-image", "10m", khjobBadImage)+refused+
+			khjobManifest("timeout", "25s", khjobHangs)+khjobManifest("bad-image", "10m", khjobBadImage)+refused+
 			khjobManifest("crash", "10m", `{mock.kubectl-trio.io/exit-code: "7", mock.kubectl-trio.io/log: "panic: no config"}`))
 
-		gate := term.Start("khjob", "run", "-f", file, "-o", "json", "--logs", "--junit", "out/junit.xml", "--dump", "dump")
-		// The stand-in has none of v2's delay, and could evict the pod with the bad image before anything watches it.
-		gate.Await("waiting for a Kuberhealthy controller")
-		khjobServe(term, generation)
-		res := gate.Wait().Exits(3)
+		res := term.Kubectl("khjob", "run", "-f", file, "--parallel=6", "-o", "json", "--logs", "--junit", "out/junit.xml", "--dump", "dump").Exits(3)
 		res.Says(`^\[timeout-\w+\] still dialling$`).Says(`^\[pass-\w+\] all well$`)
 		runs := khjobRuns(res)
-		var got []string
-		for _, run := range runs {
-			line := run.Check + " " + string(run.Verdict)
-			for _, finding := range run.Findings {
-				line += " " + string(finding.Cause)
-			}
-			got = append(got, line)
-		}
+		got := khjobVerdicts(runs)
 		want := []string{
 			"pass Passed", "fail Failed check-failed", "timeout Errored checker-never-reported",
 			"bad-image Errored image-not-found", "refused Errored pod-create-rejected", "crash Errored container-crash",
@@ -73,13 +62,13 @@ func TestKhjobRunGivesEachCheckItsVerdict(t *testing.T) {
 func TestKhjobRunWithoutAController(t *testing.T) {
 	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
 		khjobUse(term, generation)
-		res := term.Kubectl("khjob", "run", "--image", "example.com/dns_check:1", "--start-timeout", "1s").Exits(5)
-		res.Prints(`^dns-check-\w{5}: Unknown$`).Prints(`no-controller: no Kuberhealthy controller started the run within 1s`)
-		if generation == kuberhealthy.V3 {
-			khjobLeaves(term)
-		} else {
-			res.Says("is left in place")
-		}
+		file := term.Write("checks.yaml", khjobManifest("first", "2m", khjobPasses)+khjobManifest("second", "2m", khjobPasses))
+		res := term.Kubectl("khjob", "run", "-f", file, "--parallel=1", "--start-timeout=1s").Exits(5)
+		res.Prints(`^first-\w{5}: Unknown\n  no-controller: no Kuberhealthy controller started the run within 1s`)
+		res.Prints(`^second-\w{5}: Unknown\n  no-controller: not started, since no controller started first-`)
+		// Nor may a run that was given up for another reason start days later.
+		term.Kubectl("khjob", "run", "-f", file, "--timeout=5s").Exits(4)
+		khjobLeaves(term)
 	})
 }
 
@@ -93,7 +82,7 @@ func TestKhjobRunCutShort(t *testing.T) {
 		interrupted.Signal(syscall.SIGINT)
 		results := []result{
 			interrupted.Wait().Exits(130),
-			term.Kubectl("khjob", "run", "-f", file, "--timeout", "5s", "-o", "json").Exits(4).Prints(`"verdict": "(Running|Pending)"`),
+			term.Kubectl("khjob", "run", "-f", file, "--timeout", "8s", "-o", "json").Exits(4).Prints(`"verdict": "(Running|Pending)"`),
 		}
 		report, err := os.ReadFile(filepath.Join(term.Dir, "junit.xml"))
 		must(t, err)
@@ -104,7 +93,7 @@ func TestKhjobRunCutShort(t *testing.T) {
 			if generation == kuberhealthy.V2 {
 				res.Says(`^slow-\w+ is still under way\nnext: kubectl khjob wait slow-\w+ -n ` + term.Namespace)
 			} else {
-				res.Says(`^removed healthcheck/slow-`)
+				res.Says(`^removed healthcheck/slow-|slow-\w+ is deleted`)
 			}
 		}
 		if generation == kuberhealthy.V3 {
@@ -119,12 +108,15 @@ func TestKhjobControllerShutdownIsNoPass(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	controller := khjobServe(term, kuberhealthy.V2)
+	// A khcheck at work prolongs the shutdown, which gives the khjob time to be marked.
+	term.Apply(khjobInstalled(term, kuberhealthy.V2, "busy", "1h", khjobHangs))
 	run := term.Start("khjob", "run", "-f", term.Write("check.yaml", khjobManifest("check", "10m", khjobHangs)))
 	run.Await("waiting for the checker's report")
-	controller.Stop()
+	term.Eventually(`^busy-\S+ .* Running`, "get", "pods")
+	controller.Terminate()
 
 	run.Wait().Exits(5).Prints(`: Unknown`).Prints(`controller-stopped`)
-	term.Kubectl("get", "khjobs,khstates", "-o", "jsonpath={.items[0].spec.phase} {.items[1].spec.OK}").Prints(`^Completed true$`)
+	term.Kubectl("get", "khjobs,khstates", "-o", "jsonpath={.items[0].spec.phase} {.items[2].spec.OK}").Prints(`^Completed true$`)
 	term.Kubectl("khjob", "reap", "--older-than=0s", "--stuck", "--yes").Exits(0).Says(`keeping 1: in progress`)
 }
 
@@ -171,13 +163,18 @@ func TestKhjobWaitIgnoresANamesake(t *testing.T) {
 
 func TestKhjobListWatchAndLogsFollow(t *testing.T) {
 	khjobOnBoth(t, func(t *testing.T, term *terminal, generation kuberhealthy.Generation) {
-		khjobUse(term, generation)
-		name := khjobStart(term, "2m", khjobPasses)
-		list, logs := term.Start("khjob", "list", "-w"), term.Start("khjob", "logs", name, "-f")
-		list.Await(name + ` +Pending`)
-
 		khjobServe(term, generation)
-		logs.Wait().Exits(0).Prints(`^all well$`)
+		name := khjobStart(term, "2m", khjobHangs)
+		list, logs := term.Start("khjob", "list", "-w"), term.Start("khjob", "logs", name, "-f")
+		list.Await(name + ` +Running`)
+		logs.Await(`^still dialling$`)
+		if tail := term.Kubectl("khjob", "logs", name, "--tail=0").Exits(0); tail.Stdout != "" {
+			t.Errorf("--tail 0 prints old lines:\n%s", tail)
+		}
+
+		khjobReport(term, "ok")
+		khjobEndPod(term, "0")
+		logs.Wait().Exits(0)
 		list.Await(name + ` +Passed`)
 		term.Kubectl("khjob", "wait", name, "--rm").Exits(0)
 		list.Await(name + ` +Passed .*\(deleted\)`)
@@ -191,10 +188,10 @@ func TestKhjobListWatchAndLogsFollow(t *testing.T) {
 func TestKhjobKeepsHostileTextAsText(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
-	khjobServe(term, kuberhealthy.V2)
+	khjobServe(term, kuberhealthy.V3)
 	const script = `{stand-in.kubectl-trio.io/report: "\e[2Jerror", mock.kubectl-trio.io/log: "\e]0;title\a", mock.kubectl-trio.io/run-for: 100ms}`
 	name := khjobStart(term, "2m", script)
-	for _, args := range [][]string{{"wait", name, "--logs"}, {"why", name}, {"logs", name}, {"list"}} {
+	for _, args := range [][]string{{"wait", name, "--logs", "--rm=false"}, {"why", name}, {"logs", name}, {"list"}} {
 		res := term.Kubectl(append([]string{"khjob"}, args...)...).Prints(`2Jerror|0;title`)
 		if strings.ContainsAny(res.Stdout+res.Stderr, "\x1b\a") {
 			t.Errorf("control characters reach the terminal: %q", res.String())

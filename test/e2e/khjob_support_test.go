@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
 )
@@ -31,21 +33,48 @@ func init() {
 			kuberhealthy.InstallCRDs(ctx, config, kuberhealthy.V2, khjobUpstreamCRDs),
 			kuberhealthy.InstallCRDs(ctx, config, kuberhealthy.V3, khjobUpstreamCRDs))
 	})
-	// "kuberhealthy-stand-in v2" gives the script's namespace a controller.
-	scriptCommands["kuberhealthy-stand-in"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		controller, err := khjobStartStandIn(ts.Getenv("NS"), kuberhealthy.Generation(args[0]))
+	// "kuberhealthy v2" gives the script's namespace a controller.
+	scriptCommands["kuberhealthy"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		controller, err := khjobStartController(ts.Getenv("NS"), kuberhealthy.Generation(args[0]))
 		ts.Check(err)
-		ts.Defer(func() { khjobStopStandIn(controller, ts.Getenv("NS")) })
+		ts.Defer(func() { khjobStopController(controller, ts.Getenv("NS")) })
 		ts.Setenv("KHJOB_API", args[0])
 	}
 }
 
-func khjobStartStandIn(namespace string, generation kuberhealthy.Generation) (*kuberhealthy.Controller, error) {
-	return kuberhealthy.StartStandIn(context.Background(), cluster.Config, kuberhealthy.Options{Generation: generation, Namespace: namespace})
+type khjobSpare func() (*kuberhealthy.Controller, error)
+
+func khjobNewController(generation kuberhealthy.Generation) khjobSpare {
+	controller, err := kuberhealthy.Start(context.Background(), cluster.Config, kuberhealthy.Options{Generation: generation, Dir: cluster.Dir})
+	return func() (*kuberhealthy.Controller, error) { return controller, err }
 }
 
-// khjobStopStandIn also drops the finalizers that would keep the namespace from going.
-func khjobStopStandIn(controller *kuberhealthy.Controller, namespace string) {
+// khjobSpares are real v2 controllers that were started ahead, since each takes 20s to lead.
+var khjobSpares = sync.OnceValue(func() chan khjobSpare {
+	spares := make(chan khjobSpare, 8)
+	for range cap(spares) {
+		spares <- khjobNewController(kuberhealthy.V2)
+	}
+	return spares
+})
+
+// khjobStartController gives a namespace the real v2 or the v3 stand-in, for itself alone.
+func khjobStartController(namespace string, generation kuberhealthy.Generation) (*kuberhealthy.Controller, error) {
+	spare := khjobNewController(generation)
+	if generation == kuberhealthy.V2 {
+		oldest := <-khjobSpares()
+		khjobSpares() <- spare
+		spare = oldest
+	}
+	controller, err := spare()
+	if err != nil {
+		return nil, err
+	}
+	return controller, controller.Serve(namespace)
+}
+
+// khjobStopController also drops the finalizers that would keep the namespace from going.
+func khjobStopController(controller *kuberhealthy.Controller, namespace string) {
 	controller.Kill()
 	for _, name := range khjobNames(namespace, kuberhealthy.HealthChecks) {
 		_, _ = cluster.Client.Dynamic.Resource(kuberhealthy.HealthChecks).Namespace(namespace).
@@ -59,13 +88,13 @@ func khjobUse(term *terminal, generation kuberhealthy.Generation) *terminal {
 	return term
 }
 
-// khjobServe gives a terminal's namespace a stand-in controller.
+// khjobServe gives a terminal's namespace a controller.
 func khjobServe(term *terminal, generation kuberhealthy.Generation) *kuberhealthy.Controller {
 	term.t.Helper()
 	khjobUse(term, generation).OnSharedNode()
-	controller, err := khjobStartStandIn(term.Namespace, generation)
+	controller, err := khjobStartController(term.Namespace, generation)
 	must(term.t, err)
-	term.t.Cleanup(func() { khjobStopStandIn(controller, term.Namespace) })
+	term.t.Cleanup(func() { khjobStopController(controller, term.Namespace) })
 	return controller
 }
 
@@ -133,7 +162,7 @@ func khjobNames(namespace string, resource schema.GroupVersionResource) []string
 // khjobObjects names all that runs consist of, as "resource/name".
 func khjobObjects(namespace string) []string {
 	var objects []string
-	for _, resource := range []schema.GroupVersionResource{kuberhealthy.Jobs, kuberhealthy.States, kuberhealthy.HealthChecks, khjobPods} {
+	for _, resource := range []schema.GroupVersionResource{kuberhealthy.Jobs, kuberhealthy.States, kuberhealthy.HealthChecks, client.Jobs.Resource, khjobPods} {
 		for _, name := range khjobNames(namespace, resource) {
 			objects = append(objects, resource.Resource+"/"+name)
 		}
@@ -148,4 +177,38 @@ func khjobLeaves(term *terminal, want ...string) {
 	if poll(func() bool { return slices.Equal(khjobObjects(term.Namespace), want) }) != nil {
 		term.t.Fatalf("objects (-want +got):\n%s", cmp.Diff(want, khjobObjects(term.Namespace)))
 	}
+}
+
+// khjobReport makes the one checker pod that runs send a report.
+func khjobReport(term *terminal, report string) {
+	term.t.Helper()
+	term.Kubectl("annotate", "pods", "--field-selector=status.phase=Running", "--overwrite", kuberhealthy.ReportAnnotation+"="+report).Exits(0)
+}
+
+// khjobEndPod makes the checker pods that run exit with a code.
+func khjobEndPod(term *terminal, code string) {
+	term.t.Helper()
+	term.Kubectl("annotate", "pods", "--all", "--overwrite", "mock.kubectl-trio.io/exit-code="+code).Exits(0)
+}
+
+// khjobInstalled is a recurring check in the form of that generation.
+func khjobInstalled(term *terminal, generation kuberhealthy.Generation, name, interval, script string) string {
+	manifest := strings.NewReplacer("KuberhealthyJob", "KuberhealthyCheck", "spec:\n", "spec:\n  runInterval: "+interval+"\n").
+		Replace(khjobManifest(name, "10m", script))
+	if generation == kuberhealthy.V3 {
+		return "---\n" + term.Kubectl("khjob", "migrate", "-f", term.Write("v2.yaml", manifest)).Exits(0).Stdout
+	}
+	return manifest
+}
+
+// khjobVerdicts gives each run as "check Verdict cause".
+func khjobVerdicts(runs []khjob.CheckRun) []string {
+	lines := make([]string, len(runs))
+	for i, run := range runs {
+		lines[i] = run.Check + " " + string(run.Verdict)
+		for _, finding := range run.Findings {
+			lines[i] += " " + string(finding.Cause)
+		}
+	}
+	return lines
 }

@@ -41,6 +41,9 @@ var (
 		"config/components/crd/bases",
 		"config/components/webhook/manifests.yaml",
 	}}
+	Kuberhealthy = GoTool{Name: "kuberhealthy", Module: "github.com/kuberhealthy/kuberhealthy/v2", Main: "cmd/kuberhealthy"}
+	// Checker is a check built on the client library of that Kuberhealthy.
+	Checker = GoTool{Name: "checker", Module: "github.com/kuberhealthy/kuberhealthy/v2", Main: "."}
 	// Kwok is the benchmark's peer for the mock provider.
 	Kwok = GoTool{Name: "kwok", Module: "sigs.k8s.io/kwok", Main: "cmd/kwok", Files: []string{
 		"kustomize/stage/node/fast/node-initialize.yaml",

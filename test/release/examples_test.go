@@ -114,7 +114,7 @@ func startExampleCluster(t *testing.T, pluginDir string) (*sandbox.Sandbox, sand
 	}})
 	must(t, err)
 	t.Cleanup(func() { _ = cluster.Stop() })
-	checks, err := kuberhealthy.StartStandIn(t.Context(), cluster.Config, kuberhealthy.Options{Generation: kuberhealthy.V2})
+	checks, err := kuberhealthy.Install(t.Context(), cluster.Config, kuberhealthy.Options{Generation: kuberhealthy.V2})
 	must(t, err)
 	t.Cleanup(checks.Kill)
 	plugged, err := cluster.Shell(pluginDir)

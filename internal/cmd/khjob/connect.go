@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,31 +24,46 @@ type connection struct {
 	app          *cli.App
 	api          string
 	startTimeout time.Duration
+	// cluster is set by connect.
+	cluster *khjob.Cluster
 }
 
 func addConnection(app *cli.App, cmd *cobra.Command, timeout time.Duration) *connection {
 	c := &connection{app: app}
-	cmd.Flags().StringVar(&c.api, "api", "", "Kuberhealthy's `generation`, v2 or v3, where both are installed (default $"+apiEnv+")")
-	cli.CompleteValues(cmd, "api", string(khjob.V2), string(khjob.V3))
+	cmd.Flags().StringVar(&c.api, "api", "",
+		"Use this `backend` alone: Kuberhealthy v2 or v3, or none for plain Jobs (default $"+apiEnv+", else what is installed)")
+	cli.CompleteValues(cmd, "api", string(khjob.V2), string(khjob.V3), string(khjob.None))
 	cli.AddTimeout(cmd, timeout)
 	return c
 }
 
+func (c *connection) chosenAPI() khjob.API { return khjob.API(cmp.Or(c.api, os.Getenv(apiEnv))) }
+
 func (c *connection) connect(ctx context.Context) (*khjob.Cluster, error) {
-	api := khjob.API(cmp.Or(c.api, os.Getenv(apiEnv)))
-	if api != "" && api != khjob.V2 && api != khjob.V3 {
-		return nil, cli.Usagef("--api and %s take v2 or v3, not %q", apiEnv, api)
+	if c.cluster != nil {
+		return c.cluster, nil
+	}
+	api := c.chosenAPI()
+	if !slices.Contains([]khjob.API{"", khjob.V2, khjob.V3, khjob.None}, api) {
+		return nil, cli.Usagef("--api and %s take v2, v3 or none, not %q", apiEnv, api)
 	}
 	kube, err := c.app.Client()
 	if err != nil {
 		return nil, err
 	}
-	return khjob.Connect(ctx, kube, khjob.Options{API: api, StartTimeout: c.startTimeout})
+	c.cluster, err = khjob.Connect(ctx, kube, khjob.Options{API: api, StartTimeout: c.startTimeout})
+	return c.cluster, err
 }
+
+// The TYPE of an argument TYPE/NAME.
+var (
+	checkTypes = []string{"khcheck", "khchecks", "khc", "kuberhealthycheck", "healthcheck", "healthchecks", "hc"}
+	runTypes   = append([]string{"khjob", "khjobs", "khj", "kuberhealthyjob", "job", "jobs", "checkrun"}, checkTypes...)
+)
 
 // find connects and reads the runs that the arguments name.
 func (c *connection) find(ctx context.Context, args []string) (*khjob.Cluster, []*khjob.CheckRun, error) {
-	names, err := cli.Names(args, "khjob", "khjobs", "khj", "kuberhealthyjob", "healthcheck", "healthchecks", "hc", "checkrun")
+	names, err := cli.Names(args, runTypes...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +109,11 @@ func (c *connection) completeRuns() cobra.CompletionFunc {
 }
 
 func (c *connection) completeChecks() cobra.CompletionFunc {
-	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) ([]string, error) {
-		return cluster.CheckNames(ctx, namespace)
+	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) (names []string, err error) {
+		installed, err := cluster.Installed(ctx, khjob.ListOptions{Namespace: namespace})
+		for _, object := range installed {
+			names = append(names, object.GetName())
+		}
+		return names, err
 	})
 }

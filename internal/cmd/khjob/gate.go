@@ -17,53 +17,62 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 )
 
 const (
 	// waitTimeout is a safety net: a run ends by its own timeout.
 	waitTimeout = time.Hour
 	// cleanUpTime and evidenceTime bound what is still done once the wait has ended.
-	cleanUpTime, evidenceTime = 20 * time.Second, 15 * time.Second
+	cleanUpTime, evidenceTime = 30 * time.Second, 15 * time.Second
+	// manyRuns is where progress stops telling of each run.
+	manyRuns = 25
+)
+
+// layout is how results are printed.
+type layout int
+
+const (
+	asList layout = iota
+	oneObject
+	byNode
 )
 
 // gate is what run and wait share: waiting, reporting, cleaning up and the exit code.
 type gate struct {
-	app     *cli.App
-	cmd     *cobra.Command
-	output  *cli.Output
-	cluster *khjob.Cluster
-	// owner says that this process started the runs, and so must not leave them repeating.
+	*connection
+	cmd    *cobra.Command
+	output *cli.Output
+	layout layout
+	// owner says that this process started the runs, and so must not leave them doing harm.
 	owner bool
 
 	logs, rm    bool
 	junit, dump string
+	// reported says that the JUnit file holds this command's results.
+	reported bool
 
 	mu       sync.Mutex
 	failures []error
 }
 
 func addGate(connection *connection, cmd *cobra.Command, rmUsage string) *gate {
-	g := &gate{app: connection.app, cmd: cmd, output: connection.app.AddOutput(cmd)}
-	cmd.Flags().BoolVar(&g.logs, "logs", false, "Print the checkers' logs as they are written")
+	g := &gate{connection: connection, cmd: cmd, output: connection.app.AddOutput(cmd)}
+	cmd.Flags().BoolVar(&g.logs, "logs", false, "Print the checkers' logs as they are written, with credentials masked")
 	cmd.Flags().BoolVar(&g.rm, "rm", false, rmUsage)
-	cmd.Flags().StringVar(&g.junit, "junit", "", "Write a JUnit report to this `file`")
+	cmd.Flags().StringVar(&g.junit, "junit", "", "Write a JUnit report to this `file`, also if the command fails")
 	cli.AddDump(cmd, &g.dump)
-	cli.DurationVar(cmd, &connection.startTimeout, "start-timeout", khjob.DefaultStartTimeout, "Give up on a run that no controller has started after this long")
+	cli.DurationVar(cmd, &connection.startTimeout, "start-timeout", backend.DefaultStartTimeout,
+		"Give up on a run that no controller has started after this long")
+	cmd.SetFlagErrorFunc(spoilReport)
 	return g
 }
 
-// beginReport proves the path of the JUnit report before a run is started or removed, and keeps a
-// killed process from leaving an earlier success standing.
-func (g *gate) beginReport(runs []*khjob.CheckRun) error {
-	if g.junit == "" {
-		return nil
-	}
-	return writeJUnit(g.junit, runs)
-}
-
-// await waits for the runs and returns the command's outcome. single prints an object, not a List.
-func (g *gate) await(ctx context.Context, runs []*khjob.CheckRun, single bool) error {
-	runs, waitErr := g.wait(ctx, runs)
+// await follows that many runs and returns the command's outcome.
+func (g *gate) await(ctx context.Context, count int, follow func(khjob.WaitOptions) ([]*khjob.CheckRun, error)) error {
+	progress := g.app.Progress()
+	runs, waitErr := follow(g.waitOptions(ctx, progress, count))
+	progress.Done()
 	code := cli.OK
 	for _, run := range runs {
 		if !run.Verdict.Over() && cli.IsTimeout(ctx) {
@@ -75,51 +84,58 @@ func (g *gate) await(ctx context.Context, runs []*khjob.CheckRun, single bool) e
 		g.gatherEvidence(ctx, runs, code)
 	}
 	if g.junit != "" {
+		g.reported = true
 		g.fail(writeJUnit(g.junit, runs))
 	}
 
-	doomed := slices.DeleteFunc(slices.Clone(runs), func(run *khjob.CheckRun) bool { return !g.removes(run) })
+	doomed := slices.DeleteFunc(slices.Clone(runs), func(run *khjob.CheckRun) bool { return !g.removes(run) || g.leftToCleanUp(run) })
 	for _, run := range doomed {
-		forgetNextSteps(run)
+		run.ForgetNextSteps()
 	}
-	view := resultView(g.app, !g.logs)
-	if single {
-		g.fail(view.PrintOne(g.output, runs[0]))
-	} else {
-		g.fail(view.PrintList(g.output, runs))
-	}
+	g.fail(g.print(runs))
 	g.remove(ctx, doomed)
 	return g.outcome(runs, code, waitErr)
 }
 
-func (g *gate) wait(ctx context.Context, runs []*khjob.CheckRun) ([]*khjob.CheckRun, error) {
-	progress := g.app.Progress()
-	defer progress.Done()
+func (g *gate) print(runs []*khjob.CheckRun) error {
+	switch g.layout {
+	case oneObject:
+		return resultView(g.app, !g.logs).PrintOne(g.output, runs[0])
+	case byNode:
+		return nodeView(g.app, g.output, !g.logs).PrintList(g.output, runs)
+	default:
+		return resultView(g.app, !g.logs).PrintList(g.output, runs)
+	}
+}
+
+func (g *gate) waitOptions(ctx context.Context, progress *cli.Progress, count int) khjob.WaitOptions {
 	var done atomic.Int32
 	show := func(run *khjob.CheckRun, state string) {
-		if len(runs) == 1 {
+		switch {
+		case count == 1:
 			progress.Update(0, 0, run.Name+": "+state)
-		} else {
-			progress.Update(int(done.Load()), len(runs), run.Name+": "+state)
+		case count <= manyRuns:
+			progress.Update(int(done.Load()), count, run.Name+": "+state)
 		}
 	}
-	opts := khjob.WaitOptions{
-		OnProgress: func(run *khjob.CheckRun) { show(run, run.Summary) },
-		OnDone: func(run *khjob.CheckRun) {
-			done.Add(1)
-			if len(runs) > 1 || !g.output.Human() {
-				show(run, string(run.Verdict))
-			}
-			// It would repeat while the others are waited for.
-			if run.API == khjob.V3 && g.removes(run) && int(done.Load()) < len(runs) {
-				g.remove(ctx, []*khjob.CheckRun{run})
-			}
-		},
+	opts := khjob.WaitOptions{OnProgress: show, Removes: g.removes}
+	opts.OnDone = func(run *khjob.CheckRun) {
+		finished := int(done.Add(1))
+		if count > manyRuns {
+			progress.Count(finished, count, "finished")
+		} else if count > 1 || !g.output.Human() {
+			show(run, string(run.Verdict))
+		}
+		// It would repeat, or slow the others, while those are waited for.
+		traits := g.cluster.Backend(run.API).Traits()
+		if finished < count && (traits.Repeats || traits.SlowedByRuns) && g.removes(run) && !g.leftToCleanUp(run) {
+			g.removeOne(ctx, run, count <= manyRuns)
+		}
 	}
 	if g.logs {
 		opts.OnLog = g.printLog
 	}
-	return g.cluster.Wait(ctx, runs, opts)
+	return opts
 }
 
 func (g *gate) printLog(line khjob.LogLine) {
@@ -147,50 +163,6 @@ func (g *gate) gatherEvidence(ctx context.Context, runs []*khjob.CheckRun, code 
 	}
 }
 
-func (g *gate) removes(run *khjob.CheckRun) bool {
-	chosen := g.cmd.Flags().Changed("rm")
-	switch {
-	case run.API == khjob.V3:
-		return run.Managed && (g.owner || run.Verdict.Over() && (g.rm || !chosen))
-	case chosen:
-		return g.rm && (g.owner || run.Verdict.Over())
-	}
-	// Kuberhealthy never reaps such a run, and its status page fails while the run exists.
-	return g.owner && run.Verdict == khjob.Errored
-}
-
-// forgetNextSteps drops the suggestions that would find the run gone.
-func forgetNextSteps(run *khjob.CheckRun) {
-	for i, finding := range run.Findings {
-		run.Findings[i].Next = slices.DeleteFunc(finding.Next, func(c diagnosis.Command) bool {
-			return slices.Contains(c.Args, run.Name) || c.Target.Kind == "Pod"
-		})
-	}
-}
-
-func (g *gate) remove(ctx context.Context, runs []*khjob.CheckRun) {
-	ctx, cancel := grace.Period(ctx, cleanUpTime)
-	defer cancel()
-	client.Bulk(ctx, runs, client.BulkOptions[*khjob.CheckRun]{}, func(run *khjob.CheckRun) error {
-		if run.Removed {
-			return nil
-		}
-		switch err := g.cluster.Remove(ctx, run); {
-		case err == nil:
-			g.app.Infof("removed %s", runName(run))
-		case errors.Is(err, khjob.ErrTerminating):
-			g.app.Warnf("%s", err)
-		case run.API == khjob.V3:
-			g.fail(fmt.Errorf("%s repeats until it is deleted: %w", runName(run), err))
-		case g.rm:
-			g.fail(err)
-		default:
-			g.app.Warnf("%s", cli.Explain(err))
-		}
-		return nil
-	})
-}
-
 // fail notes an error that makes the command exit 1 once it has done all else.
 func (g *gate) fail(err error) {
 	g.mu.Lock()
@@ -202,19 +174,22 @@ func (g *gate) outcome(runs []*khjob.CheckRun, code cli.Code, waitErr error) err
 	var open []*khjob.CheckRun
 	for _, run := range runs {
 		switch {
-		case run.Removed:
+		case run.Removed || !run.Started():
 		case !run.Verdict.Over():
 			open = append(open, run)
-		case run.API == khjob.V3 && !run.Managed && g.rm:
-			g.app.Warnf("%s is left: %s", runName(run), khjob.ErrNotManaged)
-		case g.owner && run.Verdict == khjob.Unknown:
-			g.app.Infof("%s is left in place, and a controller may yet start or finish it", runName(run))
+		case g.leftToCleanUp(run) && g.removes(run):
+			g.app.Infof("%s is left while its checker cleans up, and expires by itself", run.TypedName())
+		case g.rm && !g.removes(run):
+			g.app.Warnf("%s is left: %s", run.TypedName(), backend.ErrNotManaged)
+		case g.owner && run.Verdict == khjob.Unknown && run.Outcome().Stuck:
+			g.app.Infof("%s is left in place, and a controller may yet start or finish it", run.TypedName())
 		}
 	}
 	err := waitErr
+	settled := !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return !run.Verdict.Over() })
 	if failure := errors.Join(g.failures...); failure != nil {
 		err = cli.Exitf(cli.Failed, "%w", failure)
-	} else if err == nil || errors.Is(err, context.DeadlineExceeded) && code == cli.Unhealthy {
+	} else if err == nil || errors.Is(err, context.DeadlineExceeded) && (code == cli.Unhealthy || settled) {
 		err = cli.Exit(code)
 	}
 	if len(open) == 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
@@ -47,13 +48,18 @@ type junitProblem struct {
 	Detail  string `xml:",chardata"`
 }
 
+// writeJUnit leaves the file to its owner alone, since it holds logs.
 func writeJUnit(path string, runs []*khjob.CheckRun) error {
 	content, err := junit(runs)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
 	}
+	if info, statErr := os.Stat(path); err == nil && statErr == nil && info.Mode().IsRegular() {
+		// A file of someone else's cannot be changed, but must not stay green.
+		_ = os.Chmod(path, 0o600)
+	}
 	if err == nil {
-		err = os.WriteFile(path, content, 0o644)
+		err = os.WriteFile(path, content, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the JUnit report: %w", err)
@@ -89,16 +95,20 @@ func junit(runs []*khjob.CheckRun) ([]byte, error) {
 	return []byte(xml.Header + string(content) + "\n"), err
 }
 
-// junitNames names each case after its check, not its run, so that CI systems can keep its history.
-// Repeats are numbered, since some of them show only one case of a name, which could hide a failure.
+// junitNames names each case after its check and the node that it is pinned to, not after its run,
+// so that CI systems can keep its history. Repeats are numbered, since some of them show only one
+// case of a name, which could hide a failure.
 func junitNames(runs []*khjob.CheckRun) []string {
-	type check struct{ namespace, name string }
-	names, counts := make([]string, len(runs)), map[check]int{}
+	names, counts := make([]string, len(runs)), map[client.Ref]int{}
 	for i, run := range runs {
-		key := check{run.Namespace, run.Check}
+		names[i] = run.Check
+		if run.Pinned() {
+			names[i] += " on " + run.Node
+		}
+		key := client.Ref{Namespace: run.Namespace, Name: names[i]}
 		counts[key]++
-		if names[i] = run.Check; counts[key] > 1 {
-			names[i] = fmt.Sprintf("%s (%d)", run.Check, counts[key])
+		if counts[key] > 1 {
+			names[i] = fmt.Sprintf("%s (%d)", names[i], counts[key])
 		}
 	}
 	return names

@@ -14,9 +14,9 @@ func listCommand(app *cli.App) *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List runs with their verdicts",
 		Long: `
-			List runs with their verdicts, oldest first: all khjobs, and the HealthChecks that ask
-			to run once. A selector also matches spec.extraLabels, since Kuberhealthy v2 erases a
-			khjob's own labels. It exits 0 whatever the verdicts are.`,
+			List runs with their verdicts, oldest first: all khjobs, the HealthChecks that ask to run
+			once, and the Jobs that "run" made. A selector also matches spec.extraLabels, since
+			Kuberhealthy v2 erases a khjob's own labels. It exits 0 whatever the verdicts are.`,
 		Example: `
 			# All runs in the cluster
 			kubectl khjob list -A
@@ -42,17 +42,17 @@ func listCommand(app *cli.App) *cobra.Command {
 		}
 		opts := khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
 		if watch {
-			stream := listView(cluster.Now, scope, nil).Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
-			return cluster.Watch(ctx, opts, stream.Update)
+			stream := listView(cluster.Client().Now, scope, nil).Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
+			return cluster.Watch(ctx, opts, func(runs []*khjob.CheckRun) (bool, error) { return false, stream.Update(runs) })
 		}
 		runs, err := cluster.List(ctx, opts)
 		if err != nil {
 			return err
 		}
 		warnOfMissing(app, runs)
-		return listView(cluster.Now, scope, runs).PrintList(output, runs)
+		return listView(cluster.Client().Now, scope, runs).PrintList(output, runs)
 	}
-	return cmd
+	return app.Document(cmd, reading(cli.Permission{Verbs: "watch", Resources: allRuns + " " + khstates + " " + khchecks + " pods", For: "--watch"}))
 }
 
 func warnOfMissing(app *cli.App, runs []*khjob.CheckRun) {

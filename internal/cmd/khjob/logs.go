@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
@@ -17,7 +18,7 @@ func logsCommand(app *cli.App) *cobra.Command {
 		Short: "Print the log of a run's checker",
 		Long: `
 			Print the log of a run's checker pod. Where the pod has several containers, each line
-			starts with its container's name.
+			starts with its container's name. As with kubectl logs, nothing is masked.
 
 			Kuberhealthy v2 evicts a pod that times out before it records the error, so such a log
 			can be read only while the run lasts: use --follow.`,
@@ -30,16 +31,16 @@ func logsCommand(app *cli.App) *cobra.Command {
 	}
 	connection := addConnection(app, cmd, cli.ReadTimeout)
 	cmd.ValidArgsFunction = cli.FirstArg(connection.completeRuns())
-	var opts khjob.LogsOptions
+	var opts client.LogOptions
 	cmd.Flags().BoolVarP(&opts.Follow, "follow", "f", false, "Wait for the pod and keep reading until it ends")
 	cmd.Flags().StringVarP(&opts.Container, "container", "c", "", "Read only this container")
 	cmd.Flags().Int64Var(&opts.Tail, "tail", -1, "Start with this many last lines; -1 is all")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if opts.Tail == 0 || opts.Tail < -1 {
-			return cli.Usagef("--tail takes a positive number, or -1 for all lines")
+		if opts.Tail < -1 {
+			return cli.Usagef("--tail takes a number of lines, or -1 for all")
 		}
-		opts.Tail = max(opts.Tail, 0)
+		opts.OnlyNew, opts.Tail = opts.Tail == 0, max(opts.Tail, 0)
 		cluster, runs, err := connection.find(cmd.Context(), args)
 		if err != nil {
 			return err
@@ -49,10 +50,13 @@ func logsCommand(app *cli.App) *cobra.Command {
 			if line.Sole || opts.Container != "" {
 				prefix = ""
 			}
-			printLogLine(app.Out, prefix, line.Text)
+			printLogLine(app.Out, prefix, line.Raw)
 		})
 	}
-	return cmd
+	reference := reading(cli.Permission{Verbs: "watch", Resources: allRuns + " " + khstates + " pods", For: "--follow"})
+	reference.Results = nil
+	reference.Needs = append(reference.Needs, cli.Permission{Verbs: "list", Resources: "pods"}, cli.Permission{Verbs: "get", Resources: "pods/log"})
+	return app.Document(cmd, reference)
 }
 
 func printLogLine(w io.Writer, prefix, line string) {

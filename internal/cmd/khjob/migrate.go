@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/check"
 )
 
 func migrateCommand(app *cli.App) *cobra.Command {
@@ -44,7 +44,7 @@ func migrateCommand(app *cli.App) *cobra.Command {
 		var objects []*unstructured.Unstructured
 		converted := false
 		for _, manifest := range manifests {
-			migration, err := khjob.Migrate(manifest)
+			migration, err := check.Migrate(manifest)
 			if err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ func migrateCommand(app *cli.App) *cobra.Command {
 		}
 		return cli.View[*unstructured.Unstructured]{}.PrintList(output, objects)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{})
 }
 
 func printDocuments(app *cli.App, objects []*unstructured.Unstructured) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/reap"
 )
 
 const (
@@ -28,9 +30,9 @@ type reapOptions struct {
 	scope      *cli.Scope
 	output     *cli.Output
 
-	policy          khjob.ReapOptions
+	policy          reap.Options
 	failedOlderThan time.Duration
-	sweep           khjob.SweepOptions
+	sweep           reap.SweepOptions
 	yes             bool
 }
 
@@ -39,8 +41,8 @@ func reapCommand(app *cli.App) *cobra.Command {
 		Use:   "reap",
 		Short: "Remove finished runs with their states and pods",
 		Long: `
-			Remove finished runs whole: the khjob, its khstate and its checker pods. It shows its plan
-			and asks first. Age counts from when a run finished.
+			Remove finished runs whole: the khjob and its khstate, the HealthCheck or the Job, and the
+			checker pods. It shows its plan and asks first. Age counts from when a run finished.
 
 			It leaves runs in progress, whatever belongs to a khcheck of the same name, HealthChecks
 			that "run" did not create, and anything that changed after the plan was made. A failed
@@ -50,7 +52,10 @@ func reapCommand(app *cli.App) *cobra.Command {
 			kubectl khjob reap -A --stuck --orphans --dry-run
 
 			# Keep failures for a week and the last three runs of each check, and save the rest
-			kubectl khjob reap --failed-older-than 7d --keep-last 3 --archive runs.jsonl --yes`,
+			kubectl khjob reap --failed-older-than 7d --keep-last 3 --archive runs.jsonl --yes
+
+			# Trim the pods that installed checks pile up
+			kubectl khjob reap --check-pods --yes`,
 		Args:              cli.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -61,11 +66,19 @@ func reapCommand(app *cli.App) *cobra.Command {
 	flags.IntVar(&o.policy.KeepLast, "keep-last", 0, "Keep the newest `N` finished runs of each check, however old")
 	flags.BoolVar(&o.policy.Stuck, "stuck", false, "Also take runs that timed out, never started or were abandoned")
 	flags.BoolVar(&o.policy.Orphans, "orphans", false, "Also take khstates and checker pods whose owner is gone")
+	flags.BoolVar(&o.policy.CheckPods, "check-pods", false, "Also take the finished pods of installed checks, but for the newest or --keep-last")
 	flags.StringVar(&o.sweep.Archive, "archive", "", "First append results and log tails to this `file`, as JSON Lines")
 	cli.AddDryRun(cmd, &o.sweep.DryRun)
 	cli.AddYes(cmd, &o.yes)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[reap.Item]()},
+		Needs: []cli.Permission{
+			{Verbs: "list delete", Resources: allRuns + " " + khstates + " pods", For: inUse},
+			{Verbs: "list", Resources: khchecks, For: "telling which khstates and pods are a khcheck's"},
+		},
+		Uses: []cli.Permission{deletedPods, {Verbs: "get", Resources: "pods/log", For: "the logs in --archive"}},
+	})
 }
 
 func (o *reapOptions) resolve() error {
@@ -106,7 +119,7 @@ func (o *reapOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	plan, err := cluster.PlanReap(ctx, o.policy)
+	plan, err := reap.MakePlan(ctx, cluster, o.policy)
 	if err != nil {
 		return err
 	}
@@ -120,12 +133,12 @@ func (o *reapOptions) run(ctx context.Context) error {
 	}
 
 	progress, done := o.app.Progress(), 0
-	o.sweep.Done = func(item *khjob.ReapItem) {
+	o.sweep.Done = func(item *reap.Item) {
 		done++
 		switch item.Result {
-		case khjob.Skipped:
+		case reap.Skipped:
 			o.app.Warnf("skipped %s: %s", item.Name, item.Error)
-		case khjob.Incomplete:
+		case reap.Incomplete:
 			o.app.Warnf("cannot remove %s: %s", item.Name, item.Error)
 		default:
 		}
@@ -133,7 +146,7 @@ func (o *reapOptions) run(ctx context.Context) error {
 			progress.Count(done, len(plan.Take), "swept")
 		}
 	}
-	err = cluster.Reap(ctx, plan, o.sweep)
+	err = reap.Sweep(ctx, cluster, plan, o.sweep)
 	progress.Done()
 	if err != nil && done == 0 {
 		return err
@@ -144,7 +157,7 @@ func (o *reapOptions) run(ctx context.Context) error {
 	if err != nil {
 		return cli.Unfinished(err, fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take)), diagnosis.Command{})
 	}
-	if failed := withResult(plan.Take, khjob.Incomplete); len(failed) > 0 {
+	if failed := withResult(plan.Take, reap.Incomplete); len(failed) > 0 {
 		return fmt.Errorf("%d of %d could not be removed; the next sweep tries again", len(failed), len(plan.Take))
 	}
 	return nil

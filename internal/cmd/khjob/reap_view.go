@@ -11,29 +11,28 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/reap"
 )
 
-// nouns are what people call the kinds in a plan, in the order in which they are counted.
-var nouns = []struct{ kind, noun string }{
-	{"KuberhealthyJob", "khjob"}, {"HealthCheck", "healthcheck"}, {"KuberhealthyState", "khstate"}, {"Pod", "pod"},
-}
+// nouns are the kinds in a plan, in the order in which they are counted.
+var nouns = []string{"khjob", "healthcheck", "job", "khstate", "pod"}
 
 // showPlan writes to stdout only when the plan is itself the result: in a dry run for people.
-func (o *reapOptions) showPlan(plan *khjob.ReapPlan) error {
+func (o *reapOptions) showPlan(plan *reap.Plan) error {
 	to := o.app.Err
 	if o.sweep.DryRun != client.DryRunNone && o.output.Human() {
 		to = o.app.Out
 	}
 	if len(plan.Take) > 0 {
-		err := cli.WriteTable(to, o.output, []cli.Column[*khjob.ReapItem]{
-			{Header: "NAMESPACE", Hidden: !o.scope.AllNamespaces, Value: func(i *khjob.ReapItem) string { return i.Namespace }},
-			{Header: "NAME", Value: func(i *khjob.ReapItem) string { return i.Name }},
-			{Header: "VERDICT", Value: func(i *khjob.ReapItem) string { return cmp.Or(string(i.Verdict), "-") }},
-			{Header: "DELETES", Wide: o.scope.AllNamespaces, Value: func(i *khjob.ReapItem) string {
-				return strings.ReplaceAll(" "+countObjects([]*khjob.ReapItem{i}), " 1 ", " ")[1:]
+		err := cli.WriteTable(to, o.output, []cli.Column[*reap.Item]{
+			{Header: "NAMESPACE", Hidden: !o.scope.AllNamespaces, Value: func(i *reap.Item) string { return i.Namespace }},
+			{Header: "NAME", Value: func(i *reap.Item) string { return i.Name }},
+			{Header: "VERDICT", Value: func(i *reap.Item) string { return cmp.Or(string(i.Verdict), "-") }},
+			{Header: "DELETES", Wide: o.scope.AllNamespaces, Value: func(i *reap.Item) string {
+				return strings.ReplaceAll(" "+countObjects([]*reap.Item{i}), " 1 ", " ")[1:]
 			}},
-			{Header: "REASON", Value: func(i *khjob.ReapItem) string { return i.Reason }},
+			{Header: "REASON", Value: func(i *reap.Item) string { return i.Reason }},
 		}, plan.Take)
 		if err != nil {
 			return err
@@ -53,17 +52,17 @@ func (o *reapOptions) showPlan(plan *khjob.ReapPlan) error {
 	return nil
 }
 
-func (o *reapOptions) showOutcome(plan *khjob.ReapPlan) error {
-	gone := withResult(plan.Take, khjob.Deleted)
+func (o *reapOptions) showOutcome(plan *reap.Plan) error {
+	gone := withResult(plan.Take, reap.Deleted)
 	if o.sweep.DryRun != client.DryRunNone {
-		gone = withResult(plan.Take, khjob.Planned)
+		gone = withResult(plan.Take, reap.Planned)
 	}
-	view := cli.View[*khjob.ReapItem]{
+	view := cli.View[*reap.Item]{
 		Empty: "Nothing to reap" + o.scope.Where() + ".",
 		Name:  itemName,
-		Text: func(w io.Writer, _ []*khjob.ReapItem) error {
+		Text: func(w io.Writer, _ []*reap.Item) error {
 			line := "deleted " + countObjects(gone)
-			if skipped := len(withResult(plan.Take, khjob.Skipped)); skipped > 0 {
+			if skipped := len(withResult(plan.Take, reap.Skipped)); skipped > 0 {
 				line += fmt.Sprintf("; skipped %d that changed", skipped)
 			}
 			_, err := fmt.Fprintln(w, line+cli.DryRunSuffix(o.sweep.DryRun))
@@ -77,32 +76,30 @@ func (o *reapOptions) showOutcome(plan *khjob.ReapPlan) error {
 }
 
 // itemName names an item by the foremost of its objects.
-func itemName(item *khjob.ReapItem) string {
-	for _, known := range nouns {
-		if i := slices.IndexFunc(item.Objects, func(o khjob.Object) bool { return o.Kind == known.kind }); i >= 0 {
-			return known.noun + "/" + item.Objects[i].Name
-		}
-	}
-	return item.Name
+func itemName(item *reap.Item) string {
+	foremost := slices.MinFunc(item.Objects, func(a, b backend.Object) int {
+		return slices.Index(nouns, a.Noun()) - slices.Index(nouns, b.Noun())
+	})
+	return foremost.Noun() + "/" + foremost.Name
 }
 
 // countObjects is "2 khjobs, 2 khstates, 3 pods".
-func countObjects(items []*khjob.ReapItem) string {
+func countObjects(items []*reap.Item) string {
 	counts := map[string]int{}
 	for _, item := range items {
 		for _, object := range item.Objects {
-			counts[object.Kind]++
+			counts[object.Noun()]++
 		}
 	}
 	var parts []string
-	for _, known := range nouns {
-		if counts[known.kind] > 0 {
-			parts = append(parts, text.Count(counts[known.kind], known.noun))
+	for _, noun := range nouns {
+		if counts[noun] > 0 {
+			parts = append(parts, text.Count(counts[noun], noun))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }
 
-func withResult(items []*khjob.ReapItem, result khjob.ReapResult) []*khjob.ReapItem {
-	return slices.DeleteFunc(slices.Clone(items), func(item *khjob.ReapItem) bool { return item.Result != result })
+func withResult(items []*reap.Item, result reap.Result) []*reap.Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item *reap.Item) bool { return item.Result != result })
 }

@@ -12,7 +12,10 @@ func resultCommand(app *cli.App) *cobra.Command {
 		Short: "Print a run's verdict and exit with it",
 		Long: `
 			Print a run's verdict as it stands now, and exit 0 if it is Passed, 3 if Failed or
-			Errored, and 5 otherwise. It neither waits nor removes anything.`,
+			Errored, and 5 otherwise. It neither waits nor removes anything.
+
+			Given the name of an installed check, it prints that check's latest result with its age. A
+			result that should have been replaced by now is Unknown.`,
 		Example: `
 			kubectl khjob result dns-x7k2p
 
@@ -33,5 +36,5 @@ func resultCommand(app *cli.App) *cobra.Command {
 		}
 		return cli.Exit(exitCode(runs[0].Verdict))
 	}
-	return cmd
+	return app.Document(cmd, reading())
 }

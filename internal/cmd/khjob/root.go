@@ -12,8 +12,9 @@ func NewRoot(app *cli.App) *cobra.Command {
 	root := app.Root("Run Kuberhealthy checks once, read their results and clean up", `
 		Run Kuberhealthy checks once, read their results and clean up after them.
 
-		A run is a khjob on Kuberhealthy v2 and a one-off HealthCheck on v3. It reads Passed only
-		with proof that its own checker reported OK, so the exit code can gate a pipeline.`)
+		A run is a khjob on Kuberhealthy v2, a one-off HealthCheck on v3, and a plain Job where
+		neither is installed. It reads Passed only with proof that its own checker reported OK, so
+		the exit code can gate a pipeline.`)
 	root.Example = `
 		# Run the checks in a directory, and fail unless all pass
 		kubectl khjob run -f checks/ --junit report.xml
@@ -22,7 +23,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 		kubectl khjob reap --stuck --dry-run`
 	root.AddCommand(
 		runCommand(app), waitCommand(app), listCommand(app), resultCommand(app),
-		whyCommand(app), logsCommand(app), reapCommand(app), migrateCommand(app),
+		statusCommand(app), whyCommand(app), logsCommand(app), reapCommand(app), migrateCommand(app),
 	)
 	return root
 }

@@ -1,15 +1,19 @@
 package khjob
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
@@ -28,16 +32,6 @@ func exitCode(verdict khjob.Verdict) cli.Code {
 	}
 }
 
-// typedName is accepted by kubectl as well as by this plugin.
-func typedName(api khjob.API, name string) string {
-	if api == khjob.V3 {
-		return "healthcheck/" + name
-	}
-	return "khjob/" + name
-}
-
-func runName(run *khjob.CheckRun) string { return typedName(run.API, run.Name) }
-
 // gist is the one fact that a table has room for.
 func gist(run *khjob.CheckRun) string {
 	switch {
@@ -50,7 +44,7 @@ func gist(run *khjob.CheckRun) string {
 }
 
 func took(run *khjob.CheckRun) string {
-	if run.Duration.Duration == 0 && run.Pod == "" && run.Node == "" {
+	if run.Duration.Duration == 0 && run.Pod == "" {
 		return "-"
 	}
 	return run.Duration.Duration.String()
@@ -58,56 +52,107 @@ func took(run *khjob.CheckRun) string {
 
 type runColumn = cli.Column[*khjob.CheckRun]
 
-// messageWidth is what the names of the runs leave of 100 columns. A watch has none yet, and gets room for usual ones.
-func messageWidth(runs []*khjob.CheckRun, withNamespace bool) int {
-	const gap, others, least = 3, len("   Running   DURATION   9m59s   "), 20
-	name, namespace := len("dns-status-internal-x7k2p"), len("kuberhealthy")
-	for _, run := range runs {
-		name, namespace = max(name, len(run.Name)), max(namespace, len(run.Namespace))
+// column is a column that needs nothing but a heading and a value.
+func column(header string, value func(*khjob.CheckRun) string) runColumn {
+	return runColumn{Header: header, Value: value}
+}
+
+func wide(c runColumn) runColumn {
+	c.Wide = true
+	return c
+}
+
+func namespaceColumn(scope *cli.Scope) runColumn {
+	return runColumn{Header: "NAMESPACE", Hidden: !scope.AllNamespaces, Value: func(r *khjob.CheckRun) string { return r.Namespace }}
+}
+
+var (
+	nameColumn     = column("NAME", func(r *khjob.CheckRun) string { return r.Name })
+	checkColumn    = column("CHECK", func(r *khjob.CheckRun) string { return r.Check })
+	apiColumn      = column("API", func(r *khjob.CheckRun) string { return string(r.API) })
+	nodeColumn     = column("NODE", func(r *khjob.CheckRun) string { return r.Node })
+	podColumn      = column("POD", func(r *khjob.CheckRun) string { return r.Pod })
+	durationColumn = runColumn{Header: "DURATION", Clock: true, Value: took}
+	verdictColumn  = runColumn{
+		Header: "VERDICT", Value: func(r *khjob.CheckRun) string { return string(r.Verdict) },
+		Outcome: func(r *khjob.CheckRun) cli.Code { return exitCode(r.Verdict) },
 	}
-	width := 100 - name - others
-	if withNamespace {
-		width -= namespace + gap
+)
+
+// withMessage adds the last column, in what the others leave of 100. A watch has no runs yet, and
+// gets room for usual ones.
+func withMessage(runs []*khjob.CheckRun, columns ...runColumn) []runColumn {
+	const gap, least = 3, 20
+	if len(runs) == 0 {
+		runs = []*khjob.CheckRun{{Ref: client.Ref{Namespace: "kuberhealthy", Name: "dns-status-internal-x7k2p"}}}
 	}
-	return max(width, least)
+	room := 100
+	for _, c := range columns {
+		if c.Wide || c.Hidden {
+			continue
+		}
+		width := len(c.Header)
+		for _, run := range runs {
+			width = max(width, len(cmp.Or(c.Value(run), "<none>")))
+		}
+		room -= width + gap
+	}
+	return append(columns, runColumn{Header: "MESSAGE", MaxWidth: max(room, least), Value: func(r *khjob.CheckRun) string {
+		if r.Removed && !r.Pinned() {
+			return "(deleted) " + gist(r)
+		}
+		return gist(r)
+	}})
 }
 
 func listView(now func() time.Time, scope *cli.Scope, runs []*khjob.CheckRun) cli.View[*khjob.CheckRun] {
+	age := runColumn{Header: "AGE", Clock: true, Value: func(r *khjob.CheckRun) string { return cli.Age(now(), r.CreatedAt.Time) }}
 	return cli.View[*khjob.CheckRun]{
-		Name:  runName,
+		Name:  (*khjob.CheckRun).TypedName,
 		Empty: "No runs found" + scope.Where() + ".",
-		Columns: []runColumn{
-			{Header: "NAMESPACE", Hidden: !scope.AllNamespaces, Value: func(r *khjob.CheckRun) string { return r.Namespace }},
-			{Header: "NAME", Value: func(r *khjob.CheckRun) string { return r.Name }},
-			{
-				Header: "VERDICT", Value: func(r *khjob.CheckRun) string { return string(r.Verdict) },
-				Outcome: func(r *khjob.CheckRun) cli.Code { return exitCode(r.Verdict) },
-			},
-			{Header: "DURATION", Clock: true, Value: took},
-			{Header: "AGE", Clock: true, Value: func(r *khjob.CheckRun) string { return cli.Age(now(), r.CreatedAt.Time) }},
-			{Header: "CHECK", Wide: true, Value: func(r *khjob.CheckRun) string { return r.Check }},
-			{Header: "API", Wide: true, Value: func(r *khjob.CheckRun) string { return string(r.API) }},
-			{Header: "NODE", Wide: true, Value: func(r *khjob.CheckRun) string { return r.Node }},
-			{Header: "POD", Wide: true, Value: func(r *khjob.CheckRun) string { return r.Pod }},
-			{Header: "MESSAGE", MaxWidth: messageWidth(runs, scope.AllNamespaces), Value: func(r *khjob.CheckRun) string {
-				if r.Removed {
-					return "(deleted) " + gist(r)
-				}
-				return gist(r)
-			}},
-		},
+		Columns: withMessage(runs, namespaceColumn(scope), nameColumn, verdictColumn, durationColumn, age,
+			wide(checkColumn), wide(apiColumn), wide(nodeColumn), wide(podColumn)),
 	}
+}
+
+// nodeView is a table by node, followed by one run of each kind of failure in full.
+func nodeView(app *cli.App, output *cli.Output, withLogs bool) cli.View[*khjob.CheckRun] {
+	return cli.View[*khjob.CheckRun]{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
+		runs = slices.SortedStableFunc(slices.Values(runs), func(a, b *khjob.CheckRun) int { return cmp.Compare(a.Node, b.Node) })
+		ofCheck := checkColumn
+		ofCheck.Wide = !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return run.Check != runs[0].Check })
+		columns := withMessage(runs, nodeColumn, ofCheck, verdictColumn, durationColumn, wide(nameColumn), wide(podColumn))
+		if err := cli.WriteTable(w, output, columns, runs); err != nil {
+			return err
+		}
+		type failure struct {
+			check string
+			cause diagnosis.Cause
+		}
+		var out strings.Builder
+		shown := map[failure]bool{}
+		for _, run := range runs {
+			if len(run.Findings) == 0 || shown[failure{run.Check, run.Findings[0].Cause}] {
+				continue
+			}
+			shown[failure{run.Check, run.Findings[0].Cause}] = true
+			out.WriteString("\n")
+			writeResult(&out, app, run, withLogs)
+		}
+		_, err := fmt.Fprintf(w, "%s\n%s\n", out.String(), total(runs, "run"))
+		return err
+	}}
 }
 
 // resultView gives each run a line, with its findings beneath, and several runs a total.
 func resultView(app *cli.App, withLogs bool) cli.View[*khjob.CheckRun] {
-	return cli.View[*khjob.CheckRun]{Name: runName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
+	return cli.View[*khjob.CheckRun]{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
 		var out strings.Builder
 		for _, run := range runs {
 			writeResult(&out, app, run, withLogs)
 		}
 		if len(runs) > 1 {
-			fmt.Fprintf(&out, "\n%s\n", total(runs))
+			fmt.Fprintf(&out, "\n%s\n", total(runs, "run"))
 		}
 		_, err := io.WriteString(w, out.String())
 		return err
@@ -124,6 +169,9 @@ func writeResult(out *strings.Builder, app *cli.App, run *khjob.CheckRun, withLo
 	}
 	if run.Node != "" {
 		fmt.Fprintf(out, " on %s", text.Line(run.Node))
+	}
+	if run.Age != nil {
+		fmt.Fprintf(out, ", %s ago", duration.HumanDuration(run.Age.Duration))
 	}
 	out.WriteString("\n")
 	layout := report.For(app).Indented()
@@ -148,7 +196,7 @@ func quotesLog(findings []diagnosis.Finding) bool {
 }
 
 // total is "3 runs: 2 passed, 1 failed".
-func total(runs []*khjob.CheckRun) string {
+func total(runs []*khjob.CheckRun, noun string) string {
 	counts := map[khjob.Verdict]int{}
 	for _, run := range runs {
 		counts[run.Verdict]++
@@ -159,5 +207,5 @@ func total(runs []*khjob.CheckRun) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], strings.ToLower(string(verdict))))
 		}
 	}
-	return text.Count(len(runs), "run") + ": " + strings.Join(parts, ", ")
+	return text.Count(len(runs), noun) + ": " + strings.Join(parts, ", ")
 }

@@ -1,19 +1,21 @@
 package khjob
 
 import (
-	"strings"
 	"testing"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
 func TestListFits100Columns(t *testing.T) {
-	run := &khjob.CheckRun{Ref: client.Ref{Namespace: "shop-staging-eu", Name: "deployment-rollout-check-x7k2p"}}
-	row := run.Name + "   Errored   DURATION   9m59s   "
+	run := &khjob.CheckRun{Ref: client.Ref{Namespace: "shop-staging-eu", Name: "deployment-rollout-check-x7k2p"}, Verdict: khjob.Errored}
+	row := run.Name + "   Errored   DURATION   "
 	for withNamespace, start := range map[bool]string{false: row, true: run.Namespace + "   " + row} {
-		if line := start + strings.Repeat("m", messageWidth([]*khjob.CheckRun{run}, withNamespace)); len(line) != 100 {
-			t.Errorf("%d columns: %s", len(line), line)
+		scope := &cli.Scope{AllNamespaces: withNamespace}
+		columns := withMessage([]*khjob.CheckRun{run}, namespaceColumn(scope), nameColumn, verdictColumn, durationColumn, wide(podColumn))
+		if width := len(start) + columns[len(columns)-1].MaxWidth; width != 100 {
+			t.Errorf("%d columns after %q", width, start)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package khjob
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,51 +20,88 @@ func waitCommand(app *cli.App) *cobra.Command {
 			Wait until the runs are over, whoever started them, and exit 0 only if all have passed.
 
 			A HealthCheck that "run" created is removed once its result is read, since it would
-			repeat; --rm=false keeps it. Other HealthChecks are never removed. An interrupted wait
-			leaves unfinished runs alone.`,
+			repeat; --rm=false keeps it until it expires. Other HealthChecks are never removed. An
+			interrupted wait leaves unfinished runs alone.`,
 		Example: `
 			# Start a check, do something else, then gate on it
 			run=$(kubectl khjob run -f check.yaml --wait=false -o name)
 			kubectl khjob wait "$run"
 
 			# Every run of one check
-			kubectl khjob wait -l kubectl-trio.io/check=dns --timeout 5m`,
-	}
-	connection, scope := addConnection(app, cmd, waitTimeout), app.AddScope(cmd)
-	gate := addGate(connection, cmd, "Remove each run once its result is printed")
-	cmd.ValidArgsFunction = connection.completeRuns()
+			kubectl khjob wait -l kubectl-trio.io/check=dns --timeout 5m
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, runs, err := selectRuns(cmd.Context(), connection, scope, args)
-		if err != nil {
-			return err
-		}
-		if err := gate.beginReport(runs); err != nil {
-			return err
-		}
-		gate.cluster = cluster
-		return gate.await(cmd.Context(), runs, len(args) == 1)
+			# The same, but not before there are two
+			kubectl khjob wait -l kubectl-trio.io/check=dns --min 2`,
 	}
-	return cmd
+	connection := addConnection(app, cmd, waitTimeout)
+	o := &waitOptions{scope: app.AddScope(cmd), gate: addGate(connection, cmd, "Remove each run once its result is printed")}
+	cmd.Flags().IntVar(&o.least, "min", 0, "With -l, first wait until at least `N` runs match")
+	cmd.ValidArgsFunction = connection.completeRuns()
+	cmd.RunE = o.reporting(o.run)
+	return app.Document(cmd, gating())
 }
 
-func selectRuns(ctx context.Context, connection *connection, scope *cli.Scope, args []string) (*khjob.Cluster, []*khjob.CheckRun, error) {
-	query, err := scope.Query(args)
+type waitOptions struct {
+	*gate
+	scope *cli.Scope
+	least int
+}
+
+func (o *waitOptions) run(ctx context.Context, args []string) error {
+	runs, err := o.find(ctx, args)
+	if err != nil {
+		return err
+	}
+	if len(args) == 1 {
+		o.layout = oneObject
+	} else if !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return !run.Pinned() }) {
+		o.layout = byNode
+	}
+	return o.await(ctx, len(runs), func(opts khjob.WaitOptions) ([]*khjob.CheckRun, error) { return o.cluster.Wait(ctx, runs, opts) })
+}
+
+func (o *waitOptions) find(ctx context.Context, args []string) ([]*khjob.CheckRun, error) {
+	query, err := o.scope.Query(args)
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return nil, err
+	case o.cmd.Flags().Changed("min") && (o.least < 1 || query.LabelSelector == ""):
+		return nil, cli.Usagef("--min takes a positive number, and goes with -l")
 	case len(args) > 0:
-		return connection.find(ctx, args)
+		_, runs, err := o.connection.find(ctx, args)
+		return runs, err
 	case query.LabelSelector == "":
-		return nil, nil, cli.Usagef("missing the name of a run, or -l")
+		return nil, cli.Usagef("missing the name of a run, or -l")
 	}
-	cluster, err := connection.connect(ctx)
+	cluster, err := o.connect(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	runs, err := cluster.List(ctx, khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector})
-	if err == nil && len(runs) == 0 {
-		err = errors.New("no runs found" + scope.Where() + "; check the selector")
+	opts := khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
+	for {
+		runs, err := cluster.List(ctx, opts)
+		switch {
+		case err != nil || len(runs) >= max(o.least, 1):
+			return runs, err
+		case o.least == 0:
+			return nil, errors.New("no runs found" + o.scope.Where() + "; check the selector")
+		}
+		if err := o.awaitEnough(ctx, opts, len(runs)); err != nil {
+			return nil, err
+		}
 	}
-	return cluster, runs, err
+}
+
+func (o *waitOptions) awaitEnough(ctx context.Context, opts khjob.ListOptions, found int) error {
+	progress := o.app.Progress()
+	defer progress.Done()
+	err := o.cluster.Watch(ctx, opts, func(runs []*khjob.CheckRun) (bool, error) {
+		found = len(slices.DeleteFunc(runs, func(run *khjob.CheckRun) bool { return run.Removed }))
+		progress.Update(found, o.least, fmt.Sprintf("%d of %d runs exist", found, o.least))
+		return found >= o.least, nil
+	})
+	if err != nil {
+		return fmt.Errorf("found %d of %d runs%s: %w", found, o.least, o.scope.Where(), err)
+	}
+	return nil
 }

@@ -34,5 +34,5 @@ func whyCommand(app *cli.App) *cobra.Command {
 		}
 		return cli.Exit(exitCode(runs[0].Verdict))
 	}
-	return cmd
+	return app.Document(cmd, reading(diagnosing...))
 }

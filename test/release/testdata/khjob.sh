@@ -1,4 +1,6 @@
 namespace kuberhealthy
+# In its own namespace, Kuberhealthy makes the pod that is named after its host the owner of each checker.
+kubectl run "$(uname -n | tr A-Z a-z)" --image kuberhealthy
 mkdir checks
 cp examples/khjob/pass.yaml checks/
 cp examples/khjob/pass.yaml check.yaml
@@ -22,10 +24,13 @@ stop
 run=$(kubectl khjob run -f check.yaml --wait=false -o name)
 kubectl khjob wait "$run"
 kubectl khjob wait -l kubectl-trio.io/check=dns --timeout 5m
+kubectl khjob wait -l kubectl-trio.io/check=dns --min 2
 kubectl khjob list -A
 
 sed 's/KuberhealthyJob/KuberhealthyCheck/; s/^  name: dns$/  name: dns-status-internal/; s/^spec:$/spec:\n  runInterval: 1h/' check.yaml | kubectl apply -f -
 kubectl khjob run --from-check dns-status-internal -n kuberhealthy --logs
+until kubectl khjob status; do sleep 1; done
+kubectl khjob status -n kuberhealthy
 kubectl khjob migrate -f checks/ > healthchecks.yaml
 kubectl get khchecks -A -o yaml | kubectl khjob migrate -f -
 
@@ -34,7 +39,16 @@ kubectl khjob run shop --image kuberhealthy/http-check:v1.5.0 --env CHECK_URL=ht
 until kubectl khjob list | grep '^shop-.* Running'; do kill -0 $!; done
 stop
 
+kubectl khjob run --image busybox:1.37 --verdict exit-code -- nslookup shop &
+until kubectl khjob list | grep '^busybox-.* Running'; do kill -0 $!; done
+stop
+# Other scripts bring nodes of their own, on which this may not pass.
+kubectl khjob run -f check.yaml --each-node --node-selector kubernetes.io/os=linux &
+until kubectl khjob list -o wide | grep '^dns-.* Running .* mock-1 '; do kill -0 $!; done
+stop
+
+kubectl khjob reap --check-pods --yes
 kubectl khjob reap --stuck --dry-run
 kubectl khjob reap -A --stuck --orphans --dry-run
 kubectl khjob reap --failed-older-than 7d --keep-last 3 --archive runs.jsonl --yes
-kubectl delete khchecks,khjobs,pods --all
+kubectl delete khchecks,khjobs,jobs,pods --all

@@ -44,8 +44,21 @@ type descriptor struct {
 func BuildBusybox(t testing.TB, config ImageConfig) *Image {
 	t.Helper()
 	config.Env = append([]string{"PATH=/bin"}, config.Env...)
+	return build(t, busyboxLayer(t), config)
+}
+
+// BuildProgram builds an image that holds nothing but a static program, and runs it.
+func BuildProgram(t testing.TB, path string) *Image {
+	t.Helper()
+	binary, err := os.ReadFile(path)
+	must(t, err)
+	return build(t, writeTar(t, []tarEntry{file("program", 0o755, binary)}), ImageConfig{Entrypoint: []string{"/program"}})
+}
+
+func build(t testing.TB, files []byte, config ImageConfig) *Image {
+	t.Helper()
 	image := &Image{blobs: map[string][]byte{}}
-	layer := image.add("application/vnd.oci.image.layer.v1.tar", busyboxLayer(t))
+	layer := image.add("application/vnd.oci.image.layer.v1.tar", files)
 	configBlob := image.add("application/vnd.oci.image.config.v1+json", marshal(t, map[string]any{
 		"architecture": runtime.GOARCH,
 		"os":           "linux",

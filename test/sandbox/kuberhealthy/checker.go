@@ -14,28 +14,40 @@ import (
 )
 
 // ReportAnnotation scripts what a checker pod reports once it has started: "ok", or the errors,
-// one to a line. A pod without it never reports.
+// one to a line. A pod without it never reports, and one whose annotation is changed reports again.
 const ReportAnnotation = "stand-in.kubectl-trio.io/report"
 
-// startChecker sends the scripted report of each checker pod that starts from now on.
+// startChecker sends the scripted reports of the checker pods, where each pod's environment says.
 // Mock nodes run no code, so this stands in for the program in the pod.
-func (c *cluster) startChecker(ctx context.Context, reportURL string) {
-	sent := map[types.UID]bool{}
+func (c *cluster) startChecker(ctx context.Context) {
+	sent := map[types.UID]string{}
 	for _, item := range c.pods.GetStore().List() {
-		pod := item.(*corev1.Pod)
-		sent[pod.UID] = hasStarted(pod)
+		if pod := item.(*corev1.Pod); hasStarted(pod) {
+			sent[pod.UID] = pod.Annotations[ReportAnnotation]
+		}
 	}
 	c.workers.Go(func() {
 		for pause(ctx, tick) {
 			for _, item := range c.pods.GetStore().List() {
 				pod := item.(*corev1.Pod)
-				if script := pod.Annotations[ReportAnnotation]; script != "" && !sent[pod.UID] && hasStarted(pod) {
-					sent[pod.UID] = true
-					c.workers.Go(func() { c.complain(post(ctx, reportURL, pod.Labels[c.runLabel()], script)) })
+				script := pod.Annotations[ReportAnnotation]
+				if script != sent[pod.UID] && hasStarted(pod) {
+					sent[pod.UID] = script
+					c.workers.Go(func() { c.complain(post(ctx, envOf(pod, "KH_REPORTING_URL"), envOf(pod, "KH_RUN_UUID"), script)) })
 				}
 			}
 		}
 	})
+}
+
+// envOf takes the last value of a name, which is the controller's.
+func envOf(pod *corev1.Pod, name string) string {
+	for _, variable := range slices.Backward(pod.Spec.Containers[0].Env) {
+		if variable.Name == name {
+			return variable.Value
+		}
+	}
+	return ""
 }
 
 func hasStarted(pod *corev1.Pod) bool {

@@ -28,20 +28,20 @@ const (
 	tick = 20 * time.Millisecond
 )
 
-// cluster is what the stand-ins share: clients and a cache of checker pods.
+// cluster is what the stand-in controller and checker share: clients and a cache of checker pods.
 type cluster struct {
 	*Controller
-	options   Options
+	namespace string
 	dynamic   dynamic.Interface
 	kube      kubernetes.Interface
 	pods      cache.SharedInformer
 	reportURL string
 }
 
-func connect(ctx context.Context, controller *Controller, config *rest.Config, options Options) (*cluster, error) {
-	config = rest.CopyConfig(config)
+func connect(ctx context.Context, controller *Controller, namespace string) (*cluster, error) {
+	config := rest.CopyConfig(controller.config)
 	config.QPS, config.UserAgent, config.WarningHandler = -1, standInName, rest.NoWarnings{}
-	c := &cluster{Controller: controller, options: options}
+	c := &cluster{Controller: controller, namespace: namespace}
 	var err error
 	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return nil, err
@@ -49,14 +49,14 @@ func connect(ctx context.Context, controller *Controller, config *rest.Config, o
 	if c.kube, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	source := cache.NewFilteredListWatchFromClient(c.kube.CoreV1().RESTClient(), "pods", options.Namespace,
+	source := cache.NewFilteredListWatchFromClient(c.kube.CoreV1().RESTClient(), "pods", namespace,
 		func(list *metav1.ListOptions) { list.LabelSelector = c.runLabel() })
 	c.pods, err = c.inform(ctx, source, &corev1.Pod{})
 	return c, err
 }
 
 func (c *cluster) runLabel() string {
-	if c.options.Generation == V2 {
+	if c.generation == V2 {
 		return v2RunLabel
 	}
 	return v3RunLabel
@@ -74,7 +74,7 @@ func (c *cluster) inform(ctx context.Context, source cache.ListerWatcher, exampl
 }
 
 func (c *cluster) informOn(ctx context.Context, resource schema.GroupVersionResource) (cache.SharedInformer, error) {
-	objects := c.dynamic.Resource(resource).Namespace(c.options.Namespace)
+	objects := c.dynamic.Resource(resource).Namespace(c.namespace)
 	return c.inform(ctx, &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return objects.List(ctx, options)

@@ -1,8 +1,6 @@
-// Package kuberhealthy gives the sandbox a Kuberhealthy: CRDs, a stand-in controller for either
-// generation (or a real binary), and a stand-in for the checker that mock pods cannot run.
-//
-// The stand-in controllers write what Kuberhealthy 2.7.1 and 3.0.13 write, in the same order,
-// faults included. They have no reaper and no status page, and the v2 one runs no khchecks.
+// Package kuberhealthy gives the sandbox a Kuberhealthy: CRDs, the real 2.7.1 controller, a
+// stand-in for 3.0.13, which is not available as a Go module, and a stand-in for the checker that
+// mock pods cannot run.
 package kuberhealthy
 
 import (
@@ -14,9 +12,11 @@ import (
 	"log"
 	"os"
 	"sync"
-	"time"
+	"syscall"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
 )
 
 // Generation is a major version of Kuberhealthy.
@@ -28,26 +28,19 @@ const (
 	V3 Generation = "v3"
 )
 
-// BinaryEnv and GenerationEnv put a real Kuberhealthy binary in the stand-in's place: the first
-// holds its path, the second says which generation it is (default v2).
 const (
-	BinaryEnv     = "KUBECTL_TRIO_KUBERHEALTHY_BIN"
+	// GenerationEnv chooses the generation where the options name none; the default is v2.
 	GenerationEnv = "KUBECTL_TRIO_KUBERHEALTHY_API"
+	// V3BinaryEnv names a build of Kuberhealthy v3 to run in the stand-in's place.
+	V3BinaryEnv = "KUBECTL_TRIO_KUBERHEALTHY_V3"
 )
 
-// Options configure a controller. The zero value is a quick v2 stand-in for all namespaces.
+// Options configure a controller.
 type Options struct {
 	Generation Generation
-	// Namespace confines a stand-in, so that others can share the control plane.
-	Namespace string
-	// Kubeconfig is the path that a real binary connects with.
-	Kubeconfig string
-	// PodDelay is the pause before a v2 checker pod is created. Kuberhealthy takes 6s.
-	PodDelay time.Duration
-	// FinishDelay is the pause between a v2 pod's end and the result (up to 5s in Kuberhealthy),
-	// and between a v3 timeout and its error (2s).
-	FinishDelay time.Duration
-	// Log receives the controller's complaints. Nil discards them.
+	// Dir holds the files of a real controller; the default is the temporary directory.
+	Dir string
+	// Log receives the controller's output. Nil discards it.
 	Log io.Writer
 }
 
@@ -56,75 +49,92 @@ type Controller struct {
 	// Description says what runs, for people.
 	Description string
 
-	cancel  context.CancelCauseFunc
+	generation Generation
+	config     *rest.Config
+	// program is nil for the stand-in.
+	program *program
+	// life ends when the controller is stopped.
+	life    context.Context
+	cancel  context.CancelFunc
 	workers sync.WaitGroup
 	log     *log.Logger
 }
 
-// errTerminated is the cancellation cause that stands for SIGTERM.
-var errTerminated = errors.New("terminated")
-
-// Install installs the CRDs and starts the stand-in, or the binary that BinaryEnv names.
-// The controller runs until ctx ends or it is stopped.
+// Install installs the CRDs and starts a controller for all namespaces.
 func Install(ctx context.Context, config *rest.Config, options Options) (*Controller, error) {
-	options.Generation = cmp.Or(options.Generation, Generation(os.Getenv(GenerationEnv)), V2)
-	if options.Generation != V2 && options.Generation != V3 {
-		return nil, fmt.Errorf("%s is %q: set it to v2 or v3", GenerationEnv, options.Generation)
-	}
-	if err := InstallCRDs(ctx, config, options.Generation, ""); err != nil {
+	controller, err := Start(ctx, config, options)
+	if err != nil {
 		return nil, err
 	}
-	return start(ctx, config, options, os.Getenv(BinaryEnv))
-}
-
-// StartStandIn starts a stand-in controller. The CRDs must be installed.
-func StartStandIn(ctx context.Context, config *rest.Config, options Options) (*Controller, error) {
-	options.Generation = cmp.Or(options.Generation, V2)
-	return start(ctx, config, options, "")
-}
-
-func start(ctx context.Context, config *rest.Config, options Options, binary string) (*Controller, error) {
-	if options.Log == nil {
-		options.Log = io.Discard
+	if err = InstallCRDs(ctx, config, controller.generation, ""); err == nil {
+		err = controller.Serve("")
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	controller := &Controller{cancel: cancel, log: log.New(options.Log, "kuberhealthy stand-in: ", log.Ltime)}
-	if err := controller.start(ctx, config, options, binary); err != nil {
+	if err != nil {
 		controller.Kill()
 		return nil, err
 	}
 	return controller, nil
 }
 
-func (c *Controller) start(ctx context.Context, config *rest.Config, options Options, binary string) error {
-	cluster, err := connect(ctx, c, config, options)
+// Start starts a controller that sees nothing until Serve, and runs until ctx ends or it is
+// stopped. Kuberhealthy v2 takes 20s to become the leader, so start it early.
+func Start(ctx context.Context, config *rest.Config, options Options) (*Controller, error) {
+	options.Log = cmp.Or(options.Log, io.Discard)
+	c := &Controller{
+		generation: cmp.Or(options.Generation, Generation(os.Getenv(GenerationEnv)), V2),
+		config:     config, log: log.New(options.Log, "kuberhealthy: ", log.Ltime),
+	}
+	c.life, c.cancel = context.WithCancel(ctx)
+	path, err := c.findProgram(ctx)
+	if err == nil && path != "" {
+		c.program, err = c.startProgram(path, options)
+	}
 	if err != nil {
-		return err
+		c.Kill()
+		return nil, err
 	}
-	var reportURL string
-	if binary != "" {
-		c.Description = fmt.Sprintf("Kuberhealthy %s (%s) with a stand-in checker", options.Generation, binary)
-		reportURL, err = cluster.startBinary(ctx, binary)
-	} else {
-		c.Description = fmt.Sprintf("a stand-in for Kuberhealthy %s", options.Generation)
-		reportURL, err = cluster.startStandIn(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	cluster.startChecker(ctx, reportURL)
-	return nil
+	return c, nil
 }
 
-// Stop ends the controller as SIGTERM does: v2 marks its unfinished jobs completed and OK.
-func (c *Controller) Stop() {
-	c.cancel(errTerminated)
-	c.workers.Wait()
+// findProgram returns no path for the stand-in.
+func (c *Controller) findProgram(ctx context.Context) (string, error) {
+	switch path := os.Getenv(V3BinaryEnv); {
+	case c.generation == V2:
+		c.Description = "Kuberhealthy 2.7.1"
+		return programs.Kuberhealthy.Path(ctx)
+	case c.generation != V3:
+		return "", fmt.Errorf("%s is %q: set it to v2 or v3", GenerationEnv, c.generation)
+	case path != "":
+		c.Description = "Kuberhealthy v3 from " + path
+		return path, nil
+	}
+	c.Description = "a stand-in for Kuberhealthy 3.0.13"
+	return "", nil
 }
+
+// Generation says which CRDs the controller needs.
+func (c *Controller) Generation() Generation { return c.generation }
+
+// Serve returns once the controller runs the checks of one namespace, or of all if that is
+// empty. Call it once, after InstallCRDs.
+func (c *Controller) Serve(namespace string) error {
+	cluster, err := connect(c.life, c, namespace)
+	if err != nil {
+		return err
+	}
+	cluster.startChecker(c.life)
+	if c.program == nil {
+		return cluster.startStandIn(c.life)
+	}
+	return c.program.serve(c.life, namespace)
+}
+
+// Terminate sends a real controller SIGTERM, and does not wait for it to go.
+func (c *Controller) Terminate() { c.complain(c.program.command.Process.Signal(syscall.SIGTERM)) }
 
 // Kill ends the controller as SIGKILL does: runs are left as they are.
 func (c *Controller) Kill() {
-	c.cancel(context.Canceled)
+	c.cancel()
 	c.workers.Wait()
 }
 

@@ -16,31 +16,14 @@ type report struct {
 	Errors []string
 }
 
-// standIn is the controller of one generation.
-type standIn interface {
-	start(ctx context.Context) error
-	// accept stores a report, or says why it is refused.
-	accept(ctx context.Context, runID string, report report) error
-}
-
-func reportPath(generation Generation) string {
-	if generation == V2 {
-		return "/externalCheckStatus"
-	}
-	return "/check"
-}
-
-// startStandIn starts the controller and its report endpoint, and returns that endpoint's URL.
-func (c *cluster) startStandIn(ctx context.Context) (string, error) {
-	var controller standIn = &v3StandIn{cluster: c}
-	if c.options.Generation == V2 {
-		controller = &v2StandIn{cluster: c}
-	}
+// startStandIn starts the controller and its report endpoint.
+func (c *cluster) startStandIn(ctx context.Context) error {
+	controller := &standIn{cluster: c}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return "", err
+		return err
 	}
-	path := reportPath(c.options.Generation)
+	const path = "/check"
 	c.reportURL = "http://" + listener.Addr().String() + path
 
 	mux := http.NewServeMux()
@@ -55,5 +38,5 @@ func (c *cluster) startStandIn(ctx context.Context) (string, error) {
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { c.complain(server.Close()) })
 	c.workers.Go(func() { _ = server.Serve(listener) })
-	return c.reportURL, controller.start(ctx)
+	return controller.start(ctx)
 }

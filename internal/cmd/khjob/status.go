@@ -1,0 +1,94 @@
+package khjob
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
+)
+
+func statusCommand(app *cli.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [CHECK...]",
+		Short: "Show the installed checks with the age of each result",
+		Long: `
+			Show the latest result of each khcheck and recurring HealthCheck, and exit 0 only if all
+			have passed. Kuberhealthy goes on showing OK when it has stopped, and v2 shows OK before a
+			check has ever run; neither passes here. A result is stale once it is older than its
+			check's interval and timeout, and a minute.`,
+		Example: `
+			kubectl khjob status -n kuberhealthy`,
+	}
+	connection, scope, output := addConnection(app, cmd, cli.ReadTimeout), app.AddScope(cmd), app.AddOutput(cmd)
+	cmd.ValidArgsFunction = connection.completeChecks()
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		results, err := readStatus(cmd.Context(), connection, scope, args)
+		if err != nil {
+			return err
+		}
+		warnOfMissing(app, results)
+		if err := statusView(scope, results).Print(output, args, results); err != nil {
+			return err
+		}
+		code := cli.OK
+		for _, result := range results {
+			code = cli.Worst(code, exitCode(result.Verdict))
+		}
+		return cli.Exit(code)
+	}
+	return app.Document(cmd, cli.Reference{
+		Results: checkRuns,
+		Needs:   []cli.Permission{{Verbs: "list", Resources: khjobs + " " + khchecks + " " + khstates + " " + healthChecks, For: inUse}},
+		Uses:    []cli.Permission{{Verbs: "list", Resources: "pods"}},
+	})
+}
+
+func readStatus(ctx context.Context, connection *connection, scope *cli.Scope, args []string) ([]*khjob.CheckRun, error) {
+	names, err := cli.Names(args, checkTypes...)
+	if err != nil {
+		return nil, err
+	}
+	query, err := scope.Query(names)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := connection.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results, err := cluster.Status(ctx, khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(results, func(result *khjob.CheckRun) bool { return result.Name == name }) {
+			return nil, fmt.Errorf("check %q not found%s", name, scope.Where())
+		}
+	}
+	if len(results) == 0 {
+		return nil, noChecks(scope)
+	}
+	return slices.DeleteFunc(results, func(result *khjob.CheckRun) bool { return len(names) > 0 && !slices.Contains(names, result.Name) }), nil
+}
+
+func statusView(scope *cli.Scope, results []*khjob.CheckRun) cli.View[*khjob.CheckRun] {
+	age := column("RESULT AGE", func(r *khjob.CheckRun) string {
+		if r.Age == nil {
+			return "-"
+		}
+		return duration.HumanDuration(r.Age.Duration)
+	})
+	interval := column("INTERVAL", func(r *khjob.CheckRun) string { return text.Duration(r.Interval.Duration) })
+	return cli.View[*khjob.CheckRun]{
+		Name: (*khjob.CheckRun).TypedName,
+		Columns: withMessage(results, namespaceColumn(scope), nameColumn, verdictColumn, age, interval,
+			wide(durationColumn), wide(apiColumn), wide(nodeColumn), wide(podColumn)),
+	}
+}
