@@ -3,6 +3,7 @@ package jobset
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,26 +11,36 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/why"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // Description is a Summary with the Jobs and pods, the policies and the events.
 type Description struct {
 	model.Summary `json:",inline"`
-	// SuccessPolicy and Coordinator are for people.
-	SuccessPolicy string  `json:"successPolicy"`
-	Coordinator   string  `json:"coordinator,omitempty"`
-	Events        []Event `json:"events"`
+	// SuccessPolicy says for people when the JobSet is complete.
+	SuccessPolicy string `json:"successPolicy"`
+	// Coordinator is the host name of the coordinator pod.
+	Coordinator string `json:"coordinator,omitempty"`
+	// Evictions says for people how often Kueue has evicted it, and why.
+	Evictions string `json:"evictions,omitempty"`
+	// Events are oldest first.
+	Events []Event `json:"events"`
 }
 
 // Event is an event of a JobSet, or a warning about one of its Jobs.
 type Event struct {
-	Time    time.Time `json:"time"`
-	Type    string    `json:"type"`
-	Reason  string    `json:"reason"`
-	Object  string    `json:"object"`
-	Message string    `json:"message"`
+	// Time is when it last happened.
+	Time time.Time `json:"time"`
+	// Type is Normal or Warning.
+	Type string `json:"type"`
+	// Reason is the controller's word for it.
+	Reason string `json:"reason"`
+	// Object is the kind and name of what it is about.
+	Object string `json:"object"`
+	// Message is the controller's text.
+	Message string `json:"message"`
 }
 
 // Describe reads a JobSet down to its pods.
@@ -38,16 +49,23 @@ func Describe(ctx context.Context, c *client.Client, target model.Target) (*Desc
 	if err != nil {
 		return nil, err
 	}
-	all, err := why.ReadEvents(ctx, c, s)
+	all, err := history.ReadEvents(ctx, c, s)
 	if err = missing.Tolerate("events", err); err != nil {
 		return nil, err
 	}
+	queue, gaps := model.ReadQueueState(ctx, c, s.JobSet)
+	s.Queue = queue
+	missing.Add(gaps...)
 	d := describe(s, all)
+	d.ExplainQueue(s, c.Now())
+	if w := s.Workload(); w != nil {
+		d.Evictions = kueue.History(w)
+	}
 	d.Missing = missing
 	return d, nil
 }
 
-func describe(s *model.Snapshot, all why.Events) *Description {
+func describe(s *model.Snapshot, all history.Events) *Description {
 	js := s.JobSet
 	d := &Description{Summary: *s.Summarize(), Events: []Event{}}
 	d.Kind = "JobSetDescription"
@@ -95,7 +113,7 @@ func describeJob(s *model.Snapshot, job *batchv1.Job) model.JobSummary {
 		summary.State = model.StateFailed
 	case model.JobSuspended(job):
 		summary.State = model.StateSuspended
-	case summary.Counts.Ready+summary.Counts.Succeeded > 0:
+	case summary.Counts.Ready+summary.Counts.Succeeded > 0, slices.ContainsFunc(s.Pods[job.UID], model.Runs):
 		summary.State = model.StateRunning
 	default:
 		summary.State = model.StatePending

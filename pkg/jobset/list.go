@@ -1,20 +1,17 @@
 package jobset
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // ListOptions choose JobSets.
@@ -36,7 +33,15 @@ func (o ListOptions) records() client.Query {
 	return client.Query{Namespace: o.Namespace, LabelSelector: model.LabelRecord}
 }
 
-// List summarises JobSets with three list requests, however many there are. It includes a JobSet
+var podNames = client.As[metav1.PartialObjectMetadata](client.Pods)
+
+func (o ListOptions) runningPods() client.Query {
+	query := model.Children(o.Namespace, o.Names...)
+	query.FieldSelector = "status.phase=" + string(corev1.PodRunning)
+	return query
+}
+
+// List summarises JobSets with at most five list requests, however many there are. It includes a JobSet
 // that exists only as the saved copy of an unfinished replacement.
 func List(ctx context.Context, c *client.Client, opts ListOptions) ([]*model.Summary, error) {
 	var (
@@ -53,6 +58,14 @@ func List(ctx context.Context, c *client.Client, opts ListOptions) ([]*model.Sum
 		return nil
 	})
 	all.records, all.recordsErr = client.List(ctx, c, client.ConfigMaps, opts.records())
+	if all.anySuspended() {
+		all.workloads, all.workloadsErr = kueue.List(ctx, c, kueue.Workloads, client.Query{Namespace: opts.Namespace})
+	}
+	if all.anyUnready() {
+		// Without them, such a JobSet is only called Pending.
+		all.running, _ = client.List(ctx, c, podNames, opts.runningPods())
+	}
+	all.now = c.Now()
 	summaries, err := all.summarize(opts)
 	if err != nil {
 		return nil, err
@@ -75,20 +88,28 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
 	stale := true
-	sets := client.Track(w, model.JobSets, opts.query(), client.TrackOptions[model.JobSet]{OnChange: func(client.Change[model.JobSet]) { stale = true }})
-	jobs := client.Track(w, client.Jobs, model.Children(opts.Namespace, opts.Names...),
-		client.TrackOptions[batchv1.Job]{Optional: true, OnChange: func(client.Change[batchv1.Job]) { stale = true }})
-	records := client.Track(w, client.ConfigMaps, opts.records(),
-		client.TrackOptions[corev1.ConfigMap]{Optional: true, OnChange: func(client.Change[corev1.ConfigMap]) { stale = true }})
+	sets := client.Track(w, model.JobSets, opts.query(), client.TrackOptions[model.JobSet]{OnChange: mark[model.JobSet](&stale)})
+	jobs := trackOptional(w, client.Jobs, model.Children(opts.Namespace, opts.Names...), &stale)
+	records := trackOptional(w, client.ConfigMaps, opts.records(), &stale)
+	running := trackOptional(w, podNames, opts.runningPods(), &stale)
+	workloads := trackOptional(w, kueue.Workloads, client.Query{Namespace: opts.Namespace}, &stale)
+	triedOlder := false
 
 	var shown map[model.Target]*model.Summary
 	return w.Until(ctx, func() (bool, error) {
+		if client.IsNotInstalled(workloads.Err()) && !triedOlder {
+			workloads = trackOptional(w, kueue.Older(kueue.Workloads), client.Query{Namespace: opts.Namespace}, &stale)
+			triedOlder = true
+			return false, nil
+		}
 		if !stale || client.IsTransient(jobs.Err()) || client.IsTransient(records.Err()) {
 			return false, nil
 		}
 		stale = false
-		all := inventory{jobSets: sets.Items(), jobs: jobs.Items(), jobsErr: jobs.Err(), records: records.Items(), recordsErr: records.Err()}
-		summaries, err := all.summarize(opts)
+		summaries, err := inventory{
+			now: c.Now(), jobSets: sets.Items(), jobs: jobs.Items(), jobsErr: jobs.Err(), records: records.Items(), recordsErr: records.Err(),
+			workloads: workloads.Items(), workloadsErr: workloads.Err(), running: running.Items(),
+		}.summarize(opts)
 		if err == nil && shown == nil {
 			err = checkAllFound(opts.Names, summaries)
 		}
@@ -111,59 +132,8 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 	})
 }
 
-// inventory is everything that a list is made from.
-type inventory struct {
-	jobSets             []*model.JobSet
-	jobs                []*batchv1.Job
-	records             []*corev1.ConfigMap
-	jobsErr, recordsErr error
-}
+func mark[T any](stale *bool) func(client.Change[T]) { return func(client.Change[T]) { *stale = true } }
 
-func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
-	var missing diagnosis.Gaps
-	jobsErr := missing.Tolerate("jobs", all.jobsErr)
-	recordsErr := missing.Tolerate(model.RecordsNoun, all.recordsErr)
-	selector, err := labels.Parse(opts.LabelSelector)
-	if err := errors.Join(err, jobsErr, recordsErr); err != nil {
-		return nil, err
-	}
-
-	sets := map[model.Target]*model.JobSet{}
-	for _, js := range all.jobSets {
-		sets[js.Target()] = js
-	}
-	records := map[model.Target]*model.Record{}
-	for _, saved := range all.records {
-		rec, err := model.ParseRecord(saved)
-		if err != nil {
-			missing.Add(diagnosis.Gap{What: fmt.Sprintf("in namespace %s, %s", saved.Namespace, err)})
-			continue
-		}
-		key := rec.Old.Target()
-		if records[key] = rec; sets[key] == nil && selector.Matches(labels.Set(rec.Old.Labels)) {
-			sets[key] = rec.Old
-		}
-	}
-	jobs := map[model.Target][]*batchv1.Job{}
-	for _, job := range all.jobs {
-		key := model.Target{Namespace: job.Namespace, Name: job.Labels[model.LabelName]}
-		jobs[key] = append(jobs[key], job)
-	}
-
-	summaries := make([]*model.Summary, 0, len(sets))
-	for key, js := range sets {
-		if len(opts.Names) > 0 && !slices.Contains(opts.Names, key.Name) {
-			continue
-		}
-		s := model.NewSnapshot(js, jobs[key], nil)
-		s.JobsUnknown = all.jobsErr != nil
-		s.SetUnfinished(records[key])
-		summary := s.Summarize()
-		summary.Missing = missing
-		summaries = append(summaries, summary)
-	}
-	slices.SortFunc(summaries, func(a, b *model.Summary) int {
-		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
-	})
-	return summaries, nil
+func trackOptional[T any](w *client.Watcher, kind client.Kind[T], query client.Query, stale *bool) *client.Store[T] {
+	return client.Track(w, kind, query, client.TrackOptions[T]{Optional: true, OnChange: mark[T](stale)})
 }

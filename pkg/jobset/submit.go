@@ -21,6 +21,8 @@ type SubmitOptions struct {
 	Namespace string
 	// DryRun with DryRunClient checks the manifests without a cluster.
 	DryRun client.DryRun
+	// Force creates a JobSet that would never start as things stand, such as one whose queue is missing.
+	Force bool
 }
 
 // Submit checks JobSets and their Job templates and, only if all pass, creates them. With an
@@ -42,7 +44,7 @@ func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, 
 	}
 	if opts.DryRun != client.DryRunClient {
 		for i, js := range checked {
-			if err := trySubmit(ctx, c, js, plans[i]); err != nil {
+			if err := trySubmit(ctx, c, js, opts, plans[i]); err != nil {
 				return nil, fmt.Errorf("%s: %w", manifests[i].Source, err)
 			}
 		}
@@ -88,7 +90,9 @@ func readManifest(manifest client.Manifest, opts SubmitOptions) (*model.JobSet, 
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(raw.Object, "metadata", field)
 	}
-	unstructured.RemoveNestedField(raw.Object, "metadata", "annotations", model.AnnotationReplaces)
+	for _, annotation := range []string{model.AnnotationReplaces, model.AnnotationResizes} {
+		unstructured.RemoveNestedField(raw.Object, "metadata", "annotations", annotation)
+	}
 
 	js, err := model.Decode(raw)
 	if err == nil && opts.DryRun == client.DryRunClient {
@@ -114,7 +118,7 @@ func checkTemplates(js *model.JobSet) error {
 	return nil
 }
 
-func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, p *plan.Plan) error {
+func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, opts SubmitOptions, p *plan.Plan) error {
 	admitted, err := client.Create(ctx, c, model.RawJobSets, js.Raw, client.CreateOptions{DryRun: client.DryRunServer})
 	if apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.Command("restart"))
@@ -129,8 +133,12 @@ func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, p *plan.
 	if rec, _ := model.ReadRecord(ctx, c, js.Target()); rec != nil {
 		return rec.Refusal()
 	}
-	if js, err = model.Decode(admitted); err != nil || js.ManagedElsewhere() {
+	defaulted, err := model.Decode(admitted)
+	if err == nil && !defaulted.ManagedElsewhere() {
+		err = replace.TryJobs(ctx, c, defaulted, p)
+	}
+	if err != nil {
 		return err
 	}
-	return replace.TryJobs(ctx, c, js, p)
+	return checkStart(ctx, c, js, defaulted, opts, p)
 }

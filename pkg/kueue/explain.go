@@ -175,8 +175,8 @@ func (e *explainer) withChecks(f diagnosis.Finding) diagnosis.Finding {
 	return f
 }
 
-// MostPodSets is how many pod templates a Workload can have in Kueue v0.17. Later versions take more.
-const MostPodSets = 8
+// mostPodSets is how many pod templates a Workload can have in Kueue v0.17. Later versions take more.
+const mostPodSets = 8
 
 // KueuePods lists Kueue's own pods, in the namespace that its releases use.
 func KueuePods() diagnosis.Command { return diagnosis.Kubectl("kueue-system", "get", "pods") }
@@ -196,8 +196,7 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 	group := s.Object.GetLabels()[LabelPodGroup]
 	switch {
 	case s.WorkloadsKnown && s.MissingClass != "":
-		return diagnosis.Found(CauseNoWorkload, "Kueue cannot queue it, since its priority class %q does not exist", s.MissingClass).
-			Try(diagnosis.Kubectl("", "get", "workloadpriorityclasses,priorityclasses")).Final()
+		return noClass(s.MissingClass)
 	case group != "" && (s.WorkloadsKnown || refusal != nil):
 		f := diagnosis.Found(CauseGroupIncomplete, "Kueue queues it only when all %s pods of its group %q exist",
 			cmp.Or(s.Object.GetAnnotations()[Group+"/pod-group-total-count"], "the"), group)
@@ -208,9 +207,9 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 	case !s.WorkloadsKnown || now.Sub(latest) < patience:
 		return diagnosis.Found(CausePending, "Kueue has not admitted it from queue %q", s.Queue()).
 			Try(s.kubectl("describe", workloadType, "-l", LabelJobUID+"="+string(s.Object.GetUID())))
-	case s.PodSets > MostPodSets:
+	case s.PodSets > mostPodSets:
 		return diagnosis.Found(CauseNoWorkload, "Kueue has made no Workload for it: it has %d pod templates, and a Workload takes at most %d",
-			s.PodSets, MostPodSets).Final()
+			s.PodSets, mostPodSets).Final()
 	}
 	f := diagnosis.Found(CauseNoWorkload, "Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue())
 	if refusal != nil {

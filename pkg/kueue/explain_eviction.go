@@ -86,3 +86,19 @@ func History(w *Workload) string {
 	}
 	return "Kueue has evicted it " + strings.Join(parts, ", ")
 }
+
+// NotReadyInTime rewords the finding of a pod that is gone since Kueue evicted its owner for it.
+func NotReadyInTime(pod string, f diagnosis.Finding) diagnosis.Finding {
+	f.Summary = diagnosis.Found(f.Cause, "Kueue evicted it, since pod %s was not ready in time: %s", pod, f.Summary).Summary
+	f.Next = nil
+	return f
+}
+
+// BehindEviction puts the cause in a pod before the eviction that only follows from it. An eviction
+// that is final needs mending too, and so stays a finding.
+func BehindEviction(cause, eviction diagnosis.Finding) []diagnosis.Finding {
+	if eviction.Permanent {
+		return []diagnosis.Finding{cause, eviction}
+	}
+	return cause.Because(diagnosis.SourceQueue, eviction.Summary).Citing(eviction.Evidence...).Try(eviction.Next...).Alone()
+}

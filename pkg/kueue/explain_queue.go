@@ -46,7 +46,7 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	usable := e.Queues.Cluster != nil
 	if match := queueMissing.FindStringSubmatch(verdict); match != nil && !usable {
 		if match[1] == "LocalQueue" {
-			return NoLocalQueue(namespace, match[2]), e.Queues.Local == nil
+			return noLocalQueue(namespace, match[2]), e.Queues.Local == nil
 		}
 		return noClusterQueue(e.Queue(), match[2]), true
 	}
@@ -55,7 +55,7 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	}
 	switch {
 	case strings.Contains(verdict, "namespace doesn't match ClusterQueue selector"):
-		return NamespaceRefused(namespace, e.Queue()), true
+		return namespaceRefused(namespace, e.Queue()), true
 	case strings.HasPrefix(verdict, "resources validation failed"), strings.HasPrefix(verdict, "resources didn't satisfy LimitRange"):
 		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", verdict), true
 	}
@@ -99,8 +99,8 @@ func inactive(conditions []metav1.Condition) metav1.Condition {
 	return metav1.Condition{}
 }
 
-// NoLocalQueue is the finding for a queue name that is wrong or empty.
-func NoLocalQueue(namespace, name string) diagnosis.Finding {
+// noLocalQueue is the finding for a queue name that is wrong or empty.
+func noLocalQueue(namespace, name string) diagnosis.Finding {
 	f := diagnosis.Found(CauseQueueMissing, "its LocalQueue %q does not exist in namespace %s", name, namespace)
 	if name == "" {
 		f = diagnosis.Found(CauseQueueMissing, "Kueue holds it, and it names no queue in the label %s", LabelQueue)
@@ -108,8 +108,8 @@ func NoLocalQueue(namespace, name string) diagnosis.Finding {
 	return f.Try(diagnosis.Kubectl(namespace, "get", "localqueues"))
 }
 
-// NamespaceRefused is the finding for a namespace that a ClusterQueue does not select.
-func NamespaceRefused(namespace, queue string) diagnosis.Finding {
+// namespaceRefused is the finding for a namespace that a ClusterQueue does not select.
+func namespaceRefused(namespace, queue string) diagnosis.Finding {
 	return diagnosis.Found(CauseRefused, "the ClusterQueue behind queue %q does not select namespace %s", queue, namespace).
 		Try(diagnosis.Kubectl(namespace, "get", "localqueues"))
 }

@@ -87,15 +87,15 @@ func (e *explainer) triesOtherFlavors(set podSetObstacles) bool {
 }
 
 func (e *explainer) never(cause diagnosis.Cause, reason string) diagnosis.Finding {
-	f := NeverFits(cause, e.Queue(), reason)
+	f := neverFits(cause, e.Queue(), reason)
 	if e.Queues.Local != nil {
 		f = f.Try(diagnosis.Kubectl("", "describe", "clusterqueue", e.Queues.Local.Spec.ClusterQueue))
 	}
 	return f
 }
 
-// NeverFits is the finding for a [Fit] of Never.
-func NeverFits(cause diagnosis.Cause, queue, reason string) diagnosis.Finding {
+// neverFits is the finding for a [Fit] of Never.
+func neverFits(cause diagnosis.Cause, queue, reason string) diagnosis.Finding {
 	return diagnosis.Found(cause, "queue %q can never admit it: %s", queue, reason)
 }
 
@@ -121,7 +121,7 @@ func (q *Queues) drawsOn(clusterQueue string) bool {
 		return q.Local != nil
 	}
 	return slices.ContainsFunc(q.Peers, func(peer *ClusterQueue) bool {
-		return peer.Name == clusterQueue && q.Cluster != nil && peer.cohort() != "" && peer.cohort() == q.Cluster.cohort()
+		return peer.Name == clusterQueue && q.Cluster != nil && peer.Cohort() != "" && peer.Cohort() == q.Cluster.Cohort()
 	})
 }
 

@@ -42,7 +42,7 @@ func (p StopPolicy) stops() bool { return p != "" && p != "None" }
 type ClusterQueue struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Cohort string `json:"cohortName"`
+		CohortName string `json:"cohortName"`
 		// CohortV1Beta1 is the same field in Kueue before v0.15.
 		CohortV1Beta1     string                `json:"cohort"`
 		ResourceGroups    []ResourceGroup       `json:"resourceGroups"`

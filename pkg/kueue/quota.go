@@ -44,11 +44,12 @@ func lookUp(flavors []FlavorAmounts, key flavorResource) ResourceAmount {
 	return ResourceAmount{}
 }
 
-func (q *ClusterQueue) cohort() string { return cmp.Or(q.Spec.Cohort, q.Spec.CohortV1Beta1) }
+// Cohort is empty for a ClusterQueue that stands alone.
+func (q *ClusterQueue) Cohort() string { return cmp.Or(q.Spec.CohortName, q.Spec.CohortV1Beta1) }
 
 // quotaKnown reports whether all was read that the ClusterQueue can draw on.
 func (q *Queues) quotaKnown() bool {
-	return q.Cluster != nil && (q.Cluster.cohort() == "" || len(q.Peers) > 0)
+	return q.Cluster != nil && (q.Cluster.Cohort() == "" || len(q.Peers) > 0)
 }
 
 // account is one resource of one flavor in a ClusterQueue or a cohort.
@@ -128,7 +129,7 @@ func (q *Queues) account(key flavorResource) *account {
 		cohort(c.Name).change(amount(key.resource, cohort(c.Name).limits.Nominal), 0)
 	}
 	join := func(queue *ClusterQueue) *account {
-		a := &account{parent: cohort(queue.cohort()), limits: limitsOf(queue.Spec.ResourceGroups)}
+		a := &account{parent: cohort(queue.Cohort()), limits: limitsOf(queue.Spec.ResourceGroups)}
 		a.change(amount(key.resource, a.limits.Nominal), amount(key.resource, lookUp(queue.Status.Reserved, key).Total))
 		return a
 	}

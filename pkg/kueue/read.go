@@ -32,10 +32,15 @@ func resourceOf(name string) schema.GroupVersionResource {
 func Served[T any](kind client.Kind[T], request func(client.Kind[T]) error) error {
 	err := request(kind)
 	if client.IsNotInstalled(err) {
-		kind.Resource.Version = "v1beta1"
-		err = request(kind)
+		err = request(Older(kind))
 	}
 	return err
+}
+
+// Older is a kind at v1beta1.
+func Older[T any](kind client.Kind[T]) client.Kind[T] {
+	kind.Resource.Version = "v1beta1"
+	return kind
 }
 
 // List is client.List for one of Kueue's kinds.
@@ -103,7 +108,7 @@ func ReadQueues(ctx context.Context, c *client.Client, namespace, name string) (
 	if q.Cluster != nil {
 		errs = append(errs, listInto(ctx, c, ResourceFlavors, "", &q.Flavors, &gaps))
 	}
-	if q.Cluster != nil && q.Cluster.cohort() != "" {
+	if q.Cluster != nil && q.Cluster.Cohort() != "" {
 		errs = append(errs, listInto(ctx, c, ClusterQueues, "", &q.Peers, &gaps), listInto(ctx, c, Cohorts, "", &q.Cohorts, &gaps))
 		if gaps.Has(Cohorts.Resource.Resource) {
 			// A cohort may have quota of its own, so the peers alone would give too little.

@@ -44,7 +44,7 @@ type Workload struct {
 
 // WorkloadSpec is what a Workload asks for.
 type WorkloadSpec struct {
-	Active    *bool    `json:"active"`
+	Active    *bool    `json:"active,omitempty"`
 	QueueName string   `json:"queueName"`
 	Priority  int32    `json:"priority"`
 	PodSets   []PodSet `json:"podSets"`
@@ -55,7 +55,7 @@ type PodSet struct {
 	Name  string `json:"name"`
 	Count int32  `json:"count"`
 	// MinCount is set if Kueue may admit fewer pods.
-	MinCount *int32                 `json:"minCount"`
+	MinCount *int32                 `json:"minCount,omitempty"`
 	Template corev1.PodTemplateSpec `json:"template"`
 }
 

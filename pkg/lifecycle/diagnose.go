@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/queue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
@@ -118,10 +119,11 @@ func rootCauses(p *evidence.Subject) []diagnosis.Finding {
 }
 
 func (allRules) Object(r *evidence.Reader, obj evidence.Object) evidence.Report {
-	if rule, ok := objectRules[evidence.KindOf(obj)]; ok {
-		return rule(r, obj)
+	rule, ok := objectRules[evidence.KindOf(obj)]
+	if !ok {
+		rule = workload.ExplainAny
 	}
-	return workload.ExplainAny(r, obj)
+	return queue.HeldObject(r, obj, rule(r, obj))
 }
 
 func (allRules) Refusal(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/network"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/objects"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/queue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/storage"
@@ -28,6 +29,7 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 	ending.Succeeded,
 	ending.NodeHealth,
 	described.Unsettled,
+	queue.HeldPod,
 	scheduling.Explain,
 	setup.StaticPredecessor,
 	storage.Health,
@@ -44,6 +46,7 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 // podRefinements each add to a finding of a pod that is not well, in this order.
 var podRefinements = []func(*evidence.Subject, diagnosis.Finding) diagnosis.Finding{
 	network.FollowLog,
+	queue.StoppedPod,
 }
 
 // refusalRefinements each add to the finding for pods that the API server refused with the message.

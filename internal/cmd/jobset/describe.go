@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
@@ -55,7 +57,13 @@ func newDescribe(app *cli.App) *cobra.Command {
 			},
 		}.PrintOne(output, d)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[jobset.Description]()},
+		Needs: []cli.Permission{
+			{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io"},
+		},
+		Uses: inspectUses,
+	})
 }
 
 func writeDescription(w io.Writer, app *cli.App, output *cli.Output, d *jobset.Description, now time.Time) error {
@@ -77,6 +85,8 @@ func writeDescription(w io.Writer, app *cli.App, output *cli.Output, d *jobset.D
 	field("Completes on", "the success of "+d.SuccessPolicy)
 	field("Coordinator", d.Coordinator)
 	field("Queue", d.Queue)
+	field("Held because", d.Message)
+	field("Evictions", d.Evictions)
 	if u := d.Unfinished; u != nil {
 		field("Unfinished", u.Change)
 		field("To finish", app.Retarget(u.Command))
@@ -104,10 +114,19 @@ func writeDescription(w io.Writer, app *cli.App, output *cli.Output, d *jobset.D
 	}
 	return cli.WriteTable(w, output, []cli.Column[jobset.Event]{
 		{Header: "AGE", Value: func(e jobset.Event) string { return cli.Age(now, e.Time) }},
-		{Header: "EVENT", MaxWidth: 24, Value: func(e jobset.Event) string { return e.Reason }},
+		{Header: "EVENT", MaxWidth: 24, Value: func(e jobset.Event) string { return shortEvent(e, output.Wide()).Reason }},
 		{Header: "OBJECT", Wide: true, Value: func(e jobset.Event) string { return e.Object }},
-		{Header: "MESSAGE", MaxWidth: max(app.Width()-36, 30), Value: func(e jobset.Event) string { return e.Message }},
+		{Header: "MESSAGE", MaxWidth: max(app.Width()-36, 30), Value: func(e jobset.Event) string { return shortEvent(e, output.Wide()).Message }},
 	}, events)
+}
+
+// shortEvent puts the failed Job first, since the controller names it last and a narrow table cuts that.
+func shortEvent(e jobset.Event, wide bool) jobset.Event {
+	if job := history.BlamedJob(e.Message); job != "" && !wide {
+		what, _, _ := strings.Cut(e.Message, " (first failed job")
+		e.Reason, e.Message = strings.TrimSuffix(e.Reason, "FailurePolicyAction"), "Job "+job+" failed: "+what
+	}
+	return e
 }
 
 // blank keeps a cell that does not apply from reading <none>.

@@ -2,12 +2,15 @@ package jobset
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -19,7 +22,8 @@ func newList(app *cli.App) *cobra.Command {
 		Aliases: []string{"ls", "get"},
 		Short:   "List JobSets with their state, pods and restarts",
 		Long: `
-			List JobSets. PODS is ready of wanted, and JOBS is succeeded of wanted.
+			List JobSets. PODS is ready of wanted, and JOBS is succeeded of wanted. Under Kueue,
+			REASON is the cause for which a JobSet is held; "why" gives its figures.
 
 			A JobSet in the state Replacing is in the middle of a change of size. If that was
 			interrupted, the command that finishes it is shown below the table.`,
@@ -50,10 +54,13 @@ func newList(app *cli.App) *cobra.Command {
 			return err
 		}
 		opts := jobset.ListOptions{Namespace: query.Namespace, LabelSelector: query.LabelSelector, Names: named}
-		view, notes := listView(scope), noteOnce(app)
+		notes := noteOnce(app)
 		if watch {
-			stream := view.Stream(output, func(s *model.Summary) client.Ref { return s.Metadata })
+			var stream *cli.Stream[*model.Summary]
 			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*model.Summary) error {
+				if stream == nil {
+					stream = listView(scope, summaries).Stream(output, func(s *model.Summary) client.Ref { return s.Metadata })
+				}
 				defer notes(summaries)
 				return stream.Update(summaries)
 			})
@@ -63,9 +70,18 @@ func newList(app *cli.App) *cobra.Command {
 			return err
 		}
 		defer notes(summaries)
-		return view.Print(output, named, summaries)
+		return listView(scope, summaries).Print(output, named, summaries)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[model.Summary]()},
+		Needs: []cli.Permission{
+			{Verbs: "list", Resources: "jobsets.jobset.x-k8s.io"},
+		},
+		Uses: []cli.Permission{
+			{Verbs: "list", Resources: "jobs.batch pods configmaps workloads.kueue.x-k8s.io"},
+			{Verbs: "watch", Resources: "jobsets.jobset.x-k8s.io jobs.batch pods configmaps workloads.kueue.x-k8s.io", For: "-w"},
+		},
+	})
 }
 
 // noteOnce returns a function that warns of unfinished changes and missing evidence, once each.
@@ -89,8 +105,10 @@ func noteOnce(app *cli.App) func([]*model.Summary) {
 	}
 }
 
-func listView(scope *cli.Scope) cli.View[*model.Summary] {
+// listView shows the queues if any of the JobSets has one.
+func listView(scope *cli.Scope, summaries []*model.Summary) cli.View[*model.Summary] {
 	type summary = *model.Summary
+	noQueues := !slices.ContainsFunc(summaries, func(s summary) bool { return s.Queue != "" || s.Reason != "" })
 	counted := func(s summary, done, wanted int64) string {
 		if s.Missing.Forbids("jobs") {
 			return fmt.Sprintf("?/%d", wanted)
@@ -109,7 +127,11 @@ func listView(scope *cli.Scope) cli.View[*model.Summary] {
 			{Header: "RESTARTS", Value: func(s summary) string { return fmt.Sprint(s.Restarts) }},
 			{Header: "AGE", Clock: true, Value: func(s summary) string { return cli.Age(time.Now(), s.CreatedAt) }},
 			{Header: "REPLICATED-JOBS", Wide: true, Value: sizes},
-			{Header: "QUEUE", Wide: true, Value: func(s summary) string { return s.Queue }},
+			{Header: "QUEUE", Wide: noQueues, Value: func(s summary) string { return s.Queue }},
+			{
+				Header: "REASON", Hidden: noQueues, Value: func(s summary) string { return string(s.Reason) },
+				Outcome: func(s summary) cli.Code { return report.Code(s.Reason.Verdict()) },
+			},
 		},
 	}
 }

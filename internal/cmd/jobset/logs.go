@@ -3,7 +3,6 @@ package jobset
 import (
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -32,10 +31,7 @@ func newLogs(app *cli.App) *cobra.Command {
 		Args:              oneName,
 		ValidArgsFunction: cli.FirstArg(completeNames(app)),
 	}
-	var (
-		opts  logs.Options
-		since time.Duration
-	)
+	var opts logs.Options
 	printer := logPrinter{out: app.Out, colors: app.Colors()}
 	addReplicatedJob(app, cmd, &opts.ReplicatedJob, "Only this replicated job")
 	flags := cmd.Flags()
@@ -51,7 +47,7 @@ func newLogs(app *cli.App) *cobra.Command {
 	for _, name := range []string{"job-index", "pod-index"} {
 		flags.Lookup(name).DefValue = ""
 	}
-	cli.DurationVar(cmd, &since, "since", 0, "Only lines newer than this, such as 10m")
+	cli.DurationVar(cmd, &opts.Since, "since", 0, "Only lines newer than this, such as 10m")
 	cli.AddTimeout(cmd, 10*cli.ReadTimeout)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -60,13 +56,8 @@ func newLogs(app *cli.App) *cobra.Command {
 			return cli.Usagef("a previous run has ended, so -p does not go with -f")
 		case opts.MaxStreams < 1:
 			return cli.Usagef("--max-log-requests must be at least 1")
-		case opts.Tail == 0:
-			// As with kubectl: no old lines, only new ones.
-			opts.Tail, opts.Since, printer.after = 1, time.Now(), time.Now()
-		case since > 0:
-			opts.Since = time.Now().Add(-since)
 		}
-		opts.Tail = max(opts.Tail, 0)
+		opts.OnlyNew, opts.Tail = opts.Tail == 0, max(opts.Tail, 0)
 		c, target, err := connect(app, args)
 		if err != nil {
 			return err
@@ -74,7 +65,16 @@ func newLogs(app *cli.App) *cobra.Command {
 		opts.Warn = func(warning string) { app.Warnf("%s", warning) }
 		return logs.Read(cmd.Context(), c, target, opts, printer.print)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Needs: []cli.Permission{
+			{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io pods/log"},
+			{Verbs: "list", Resources: "pods"},
+		},
+		Uses: []cli.Permission{
+			{Verbs: "list watch", Resources: "jobsets.jobset.x-k8s.io pods jobs.batch", For: "-f"},
+			{Verbs: "get", Resources: "pods", For: "going on with -f after a proxy has cut a stream"},
+		},
+	})
 }
 
 type logPrinter struct {
@@ -83,14 +83,9 @@ type logPrinter struct {
 	prefix, timestamps bool
 	// jobSet goes before the prefix where the logs of several JobSets mix.
 	jobSet string
-	// after is finer than the whole seconds that the server filters by.
-	after time.Time
 }
 
 func (p logPrinter) print(line logs.Line) error {
-	if !line.Time.IsZero() && line.Time.Before(p.after) {
-		return nil
-	}
 	var lead string
 	if p.prefix {
 		lead = p.colors.Dim("["+text.Line(p.jobSet+line.Prefix)+"]") + " "

@@ -12,7 +12,7 @@ import (
 
 func exitCode(outcome follow.Outcome) cli.Code {
 	switch outcome {
-	case follow.OutcomeFailed:
+	case follow.OutcomeFailed, follow.OutcomeStuck:
 		return cli.Unhealthy
 	case follow.OutcomeTimedOut:
 		return cli.TimedOut
@@ -33,6 +33,8 @@ func outcomeWords(r *follow.Result) string {
 		return "completed" + restarts
 	case follow.OutcomeFailed:
 		return "failed" + restarts
+	case follow.OutcomeStuck:
+		return "is stuck, and was left as it is: " + r.Message
 	case follow.OutcomeTimedOut:
 		return "timed out: " + r.Message
 	case follow.OutcomeUnconfirmed:

@@ -21,6 +21,6 @@ func NewRoot(app *cli.App) *cobra.Command {
 		}
 	}
 	group("change", "Run and change:", newSubmit(app), newScale(app), newSuspend(app), newResume(app), newRestart(app))
-	group("inspect", "Follow and explain:", newList(app), newDescribe(app), newWait(app), newLogs(app), newWhy(app))
+	group("inspect", "Follow and explain:", newList(app), newDescribe(app), newWait(app), newLogs(app), newWhy(app), newTimeline(app))
 	return root
 }

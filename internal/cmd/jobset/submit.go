@@ -2,6 +2,7 @@ package jobset
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -22,7 +23,8 @@ type submitCommand struct {
 	files      *client.ManifestOptions
 	dryRun     client.DryRun
 	wait, logs bool
-	dumpDir    string
+	force      bool
+	following  follow.Options
 }
 
 func newSubmit(app *cli.App) *cobra.Command {
@@ -33,7 +35,8 @@ func newSubmit(app *cli.App) *cobra.Command {
 		Long: `
 			Create the JobSets in a file, once the server has accepted each of them and a Job from
 			each of their templates in a dry run. JobSet itself accepts a bad template and then
-			creates nothing.
+			creates nothing. It also refuses a JobSet that would never start: one that its Kueue queue
+			can never admit, or whose queue, priority class or service account does not exist.
 
 			With --wait or --logs the command goes on as "wait" does, and exits with the result.`,
 		Example: `
@@ -58,9 +61,22 @@ func newSubmit(app *cli.App) *cobra.Command {
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Wait until the JobSets have finished")
 	cmd.Flags().BoolVar(&s.logs, "logs", false, "Wait, and print the logs of all pods meanwhile")
 	cli.AddDryRun(cmd, &s.dryRun)
-	cli.AddDump(cmd, &s.dumpDir)
+	cmd.Flags().BoolVar(&s.force, "force", false, "Create a JobSet that would never start as things stand")
+	addFailFast(cmd, &s.following)
+	cli.AddDump(cmd, &s.following.DumpDir)
 	cli.AddTimeout(cmd, 0)
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
+		Needs: []cli.Permission{
+			{Verbs: "create", Resources: "jobsets.jobset.x-k8s.io"},
+		},
+		Uses: append([]cli.Permission{
+			{Verbs: "create", Resources: "jobs.batch", For: "trying the Job templates"},
+			{Verbs: "get", Resources: "serviceaccounts namespaces priorityclasses.scheduling.k8s.io", For: "seeing that it can start"},
+			{Verbs: "create", Resources: "workloads.kueue.x-k8s.io", For: "trying more than 8 replicated jobs with Kueue"},
+			{Verbs: "get list watch", Resources: "jobsets.jobset.x-k8s.io", For: "--wait and --logs"},
+		}, followUses...),
+	})
 }
 
 func (s *submitCommand) run(ctx context.Context) error {
@@ -90,7 +106,7 @@ func (s *submitCommand) run(ctx context.Context) error {
 		}
 	}
 
-	results, err := jobset.Submit(ctx, c, manifests, jobset.SubmitOptions{Namespace: s.app.Namespace(), DryRun: s.dryRun})
+	results, err := jobset.Submit(ctx, c, manifests, jobset.SubmitOptions{Namespace: s.app.Namespace(), DryRun: s.dryRun, Force: s.force})
 	var named []string
 	for _, r := range results {
 		named = append(named, r.Metadata.Name)
@@ -126,13 +142,17 @@ func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []
 			readers.Go(func() { s.printLogs(logCtx, c, r.Metadata, len(created) > 1) })
 		}
 	}
-	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{Options: follow.Options{DumpDir: s.dumpDir}})
+	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{Options: s.following})
 	// The logs end by themselves once the JobSets have; a node that hangs must not hold up the result.
 	const logPatience = 30 * time.Second
-	if err != nil {
-		stopLogs()
+	patience := logPatience
+	switch {
+	case err != nil:
+		patience = 0
+	case slices.ContainsFunc(results, func(r *follow.Result) bool { return r.Outcome == follow.OutcomeStuck }):
+		patience = time.Second
 	}
-	defer time.AfterFunc(logPatience, stopLogs).Stop()
+	defer time.AfterFunc(patience, stopLogs).Stop()
 	readers.Wait()
 	return results, err
 }

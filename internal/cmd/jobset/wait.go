@@ -3,6 +3,7 @@ package jobset
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -22,8 +23,11 @@ func newWait(app *cli.App) *cobra.Command {
 			Wait until each JobSet has finished, or with --for ready until all its pods are ready.
 
 			Exits 0 if it completed or is ready, 3 if it failed and 4 if --timeout ran out; the last
-			two come with the diagnosis that "why" gives. The wait carries on through restarts and
-			scaling, and keeps the log of a failing pod before a restart deletes it.`,
+			two come with the diagnosis that "why" gives. It also exits 3, and leaves the JobSet as it
+			is, on a cause that waiting cannot mend, such as a missing image or a queue that is too small.
+
+			The wait carries on through restarts and scaling, and keeps the log of a failing pod before
+			a restart deletes it.`,
 		Example: `
 			# Gate a pipeline on the result, and keep the evidence of a failure
 			kubectl jobset wait training --timeout 2h --dump evidence
@@ -37,12 +41,16 @@ func newWait(app *cli.App) *cobra.Command {
 	scope := app.AddSelector(cmd)
 	condition := cmd.Flags().String("for", string(jobset.Finished), `What to wait for: "finished" or "ready"`)
 	cli.CompleteValues(cmd, "for", string(jobset.Finished), string(jobset.Ready))
+	addFollowFlags(cmd, &opts.Options)
 	cli.AddDump(cmd, &opts.DumpDir)
 	cli.AddTimeout(cmd, 0)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.For = jobset.Condition(*condition); opts.For != jobset.Finished && opts.For != jobset.Ready {
 			return cli.Usagef("unknown --for %q: use finished or ready", *condition)
+		}
+		if opts.For != jobset.Ready && opts.StableFor.Explicit {
+			return cli.Usagef("--stable-for goes with --for ready")
 		}
 		named, err := names(args)
 		if err != nil {
@@ -68,7 +76,13 @@ func newWait(app *cli.App) *cobra.Command {
 		}
 		return printResults(app, output, named, results, waitLine)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
+		Needs: []cli.Permission{
+			{Verbs: "get list watch", Resources: "jobsets.jobset.x-k8s.io"},
+		},
+		Uses: followUses,
+	})
 }
 
 func choose(ctx context.Context, c *client.Client, opts jobset.ListOptions) (refs []client.Ref, err error) {

@@ -3,6 +3,8 @@ package jobset
 import (
 	"cmp"
 	"io"
+	"reflect"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +23,8 @@ func newWhy(app *cli.App) *cobra.Command {
 			the pods that were only stopped because of it.
 
 			It also explains a JobSet without Jobs or pods: a bad template, a quota, a missing or
-			stalled controller, a queue, a dependency, exclusive placement, or an interrupted scale.
+			stalled controller, a dependency, exclusive placement, an interrupted scale, or a pod that
+			blocks a restart. Under Kueue it tells a JobSet that will start from one that never will.
 
 			Exits 0 if the JobSet is well, 3 if it is failing, and 5 if it is waiting or the evidence
 			does not settle it.`,
@@ -59,7 +62,13 @@ func newWhy(app *cli.App) *cobra.Command {
 		}
 		return cli.Exit(report.Code(d.Verdict))
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[why.Diagnosis]()},
+		Needs: []cli.Permission{
+			{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io"},
+		},
+		Uses: whyUses,
+	})
 }
 
 // writeFindings prints all evidence: a JobSet adds its own to a pod's, and none of it is filler.
@@ -68,3 +77,23 @@ func writeFindings(app *cli.App, w io.Writer, findings []diagnosis.Finding, miss
 	opts.Wide = true
 	return cmp.Or(report.Findings(w, findings, opts), report.Missing(w, missing, opts))
 }
+
+// The permissions without which a JobSet is shown, explained or followed in part.
+var (
+	inspectUses = []cli.Permission{
+		{Verbs: "list", Resources: "jobs.batch pods events"},
+		{Verbs: "get", Resources: "configmaps", For: "seeing an unfinished replacement"},
+		{Verbs: "list", Resources: "workloads.kueue.x-k8s.io", For: "why Kueue holds it"},
+		{Verbs: "get", Resources: "localqueues.kueue.x-k8s.io workloadpriorityclasses.kueue.x-k8s.io"},
+		{
+			Verbs: "get list", Resources: "clusterqueues.kueue.x-k8s.io cohorts.kueue.x-k8s.io resourceflavors.kueue.x-k8s.io",
+			For: "the figures of a queue's quota",
+		},
+	}
+	whyUses = slices.Concat(inspectUses, []cli.Permission{
+		{Verbs: "get", Resources: "pods/log nodes", For: `explaining a pod, with the rest that "kubectl vk pod why" uses`},
+	})
+	followUses = slices.Concat(whyUses, []cli.Permission{
+		{Verbs: "watch", Resources: "jobs.batch pods", For: "progress and the logs of failing pods; waiting for ready needs the Jobs"},
+	})
+)

@@ -43,11 +43,11 @@ func TestConvergence(t *testing.T) {
 		{"a finished Job keeps its old size", jobsettest.Shape{}, func(s *model.Snapshot) {
 			s.Jobs[0].Spec.Parallelism, s.Jobs[0].Spec.Completions = new(int32(2)), new(int32(2))
 			jobsettest.Succeed(s.Jobs[0])
-		}, OutcomeReady, "6/6 pods ready"},
+		}, OutcomeReady, "4/6 pods ready, 2 succeeded"},
 		{"the status still counts removed pods", jobsettest.Shape{}, func(s *model.Snapshot) { s.Jobs[0].Status.Active = 6 }, "", "8/8 pods ready, 2 pods stopping"},
 		{"the status still counts removed successes", jobsettest.Shape{}, func(s *model.Snapshot) {
 			s.Jobs[0].Status = batchv1.JobStatus{Active: 3, Ready: new(int32(1)), Succeeded: 3, CompletedIndexes: "0,4-5"}
-		}, "", "6/8 pods ready"},
+		}, "", "5/8 pods ready, 1 succeeded"},
 		{"a removed pod outlives the status", jobsettest.Shape{}, func(s *model.Snapshot) {
 			jobsettest.AddPod(s, s.Jobs[0], 4, 0, 0).Status = corev1.PodStatus{Phase: corev1.PodRunning}
 		}, "", "8/8 pods ready, 1 pod stopping"},

@@ -3,41 +3,16 @@ package follow
 import (
 	"context"
 	"slices"
-	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/why"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
-
-// stall is a wait whose progress has read the same since some time.
-type stall struct {
-	message, reason string
-	since           time.Time
-	// patience is how long after since the next diagnosis is due.
-	patience time.Duration
-}
-
-// hint says why, once a wait has stood still for a while. It looks ever less often until it knows.
-func (f *follower) hint(ctx context.Context, s *model.Snapshot, progress model.Progress) string {
-	const firstPatience, budget = 20 * time.Second, 3 * time.Second
-	st := &f.stall
-	if progress.Message != st.message {
-		*st = stall{message: progress.Message, since: time.Now(), patience: firstPatience}
-	}
-	due := st.reason == "" && f.opts.Progress != nil && time.Since(st.since) > st.patience
-	if due && (progress.Message == beingReplaced || !s.Converge("").Reached()) {
-		ctx, cancel := context.WithTimeout(ctx, budget)
-		defer cancel()
-		f.noteUnfinished(ctx, s)
-		if d := why.Diagnose(ctx, f.client, s, nil); d.Verdict == diagnosis.Failing {
-			st.reason = " (" + d.Findings[0].Summary + ")"
-		}
-		st.patience = 2 * time.Since(st.since)
-	}
-	return st.reason
-}
 
 // noteUnfinished keeps the Jobs of an interrupted replacement from being taken for another's.
 func (f *follower) noteUnfinished(ctx context.Context, s *model.Snapshot) {
@@ -46,7 +21,7 @@ func (f *follower) noteUnfinished(ctx context.Context, s *model.Snapshot) {
 }
 
 // catchUp lists the Jobs and pods of a failed JobSet if their watches have yet to show the failure.
-func (f *follower) catchUp(ctx context.Context, s *model.Snapshot, seen *why.Observed) *model.Snapshot {
+func (f *follower) catchUp(ctx context.Context, s *model.Snapshot, seen why.Observed) *model.Snapshot {
 	current := func(failed why.Failure) bool { return failed.Pod != nil && !s.Outdated(failed.Job) }
 	if s.JobsUnknown && !client.IsTransient(f.Jobs.Err()) || slices.ContainsFunc(why.FirstFailures(s, seen), current) {
 		return s
@@ -63,34 +38,62 @@ func (f *follower) catchUp(ctx context.Context, s *model.Snapshot, seen *why.Obs
 
 // explain adds a diagnosis to each bad outcome, and writes the dump.
 func (f *follower) explain(ctx, dumpCtx context.Context) {
-	var (
-		bad         []*model.Snapshot
-		testimonies []*why.Observed
-		explained   []*Result
-	)
-	for i, result := range f.results {
-		if result.Outcome != OutcomeFailed && result.Outcome != OutcomeTimedOut && result.Outcome != OutcomeUnconfirmed {
+	var bad []*awaited
+	for _, w := range f.awaited {
+		if !slices.Contains([]Outcome{OutcomeFailed, OutcomeStuck, OutcomeTimedOut, OutcomeUnconfirmed}, w.result.Outcome) {
 			continue
 		}
-		s, seen := f.last[i], f.recorder.observed(f.All[i])
-		if result.Outcome == OutcomeFailed {
-			s = f.catchUp(ctx, s, seen)
+		seen := f.recorder.observed(w.tracked)
+		if w.result.Outcome == OutcomeFailed {
+			w.last = f.catchUp(ctx, w.last, seen)
 		} else {
-			f.noteUnfinished(ctx, s)
+			f.noteUnfinished(ctx, w.last)
 		}
-		d := why.Diagnose(ctx, f.client, s, seen)
-		result.Findings, result.Missing = d.Findings, slices.Concat(result.Missing, f.missing(), d.Missing)
-		bad, testimonies, explained = append(bad, s), append(testimonies, seen), append(explained, result)
+		d := why.Diagnose(ctx, f.client, w.last, why.Options{Observed: seen})
+		if _, final := diagnosis.FirstPermanent(d.Findings); w.result.Outcome == OutcomeStuck && !final {
+			d = w.probe.latest
+		}
+		w.result.Findings = d.Findings
+		w.result.Missing.Add(slices.Concat(f.missing(), d.Missing)...)
+		bad = append(bad, w)
 	}
 	if len(bad) == 0 || f.opts.DumpDir == "" {
 		return
 	}
-	err := dump(dumpCtx, f.client, f.opts.DumpDir, bad, testimonies)
-	for _, result := range explained {
+	err := f.dump(dumpCtx, bad)
+	for _, w := range bad {
 		if err != nil {
-			result.Warnings = append(result.Warnings, "the evidence could not be written: "+err.Error())
+			w.result.Warnings = append(w.result.Warnings, "the evidence could not be written: "+err.Error())
 		} else {
-			result.DumpDir = f.opts.DumpDir
+			w.result.DumpDir = f.opts.DumpDir
 		}
 	}
+}
+
+// dump writes the JobSets with their Jobs, pods and Workloads, and the pods that failed and are gone.
+func (f *follower) dump(ctx context.Context, bad []*awaited) error {
+	opts := record.DumpOptions{Dir: f.opts.DumpDir}
+	for _, w := range bad {
+		s, seen := w.last, f.recorder.observed(w.tracked)
+		opts.Pods = append(opts.Pods, model.Union(model.Union(seen.Pods, seen.Unready), s.AllPods())...)
+		opts.Logs = append(opts.Logs, seen.Logs...)
+		for _, job := range model.Union(s.Jobs, seen.FailedJobs) {
+			opts.Objects = append(opts.Objects, job)
+		}
+		if js, err := model.Get(ctx, f.client, s.JobSet.Target()); err == nil && js.UID == s.JobSet.UID {
+			opts.Objects = append(opts.Objects, js.Raw)
+		}
+		if !s.JobSet.MayHaveWorkload() {
+			continue
+		}
+		for _, obj := range s.JobSet.QueuedAs() {
+			// The diagnosis has already said if they cannot be read.
+			workloads, _ := kueue.List(ctx, f.client, client.As[unstructured.Unstructured](kueue.Workloads), kueue.QueryFor(obj))
+			for _, workload := range workloads {
+				opts.Objects = append(opts.Objects, workload)
+			}
+		}
+	}
+	_, err := record.Dump(ctx, f.client, opts)
+	return err
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/stability"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -24,9 +27,8 @@ type Options struct {
 	DumpDir string
 	// KeepWaiting goes on past a cause that waiting cannot mend.
 	KeepWaiting bool
-	// StableFor is how long pods must have stayed up to count as ready. Nil gives the default, which
-	// holds only for containers without a readiness probe.
-	StableFor *time.Duration
+	// StableFor says how long pods must have stayed up to count as ready. Zero believes them at once.
+	StableFor stability.Rule
 }
 
 func (o Options) Report(p model.Progress) {
@@ -63,6 +65,9 @@ func EndOutcome(js *model.JobSet) Outcome {
 func SettledOutcome(s *model.Snapshot, c model.Convergence) (Outcome, model.Progress) {
 	js := s.JobSet
 	progress := c.Progress(js.Spec.Suspend)
+	if s.Queued() {
+		progress = c.ProgressAs("queued")
+	}
 	switch {
 	case js.Finished():
 		return EndOutcome(js), model.Progress{}
@@ -77,16 +82,40 @@ func SettledOutcome(s *model.Snapshot, c model.Convergence) (Outcome, model.Prog
 	}
 }
 
+// narrow copies a snapshot, with only the pods that matter to the goal.
+func (g Goal) narrow(s *model.Snapshot) *model.Snapshot {
+	narrowed := *s
+	narrowed.Jobs, narrowed.Strays, narrowed.Pods = slices.Clone(s.Jobs), slices.Clone(s.Strays), maps.Clone(s.Pods)
+	for _, job := range s.Jobs {
+		if g.ReplicatedJob != "" && job.Labels[model.LabelReplicatedJob] != g.ReplicatedJob {
+			delete(narrowed.Pods, job.UID)
+		}
+	}
+	return &narrowed
+}
+
 // follower waits until each of some JobSets has an outcome.
 type follower struct {
 	*Tracker
 	goal     Goal
 	opts     Options
 	recorder *recorder
-	results  []*Result
-	// last is each JobSet as it was at its outcome, or at the latest look.
-	last  []*model.Snapshot
-	stall stall
+	awaited  []*awaited
+
+	// One diagnosis runs at a time, so answers always has room for it.
+	probes  sync.WaitGroup
+	probing bool
+	answers chan answer
+}
+
+// awaited is one JobSet of a wait.
+type awaited struct {
+	*tracked
+	result *Result
+	// last is the JobSet as it was at its outcome, or at the latest look.
+	last *model.Snapshot
+	// probe is nil while all is well.
+	probe *probe
 }
 
 // Until returns a result for each JobSet, also when the deadline of ctx passes.
@@ -96,27 +125,33 @@ func Until(ctx context.Context, c *client.Client, sets []*model.JobSet, g Goal, 
 	dumpCtx, stopDump := outlast(ctx, time.Minute)
 	defer stopDump()
 
-	f := &follower{goal: g, opts: opts, recorder: newRecorder(evidenceCtx, c), last: make([]*model.Snapshot, len(sets))}
+	f := &follower{goal: g, opts: opts, recorder: newRecorder(evidenceCtx, c), answers: make(chan answer, 1)}
 	f.Tracker = Track(ctx, c, sets, f.recorder.hooks())
 	defer f.Stop()
-	for _, js := range sets {
-		f.results = append(f.results, NewResult(js, ""))
+	for i, js := range sets {
+		f.awaited = append(f.awaited, &awaited{tracked: f.All[i], result: NewResult(js, "")})
 	}
-	err := f.Until(ctx, func() (bool, error) { return f.look(ctx) })
+	probeCtx, stopProbes := context.WithCancel(ctx)
+	err := f.Until(ctx, func() (bool, error) { return f.look(probeCtx) })
+	stopProbes()
+	f.probes.Wait()
 	// Without a single look there is nothing to explain a timeout with.
-	if err != nil && (!errors.Is(ctx.Err(), context.DeadlineExceeded) || slices.Contains(f.last, nil)) {
+	unseen := slices.ContainsFunc(f.awaited, func(w *awaited) bool { return w.last == nil })
+	if err != nil && (!errors.Is(ctx.Err(), context.DeadlineExceeded) || unseen) {
 		return nil, err
 	}
-	for _, result := range f.results {
-		if result.Outcome == "" {
-			result.Outcome = OutcomeTimedOut
+	var results []*Result
+	for _, w := range f.awaited {
+		if w.result.Outcome == "" {
+			w.result.Outcome = OutcomeTimedOut
 			if err != ctx.Err() { //nolint:errorlint // a wrapped one says what was failing
-				result.Missing.Note("the latest state", err)
+				w.result.Missing.Note("the latest state", err)
 			}
 		}
+		results = append(results, w.result)
 	}
 	f.explain(evidenceCtx, dumpCtx)
-	return f.results, nil
+	return results, nil
 }
 
 // outlast returns a context for collecting evidence. It ends at once if ctx is cancelled, but only
@@ -142,36 +177,34 @@ func (f *follower) look(ctx context.Context) (done bool, err error) {
 		}
 		return false, err
 	}
-	var (
-		total   model.Progress
-		waiting []int
-	)
+	f.collectAnswer()
+	var total model.Progress
+	waiting := 0
 	for i, s := range f.snapshots() {
-		if f.results[i].Outcome != "" {
+		w := f.awaited[i]
+		if w.result.Outcome != "" {
 			continue
 		}
-		outcome, progress, err := f.check(ctx, f.All[i], s)
+		outcome, progress, err := f.check(ctx, w.tracked, s)
 		if err != nil {
 			return false, err
 		}
-		f.last[i], f.results[i] = s, NewResult(s.JobSet, outcome)
-		f.results[i].Message = progress.Message
+		outcome = f.review(ctx, w, s, outcome, &progress)
+		w.last, w.result = s, NewResult(s.JobSet, outcome)
+		w.result.Message = progress.Message
 		if outcome == "" {
-			total, waiting = progress, append(waiting, i)
+			waiting++
+			total = progress
+			total.Message = s.JobSet.Name + ": " + progress.Message + w.probe.reason(progress.Message)
 		}
 	}
-	switch {
-	case len(waiting) == 0:
-		return true, nil
-	case len(waiting) > 1:
-		over := len(f.results) - len(waiting)
-		total = model.Progress{Done: int64(over), Total: int64(len(f.results)), Message: fmt.Sprintf("waiting for %d of %d JobSets", len(waiting), len(f.results))}
-	default:
-		s := f.last[waiting[0]]
-		total.Message = s.JobSet.Name + ": " + total.Message + f.hint(ctx, s, total)
+	if all := len(f.awaited); waiting > 1 {
+		total = model.Progress{Done: int64(all - waiting), Total: int64(all), Message: fmt.Sprintf("waiting for %d of %d JobSets", waiting, all)}
 	}
-	f.opts.Report(total)
-	return false, nil
+	if waiting > 0 {
+		f.opts.Report(total)
+	}
+	return waiting == 0, nil
 }
 
 const beingReplaced = "being replaced"

@@ -27,12 +27,13 @@ const endedReads = 8
 type follower struct {
 	client *client.Client
 	opts   Options
+	since  time.Time
 	wake   func()
 
 	// These belong to the goroutine that watches.
 	begun   map[runID]bool
 	ownJobs map[types.UID]bool
-	// old holds the runs of the first look at the pods, to which alone Tail applies.
+	// old holds the runs of the first look at the pods, to which alone Tail and OnlyNew apply.
 	old                           map[runID]bool
 	looked, draining, warnedOfCap bool
 
@@ -47,7 +48,7 @@ type follower struct {
 
 func followLogs(ctx context.Context, c *client.Client, js *model.JobSet, opts Options, emit func(Line) error) error {
 	opts.MaxStreams = cmp.Or(opts.MaxStreams, DefaultMaxStreams)
-	f := &follower{client: c, opts: opts, emit: emit, begun: map[runID]bool{}, old: map[runID]bool{}, ownJobs: map[types.UID]bool{}}
+	f := &follower{client: c, opts: opts, since: opts.since(c), emit: emit, begun: map[runID]bool{}, old: map[runID]bool{}, ownJobs: map[types.UID]bool{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer f.readers.Wait()
 	defer stop()
@@ -137,9 +138,9 @@ func (f *follower) start(ctx context.Context, pods []*corev1.Pod) (waiting int, 
 
 // begin needs mu, and reports whether the run had a place.
 func (f *follower) begin(ctx context.Context, r run) bool {
-	opts := client.LogOptions{Since: f.opts.Since, Follow: !f.draining && !r.ended}
+	opts := client.LogOptions{Since: f.since, Follow: !f.draining && !r.ended}
 	if f.old[r.runID] {
-		opts.Tail = f.opts.Tail
+		opts.Tail, opts.OnlyNew = f.opts.Tail, f.opts.OnlyNew
 	}
 	count, limit := &f.reads, endedReads
 	if opts.Follow {

@@ -28,8 +28,10 @@ type Options struct {
 	Follow bool
 	// Tail is the number of last lines to start from; 0 is all of them.
 	Tail int64
-	// Since skips older lines.
-	Since time.Time
+	// OnlyNew skips all that has been written so far.
+	OnlyNew bool
+	// Since, if set, skips lines that are older than that by the server's clock.
+	Since time.Duration
 	// MaxStreams caps how many running containers are followed at once; the default is
 	// DefaultMaxStreams. The others wait their turn, and are read at once when they end.
 	MaxStreams int
@@ -91,11 +93,11 @@ func readLogs(ctx context.Context, c *client.Client, js *model.JobSet, runs []ru
 	if len(runs) == 0 {
 		return fmt.Errorf("no container of JobSet %q that matches has a log; see `%s`", js.Name, js.Command("why"))
 	}
-	var unread int
+	unread, since := 0, opts.since(c)
 	for _, r := range runs {
 		var emitErr error
 		r.previous = opts.Previous
-		err := r.read(ctx, c, client.LogOptions{Tail: opts.Tail, Since: opts.Since}, func(line Line) error {
+		err := r.read(ctx, c, client.LogOptions{Tail: opts.Tail, OnlyNew: opts.OnlyNew, Since: since}, func(line Line) error {
 			emitErr = emit(line)
 			return emitErr
 		})
@@ -111,6 +113,13 @@ func readLogs(ctx context.Context, c *client.Client, js *model.JobSet, runs []ru
 		return fmt.Errorf("%d of %s could not be read", unread, text.Count(len(runs), "log"))
 	}
 	return nil
+}
+
+func (o Options) since(c *client.Client) time.Time {
+	if o.Since <= 0 {
+		return time.Time{}
+	}
+	return c.Now().Add(-o.Since)
 }
 
 func (o Options) warn(format string, args ...any) {

@@ -24,7 +24,8 @@ type Progress struct {
 
 // Convergence compares the Jobs and pods of a JobSet with its spec.
 type Convergence struct {
-	up, Wanted int64
+	// up counts the places that hold a ready pod or have no work left, and done the latter.
+	up, done, Wanted int64
 	// Stopping counts pods, and missing, stale and leaving count Jobs.
 	Stopping, Missing, Stale, Leaving int64
 }
@@ -33,11 +34,20 @@ func (c Convergence) Reached() bool {
 	return c.up >= c.Wanted && c.Stopping+c.Missing+c.Stale+c.Leaving == 0
 }
 
+// Progress words the comparison. Its count of ready pods is the one that "list" shows.
 func (c Convergence) Progress(suspended bool) Progress {
-	message := fmt.Sprintf("%d/%d pods ready", c.up, c.Wanted)
 	if suspended {
-		message = "suspended"
+		return c.ProgressAs("suspended")
 	}
+	message := fmt.Sprintf("%d/%d pods ready", c.up-c.done, c.Wanted)
+	if c.done > 0 {
+		message += fmt.Sprintf(", %d succeeded", c.done)
+	}
+	return c.ProgressAs(message)
+}
+
+// ProgressAs adds to a message what is left to do.
+func (c Convergence) ProgressAs(message string) Progress {
 	for _, part := range []struct {
 		count      int64
 		noun, verb string
@@ -87,6 +97,7 @@ func (s *Snapshot) convergeReplicatedJob(rjob *ReplicatedJob, c *Convergence) {
 			if !suspended {
 				c.Wanted += int64(PodsUp(job))
 				c.up += int64(PodsUp(job))
+				c.done += int64(PodsUp(job))
 			}
 		case JobFailed(job):
 			c.Stale++
@@ -130,6 +141,7 @@ func (s *Snapshot) convergeJob(rjob *ReplicatedJob, job *batchv1.Job, c *Converg
 		allowed = ConcurrentPods(size)
 		c.Wanted += int64(allowed)
 		c.up += int64(min(up, allowed))
+		c.done += int64(min(PlacesDone(job), up, allowed))
 	}
 	c.Stopping += int64(max(stopping, max(job.Status.Active-allowed, 0)+terminating))
 }

@@ -5,23 +5,25 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // State is where a JobSet is in its life.
 type State string
 
 const (
-	// StatePending means that no pod is ready yet.
+	// StatePending means that no pod has started yet.
 	StatePending State = "Pending"
-	// StateRunning means that at least one pod is ready or has succeeded.
+	// StateRunning means that at least one pod runs or has succeeded.
 	StateRunning State = "Running"
 	// StateRestarting means that Jobs are being recreated after a failure or a restart.
 	StateRestarting State = "Restarting"
-	// StateSuspended means that spec.suspend is set.
+	// StateSuspended means that spec.suspend is set, or the Workload in Kueue is deactivated.
 	StateSuspended State = "Suspended"
 	// StateQueued means that Kueue has not admitted the JobSet.
 	StateQueued State = "Queued"
@@ -42,56 +44,94 @@ const (
 // Summary is one JobSet at a glance.
 type Summary struct {
 	metav1.TypeMeta `json:",inline"`
-	Metadata        client.Ref `json:"metadata"`
-	State           State      `json:"state"`
-	Jobs            JobCounts  `json:"jobs"`
-	Pods            PodCounts  `json:"pods"`
-	// Restarts counts all restarts. CountedRestarts of them use up MaxRestarts.
-	Restarts        int32                  `json:"restarts"`
-	CountedRestarts int32                  `json:"countedRestarts"`
-	MaxRestarts     int32                  `json:"maxRestarts"`
-	CreatedAt       time.Time              `json:"createdAt"`
-	FinishedAt      time.Time              `json:"finishedAt,omitzero"`
-	Queue           string                 `json:"queue,omitempty"`
-	ReplicatedJobs  []ReplicatedJobSummary `json:"replicatedJobs"`
-	// Unfinished is set in StateReplacing.
+	// Metadata names the JobSet.
+	Metadata client.Ref `json:"metadata"`
+	// State is Pending, Running, Restarting, Suspended, Queued, Replacing, Deleting, Completed,
+	// Failed or Unknown. With -w, a JobSet that goes is shown once more as Deleted.
+	State State `json:"state"`
+	// Jobs counts the Jobs of the current attempt.
+	Jobs JobCounts `json:"jobs"`
+	// Pods counts the pods of the current attempt.
+	Pods PodCounts `json:"pods"`
+	// Restarts counts the restarts of the JobSet and of its single Jobs.
+	Restarts int32 `json:"restarts"`
+	// CountedRestarts is how many of them use up MaxRestarts.
+	CountedRestarts int32 `json:"countedRestarts"`
+	// MaxRestarts is the limit in the failure policy.
+	MaxRestarts int32 `json:"maxRestarts"`
+	// CreatedAt is when the JobSet was created.
+	CreatedAt time.Time `json:"createdAt"`
+	// FinishedAt is when it completed or failed.
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	// Queue is its LocalQueue in Kueue.
+	Queue string `json:"queue,omitempty"`
+	// Reason is the id of the cause for which Kueue holds it.
+	Reason diagnosis.Cause `json:"reason,omitempty"`
+	// Message is one sentence with the deciding fact of Reason.
+	Message string `json:"message,omitempty"`
+	// ReplicatedJobs are in the order of the spec.
+	ReplicatedJobs []ReplicatedJobSummary `json:"replicatedJobs"`
+	// Unfinished is set in the state Replacing.
 	Unfinished *UnfinishedChange `json:"unfinished,omitempty"`
-	Missing    diagnosis.Gaps    `json:"missing,omitempty"`
+	// Missing lists what could not be read.
+	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
 // JobCounts count the Jobs of the current attempt.
 type JobCounts struct {
-	Wanted    int64 `json:"wanted"`
-	Active    int64 `json:"active"`
+	// Wanted is how many the spec asks for.
+	Wanted int64 `json:"wanted"`
+	// Active is how many exist and have not finished.
+	Active int64 `json:"active"`
+	// Succeeded is how many have completed.
 	Succeeded int64 `json:"succeeded"`
-	Failed    int64 `json:"failed"`
+	// Failed is how many have failed.
+	Failed int64 `json:"failed"`
 }
 
-// PodCounts count the pods of the current attempt. Wanted is how many run at once.
+// PodCounts count the pods of the current attempt.
 type PodCounts struct {
-	Wanted    int64 `json:"wanted"`
-	Ready     int64 `json:"ready"`
+	// Wanted is how many run at once.
+	Wanted int64 `json:"wanted"`
+	// Ready is how many are ready now.
+	Ready int64 `json:"ready"`
+	// Succeeded is how many have ended well.
 	Succeeded int64 `json:"succeeded"`
 }
 
 // ReplicatedJobSummary is one replicated job at a glance.
 type ReplicatedJobSummary struct {
+	// Name is its name in the spec.
 	Name string `json:"name"`
-	Size Size   `json:"size"`
+	// Size is what the spec asks for.
+	Size Size `json:"size"`
 	// WaitingFor names the dependency that holds its Jobs back.
 	WaitingFor string `json:"waitingFor,omitempty"`
-	// Jobs is filled in by Describe only.
+	// Jobs is filled in by "describe" only.
 	Jobs []JobSummary `json:"jobs,omitempty"`
 }
 
 // UnfinishedChange is a replacement that has begun and not ended.
 type UnfinishedChange struct {
-	Change    string    `json:"change"`
+	// Change says what was asked for.
+	Change string `json:"change"`
+	// StartedAt is when it began.
 	StartedAt time.Time `json:"startedAt"`
 	// Command finishes it.
 	Command diagnosis.Command `json:"command"`
 }
 
+// ExplainQueue adds why Kueue holds the JobSet, if it does.
+func (summary *Summary) ExplainQueue(s *Snapshot, now time.Time) {
+	if s.Queue == nil || !s.Queued() || s.JobSet.Finished() {
+		return
+	}
+	if f, held := kueue.Explain(s.Queue, now); held {
+		summary.Queue, summary.Reason, summary.Message = s.Queue.Queue(), f.Cause, f.Summary
+	}
+}
+
+// Summarize counts the Jobs and pods, and names the state.
 func (s *Snapshot) Summarize() *Summary {
 	js := s.JobSet
 	summary := &Summary{
@@ -153,7 +193,7 @@ func (s *Snapshot) state(pods PodCounts) State {
 		return StateCompleted
 	case js.Failed():
 		return StateFailed
-	case js.Spec.Suspend && js.ManagedByKueue():
+	case s.Queued() && (s.Workload() == nil || s.Workload().Active()):
 		return StateQueued
 	case js.Spec.Suspend:
 		return StateSuspended
@@ -161,7 +201,7 @@ func (s *Snapshot) state(pods PodCounts) State {
 		return StateUnknown
 	case slices.ContainsFunc(s.Jobs, s.Outdated), js.Condition("RestartingJobSet") != nil:
 		return StateRestarting
-	case pods.Ready+pods.Succeeded > 0:
+	case pods.Ready+pods.Succeeded > 0, slices.ContainsFunc(s.AllPods(), Runs):
 		return StateRunning
 	default:
 		return StatePending
@@ -170,21 +210,33 @@ func (s *Snapshot) state(pods PodCounts) State {
 
 // JobSummary is one Job of a JobSet.
 type JobSummary struct {
+	// Name is the Job's name.
 	Name string `json:"name"`
 	// State is Pending, Running, Suspended, Completed, Failed, Restarting or Deleting.
-	State     State        `json:"state"`
-	Counts    PodCounts    `json:"counts"`
-	CreatedAt time.Time    `json:"createdAt"`
-	Pods      []PodSummary `json:"pods"`
+	State State `json:"state"`
+	// Counts counts its pods.
+	Counts PodCounts `json:"counts"`
+	// CreatedAt is when the Job was created.
+	CreatedAt time.Time `json:"createdAt"`
+	// Pods are in the order of their indexes.
+	Pods []PodSummary `json:"pods"`
 }
 
 // PodSummary is one pod of a JobSet.
 type PodSummary struct {
+	// Name is the pod's name.
 	Name string `json:"name"`
 	// Status is the phase, or a more telling reason such as CrashLoopBackOff.
-	Status    string    `json:"status"`
-	Ready     bool      `json:"ready"`
-	Restarts  int32     `json:"restarts"`
-	Node      string    `json:"node,omitempty"`
+	Status string `json:"status"`
+	// Ready is the pod's condition of that name.
+	Ready bool `json:"ready"`
+	// Restarts counts the restarts of its containers.
+	Restarts int32 `json:"restarts"`
+	// Node is empty until it is scheduled.
+	Node string `json:"node,omitempty"`
+	// CreatedAt is when the pod was created.
 	CreatedAt time.Time `json:"createdAt"`
 }
+
+// Runs reports whether a pod has started and not ended, be it ready or not.
+func Runs(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }

@@ -15,7 +15,34 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-// The rules in this file find out why the JobSet controller has not done its part.
+// The causes for which the JobSet controller has not done its part.
+var (
+	CauseAwaitingController = diagnosis.Declare(diagnosis.Declaration{
+		ID: "awaiting-controller", Area: diagnosis.JobSets, Verdict: diagnosis.Waiting,
+		Meaning: "The JobSet is less than 15 seconds old, and its controller has not picked it up yet.",
+		Fix:     "Wait.",
+	})
+	CauseReconcileStalled = diagnosis.Declare(diagnosis.Declaration{
+		ID: "reconcile-stalled", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
+		Meaning: "The Jobs have not followed the spec for 15 seconds, or cannot: a size that the Job API refuses is final.",
+		Fix:     "Put the size back, or read the controller's log.",
+	})
+	CauseJobTemplateInvalid = diagnosis.Declare(diagnosis.Declaration{
+		ID: "job-template-invalid", Area: diagnosis.JobSets, Verdict: diagnosis.Failing, Final: true,
+		Meaning: "The Job API rejects a template, which JobSet's webhook does not check.",
+		Fix:     "Delete the JobSet, and create a corrected one with `kubectl jobset submit`, which checks templates.",
+	})
+	CauseJobNameTaken = diagnosis.Declare(diagnosis.Declaration{
+		ID: "job-name-taken", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
+		Meaning: "Another Job has a name that the JobSet needs.",
+		Fix:     "Delete that Job, or give the JobSet another name.",
+	})
+	CauseCreateRejected = diagnosis.Declare(diagnosis.Declaration{
+		ID: "create-rejected", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
+		Meaning: "Admission refuses one of the JobSet's Jobs, its Service or a claim.",
+		Fix:     "Meet the policy that the summary quotes.",
+	})
+)
 
 // controllerPatience is how long the controller may take to act before that counts as a fault.
 const controllerPatience = 15 * time.Second
@@ -23,18 +50,18 @@ const controllerPatience = 15 * time.Second
 var controllerLogCommand = diagnosis.Kubectl("jobset-system", "logs", "deployment/jobset-controller-manager")
 
 // missingJobs names the Jobs that the controller should have created by now.
-func (e *evidence) missingJobs() (names []string) {
+func (f *facts) missingJobs() (names []string) {
 	exists := map[string]bool{}
-	for _, job := range e.Jobs {
+	for _, job := range f.Jobs {
 		exists[job.Name] = true
 	}
-	for i := range e.JobSet.Spec.ReplicatedJobs {
-		rjob := &e.JobSet.Spec.ReplicatedJobs[i]
-		if e.BlockedBy(rjob) != nil {
+	for i := range f.JobSet.Spec.ReplicatedJobs {
+		rjob := &f.JobSet.Spec.ReplicatedJobs[i]
+		if f.BlockedBy(rjob) != nil {
 			continue
 		}
 		for index := range min(rjob.JobCount(), model.MaxReplicas) {
-			if name := e.JobSet.JobName(rjob.Name, index); !exists[name] {
+			if name := f.JobSet.JobName(rjob.Name, index); !exists[name] {
 				names = append(names, name)
 			}
 		}
@@ -42,11 +69,11 @@ func (e *evidence) missingJobs() (names []string) {
 	return names
 }
 
-func creationRefused(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	js, missing := e.JobSet, e.missingJobs()
-	event := e.events.latest(js.UID, "JobCreationFailed", "HeadlessServiceCreationFailed", "PVCCreationFailed")
+func creationRefused(f *facts) []diagnosis.Finding {
+	js, missing := f.JobSet, f.missingJobs()
+	event := f.events.Latest(js.UID, "JobCreationFailed", "HeadlessServiceCreationFailed", "PVCCreationFailed")
 	if len(missing) == 0 || event == nil {
-		return nothing()
+		return nil
 	}
 	// The controller joins one line for each Job, and an old event may be about Jobs that exist now.
 	lines := strings.Split(event.Message, "\n")
@@ -57,7 +84,7 @@ func creationRefused(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 			return slices.Contains(missing, name)
 		})
 		if i < 0 {
-			return nothing()
+			return nil
 		}
 		what = "Jobs"
 		if _, message, _ = strings.Cut(lines[i], "creation failed with error: "); message == "" {
@@ -65,93 +92,93 @@ func creationRefused(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
 		}
 	}
 
-	f := found(CauseCreateRejected, "the controller cannot create its %s: %s", what, message)
+	finding := diagnosis.Found(CauseCreateRejected, "the controller cannot create its %s: %s", what, message)
 	switch {
-	case strings.Contains(message, "exceeded quota"):
-		f.Cause = diagnosis.CauseQuotaExceeded
-		f = f.try(js.Kubectl("describe", "resourcequota"))
+	case diagnosis.RefusalCause(message) == diagnosis.CauseQuotaExceeded:
+		finding.Cause = diagnosis.CauseQuotaExceeded
+		finding = finding.Try(js.Kubectl("describe", "resourcequota"))
 	case strings.Contains(message, "already exists"):
 		// A replacement leaves such events behind, and so does a Job that is on its way out.
-		if js.Annotations[model.AnnotationReplaces] != "" && !slices.ContainsFunc(e.Strays, func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }) && js.Reconciled() {
-			return nothing()
+		if js.Annotations[model.AnnotationReplaces] != "" && !slices.ContainsFunc(f.Strays, func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }) && js.Reconciled() {
+			return nil
 		}
-		f = found(CauseJobNameTaken, "a Job that is not its own has a name that it needs: %s", message).try(js.Kubectl("get", "jobs"))
+		finding = diagnosis.Found(CauseJobNameTaken, "a Job that is not its own has a name that it needs: %s", message).Try(js.Kubectl("get", "jobs"))
 	case strings.Contains(message, "is invalid") && what == "Jobs":
-		f = found(CauseJobTemplateInvalid, "the Job API rejects its template: %s", message).
-			try(js.Kubectl("delete", "jobset", js.Name)).permanent()
+		finding = diagnosis.Found(CauseJobTemplateInvalid, "the Job API rejects its template: %s", message).
+			Try(js.Kubectl("delete", "jobset", js.Name).Changing())
 	}
-	return f.because(diagnosis.SourceEvent, "%s, last at %s", event.Reason, clock(podfacts.LastSeen(event))).
-		because(diagnosis.SourceStatus, "not created: %s", text.Few(missing)).as(diagnosis.Failing)
+	return finding.Becausef(diagnosis.SourceEvent, "%s, last at %s", event.Reason, text.Stamp(podfacts.LastSeen(event))).
+		Becausef(diagnosis.SourceStatus, "not created: %s", text.Few(missing)).Alone()
 }
 
-func controllerAbsent(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	if e.JobSet.Reconciled() || len(e.Jobs) > 0 {
-		return nothing()
+func controllerAbsent(f *facts) []diagnosis.Finding {
+	if f.JobSet.Reconciled() || len(f.Jobs) > 0 {
+		return nil
 	}
-	if e.now.Sub(e.JobSet.CreationTimestamp.Time) < controllerPatience {
-		return found(CauseAwaitingController, "the JobSet controller has not picked it up yet").try(model.ReadyCommand(e.JobSet)).as(diagnosis.Waiting)
+	if f.now.Sub(f.JobSet.CreationTimestamp.Time) < controllerPatience {
+		return diagnosis.Found(CauseAwaitingController, "the JobSet controller has not picked it up yet").Try(model.ReadyCommand(f.JobSet)).Alone()
 	}
-	if e.eventsUnknown {
-		return found(diagnosis.CauseUnknown, "the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
-			try(model.ControllerCommand).as(diagnosis.Unknown)
+	if f.missing.Has("events") {
+		return diagnosis.Found(diagnosis.CauseUnknown, "the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
+			Try(model.ControllerCommand).Alone()
 	}
-	return found(CauseNoController, "no JobSet controller has acted on it").
-		because(diagnosis.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure", clock(e.JobSet.CreationTimestamp.Time)).
-		try(model.ControllerCommand, controllerLogCommand).as(diagnosis.Failing)
+	return diagnosis.Found(diagnosis.CauseNoController, "no JobSet controller has acted on it").
+		Becausef(diagnosis.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure", text.Stamp(f.JobSet.CreationTimestamp.Time)).
+		Try(model.ControllerCommand, controllerLogCommand).Alone()
 }
 
-func reconcileStalled(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	js := e.JobSet
+func reconcileStalled(f *facts) []diagnosis.Finding {
+	js := f.JobSet
 	for i := range js.Spec.ReplicatedJobs {
 		rjob := &js.Spec.ReplicatedJobs[i]
-		jobs := slices.DeleteFunc(e.Current(rjob), func(job *batchv1.Job) bool { return !model.AwaitsResize(rjob, job) })
+		jobs := slices.DeleteFunc(f.Current(rjob), func(job *batchv1.Job) bool { return !model.AwaitsResize(rjob, job) })
 		if reason := model.JobAPIObjection(rjob, rjob.PodCount()); reason != "" && len(jobs) > 0 {
-			return found(CauseReconcileStalled, "the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
-				because(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), jobs[0].Name, model.JobPods(jobs[0])).
-				try(js.Command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(model.JobPods(jobs[0])))).permanent().as(diagnosis.Failing)
+			return diagnosis.Found(CauseReconcileStalled, "the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
+				Becausef(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), jobs[0].Name, model.JobPods(jobs[0])).
+				Try(js.Command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(model.JobPods(jobs[0]))).Changing()).Final().Alone()
 		}
 	}
-	owed, quiet := e.owed(), e.lastActivity()
-	if owed == "" || e.now.Sub(quiet) < controllerPatience {
-		return nothing()
+	owed, quiet := f.owed(), f.lastActivity()
+	if owed == "" || f.now.Sub(quiet) < controllerPatience {
+		return nil
 	}
-	return found(CauseReconcileStalled, "the JobSet controller is down or stuck: %s", owed).
-		because(diagnosis.SourceStatus, "neither the JobSet nor its Jobs have changed since %s", clock(quiet)).
-		try(model.ControllerCommand, controllerLogCommand).as(diagnosis.Failing)
+	return diagnosis.Found(CauseReconcileStalled, "the JobSet controller is down or stuck: %s", owed).
+		Becausef(diagnosis.SourceStatus, "neither the JobSet nor its Jobs have changed since %s", text.Stamp(quiet)).
+		Try(model.ControllerCommand, controllerLogCommand).Alone()
 }
 
 // owed describes something that the controller should have done, or is empty.
-func (e *evidence) owed() string {
-	if slices.ContainsFunc(slices.Concat(e.Jobs, e.Strays), func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }) {
+func (f *facts) owed() string {
+	if slices.ContainsFunc(slices.Concat(f.Jobs, f.Strays), func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }) {
 		return ""
 	}
-	if missing := e.missingJobs(); len(missing) > 0 {
+	if missing := f.missingJobs(); len(missing) > 0 {
 		return "it has not created " + text.Few(missing)
 	}
-	for _, job := range e.Jobs {
-		rjob, _ := e.JobSet.ReplicatedJob(job.Labels[model.LabelReplicatedJob])
+	for _, job := range f.Jobs {
+		rjob, _ := f.JobSet.ReplicatedJob(job.Labels[model.LabelReplicatedJob])
 		switch {
-		case e.Outdated(job):
+		case f.Outdated(job):
 			return "it has not restarted Job " + job.Name
 		case model.JobCondition(job, batchv1.JobFailed) != nil:
 			return "it has not acted on the failure of Job " + job.Name
 		case rjob == nil || model.JobFinished(job):
-		case e.JobSet.Spec.Suspend && !model.JobSuspended(job):
+		case f.JobSet.Spec.Suspend && !model.JobSuspended(job):
 			return "it has not suspended Job " + job.Name
-		case !e.JobSet.Spec.Suspend && model.JobSuspended(job) && e.BlockedBy(rjob) == nil:
+		case !f.JobSet.Spec.Suspend && model.JobSuspended(job) && f.BlockedBy(rjob) == nil:
 			return "it has not resumed Job " + job.Name
 		case model.AwaitsResize(rjob, job):
 			return fmt.Sprintf("it has not resized Job %s from %s to %d", job.Name, text.Count(model.JobPods(job), "pod"), rjob.PodCount())
 		}
 	}
-	if len(e.Jobs) > 0 && !slices.ContainsFunc(e.Jobs, func(job *batchv1.Job) bool { return !model.JobSucceeded(job) }) {
+	if len(f.Jobs) > 0 && !slices.ContainsFunc(f.Jobs, func(job *batchv1.Job) bool { return !model.JobSucceeded(job) }) {
 		return "every Job has succeeded, and it has not marked the JobSet completed"
 	}
 	return ""
 }
 
 // lastActivity is the time of the latest write to the JobSet or one of its Jobs.
-func (e *evidence) lastActivity() (latest time.Time) {
+func (f *facts) lastActivity() (latest time.Time) {
 	note := func(meta *metav1.ObjectMeta) {
 		times := []time.Time{latest, meta.CreationTimestamp.Time}
 		for _, entry := range meta.ManagedFields {
@@ -161,8 +188,8 @@ func (e *evidence) lastActivity() (latest time.Time) {
 		}
 		latest = slices.MaxFunc(times, time.Time.Compare)
 	}
-	note(&e.JobSet.ObjectMeta)
-	for _, job := range e.Jobs {
+	note(&f.JobSet.ObjectMeta)
+	for _, job := range f.Jobs {
 		note(&job.ObjectMeta)
 	}
 	return latest

@@ -8,82 +8,57 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
 )
 
-// The rules in this file find the first failure.
+// CauseJobSetFailed is for a failure that no Job explains.
+var CauseJobSetFailed = diagnosis.Declare(diagnosis.Declaration{
+	ID: "jobset-failed", Area: diagnosis.JobSets, Verdict: diagnosis.Failing, Final: true,
+	Meaning: "The JobSet failed, and not through one of its Jobs.",
+	Fix:     "Read the summary, then run it again with `kubectl jobset restart`.",
+})
 
-func failed(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	c := e.JobSet.Condition("Failed")
+func failed(f *facts) []diagnosis.Finding {
+	c := f.JobSet.Condition("Failed")
 	if c == nil {
-		return nothing()
+		return nil
 	}
-	findings := e.failureFindings()
+	findings := f.failureFindings()
 	if len(findings) == 0 {
-		f := found(CauseJobSetFailed, "the JobSet failed: %s", c.Message)
-		if job := blamedJob(c.Message); job != "" {
-			f = found(diagnosis.CauseJobFailed, "Job %s failed first, and can no longer be read", job)
+		findings = diagnosis.Found(CauseJobSetFailed, "the JobSet failed: %s", c.Message).Alone()
+		if job := history.BlamedJob(c.Message); job != "" {
+			findings = diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed first, and can no longer be read", job).Alone()
 		}
-		findings = []finding{f}
 	}
 	last := &findings[len(findings)-1]
-	*last = e.withHistory(*last).
-		because(diagnosis.SourceStatus, "the JobSet failed at %s%s: %s", clock(c.LastTransitionTime.Time), e.afterRestarts(), c.Reason).
-		try(e.JobSet.Command("restart")).permanent()
-	return diagnosis.Failing, finish(findings)
+	*last = f.withHistory(*last).
+		Becausef(diagnosis.SourceStatus, "the JobSet failed at %s%s: %s", text.Stamp(c.LastTransitionTime.Time), f.afterRestarts(), c.Reason).
+		Try(f.JobSet.Command("restart").Changing()).Final()
+	return findings
 }
 
-// beingRestarted covers a JobSet that has not yet recovered from a failure.
-func beingRestarted(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	pending := slices.ContainsFunc(e.Jobs, model.JobFailed) || e.JobSet.Condition("RestartingJobSet") != nil && !e.Converge("").Reached()
-	if !pending {
-		return nothing()
-	}
-	findings := e.failureFindings()
-	verdict, now := podsUnwell(e)
-	if len(findings) == 0 {
-		// The failed Job is gone. What holds up the new pods comes next, if anything does.
-		if c := e.JobSet.Condition("RestartingJobSet"); c != nil {
-			findings = append(findings, e.goneFailure(blamedJob(c.Message), "restarted the JobSet"))
+// failureFindings gives the first failure and, if it differs, the latest. A restart may follow
+// either, so neither is permanent.
+func (f *facts) failureFindings() (findings []diagnosis.Finding) {
+	if restarts := f.events.Restarts(); len(restarts) > 0 && len(f.failures) > 0 && f.failures[0].attempt() > 1 {
+		if first := history.BlamedJob(restarts[0].Message); first != f.failures[0].Job.Name {
+			findings = append(findings, f.goneFailure(first, "caused the first restart on record"))
 		}
 	}
-	if len(findings) == 0 {
-		return nothing()
-	}
-	last := &findings[len(findings)-1]
-	*last = e.withHistory(*last)
-	last.Permanent = false
-	if verdict != diagnosis.Failing || slices.ContainsFunc(e.Jobs, model.JobFailed) {
-		now = nil
-	}
-	return diagnosis.Failing, append(finish(findings), now...)
-}
-
-func finish(findings []finding) []diagnosis.Finding {
-	out := make([]diagnosis.Finding, len(findings))
-	for i, f := range findings {
-		out[i] = diagnosis.Finding(f)
-	}
-	return out
-}
-
-// failureFindings gives the first failure and, if it differs, the latest.
-func (e *evidence) failureFindings() (findings []finding) {
-	if restarts := e.events.restarts(); len(restarts) > 0 && len(e.failures) > 0 && e.failures[0].attempt() > 1 {
-		if first := blamedJob(restarts[0].Message); first != e.failures[0].Job.Name {
-			findings = append(findings, e.goneFailure(first, "caused the first restart on record"))
-		}
-	}
-	for i, f := range e.failures {
-		next := e.explainFailure(f)
-		if i > 0 && f.Job.Name == e.failures[i-1].Job.Name && next.Cause == findings[len(findings)-1].Cause {
-			again := findings[len(findings)-1].because(diagnosis.SourceStatus, "it failed the same way in attempt %d", f.attempt())
-			findings[len(findings)-1] = again.try(next.Next...)
+	for i, failure := range f.failures {
+		next := f.explainFailure(failure).As(diagnosis.Failing)
+		next.Permanent = false
+		if last := len(findings) - 1; i > 0 && failure.Job.Name == f.failures[i-1].Job.Name && next.Cause == findings[last].Cause {
+			findings[last] = findings[last].Becausef(diagnosis.SourceStatus, "it failed the same way in attempt %d", failure.attempt()).Try(next.Next...)
 			continue
 		}
 		findings = append(findings, next)
@@ -91,85 +66,139 @@ func (e *evidence) failureFindings() (findings []finding) {
 	return findings
 }
 
-func (e *evidence) goneFailure(job, effect string) finding {
-	return found(diagnosis.CauseJobFailed, "Job %s failed and %s; its pods and their logs were deleted with it", job, effect).
-		try(e.JobSet.Command("wait", "--dump", "evidence"))
+func (f *facts) goneFailure(job, effect string) diagnosis.Finding {
+	finding := diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed and %s; its pods and their logs were deleted with it", job, effect)
+	finding.Permanent = false
+	return finding.Try(f.JobSet.Command("wait", "--dump", "evidence"))
 }
 
-func (e *evidence) explainFailure(f Failure) finding {
-	condition := model.JobFailure(f.Job)
+func (f *facts) explainFailure(failure Failure) diagnosis.Finding {
+	condition := model.JobFailure(failure.Job)
 	when := ""
-	if restarts, _ := e.JobSet.Restarts(); restarts > 0 {
-		when = fmt.Sprintf(" in attempt %d", f.attempt())
+	if restarts, _ := f.JobSet.Restarts(); restarts > 0 {
+		when = fmt.Sprintf(" in attempt %d", failure.attempt())
 	}
-	if f.Pod == nil {
-		return e.failureWithoutPod(f.Job, condition, when)
+	pod := failure.Pod
+	if pod == nil {
+		return f.failureWithoutPod(failure.Job, condition, when)
 	}
-	cause := finding(e.diagnoses[f.Pod.UID].Findings[0])
-	if verdict := cause.Cause.Verdict(); verdict == diagnosis.Healthy || verdict == diagnosis.Waiting {
-		cause = e.lastCrash(f.Pod, cause)
+	finding := f.diagnoses[pod.UID].Findings[0]
+	if verdict := finding.Cause.Verdict(); verdict == diagnosis.Healthy || verdict == diagnosis.Waiting {
+		finding = f.lastCrash(pod, finding)
 	}
-	cause.Summary = fmt.Sprintf("pod %s failed first%s: %s", f.Pod.Name, when, cause.Summary)
-	if !slices.ContainsFunc(e.Pods[f.Job.UID], func(pod *corev1.Pod) bool { return pod.UID == f.Pod.UID }) {
-		// Commands about a pod that is gone would only fail.
-		cause.Next = nil
+	if !exists(f.Snapshot, pod) {
+		finding.Next = nil
 	}
-	return cause.because(diagnosis.SourceStatus, "Job %s: %s: %s", f.Job.Name, condition.Reason, condition.Message)
+	return lead(finding, "pod %s failed first%s", pod.Name, when).
+		Because(diagnosis.SourcePod, f.followers(failure)).
+		Becausef(diagnosis.SourceStatus, "Job %s: %s: %s", failure.Job.Name, condition.Reason, condition.Message)
+}
+
+// followers tells the rank that failed first from those that failed with it.
+func (f *facts) followers(first Failure) string {
+	var ranks []string
+	lostPeer := 0
+	for _, other := range first.others {
+		if rank := rankOf(other); rank != rankOf(first) && !slices.Contains(ranks, rank) {
+			ranks = append(ranks, rank)
+			if other.lostPeer(f.observed.Logs) {
+				lostPeer++
+			}
+		}
+	}
+	if len(ranks) == 0 {
+		return ""
+	}
+	fact := fmt.Sprintf("it is %s; %s followed it: %s", rankOf(first), text.Count(len(ranks), "other"), text.Few(ranks))
+	if lostPeer > 0 {
+		fact += fmt.Sprintf("; the log of %d of them only reports a lost peer", lostPeer)
+	}
+	return fact
+}
+
+// rankOf numbers the pods of a replicated job through all its Jobs.
+func rankOf(f Failure) string {
+	index := model.PodIndex(f.Pod)
+	if index < 0 {
+		return "pod " + f.Pod.Name
+	}
+	rank := max(model.JobIndex(f.Job), 0)*model.JobPods(f.Job) + index
+	return fmt.Sprintf("rank %d of %s", rank, f.Job.Labels[model.LabelReplicatedJob])
 }
 
 // lastCrash describes a pod whose present state, restarted or terminating, hides its failure.
-func (e *evidence) lastCrash(pod *corev1.Pod, present finding) finding {
+func (f *facts) lastCrash(pod *corev1.Pod, present diagnosis.Finding) diagnosis.Finding {
 	for _, status := range model.ContainerStatuses(pod) {
-		if ended := model.Crash(status); ended != nil {
-			f := found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name, ended.ExitCode)
-			if ended.Reason == "OOMKilled" {
-				f = found(containers.CauseOOMKilled, "container %s ran out of memory", status.Name)
-			}
-			f.Container = status.Name
-			for _, line := range e.logTail(pod, status.Name) {
-				f = f.because(diagnosis.SourceLog, "%s", text.Truncate(line, 500))
-			}
-			return f
+		ended := model.Crash(status)
+		if ended == nil {
+			continue
 		}
+		finding := diagnosis.Found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name, ended.ExitCode)
+		if ended.Reason == "OOMKilled" {
+			finding = diagnosis.Found(containers.CauseOOMKilled, "container %s ran out of memory", status.Name)
+		}
+		for _, line := range f.logExcerpt(pod, status.Name) {
+			finding = finding.Because(diagnosis.SourceLog, line)
+		}
+		return finding.In(status.Name)
 	}
 	return present
 }
 
-func (e *evidence) logTail(pod *corev1.Pod, container string) []string {
-	const shown = 5
-	for _, log := range e.logs {
-		if log.PodUID == pod.UID && log.Container == container && log.Text != "" {
-			lines := strings.Split(strings.TrimSpace(log.Text), "\n")
-			return lines[max(len(lines)-shown, 0):]
+func (f *facts) logExcerpt(pod *corev1.Pod, container string) []string {
+	for _, log := range f.observed.Logs {
+		if log.PodUID == pod.UID && log.Container == container {
+			return logtext.Explain(logtext.Lines(secrets.Of(&pod.Spec).Mask(log.Text))).Excerpt
 		}
 	}
 	return nil
 }
 
-func (e *evidence) failureWithoutPod(job *batchv1.Job, condition *batchv1.JobCondition, when string) finding {
-	f := found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, condition.Message)
+func (f *facts) failureWithoutPod(job *batchv1.Job, condition *batchv1.JobCondition, when string) diagnosis.Finding {
+	finding := diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, condition.Message)
+	i := slices.IndexFunc(f.run.Attempts, func(a *history.Attempt) bool {
+		return a.Failure != nil && a.Failure.Job.Object == job && a.Failure.Pod != nil
+	})
+	const counts = "a pod that is deleted or evicted counts as a failure"
 	switch {
 	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
-		f.Cause = ending.CauseDeadlineExceeded
+		finding.Cause = ending.CauseDeadlineExceeded
 		if deadline := job.Spec.ActiveDeadlineSeconds; deadline != nil {
-			f = f.because(diagnosis.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
+			finding = finding.Becausef(diagnosis.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
 		}
+	case i >= 0:
+		finding = diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, f.run.Attempts[i].Failure.Describe()).
+			Becausef(diagnosis.SourceStatus, "%s: %s; %s", condition.Reason, condition.Message, counts)
 	case job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
-		f = f.because(diagnosis.SourceSpec, "with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
+		finding = finding.Because(diagnosis.SourceSpec, "with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
 	default:
-		f = f.because(diagnosis.SourceStatus, "no failed pod can be found; a pod that is deleted or evicted counts as a failure")
+		finding = finding.Because(diagnosis.SourceStatus, "no failed pod can be found; "+counts)
 	}
-	return f.try(e.JobSet.Kubectl("describe", "job", job.Name))
+	return finding.Try(f.JobSet.Kubectl("describe", "job", job.Name))
 }
 
-// withHistory adds the first and the latest restart on record.
-func (e *evidence) withHistory(f finding) finding {
-	restarts := e.events.restarts()
+// withHistory adds the first and the latest restart on record, and what the failures have in common.
+func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
+	restarts := f.events.Restarts()
 	if len(restarts) > 2 {
-		restarts = Events{restarts[0], restarts[len(restarts)-1]}
+		restarts = history.Events{restarts[0], restarts[len(restarts)-1]}
 	}
 	for _, event := range restarts {
-		f = f.because(diagnosis.SourceEvent, "restarted at %s, after Job %s failed", clock(podfacts.FirstSeen(event)), blamedJob(event.Message))
+		at, job := podfacts.FirstSeen(event), history.BlamedJob(event.Message)
+		fact := fmt.Sprintf("restarted at %s, after Job %s failed", text.Stamp(at), job)
+		if failure := f.run.FailureBefore(at); failure != nil && failure.Job.Name == job && failure.Pod != nil {
+			fact += ": " + failure.Describe()
+		}
+		finding = finding.Because(diagnosis.SourceEvent, fact)
 	}
-	return f
+	if node, attempts := f.run.SharedNode(); node != "" {
+		numbers := strings.Fields(strings.Trim(fmt.Sprint(attempts), "[]"))
+		finding.Summary += fmt.Sprintf("; %d attempts have failed on node %s", len(attempts), node)
+		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(numbers)).
+			Try(diagnosis.Kubectl("", "describe", "node", node))
+	}
+	if w := f.Workload(); w != nil {
+		finding = finding.Because(diagnosis.SourceQueue, kueue.History(w))
+	}
+	return finding
 }

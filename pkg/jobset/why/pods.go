@@ -8,6 +8,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -15,6 +17,13 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 )
+
+// CauseExclusivePlacement is a scheduling failure that JobSet itself has arranged.
+var CauseExclusivePlacement = diagnosis.Declare(diagnosis.Declaration{
+	ID: "exclusive-placement", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
+	Meaning: "Each Job wants a topology domain of its own, and none is free, or no node has the label.",
+	Fix:     "Add a domain, run fewer Jobs, or correct the annotation's label key.",
+})
 
 // shortJobs are the running Jobs that lack ready pods.
 func shortJobs(s *model.Snapshot) (jobs []*batchv1.Job) {
@@ -42,6 +51,14 @@ func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
 			}
 		}
 	}
+	// A container that keeps crashing is ready in between.
+	for _, job := range s.Jobs {
+		for _, pod := range s.Pods[job.UID] {
+			if podfacts.Ready(pod) && model.ContainerRestarts(pod) > 0 {
+				pods = append(pods, pod)
+			}
+		}
+	}
 	never := time.Unix(1<<40, 0)
 	failedAt := func(pod *corev1.Pod) time.Time {
 		if at, failed := model.FailureTime(pod); failed {
@@ -62,75 +79,85 @@ func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
 }
 
 // podsUnwell reports each cause that keeps pods from being created or from being ready, once.
-func podsUnwell(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	byVerdict := map[diagnosis.Verdict][]diagnosis.Finding{}
-	var worst diagnosis.Verdict
-	note := func(verdict diagnosis.Verdict, f finding) {
-		if !slices.ContainsFunc(byVerdict[verdict], func(other diagnosis.Finding) bool { return other.Cause == f.Cause }) {
-			byVerdict[verdict], worst = append(byVerdict[verdict], diagnosis.Finding(f)), worst.Worse(verdict)
+func podsUnwell(f *facts) (findings []diagnosis.Finding) {
+	note := func(finding diagnosis.Finding) {
+		same := func(other diagnosis.Finding) bool {
+			return other.Cause == finding.Cause && other.Verdict == finding.Verdict
+		}
+		if !slices.ContainsFunc(findings, same) {
+			findings = append(findings, finding)
 		}
 	}
-	short := map[string]*batchv1.Job{}
-	for _, job := range shortJobs(e.Snapshot) {
-		short[string(job.UID)] = job
-		if f, refused := e.podsRefused(job); refused {
-			note(diagnosis.Failing, f)
+	for _, job := range shortJobs(f.Snapshot) {
+		if finding, refused := f.podsRefused(job); refused {
+			note(finding)
 		}
 	}
-	for _, pod := range e.suspects {
-		d, job := e.diagnoses[pod.UID], short[string(model.ControllerUID(pod))]
-		if job == nil || d.Verdict == diagnosis.Healthy {
+	jobs := map[types.UID]*batchv1.Job{}
+	for _, job := range f.Jobs {
+		jobs[job.UID] = job
+	}
+	progress := f.Converge("").Progress(false).Message
+	for _, pod := range f.unwell {
+		d, job := f.diagnoses[pod.UID], jobs[model.ControllerUID(pod)]
+		if d.Verdict == diagnosis.Healthy {
 			continue
 		}
-		for _, cause := range d.Findings {
-			f := exclusively(finding(cause), job, pod)
-			f.Summary = fmt.Sprintf("pod %s: %s", pod.Name, f.Summary)
-			// The Job replaces a failed pod, so its failure is not the JobSet's last word.
-			f.Permanent = f.Permanent && !podfacts.Ended(pod)
-			note(d.Verdict, f.because(diagnosis.SourceStatus, "the JobSet has %s", e.Converge("").Progress(false).Message))
+		for _, finding := range d.Findings {
+			finding = lead(exclusively(finding, job, pod), "pod %s", pod.Name).As(d.Verdict)
+			finding.Permanent = finding.Permanent && !jobActsOn(job, pod)
+			note(finding.Becausef(diagnosis.SourceStatus, "the JobSet has %s", progress))
 		}
 	}
-	return worst, byVerdict[worst]
+	worst := diagnosis.VerdictOf(findings)
+	return slices.DeleteFunc(findings, func(finding diagnosis.Finding) bool { return finding.Verdict != worst })
+}
+
+// jobActsOn reports whether a pod's trouble is not the JobSet's last word: its Job replaces a pod
+// that has failed or is going, and itself fails when containers have crashed often enough.
+func jobActsOn(job *batchv1.Job, pod *corev1.Pod) bool {
+	const defaultLimit, asGoodAsNone = 6, 100
+	limited := ptr.Deref(job.Spec.BackoffLimit, defaultLimit) < asGoodAsNone
+	return podfacts.Ended(pod) || pod.DeletionTimestamp != nil || model.ContainerRestarts(pod) > 0 && limited
 }
 
 // podsRefused reads why a Job has fewer pods than it wants.
-func (e *evidence) podsRefused(job *batchv1.Job) (finding, bool) {
-	event := e.events.latest(job.UID, "FailedCreate")
+func (f *facts) podsRefused(job *batchv1.Job) (diagnosis.Finding, bool) {
+	event := f.events.Latest(job.UID, "FailedCreate")
 	if event == nil || job.Status.Active+model.PlacesDone(job) >= model.ConcurrentPods(&job.Spec) {
-		return finding{}, false
+		return diagnosis.Finding{}, false
 	}
 	// Under exclusive placement the others are turned away until pod 0 is scheduled.
 	for _, symptom := range []string{"follower pod", "leader pod"} {
 		if strings.Contains(event.Message, symptom) {
-			return finding{}, false
+			return diagnosis.Finding{}, false
 		}
 	}
 	_, reason, _ := strings.Cut(event.Message, "is forbidden: ")
 	if reason == "" {
 		reason = strings.TrimPrefix(event.Message, "Error creating: ")
 	}
-	f := found(diagnosis.CausePodCreateRejected, "Job %s cannot create its pods: %s", job.Name, reason).
-		because(diagnosis.SourceEvent, "FailedCreate, last at %s", clock(podfacts.LastSeen(event))).
-		because(diagnosis.SourceStatus, "it has %d of %s", job.Status.Active, text.Count(model.ConcurrentPods(&job.Spec), "pod"))
-	if strings.Contains(reason, "quota") {
-		f.Cause = diagnosis.CauseQuotaExceeded
-		return f.try(e.JobSet.Kubectl("describe", "resourcequota")), true
+	finding := diagnosis.Found(diagnosis.RefusalCause(event.Message), "Job %s cannot create its pods: %s", job.Name, reason).
+		Becausef(diagnosis.SourceEvent, "FailedCreate, last at %s", text.Stamp(podfacts.LastSeen(event))).
+		Becausef(diagnosis.SourceStatus, "it has %d of %s", job.Status.Active, text.Count(model.ConcurrentPods(&job.Spec), "pod"))
+	if finding.Cause == diagnosis.CauseQuotaExceeded {
+		return finding.Try(f.JobSet.Kubectl("describe", "resourcequota")), true
 	}
-	return f.try(e.JobSet.Kubectl("describe", "job", job.Name)), true
+	return finding.Try(f.JobSet.Kubectl("describe", "job", job.Name)), true
 }
 
 // exclusively rewords a scheduling failure that comes from the affinity which JobSet's webhook
 // gives the first pod of each Job.
-func exclusively(f finding, job *batchv1.Job, pod *corev1.Pod) finding {
+func exclusively(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) diagnosis.Finding {
 	topology := job.Annotations[model.AnnotationExclusive]
 	if topology == "" || model.PodIndex(pod) != 0 || pod.Spec.NodeName != "" {
-		return f
+		return finding
 	}
-	if f.Cause != scheduling.CauseUnschedulablePodAffinity {
-		return f.because(diagnosis.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
+	if finding.Cause != scheduling.CauseUnschedulablePodAffinity {
+		return finding.Becausef(diagnosis.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
 	}
-	f.Cause = CauseExclusivePlacement
-	f.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
-	f.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology), diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
-	return f
+	finding.Cause = CauseExclusivePlacement
+	finding.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
+	finding.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology), diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
+	return finding
 }

@@ -3,106 +3,133 @@ package why
 import (
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-// The rules in this file read what state the JobSet is in.
+// The causes that are states of the JobSet.
+var (
+	CauseReplacementUnfinished = diagnosis.Declare(diagnosis.Declaration{
+		ID: "replacement-unfinished", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
+		Meaning: "A `scale` or `restart` that replaces the JobSet was interrupted. While it may still be under way, the verdict is Waiting.",
+		Fix:     "Run the suggested command, from any machine.",
+	})
+	CauseJobSetDeleting = diagnosis.Declare(diagnosis.Declaration{
+		ID: "jobset-deleting", Area: diagnosis.JobSets, Verdict: diagnosis.Waiting,
+		Meaning: "The JobSet is being deleted.",
+		Fix:     "Wait, or look at the finalizers that the summary names.",
+	})
+	CauseManagedElsewhere = diagnosis.Declare(diagnosis.Declaration{
+		ID: "managed-elsewhere", Area: diagnosis.JobSets, Verdict: diagnosis.Unknown,
+		Meaning: "Another controller runs the JobSet, as with MultiKueue, so its Jobs are not in this cluster.",
+		Fix:     "Ask in the cluster that runs it.",
+	})
+	CauseWaitingForDependency = diagnosis.Declare(diagnosis.Declaration{
+		ID: "waiting-for-dependency", Area: diagnosis.JobSets, Verdict: diagnosis.Waiting,
+		Meaning: "dependsOn or the InOrder startup policy holds some Jobs back.",
+		Fix:     "Wait, or read the logs of the replicated job that they wait for.",
+	})
+)
 
-func unfinishedReplacement(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	rec := e.Unfinished
+func unfinishedReplacement(f *facts) []diagnosis.Finding {
+	rec := f.Unfinished
 	if rec == nil {
-		return nothing()
+		return nil
 	}
 	verdict, how := diagnosis.Failing, "was interrupted, and its Jobs may have nothing watching over them until it is finished"
-	if e.now.Sub(rec.RenewedAt) < model.LeaseDuration {
+	if f.now.Sub(rec.RenewedAt) < model.LeaseDuration {
 		verdict, how = diagnosis.Waiting, "is unfinished: it is under way, or was interrupted a moment ago"
 	}
-	return found(CauseReplacementUnfinished, "%s %s", rec.Describe(), how).
-		because(diagnosis.SourceSpec, "ConfigMap %s has held the JobSet since %s", model.RecordName(e.JobSet.Name), clock(rec.StartedAt)).
-		try(rec.Command()).as(verdict)
+	return diagnosis.Found(CauseReplacementUnfinished, "%s %s", rec.Describe(), how).
+		Becausef(diagnosis.SourceSpec, "its record, %s, dates from %s", model.RecordName(f.JobSet.Name), text.Stamp(rec.StartedAt)).
+		Try(rec.Command()).As(verdict).Alone()
 }
 
-func completed(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	c := e.JobSet.Condition("Completed")
+func completed(f *facts) []diagnosis.Finding {
+	c := f.JobSet.Condition("Completed")
 	if c == nil {
-		return nothing()
+		return nil
 	}
-	return e.withHistory(found(diagnosis.CauseSucceeded, "the JobSet completed at %s%s", clock(c.LastTransitionTime.Time), e.afterRestarts())).as(diagnosis.Healthy)
+	at := text.Stamp(c.LastTransitionTime.Time)
+	return f.withHistory(diagnosis.Found(diagnosis.CauseSucceeded, "the JobSet completed at %s%s", at, f.afterRestarts())).Alone()
 }
 
-func (e *evidence) afterRestarts() string {
-	if restarts, _ := e.JobSet.Restarts(); restarts > 0 {
+func (f *facts) afterRestarts() string {
+	if restarts, _ := f.JobSet.Restarts(); restarts > 0 {
 		return ", after " + text.Count(restarts, "restart")
 	}
 	return ""
 }
 
-func deleting(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	if e.JobSet.DeletionTimestamp == nil {
-		return nothing()
+func deleting(f *facts) []diagnosis.Finding {
+	if f.JobSet.DeletionTimestamp == nil {
+		return nil
 	}
-	return found(CauseJobSetDeleting, "the JobSet is being deleted, and waits for: %s", strings.Join(e.JobSet.Finalizers, ", ")).
-		try(e.JobSet.Command("describe")).as(diagnosis.Waiting)
+	if stuck := f.stuck("the deletion", anyPod); len(stuck) > 0 {
+		return stuck
+	}
+	return diagnosis.Found(CauseJobSetDeleting, "the JobSet is being deleted, and waits for: %s", strings.Join(f.JobSet.Finalizers, ", ")).
+		Try(f.JobSet.Command("describe")).Alone()
 }
 
-func queued(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	js := e.JobSet
-	if !js.Spec.Suspend || !js.ManagedByKueue() {
-		return nothing()
-	}
-	f := found(CauseJobSetQueued, "Kueue has not admitted the JobSet from queue %q", js.Labels[model.LabelQueue])
-	if event := e.events.latest(js.UID, "CreatedWorkload", "Stopped", "Suspended"); event != nil {
-		f = f.because(diagnosis.SourceEvent, "%s", quote(event))
-	}
-	return f.try(js.Kubectl("describe", "workloads", "-l", "kueue.x-k8s.io/job-uid="+string(js.UID))).as(diagnosis.Waiting)
-}
-
-func outOfSight(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
+func outOfSight(f *facts) []diagnosis.Finding {
 	switch {
-	case e.JobSet.ManagedElsewhere():
-		return found(CauseManagedElsewhere, "%s runs this JobSet (spec.managedBy), so it has no Jobs here", e.JobSet.Spec.ManagedBy).as(diagnosis.Unknown)
-	case e.JobsUnknown:
-		return found(diagnosis.CauseUnknown, "the JobSet has not finished, and its Jobs cannot be read").
-			try(e.JobSet.Kubectl("auth", "can-i", "list", "jobs")).as(diagnosis.Unknown)
+	case f.JobSet.ManagedElsewhere():
+		return diagnosis.Found(CauseManagedElsewhere, "%s runs this JobSet (spec.managedBy), so it has no Jobs here", f.JobSet.Spec.ManagedBy).Alone()
+	case f.JobsUnknown:
+		return diagnosis.Found(diagnosis.CauseUnknown, "the JobSet has not finished, and its Jobs cannot be read").
+			Try(f.JobSet.Kubectl("auth", "can-i", "list", "jobs")).Alone()
 	}
-	return nothing()
+	return nil
 }
 
-func suspended(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	if !e.JobSet.Spec.Suspend {
-		return nothing()
+func suspended(f *facts) []diagnosis.Finding {
+	js := f.JobSet
+	if !js.Spec.Suspend {
+		return nil
 	}
-	f := found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, so it runs no pods")
-	if stopping := e.Converge("").Stopping; stopping > 0 {
-		f = found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, with %s still stopping", text.Count(stopping, "pod"))
+	if stuck := f.stuck("the suspension", anyPod); len(stuck) > 0 {
+		return stuck
 	}
-	return f.try(e.JobSet.Command("resume")).as(diagnosis.Waiting)
+	finding := diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, so it runs no pods")
+	if stopping := f.Converge("").Stopping; stopping > 0 {
+		finding = diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, with %s still stopping", text.Count(stopping, "pod"))
+	}
+	if owner := metav1.GetControllerOfNoCopy(js); owner != nil {
+		finding.Summary += "; its owner, " + owner.Kind + " " + owner.Name + ", decides that, and may be waiting in a queue"
+		return finding.Try(describeOwner(js, owner)).Alone()
+	}
+	return finding.Try(js.Command("resume").Changing()).Alone()
 }
 
-func awaitingDependency(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	for i := range e.JobSet.Spec.ReplicatedJobs {
-		rjob := &e.JobSet.Spec.ReplicatedJobs[i]
-		if dep := e.BlockedBy(rjob); dep != nil && len(e.Current(rjob)) < int(rjob.JobCount()) {
-			return found(CauseWaitingForDependency, "the Jobs of %s wait for %s", rjob.Name, dep).
-				because(diagnosis.SourceStatus, "%s: %s", dep.Name, e.Converge(dep.Name).Progress(false).Message).
-				try(e.JobSet.Command("logs", "-r", dep.Name)).as(diagnosis.Waiting)
+func awaitingDependency(f *facts) []diagnosis.Finding {
+	for i := range f.JobSet.Spec.ReplicatedJobs {
+		rjob := &f.JobSet.Spec.ReplicatedJobs[i]
+		if dep := f.BlockedBy(rjob); dep != nil && len(f.Current(rjob)) < int(rjob.JobCount()) {
+			return diagnosis.Found(CauseWaitingForDependency, "the Jobs of %s wait for %s", rjob.Name, dep).
+				Becausef(diagnosis.SourceStatus, "%s: %s", dep.Name, f.Converge(dep.Name).Progress(false).Message).
+				Try(f.JobSet.Command("logs", "-r", dep.Name)).Alone()
 		}
 	}
-	return nothing()
+	return nil
 }
 
-func underWay(e *evidence) (diagnosis.Verdict, []diagnosis.Finding) {
-	c := e.Converge("")
+func underWay(f *facts) []diagnosis.Finding {
+	c := f.Converge("")
+	progress := c.Progress(false).Message
 	switch {
 	case c.Wanted == 0 && c.Reached():
-		return found(diagnosis.CauseNoPodsWanted, "the JobSet asks for no pods, so it will never finish").
-			try(e.JobSet.Command("describe")).as(diagnosis.Waiting)
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "the JobSet asks for no pods, so it will never finish").
+			Try(f.JobSet.Command("describe")).Alone()
 	case c.Reached():
-		return e.withHistory(found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", c.Progress(false).Message, e.afterRestarts())).as(diagnosis.Healthy)
-	default:
-		return e.withHistory(found(diagnosis.CausePodsPending, "the JobSet is on its way: %s", c.Progress(false).Message)).
-			try(model.ReadyCommand(e.JobSet)).as(diagnosis.Waiting)
+		return f.withHistory(diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress, f.afterRestarts())).Alone()
 	}
+	if stuck := f.stuck("the JobSet", anyPod); len(stuck) > 0 {
+		return stuck
+	}
+	return f.withHistory(diagnosis.Found(diagnosis.CausePodsPending, "the JobSet is on its way: %s", progress)).
+		Try(model.ReadyCommand(f.JobSet)).Alone()
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/internal/jobsettest"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
@@ -17,12 +18,19 @@ import (
 type scene struct {
 	*model.Snapshot
 	seen   Observed
-	events Events
+	events history.Events
 	age    time.Duration
 }
 
 func (sc *scene) event(reason, message string) {
 	sc.events = append(sc.events, &corev1.Event{Reason: reason, Message: message, InvolvedObject: corev1.ObjectReference{UID: sc.JobSet.UID}})
+}
+
+func (sc *scene) diagnose() *Diagnosis {
+	f := &facts{Snapshot: sc.Snapshot, observed: sc.seen, events: sc.events, now: jobsettest.Created.Add(sc.age)}
+	f.rebuildRun(sc.events)
+	f.choosePods()
+	return f.decide()
 }
 
 func (sc *scene) untouched() { sc.Jobs, sc.JobSet.Status.ReplicatedJobs = nil, nil }
@@ -102,9 +110,7 @@ func TestDiagnosis(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			sc := &scene{Snapshot: test.shape.Running(t), age: 10 * time.Second}
 			test.prepare(sc)
-			e := newEvidence(sc.Snapshot, &sc.seen, jobsettest.Created.Add(sc.age))
-			e.events = sc.events
-			d := e.decide()
+			d := sc.diagnose()
 			if d.Verdict != test.verdict || len(d.Findings) != len(test.want) {
 				t.Fatalf("got %s with %+v, want %s with %q", d.Verdict, d.Findings, test.verdict, test.want)
 			}

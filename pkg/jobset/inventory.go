@@ -1,0 +1,124 @@
+package jobset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
+)
+
+// inventory is everything that a list is made from.
+type inventory struct {
+	now                 time.Time
+	jobSets             []*model.JobSet
+	jobs                []*batchv1.Job
+	records             []*corev1.ConfigMap
+	jobsErr, recordsErr error
+	// workloads are read only if a JobSet is suspended, and running only if one seems to have no pods up.
+	workloads    []*kueue.Workload
+	workloadsErr error
+	running      []*metav1.PartialObjectMetadata
+}
+
+func (all inventory) anySuspended() bool {
+	return slices.ContainsFunc(all.jobSets, func(js *model.JobSet) bool { return js.Spec.Suspend && !js.Finished() })
+}
+
+// anyUnready reports whether a Job has pods and none is ready. They may be starting, or have run
+// and lost their node.
+func (all inventory) anyUnready() bool {
+	return slices.ContainsFunc(all.jobs, func(job *batchv1.Job) bool {
+		return job.Status.Active+ptr.Deref(job.Status.Terminating, 0) > 0 && ptr.Deref(job.Status.Ready, 0) == 0
+	})
+}
+
+func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
+	var missing diagnosis.Gaps
+	jobsErr := missing.Tolerate("jobs", all.jobsErr)
+	recordsErr := missing.Tolerate(model.RecordsNoun, all.recordsErr)
+	selector, err := labels.Parse(opts.LabelSelector)
+	if err := errors.Join(err, jobsErr, recordsErr); err != nil {
+		return nil, err
+	}
+
+	sets := map[model.Target]*model.JobSet{}
+	for _, js := range all.jobSets {
+		sets[js.Target()] = js
+	}
+	records := map[model.Target]*model.Record{}
+	for _, saved := range all.records {
+		rec, err := model.ParseRecord(saved)
+		if err != nil {
+			missing.Add(diagnosis.Gap{What: fmt.Sprintf("in namespace %s, %s", saved.Namespace, err)})
+			continue
+		}
+		key := rec.Old.Target()
+		if records[key] = rec; sets[key] == nil && selector.Matches(labels.Set(rec.Old.Labels)) {
+			sets[key] = rec.Old
+		}
+	}
+	jobs, pods := map[model.Target][]*batchv1.Job{}, map[model.Target][]*corev1.Pod{}
+	for _, job := range all.jobs {
+		jobs[targetOf(job)] = append(jobs[targetOf(job)], job)
+	}
+	for _, pod := range all.running {
+		pods[targetOf(pod)] = append(pods[targetOf(pod)], &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: corev1.PodRunning}})
+	}
+	workloads := map[types.UID][]*kueue.Workload{}
+	for _, w := range all.workloads {
+		for _, owner := range w.OwnerReferences {
+			workloads[owner.UID] = append(workloads[owner.UID], w)
+		}
+	}
+
+	summaries := make([]*model.Summary, 0, len(sets))
+	for key, js := range sets {
+		if len(opts.Names) > 0 && !slices.Contains(opts.Names, key.Name) {
+			continue
+		}
+		s := model.NewSnapshot(js, jobs[key], pods[key])
+		s.JobsUnknown, s.Queue = all.jobsErr != nil, all.queueState(js, workloads)
+		s.SetUnfinished(records[key])
+		summary := s.Summarize()
+		summary.ExplainQueue(s, all.now)
+		summary.Missing = missing
+		if s.Queued() && all.workloadsErr != nil && !client.IsNotInstalled(all.workloadsErr) {
+			summary.Missing.Note("workloads", all.workloadsErr)
+		}
+		summaries = append(summaries, summary)
+	}
+	slices.SortFunc(summaries, func(a, b *model.Summary) int {
+		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
+	})
+	return summaries, nil
+}
+
+func targetOf(child metav1.Object) model.Target {
+	return model.Target{Namespace: child.GetNamespace(), Name: child.GetLabels()[model.LabelName]}
+}
+
+func (all inventory) queueState(js *model.JobSet, workloads map[types.UID][]*kueue.Workload) *kueue.State {
+	if !js.Spec.Suspend {
+		return nil
+	}
+	state := &kueue.State{WorkloadsKnown: all.workloadsErr == nil}
+	for _, state.Object = range js.QueuedAs() {
+		if state.Workloads = workloads[state.Object.GetUID()]; len(state.Workloads) > 0 {
+			break
+		}
+	}
+	return js.QueueState(state)
+}
