@@ -56,7 +56,7 @@ func Submit(ctx context.Context, c *client.Client, manifests []client.Manifest, 
 		if opts.DryRun == client.DryRunNone {
 			created, err := client.Create(ctx, c, model.JobSets, js.Raw, client.CreateOptions{})
 			if err != nil {
-				return results, fmt.Errorf("%s: %w", manifests[i].Source, model.ExplainWebhook(err))
+				return results, fmt.Errorf("%s: %w", manifests[i].Source, model.ExplainWebhook(ctx, c, err))
 			}
 			result = follow.NewResult(created, follow.OutcomeAccepted)
 		}
@@ -124,7 +124,7 @@ func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, opts Sub
 		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.Command("restart"))
 	}
 	if err != nil {
-		return model.ExplainWebhook(err)
+		return model.ExplainWebhook(ctx, c, err)
 	}
 	if err := checkTemplates(js); err != nil {
 		return err

@@ -36,14 +36,6 @@ func ChangedMeanwhile(js *JobSet) error {
 	return Refuse(js.Name, "someone else changed it after this command read it", "look at it and run the command again")
 }
 
-// ExplainWebhook names the usual reason why a write to a JobSet gets a 500.
-func ExplainWebhook(err error) error {
-	if err != nil && strings.Contains(err.Error(), "failed calling webhook") && strings.Contains(err.Error(), "jobset.kb.io") {
-		return fmt.Errorf("the JobSet controller does not answer, so no JobSet can be written; check it with `%s`: %w", ControllerCommand, err)
-	}
-	return err
-}
-
 var ControllerCommand = diagnosis.Kubectl("jobset-system", "get", "pods")
 
 // RefusedError says why a change was not made. The cluster is as it was.

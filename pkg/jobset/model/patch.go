@@ -50,7 +50,7 @@ func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.D
 		return err
 	})
 	if !PatchTestFailed(err) {
-		return edited, ExplainWebhook(err)
+		return edited, ExplainWebhook(ctx, c, err)
 	}
 	now, err := Get(ctx, c, js.Target())
 	if err != nil {

@@ -44,7 +44,7 @@ func (r *replacement) create(ctx context.Context, size model.Size) (*model.JobSe
 				return next, err
 			}
 		case client.IsTransient(err) && ctx.Err() == nil:
-			r.report("cannot create the new JobSet yet: %s", model.ExplainWebhook(err))
+			r.report("cannot create the new JobSet yet: %s", model.ExplainWebhook(ctx, r.client, err))
 		case !overQuota(err) || time.Since(began) > quotaPatience:
 			return nil, err
 		}

@@ -83,7 +83,7 @@ func previewAdmission(ctx context.Context, c *client.Client, rec *model.Record, 
 		case model.Rejected(err):
 			return nil
 		case !apierrors.IsAlreadyExists(err):
-			return model.ExplainWebhook(err)
+			return model.ExplainWebhook(ctx, c, err)
 		}
 	}
 	return nil
@@ -116,7 +116,7 @@ func rehearse(ctx context.Context, c *client.Client, s *model.Snapshot, rec *mod
 	js := rec.Old
 	refusal := func(what string, err error) error {
 		if !model.Rejected(err) {
-			return model.ExplainWebhook(err)
+			return model.ExplainWebhook(ctx, c, err)
 		}
 		return model.Refuse(js.Name, fmt.Sprintf("the server would reject %s (%s)", what, err), "nothing was changed")
 	}

@@ -156,7 +156,7 @@ func (in *Interrupted) Abandon(ctx context.Context) error {
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil
 	}
-	return model.ExplainWebhook(err)
+	return model.ExplainWebhook(ctx, in.client, err)
 }
 
 // GiveUp deletes the record, and what the old JobSet has left without an owner. The JobSet of that
