@@ -41,6 +41,7 @@ func (b *backend) Info(context.Context) (provider.Info, error) {
 		Arch:    b.arch,
 		Version: "1",
 		PerNode: true,
+		Details: b.rules.describe(),
 		Capacity: corev1.ResourceList{
 			corev1.ResourceCPU:              resource.MustParse("100"),
 			corev1.ResourceMemory:           resource.MustParse("400Gi"),

@@ -60,6 +60,13 @@ func (g glob) matchesImage(image string) bool {
 	return g.matches(image) || g.matches(tagged) || g.matches(repository)
 }
 
+func (r *rules) describe() []string {
+	if len(r.pods)+len(r.nodes) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("rules: %d for pods, %d for nodes", len(r.pods), len(r.nodes))}
+}
+
 // draw returns a number in [0, 1) that follows from the seed, the rule and the subject alone.
 func (r *rules) draw(rule int, subject string) float64 {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d/%s", r.seed, rule, subject))
