@@ -53,8 +53,11 @@ func TestRootCRIAttachAndDebug(t *testing.T) {
 	n.apply(`{apiVersion: v1, kind: Pod, metadata: {name: app},
   spec: {ON_NODE, terminationGracePeriodSeconds: 1, containers: [{name: main, image: IMAGE, command: [sleep, "901"]}]}}`)
 	n.Kubectl("wait", "pod/app", "--for=condition=Ready", "--timeout=3m").Exits(0)
-	n.Kubectl("debug", "app", image, "--target=main", "--container=look", "--profile=baseline", "--", "ps").Exits(0)
-	n.Eventually("sleep 901", "logs", "app", "--container=look")
+	debugger := n.startOnTerminal("debug", "app", "-it", image, "--target=main", "--profile=baseline")
+	debugger.enter("ps; stty size")
+	debugger.Await(`(?s)sleep 901.*24 100`)
+	debugger.enter("exit")
+	debugger.Wait().Exits(0)
 
 	n.Kubectl("debug", "app", image, "--container=root", "--profile=sysadmin").Exits(0)
 	n.Eventually("--cri-allow-privileged.*--profile=baseline", "get", "pod/app", "-o=jsonpath={.status.ephemeralContainerStatuses}")
