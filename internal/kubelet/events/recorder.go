@@ -24,7 +24,7 @@ const (
 	// A backlog of Normal events is a burst of pod starts. It waits for a pause
 	// in the status writes, so that it does not compete with them, but not for ever.
 	backlog      = 20
-	pause        = 200 * time.Millisecond
+	pause        = time.Second
 	longestDelay = 15 * time.Second
 
 	maxMessage   = 1024

@@ -49,7 +49,7 @@ func (w *Worker) reportStatus() bool {
 		return false
 	}
 	status := w.status()
-	if r.version == w.pod.ResourceVersion && equality.Semantic.DeepEqual(&status, r.sent) || equality.Semantic.DeepEqual(&status, &w.pod.Status) {
+	if r.version == w.pod.ResourceVersion && sameStatus(&status, r.sent) || sameStatus(&status, &w.pod.Status) {
 		return true
 	}
 
@@ -77,6 +77,11 @@ func (w *Worker) reportStatus() bool {
 		w.due(r.retry.notUntil)
 	}
 	return false
+}
+
+// sameStatus looks at the phase first, since the full comparison is the dearest step of a pod's start.
+func sameStatus(a, b *corev1.PodStatus) bool {
+	return b != nil && a.Phase == b.Phase && equality.Semantic.DeepEqual(a, b)
 }
 
 // finalStatusStored reports whether the pod has ended and its status shows nothing running.
