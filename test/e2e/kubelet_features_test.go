@@ -107,3 +107,18 @@ func TestKubeletRefusesWhatTheProviderLacks(t *testing.T) {
 	n.awaitEvents("app", `EphemeralContainerRefused: provider mock cannot run spec.ephemeralContainers\[look\]`)
 	n.awaitPod("app", "Running ready main=Running")
 }
+
+func TestKubeletHidesSecretsAfterARestart(t *testing.T) {
+	t.Parallel()
+	n := serveMockNode(newTerminal(t), "--mock-state-dir=state")
+	n.createSecret("db", map[string]string{"password": "hunter2"})
+	n.createPod("app", "log: cannot log in with hunter2", `restartPolicy: Never, containers: [{name: main, image: "app:1",
+		terminationMessagePolicy: FallbackToLogsOnError, envFrom: [{secretRef: {name: db}}]}]`)
+	n.awaitPod("app", "Running ready main=Running")
+	n.process.Signal(os.Interrupt)
+	n.process.Wait()
+	n.annotatePod("app", "exit-code", `"1"`)
+	n.serve()
+	ended := n.awaitPod("app", "Failed unready main=Error:1").Status.ContainerStatuses[0].State.Terminated
+	servedEqual(t, "the termination message", ended.Message, "cannot log in with [redacted]\n")
+}

@@ -22,6 +22,8 @@ const streamIdleTimeout = 4 * time.Hour
 
 const protocolHeader = "X-Stream-Protocol-Version"
 
+var knownProtocols = []string{"v4.channel.k8s.io", "v3.channel.k8s.io", "v2.channel.k8s.io", "channel.k8s.io"}
+
 func (n Node) exec(w http.ResponseWriter, r *http.Request) {
 	execer, ok := n.Provider.(provider.Execer)
 	if !ok {
@@ -87,8 +89,8 @@ func (n Node) findRunning(w http.ResponseWriter, r *http.Request) (*worker.View,
 func keepKnownProtocols(r *http.Request) {
 	var known []string
 	for offer := range strings.SplitSeq(strings.Join(r.Header.Values(protocolHeader), ","), ",") {
-		if offer = strings.TrimSpace(offer); slices.Contains([]string{"v4.channel.k8s.io", "v3.channel.k8s.io", "v2.channel.k8s.io", "channel.k8s.io"}, offer) {
-			known = append(known, offer)
+		if slices.Contains(knownProtocols, strings.TrimSpace(offer)) {
+			known = append(known, strings.TrimSpace(offer))
 		}
 	}
 	if len(known) > 0 {

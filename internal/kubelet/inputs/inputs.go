@@ -83,7 +83,8 @@ func (r *Resolver) Redact(message string) string {
 func (r *Resolver) remember(value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if value = strings.TrimSpace(value); len(value) >= shortestSecret && !slices.Contains(r.revealed, value) {
+	value = strings.TrimSpace(value)
+	if len(value) >= shortestSecret && !slices.Contains(r.revealed, value) {
 		quoted := strconv.Quote(value)
 		r.revealed = append(r.revealed, value, quoted[1:len(quoted)-1])
 		// Longest first, in case one value is part of another.

@@ -59,7 +59,8 @@ func (t Target) Repeat(ctx context.Context, s Schedule) {
 		if healthy != (err == nil) {
 			healthy, run = err == nil, 0
 		}
-		if run++; run == max(threshold, 1) && !s.OnVerdict(healthy) {
+		run++
+		if run == max(threshold, 1) && !s.OnVerdict(healthy) {
 			return
 		}
 	}

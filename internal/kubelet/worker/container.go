@@ -54,6 +54,8 @@ type attempt struct {
 	// listed says that the backend has shown it, and absent that it no longer does.
 	listed, absent bool
 	exitSeenAt     time.Time
+	// secretsKnown says that the Secret values which it was given can be hidden in its messages.
+	secretsKnown bool
 	// requeued stands for the run that the backend last threw away.
 	requeued *corev1.ContainerStateTerminated
 

@@ -145,7 +145,8 @@ func (w *Worker) finish(reported bool) (done bool) {
 
 func (w *Worker) finishStep(done *bool, what string, step func(context.Context) error) {
 	w.start(&w.end.step, func(ctx context.Context) error { return call(ctx, step) }, func(err error) {
-		if *done = err == nil; err != nil {
+		*done = err == nil
+		if err != nil {
 			w.warn(nil, contract.ReasonBackendFault, "Could not "+what+", and will try again: "+err.Error())
 		}
 	})

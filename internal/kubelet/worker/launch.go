@@ -161,7 +161,7 @@ func (l *launch) done(err error) {
 	}
 	a := &attempt{
 		Status: provider.Status{ID: l.request.ID, State: provider.Waiting},
-		image:  l.request.Spec.Image, resources: l.request.Spec.Resources, since: time.Now(),
+		image:  l.request.Spec.Image, resources: l.request.Spec.Resources, since: time.Now(), secretsKnown: true,
 	}
 	if l.submitted {
 		w.awaitListing()

@@ -114,6 +114,9 @@ func (w *Worker) lose(c *container) {
 func (w *Worker) update(c *container, s provider.Status) {
 	a := c.current
 	old := a.Status
+	if s.Message != "" || s.Unready != "" || s.ExitCode != 0 {
+		w.recallSecrets(c)
+	}
 	s.Message, s.Unready = w.inputs.Redact(s.Message), w.inputs.Redact(s.Unready)
 	if s.ID.Attempt+s.Requeues > a.restarts() {
 		w.requeue(c)

@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -96,4 +98,17 @@ func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
 			}
 		}
 	}
+}
+
+// recallSecrets reads again what an earlier process gave the attempt, before any words of the backend are shown.
+func (w *Worker) recallSecrets(c *container) {
+	const patience = 5 * time.Second
+	if c.current.secretsKnown {
+		return
+	}
+	ctx, cancel := context.WithTimeout(w.ctx, patience)
+	defer cancel()
+	_, _, envErr := w.inputs.Container(ctx, w.pod, c.spec, w.placement())
+	_, _, loginErr := w.inputs.Credentials(ctx, w.pod, c.spec.Image)
+	c.current.secretsKnown = envErr == nil && loginErr == nil
 }

@@ -106,7 +106,7 @@ func (b *backend) checkRuntimeCanRun(ctx context.Context, pod *corev1.Pod) error
 	}
 	// Trying anyway would leave a sandbox that containerd can neither stop nor remove.
 	if why := notReady(status, runtimeapi.NetworkReady); why != "" && !pod.Spec.HostNetwork {
-		return fmt.Errorf("failed to setup network, because the runtime has none for pods (%s); configure CNI or set hostNetwork", why)
+		return fmt.Errorf("failed to setup network, because the runtime has none for pods (%s); configure CNI", why)
 	}
 	return b.checkHostPorts(ctx, pod)
 }

@@ -71,7 +71,8 @@ func parseSettings(opts provider.Options) (settings, error) {
 		return s, fmt.Errorf("clusterDomain must be a domain such as cluster.local, not %q", s.node.ClusterDomain)
 	}
 	size, err := resource.ParseQuantity(values.String("maxLogSize"))
-	if s.maxLogSize = size.Value(); err != nil || s.maxLogSize < minLogSize {
+	s.maxLogSize = size.Value()
+	if err != nil || s.maxLogSize < minLogSize {
 		return s, fmt.Errorf("maxLogSize must be a size of at least 1Ki, such as 10Mi, not %q", values.String("maxLogSize"))
 	}
 	return s, nil

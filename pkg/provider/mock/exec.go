@@ -18,6 +18,7 @@ import (
 
 const (
 	scriptedProbeFailure = "the check fails, as the pod's script asks"
+	commands = "cat, echo, env, exit, false, printenv, ps and true, and sh without arguments"
 	exitCannotRun        = 126
 	exitNotFound         = 127
 )
@@ -89,7 +90,7 @@ func (b *backend) run(id provider.ID, opts provider.ExecOptions) (int, error) {
 		}
 		return b.cat(stdout, stderr, a.container, args)
 	default:
-		_, err := fmt.Fprintf(stderr, "%s: not found; a mock container has cat, echo, env, exit, false, printenv, ps and true, and sh without arguments\n", name)
+		_, err := fmt.Fprintf(stderr, "%s: not found; a mock container has %s\n", name, commands)
 		return exitNotFound, err
 	}
 }

@@ -21,6 +21,8 @@ const (
 	failBackendFault   = "backend-fault"
 )
 
+const unresolved = `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": `
+
 // failure is how the mock brings about one cause.
 type failure struct {
 	exits    bool
@@ -37,10 +39,10 @@ type failure struct {
 
 // failures is keyed by the cause ids that `kubectl vk pod why` reports. none undoes a rule's failure.
 var failures = map[string]failure{
-	"image-not-found":         {pullError: `rpc error: code = NotFound desc = failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": IMAGE: not found`},
-	"image-pull-unauthorized": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 401 Unauthorized`},
-	"image-pull-rate-limited": {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 429 Too Many Requests`},
-	"registry-unavailable":    {pullError: `failed to pull and unpack image "IMAGE": failed to resolve reference "IMAGE": unexpected status code: 503 Service Unavailable`},
+	"image-not-found":         {pullError: "rpc error: code = NotFound desc = " + unresolved + "IMAGE: not found"},
+	"image-pull-unauthorized": {pullError: unresolved + `unexpected status code: 401 Unauthorized`},
+	"image-pull-rate-limited": {pullError: unresolved + `unexpected status code: 429 Too Many Requests`},
+	"registry-unavailable":    {pullError: unresolved + `unexpected status code: 503 Service Unavailable`},
 	failNone:                  {},
 	failResize:                {},
 	failPulling:               {},

@@ -52,11 +52,13 @@ func (b *backend) State(node *corev1.Node) (state provider.MachineState, err err
 		}
 	}
 	if value, annotated := node.Annotations[annotationPrefix+"fail"]; annotated {
-		var asked provider.MachineState
-		if asked, err = parseNodeFailure(value); err != nil {
-			err = fmt.Errorf("annotation %sfail: %w", annotationPrefix, err)
-		} else if state = asked; asked == provider.MachineReclaimed {
+		switch asked, problem := parseNodeFailure(value); {
+		case problem != nil:
+			err = fmt.Errorf("annotation %sfail: %w", annotationPrefix, problem)
+		case asked == provider.MachineReclaimed:
 			m.reclaimed.Store(true)
+		default:
+			state = asked
 		}
 	}
 	if m.reclaimed.Load() {

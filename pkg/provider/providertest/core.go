@@ -143,7 +143,8 @@ func tailsAndFollowsLogs(f *fixture) {
 	}
 	ctx, cancel := context.WithCancel(f.ctx)
 	ended, _ := follow(ctx)
-	if cancel(); !f.eventually(ended) {
+	cancel()
+	if !f.eventually(ended) {
 		f.Error("following does not end with its context")
 	}
 	ended, err := follow(f.ctx)

@@ -150,7 +150,8 @@ func notifiesOfChanges(f *fixture) {
 	}) {
 		f.Error("Notify reports no change")
 	}
-	if cancel(); !f.eventually(func() bool { return isClosed(done) }) {
+	cancel()
+	if !f.eventually(func() bool { return isClosed(done) }) {
 		f.Error("Notify does not end with its context")
 	}
 }

@@ -27,9 +27,11 @@ func attaches(f *fixture) {
 		err = attacher.Attach(f.ctx, c.ID, provider.AttachOptions{Stdin: stdin, Stdout: &out, Stderr: &out})
 	}()
 	go func() { _, _ = io.WriteString(keyboard, "echo typed\nfalse\n") }()
-	if f.eventually(func() bool { return out.String() == "typed\n" || isClosed(done) }); isClosed(done) {
+	f.eventually(func() bool { return out.String() == "typed\n" || isClosed(done) })
+	if isClosed(done) {
 		f.Fatalf("Attach ended early, with %q and %v", out.String(), err)
-	} else if out.String() != "typed\n" {
+	}
+	if out.String() != "typed\n" {
 		f.Fatalf("the attached shell printed %q", out.String())
 	}
 	f.must("closing stdin", keyboard.Close())

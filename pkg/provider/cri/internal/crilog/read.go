@@ -137,7 +137,8 @@ func (r *reader) copy(ctx context.Context, w io.Writer, d *decoder) (progress bo
 			}
 			f.offset += int64(n)
 			progress = true
-			if r.out = d.decode(r.out[:0], r.buffer[:n]); len(r.out) == 0 {
+			r.out = d.decode(r.out[:0], r.buffer[:n])
+			if len(r.out) == 0 {
 				continue
 			}
 			if _, err := w.Write(r.out); err != nil {

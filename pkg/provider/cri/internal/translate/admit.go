@@ -16,7 +16,7 @@ import (
 const (
 	needsPrivilege   = "this gives a pod power over the machine; serve the node with --cri-allow-privileged to permit it"
 	needsHostPath    = "hostPath opens the machine's files to a pod; serve the node with --cri-allow-host-path to permit it"
-	needsHostNetwork = "hostNetwork opens the machine's loopback to a pod; serve the node with --cri-allow-host-network to permit it"
+	needsHostNetwork = "it opens the machine's loopback to a pod; serve the node with --cri-allow-host-network to permit it"
 	noSELinux        = "SELinux labels are not applied by the cri provider"
 	noAppArmor       = "AppArmor is not enabled on this machine"
 	noDiskLimit      = "the cri provider does not measure disk use, so it cannot enforce this limit"

@@ -72,7 +72,8 @@ func (n Node) containerSecurity(c provider.Container, image *runtimeapi.Image) (
 		}
 	}
 	if security.RunAsUser == nil {
-		if security.RunAsUsername = image.GetUsername(); security.RunAsUsername == "" {
+		security.RunAsUsername = image.GetUsername()
+		if security.RunAsUsername == "" {
 			security.RunAsUser = &runtimeapi.Int64Value{Value: image.GetUid().GetValue()}
 		}
 	}

@@ -85,7 +85,8 @@ func (p *provisioner) provisionAll(ctx context.Context, view view, waiting []*co
 	for _, claim := range waiting {
 		volume, refusal := view.volumeFor(claim)
 		name := "claim " + claim.Namespace + "/" + claim.Name
-		if told[claim.UID] = refusal; refusal != "" && refusal != p.told[claim.UID] {
+		told[claim.UID] = refusal
+		if refusal != "" && refusal != p.told[claim.UID] {
 			p.logf("%s gets no mock volume: %s", name, refusal)
 		}
 		if volume == nil {
