@@ -141,7 +141,8 @@ func (n *needs) add(used bool, feature Feature, field string) {
 
 func (n *needs) container(c *corev1.Container, path string) {
 	n.add(isSet(c.SecurityContext), FeatureSecurityContext, path+".securityContext")
-	n.add(c.SecurityContext != nil && isSet(c.SecurityContext.Privileged), FeaturePrivileged, path+".securityContext.privileged")
+	n.add(c.SecurityContext != nil && isSet(c.SecurityContext.Privileged),
+		FeaturePrivileged, path+".securityContext.privileged")
 	n.add(c.WorkingDir != "", FeatureWorkingDir, path+".workingDir")
 	n.add(c.Stdin, FeatureTerminal, path+".stdin")
 	n.add(c.TTY, FeatureTerminal, path+".tty")
@@ -160,7 +161,8 @@ func (n *needs) container(c *corev1.Container, path string) {
 		if from := e.ValueFrom; from != nil {
 			field := path + ".env[" + e.Name + "].valueFrom"
 			n.add(from.SecretKeyRef != nil, FeatureSecretEnv, field+".secretKeyRef")
-			n.add(from.FieldRef != nil && strings.HasPrefix(from.FieldRef.FieldPath, "status.podIP"), FeaturePodIP, field+".fieldRef")
+			n.add(from.FieldRef != nil && strings.HasPrefix(from.FieldRef.FieldPath, "status.podIP"),
+				FeaturePodIP, field+".fieldRef")
 		}
 	}
 	n.probe(c.StartupProbe, path+".startupProbe")

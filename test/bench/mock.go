@@ -66,7 +66,9 @@ func served(serve func(*bench, context.Context) (*process.Process, error)) podSt
 func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
 	for n := range mockNodes {
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(n)}}
-		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
+		node.Status.Conditions = []corev1.NodeCondition{
+			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()},
+		}
 		if _, err := b.Client.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 			return nil, err
 		}
@@ -75,9 +77,12 @@ func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.P
 		now, s := metav1.Now(), &pod.Status
 		s.Phase, s.StartTime, s.HostIP, s.PodIP = corev1.PodRunning, &now, "127.0.0.1", "240.0.0.1"
 		for _, kind := range []corev1.PodConditionType{
-			corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled,
+			corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady,
+			corev1.PodScheduled,
 		} {
-			s.Conditions = append(s.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
+			s.Conditions = append(s.Conditions, corev1.PodCondition{
+				Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now,
+			})
 		}
 		s.ContainerStatuses = []corev1.ContainerStatus{{
 			Name: "main", Image: pod.Spec.Containers[0].Image, Ready: true, Started: new(true),
@@ -92,7 +97,8 @@ func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.P
 func nodeName(n int) string { return fmt.Sprintf("node-%d", n%mockNodes) }
 
 func (b *bench) serveMock(context.Context) (*process.Process, error) {
-	return b.shell.Serve("mock", "vk", "run", "node", "--provider=mock", "--no-taint", fmt.Sprint("--count=", mockNodes), "--max-pods=200")
+	return b.shell.Serve("mock", "vk", "run", "node", "--provider=mock", "--no-taint",
+		fmt.Sprint("--count=", mockNodes), "--max-pods=200")
 }
 
 func (b *bench) serveKwok(ctx context.Context) (*process.Process, error) {
@@ -100,7 +106,10 @@ func (b *bench) serveKwok(ctx context.Context) (*process.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"--kubeconfig=" + b.Kubeconfig, "--manage-all-nodes", "--node-ip=127.0.0.1", "--cidr=10.244.0.0/16", "--node-lease-duration-seconds=40"}
+	args := []string{
+		"--kubeconfig=" + b.Kubeconfig, "--manage-all-nodes", "--node-ip=127.0.0.1", "--cidr=10.244.0.0/16",
+		"--node-lease-duration-seconds=40",
+	}
 	for _, stage := range programs.Kwok.Files {
 		args = append(args, "--config="+filepath.Join(filepath.Dir(kwok), filepath.Base(stage)))
 	}
@@ -120,13 +129,14 @@ func (b *bench) startPods(ctx context.Context, follow func(context.Context, *cor
 	defer watcher.Stop()
 	running := 0
 	query := client.Query{Namespace: metav1.NamespaceDefault, FieldSelector: "status.phase=Running"}
-	client.Track(watcher, client.As[metav1.PartialObjectMetadata](client.Pods), query, client.TrackOptions[metav1.PartialObjectMetadata]{
-		OnChange: func(c client.Change[metav1.PartialObjectMetadata]) {
-			if c.Old == nil {
-				running++
-			}
-		},
-	})
+	client.Track(watcher, client.As[metav1.PartialObjectMetadata](client.Pods), query,
+		client.TrackOptions[metav1.PartialObjectMetadata]{
+			OnChange: func(c client.Change[metav1.PartialObjectMetadata]) {
+				if c.Old == nil {
+					running++
+				}
+			},
+		})
 
 	var following errgroup.Group
 	following.SetLimit(statusWriters)
@@ -134,7 +144,9 @@ func (b *bench) startPods(ctx context.Context, follow func(context.Context, *cor
 	err := inParallel(ctx, mockPods, func(n int) error {
 		pod, err := b.Client.Kube.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("pod-", n)},
-			Spec:       corev1.PodSpec{NodeName: nodeName(n), Containers: []corev1.Container{{Name: "main", Image: "example.com/app:1"}}},
+			Spec: corev1.PodSpec{
+				NodeName: nodeName(n), Containers: []corev1.Container{{Name: "main", Image: "example.com/app:1"}},
+			},
 		}, metav1.CreateOptions{})
 		if err == nil && follow != nil {
 			following.Go(func() error { return follow(ctx, pod) })

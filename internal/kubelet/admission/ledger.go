@@ -51,7 +51,9 @@ func (l *Ledger) Admit(pod *corev1.Pod, node *corev1.Node) *Rejection {
 	}
 	for _, port := range hostPorts(pod) {
 		if slices.ContainsFunc(l.ports, port.conflicts) {
-			return &Rejection{"NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports"}
+			return &Rejection{
+				"NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports",
+			}
 		}
 	}
 	l.add(pod, wants)
@@ -141,7 +143,9 @@ func mismatch(pod *corev1.Pod, node *corev1.Node) *Rejection {
 	}
 	evicts := func(t *corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
 	if _, found := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, evicts, true); found {
-		return &Rejection{"TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate"}
+		return &Rejection{
+			"TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate",
+		}
 	}
 	return nil
 }

@@ -66,7 +66,8 @@ func (n Node) routes() http.Handler {
 	r.HandleFunc("/metrics/resource", usage.serveMetrics).Methods(http.MethodGet)
 	r.HandleFunc("/pods", n.listPods).Methods(http.MethodGet)
 	r.HandleFunc("/logs/", n.ownLog).Methods(http.MethodGet)
-	r.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }).Methods(http.MethodGet)
+	healthy := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }
+	r.HandleFunc("/healthz", healthy).Methods(http.MethodGet)
 	return r
 }
 
@@ -89,7 +90,8 @@ func (n Node) findPod(w http.ResponseWriter, r *http.Request) *worker.View {
 	var found *worker.View
 	for _, view := range n.Pods() {
 		pod := view.Pod
-		if pod.Namespace == vars["namespace"] && pod.Name == vars["pod"] && (found == nil || found.Pod.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		if pod.Namespace == vars["namespace"] && pod.Name == vars["pod"] &&
+			(found == nil || found.Pod.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			found = view
 		}
 	}

@@ -47,7 +47,10 @@ func NewGate(ctx context.Context, c *client.Client, address netip.Addr, opts TLS
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{client: c, tls: config, clientCA: ca, tokens: cache.NewLRUExpireCache(cachedSize), decisions: cache.NewLRUExpireCache(cachedSize)}, nil
+	return &Gate{
+		client: c, tls: config, clientCA: ca, tokens: cache.NewLRUExpireCache(cachedSize),
+		decisions: cache.NewLRUExpireCache(cachedSize),
+	}, nil
 }
 
 func (g *Gate) guard(node string, next http.Handler) http.Handler {
@@ -98,7 +101,8 @@ func (g *Gate) authenticate(ctx context.Context, r *http.Request) (*authenticati
 			intermediates.AddCert(certificate)
 		}
 		_, err := leaf.Verify(x509.VerifyOptions{
-			Roots: g.clientCA.roots(ctx), Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+			Roots: g.clientCA.roots(ctx), Intermediates: intermediates,
+			KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 		})
 		if err == nil && leaf.Subject.CommonName != "" {
 			groups := append([]string{"system:authenticated"}, leaf.Subject.Organization...)
@@ -122,7 +126,9 @@ func (g *Gate) authenticate(ctx context.Context, r *http.Request) (*authenticati
 func (g *Gate) authorize(ctx context.Context, user *authenticationv1.UserInfo, node, verb, subresource string) (bool, error) {
 	spec := authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Version: "v1", Resource: "nodes", Subresource: subresource, Name: node},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: verb, Version: "v1", Resource: "nodes", Subresource: subresource, Name: node,
+		},
 	}
 	for key, values := range user.Extra {
 		spec.Extra[key] = authorizationv1.ExtraValue(values)
@@ -133,7 +139,8 @@ func (g *Gate) authorize(ctx context.Context, user *authenticationv1.UserInfo, n
 	}
 	return remembered(g.decisions, sha256.Sum256(question), func() (allowed bool, err error) {
 		err = g.client.Retry(ctx, func() error {
-			review, err := g.client.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+			review, err := g.client.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx,
+				&authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 			allowed = err == nil && review.Status.Allowed
 			return err
 		})

@@ -57,7 +57,10 @@ func (p *parameters) time(name string) time.Time {
 
 func (n Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 	query := parameters{Values: r.URL.Query()}
-	opts := provider.LogOptions{Follow: query.flag("follow"), Timestamps: query.flag("timestamps"), Tail: query.count("tailLines"), Since: query.time("sinceTime")}
+	opts := provider.LogOptions{
+		Follow: query.flag("follow"), Timestamps: query.flag("timestamps"), Tail: query.count("tailLines"),
+		Since: query.time("sinceTime"),
+	}
 	if seconds := query.count("sinceSeconds"); seconds != nil {
 		opts.Since = time.Unix(time.Now().Unix()-int64(*seconds), 0)
 	}
@@ -76,7 +79,8 @@ func (n Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 	id := c.Current
 	switch {
 	case query.flag("previous") && c.Previous == nil:
-		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", c.Name, view.Pod.Name), http.StatusBadRequest)
+		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", c.Name, view.Pod.Name),
+			http.StatusBadRequest)
 		return
 	case query.flag("previous"):
 		id = c.Previous

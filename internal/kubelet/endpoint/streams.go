@@ -99,7 +99,9 @@ func keepKnownProtocols(r *http.Request) {
 }
 
 func execOptions(ctx context.Context, command []string, streams api.AttachIO) provider.ExecOptions {
-	opts := provider.ExecOptions{Command: command, Stdin: streams.Stdin(), Stdout: streams.Stdout(), Stderr: streams.Stderr(), TTY: streams.TTY()}
+	opts := provider.ExecOptions{
+		Command: command, Stdin: streams.Stdin(), Stdout: streams.Stdout(), Stderr: streams.Stderr(), TTY: streams.TTY(),
+	}
 	if !opts.TTY {
 		return opts
 	}

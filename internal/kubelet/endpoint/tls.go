@@ -46,7 +46,9 @@ func servingConfig(address netip.Addr, opts TLSOptions) (*tls.Config, error) {
 		certificate, err = readKeyPair(opts.CertFile, opts.KeyFile)
 	}
 	// A client certificate is checked with each request, since a token will do instead.
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12}, err
+	return &tls.Config{
+		Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert, MinVersion: tls.VersionTLS12,
+	}, err
 }
 
 func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {

@@ -55,7 +55,9 @@ func statsOf(u provider.Usage) (*stats.CPUStats, *stats.MemoryStats) {
 
 // summary has no figures, rather than zeros, if the provider measures nothing.
 func (m *usageMeter) summary(ctx context.Context) (*stats.Summary, error) {
-	summary := &stats.Summary{Node: stats.NodeStats{NodeName: m.node.Name, StartTime: metav1.NewTime(m.since)}, Pods: []stats.PodStats{}}
+	summary := &stats.Summary{
+		Node: stats.NodeStats{NodeName: m.node.Name, StartTime: metav1.NewTime(m.since)}, Pods: []stats.PodStats{},
+	}
 	reporter, ok := m.node.Provider.(provider.UsageReporter)
 	if !ok {
 		return summary, nil
@@ -73,7 +75,9 @@ func (m *usageMeter) summary(ctx context.Context) (*stats.Summary, error) {
 		byID[u.ID] = u
 	}
 	for _, view := range m.node.Pods() {
-		pod := stats.PodStats{PodRef: stats.PodReference{Name: view.Pod.Name, Namespace: view.Pod.Namespace, UID: string(view.Pod.UID)}}
+		pod := stats.PodStats{
+			PodRef: stats.PodReference{Name: view.Pod.Name, Namespace: view.Pod.Namespace, UID: string(view.Pod.UID)},
+		}
 		pod.StartTime = *cmp.Or(view.Pod.Status.StartTime, &view.Pod.CreationTimestamp)
 		total := provider.Usage{Time: node.Time}
 		for _, c := range view.Containers {
@@ -137,7 +141,9 @@ func (m *usageMeter) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		where := fmt.Sprintf("namespace=%q,pod=%q", p.PodRef.Namespace, p.PodRef.Name)
 		pods = append(pods, series{labels: "{" + where + "}", cpu: p.CPU, memory: p.Memory})
 		for _, c := range p.Containers {
-			containers = append(containers, series{fmt.Sprintf("{container=%q,%s}", c.Name, where), c.CPU, c.Memory, c.StartTime.Time})
+			containers = append(containers, series{
+				fmt.Sprintf("{container=%q,%s}", c.Name, where), c.CPU, c.Memory, c.StartTime.Time,
+			})
 		}
 	}
 
@@ -150,12 +156,17 @@ func (m *usageMeter) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	level := func(name string, all []series) {
-		family(name+"_cpu_usage_seconds_total", "counter", all, func(s series) float64 { return float64(*s.cpu.UsageCoreNanoSeconds) / 1e9 })
-		family(name+"_memory_working_set_bytes", "gauge", all, func(s series) float64 { return float64(*s.memory.WorkingSetBytes) })
+		family(name+"_cpu_usage_seconds_total", "counter", all, func(s series) float64 {
+			return float64(*s.cpu.UsageCoreNanoSeconds) / 1e9
+		})
+		family(name+"_memory_working_set_bytes", "gauge", all,
+			func(s series) float64 { return float64(*s.memory.WorkingSetBytes) })
 	}
 	level("node", node)
 	level("pod", pods)
 	level("container", containers)
-	family("container_start_time_seconds", "gauge", containers, func(s series) float64 { return float64(s.started.UnixMilli()) / 1e3 })
+	family("container_start_time_seconds", "gauge", containers, func(s series) float64 {
+		return float64(s.started.UnixMilli()) / 1e3
+	})
 	_ = out.Flush()
 }

@@ -26,7 +26,9 @@ type registryLogin struct {
 
 // Credentials returns the pod's logins for image, most specific first, and the
 // names of the pull secrets that are missing or malformed.
-func (r *Resolver) Credentials(ctx context.Context, pod *corev1.Pod, image string) (found []provider.Credential, unusable []string, err error) {
+func (r *Resolver) Credentials(
+	ctx context.Context, pod *corev1.Pod, image string,
+) (found []provider.Credential, unusable []string, err error) {
 	for _, ref := range pod.Spec.ImagePullSecrets {
 		if ref.Name == "" {
 			continue
@@ -59,7 +61,8 @@ func parseLogins(data map[string][]byte) map[string]registryLogin {
 	var config struct {
 		Auths map[string]registryLogin `json:"auths"`
 	}
-	if json.Unmarshal(data[corev1.DockerConfigJsonKey], &config) != nil && json.Unmarshal(data[corev1.DockerConfigKey], &config.Auths) != nil {
+	if json.Unmarshal(data[corev1.DockerConfigJsonKey], &config) != nil &&
+		json.Unmarshal(data[corev1.DockerConfigKey], &config.Auths) != nil {
 		return nil
 	}
 	return config.Auths

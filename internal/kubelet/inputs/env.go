@@ -59,7 +59,9 @@ func (x *expander) expand(s string) (value string, secret bool) {
 
 // Container returns c's environment, and a copy of c in which it has been
 // applied to the command, the arguments and the mounts.
-func (r *Resolver) Container(ctx context.Context, pod *corev1.Pod, c *corev1.Container, at Placement) (corev1.Container, []provider.EnvVar, error) {
+func (r *Resolver) Container(
+	ctx context.Context, pod *corev1.Pod, c *corev1.Container, at Placement,
+) (corev1.Container, []provider.EnvVar, error) {
 	var x expander
 	for _, v := range r.source.Services.variables(pod) {
 		x.env.set(v)
@@ -103,7 +105,8 @@ func (x *expander) apply(c *corev1.Container) (corev1.Container, error) {
 		}
 		mount.SubPath, _ = x.expand(mount.SubPathExpr)
 		if strings.Contains(mount.SubPath, "$(") || !staysInside(mount.SubPath) {
-			return spec, fmt.Errorf("subPathExpr %q of mount %q does not give a path inside the volume", mount.SubPathExpr, mount.Name)
+			return spec, fmt.Errorf("subPathExpr %q of mount %q does not give a path inside the volume",
+				mount.SubPathExpr, mount.Name)
 		}
 		mount.SubPathExpr = ""
 	}
@@ -140,7 +143,9 @@ func (r *Resolver) importAll(ctx context.Context, namespace string, from corev1.
 	return nil
 }
 
-func (r *Resolver) valueFrom(ctx context.Context, pod *corev1.Pod, c *corev1.Container, from *corev1.EnvVarSource, at Placement) (value string, present bool, err error) {
+func (r *Resolver) valueFrom(
+	ctx context.Context, pod *corev1.Pod, c *corev1.Container, from *corev1.EnvVarSource, at Placement,
+) (value string, present bool, err error) {
 	switch {
 	case from.FieldRef != nil:
 		value, err = fieldValue(pod, from.FieldRef.FieldPath, at)

@@ -32,7 +32,9 @@ type Source struct {
 
 // NewSource returns a Source that reads through c.
 func NewSource(c *client.Client) *Source {
-	return &Source{Services: &Services{}, client: c, secrets: newObjects(c, secrets), configMaps: newObjects(c, client.ConfigMaps)}
+	return &Source{
+		Services: &Services{}, client: c, secrets: newObjects(c, secrets), configMaps: newObjects(c, client.ConfigMaps),
+	}
 }
 
 // Through returns a Source with the same Services that reads with c's identity.

@@ -63,7 +63,9 @@ func (o *objects[T]) get(ctx context.Context, namespace, name string, notBefore 
 func (o *objects[T]) fetch(ctx context.Context, key types.NamespacedName, r *read[T]) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	r.object, r.err = onceAuthorized(ctx, func() (*T, error) { return client.Get(ctx, o.client, o.kind, key.Namespace, key.Name) })
+	r.object, r.err = onceAuthorized(ctx, func() (*T, error) {
+		return client.Get(ctx, o.client, o.kind, key.Namespace, key.Name)
+	})
 	close(r.done)
 	time.AfterFunc(shareFor, func() {
 		o.mu.Lock()

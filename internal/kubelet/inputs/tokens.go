@@ -19,7 +19,9 @@ type token struct {
 }
 
 // token returns a token bound to the pod, renewed at 80% of its life as on a kubelet.
-func (r *Resolver) token(ctx context.Context, pod *corev1.Pod, projection *corev1.ServiceAccountTokenProjection) (string, error) {
+func (r *Resolver) token(
+	ctx context.Context, pod *corev1.Pod, projection *corev1.ServiceAccountTokenProjection,
+) (string, error) {
 	if r.simulated {
 		return "simulated-token", nil
 	}
@@ -34,7 +36,9 @@ func (r *Resolver) token(ctx context.Context, pod *corev1.Pod, projection *corev
 
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: &seconds,
-		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+		BoundObjectRef: &authenticationv1.BoundObjectReference{
+			APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID,
+		},
 	}}
 	if projection.Audience != "" {
 		request.Spec.Audiences = []string{projection.Audience}

@@ -59,16 +59,21 @@ func (r *Resolver) projectionOf(v corev1.Volume) *corev1.ProjectedVolumeSource {
 		}})
 	case v.Secret != nil:
 		return single(v.Secret.DefaultMode, corev1.VolumeProjection{Secret: &corev1.SecretProjection{
-			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items, Optional: v.Secret.Optional,
+			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items,
+			Optional: v.Secret.Optional,
 		}})
 	case v.DownwardAPI != nil:
-		return single(v.DownwardAPI.DefaultMode, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}})
+		return single(v.DownwardAPI.DefaultMode, corev1.VolumeProjection{
+			DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items},
+		})
 	default:
 		return v.Projected
 	}
 }
 
-func (r *Resolver) project(ctx context.Context, pod *corev1.Pod, source corev1.VolumeProjection, at Placement, into *content) error {
+func (r *Resolver) project(
+	ctx context.Context, pod *corev1.Pod, source corev1.VolumeProjection, at Placement, into *content,
+) error {
 	switch {
 	case source.ConfigMap != nil:
 		configMap, err := r.configMap(ctx, pod.Namespace, source.ConfigMap.Name, source.ConfigMap.Optional)
@@ -80,7 +85,8 @@ func (r *Resolver) project(ctx context.Context, pod *corev1.Pod, source corev1.V
 		for key, value := range configMap.Data {
 			data[key] = []byte(value)
 		}
-		return into.addKeys(data, source.ConfigMap.Items, source.ConfigMap.Optional, "configmap references non-existent config key")
+		return into.addKeys(data, source.ConfigMap.Items, source.ConfigMap.Optional,
+			"configmap references non-existent config key")
 	case source.Secret != nil:
 		data, err := r.secretData(ctx, pod.Namespace, source.Secret.Name, source.Secret.Optional)
 		if err != nil {

@@ -208,12 +208,15 @@ func (t Target) grpcHealth(ctx context.Context, action *corev1.GRPCAction) error
 	}
 	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(cmp.Or(t.IP, "localhost"), strconv.Itoa(int(action.Port))),
 		grpc.WithTransportCredentials(security),
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return t.dial(ctx, intstr.FromInt32(action.Port)) }))
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+			return t.dial(ctx, intstr.FromInt32(action.Port))
+		}))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoResult, err)
 	}
 	defer func() { _ = conn.Close() }()
-	reply, err := healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{Service: *cmp.Or(action.Service, new(""))})
+	reply, err := healthpb.NewHealthClient(conn).Check(ctx,
+		&healthpb.HealthCheckRequest{Service: *cmp.Or(action.Service, new(""))})
 	if err != nil {
 		return fmt.Errorf("health rpc probe failed: %w", err)
 	}

@@ -40,7 +40,9 @@ func (w *Worker) initVerdict(phase corev1.PodPhase) verdict {
 		incomplete = append(incomplete, c.name)
 	}
 	if len(incomplete) > 0 {
-		return verdict{reason: "ContainersNotInitialized", message: fmt.Sprintf("containers with incomplete status: %v", incomplete)}
+		return verdict{
+			reason: "ContainersNotInitialized", message: fmt.Sprintf("containers with incomplete status: %v", incomplete),
+		}
 	}
 	return verdict{holds: true}
 }
@@ -78,9 +80,11 @@ func (w *Worker) podReady(s *corev1.PodStatus, containers verdict) verdict {
 	for _, gate := range w.pod.Spec.ReadinessGates {
 		switch c := findCondition(s, gate.ConditionType); {
 		case c == nil:
-			shut = append(shut, fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", gate.ConditionType))
+			shut = append(shut,
+				fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", gate.ConditionType))
 		case c.Status != corev1.ConditionTrue:
-			shut = append(shut, fmt.Sprintf("the status of pod readiness gate %q is not \"True\", but %v", gate.ConditionType, c.Status))
+			shut = append(shut,
+				fmt.Sprintf("the status of pod readiness gate %q is not \"True\", but %v", gate.ConditionType, c.Status))
 		}
 	}
 	if len(shut) > 0 {

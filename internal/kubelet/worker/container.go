@@ -74,7 +74,9 @@ func containersOf(pod *corev1.Pod) []*container {
 	var containers []*container
 	for i := range pod.Spec.InitContainers {
 		spec := &pod.Spec.InitContainers[i]
-		c := &container{name: spec.Name, fieldPath: "spec.initContainers{" + spec.Name + "}", role: plainInit, index: i, spec: spec}
+		c := &container{
+			name: spec.Name, fieldPath: "spec.initContainers{" + spec.Name + "}", role: plainInit, index: i, spec: spec,
+		}
 		if spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways {
 			c.role = sidecar
 		}
@@ -82,7 +84,9 @@ func containersOf(pod *corev1.Pod) []*container {
 	}
 	for i := range pod.Spec.Containers {
 		spec := &pod.Spec.Containers[i]
-		containers = append(containers, &container{name: spec.Name, fieldPath: "spec.containers{" + spec.Name + "}", index: i, spec: spec})
+		containers = append(containers, &container{
+			name: spec.Name, fieldPath: "spec.containers{" + spec.Name + "}", index: i, spec: spec,
+		})
 	}
 	for _, c := range containers {
 		c.allocated = c.spec.Resources
@@ -149,8 +153,11 @@ func (c *container) policy(podPolicy corev1.RestartPolicy) corev1.RestartPolicy 
 }
 
 func (a *attempt) matchesRule(rule corev1.ContainerRestartRule) bool {
-	return rule.ExitCodes != nil &&
-		slices.Contains(rule.ExitCodes.Values, a.ExitCode) == (rule.ExitCodes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
+	if rule.ExitCodes == nil {
+		return false
+	}
+	listed := slices.Contains(rule.ExitCodes.Values, a.ExitCode)
+	return listed == (rule.ExitCodes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn)
 }
 
 // restarts is the restartCount that the attempt shows.

@@ -61,7 +61,8 @@ func (w *Worker) tellOfEdits() {
 			w.warn(nil, reasonEditRefused, "The pod goes on without "+refused.Error())
 		default:
 			w.edits.untold = true
-			w.warn(nil, contract.ReasonBackendFault, "The backend did not take the pod's edit, and will be asked again: "+err.Error())
+			w.warn(nil, contract.ReasonBackendFault,
+				"The backend did not take the pod's edit, and will be asked again: "+err.Error())
 		}
 	})
 }

@@ -128,7 +128,8 @@ func (w *Worker) finish(reported bool) (done bool) {
 	switch {
 	case !w.deleted():
 		if hasSandbox && w.setup.touched && !e.freed {
-			w.finishStep(&e.freed, "stop the pod's sandbox", func(ctx context.Context) error { return sandboxer.StopPod(ctx, w.ref) })
+			w.finishStep(&e.freed, "stop the pod's sandbox",
+				func(ctx context.Context) error { return sandboxer.StopPod(ctx, w.ref) })
 		}
 	case w.setup.touched && !e.removed:
 		ids := w.allAttempts()
@@ -138,7 +139,8 @@ func (w *Worker) finish(reported bool) (done bool) {
 	case w.gone:
 		return true
 	case !e.deleted:
-		w.finishStep(&e.deleted, "delete the pod", func(ctx context.Context) error { return w.host.Cluster.Delete(ctx, w.ref) })
+		w.finishStep(&e.deleted, "delete the pod",
+			func(ctx context.Context) error { return w.host.Cluster.Delete(ctx, w.ref) })
 	}
 	return false
 }

@@ -87,7 +87,9 @@ func (w *Worker) pullFailed(c *container, message string) {
 	w.warn(c, "Failed", fmt.Sprintf("Failed to pull image %q: %s", c.spec.Image, message))
 	w.warn(c, "Failed", "Error: "+c.waiting.Reason)
 	delay := doubled(firstBackoff, c.pullWait.failures, w.host.MaxBackoff)
-	c.pullWait = pullBackoff{failures: c.pullWait.failures + 1, showAt: w.now.Add(min(delay/2, 2*time.Second)), retryAt: w.now.Add(delay)}
+	c.pullWait = pullBackoff{
+		failures: c.pullWait.failures + 1, showAt: w.now.Add(min(delay/2, 2*time.Second)), retryAt: w.now.Add(delay),
+	}
 }
 
 // pullAllowed reports whether the back-off after a failed pull is over.
@@ -97,7 +99,9 @@ func (w *Worker) pullAllowed(c *container) bool {
 	}
 	if c.waiting != nil && isPullFailure(c.waiting.Reason) && w.due(c.pullWait.showAt) {
 		backOff := fmt.Sprintf("Back-off pulling image %q", c.spec.Image)
-		c.waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: backOff + ": " + c.waiting.Reason + ": " + c.waiting.Message}
+		c.waiting = &corev1.ContainerStateWaiting{
+			Reason: "ImagePullBackOff", Message: backOff + ": " + c.waiting.Reason + ": " + c.waiting.Message,
+		}
 		w.note(c, "BackOff", backOff)
 		w.warn(c, "Failed", "Error: ImagePullBackOff")
 	}

@@ -89,7 +89,9 @@ func (l *launch) run(ctx context.Context) error {
 	}
 	credentials, unusable, err := w.inputs.Credentials(ctx, pod, l.request.Spec.Image)
 	if err != nil {
-		return &provider.WaitError{Reason: provider.ReasonConfigError, Message: "cannot read the image pull secrets: " + err.Error()}
+		return &provider.WaitError{
+			Reason: provider.ReasonConfigError, Message: "cannot read the image pull secrets: " + err.Error(),
+		}
 	}
 	if len(unusable) > 0 {
 		w.warn(nil, "FailedToRetrieveImagePullSecret", fmt.Sprintf(

@@ -129,7 +129,8 @@ func (w *Worker) update(c *container, s provider.Status) {
 	if s.IP != "" {
 		w.setup.podIPs = []string{s.IP}
 	}
-	if old.State == provider.Waiting && s.State != provider.Waiting && !s.StartedAt.IsZero() && s.Reason != provider.ReasonStartError {
+	if old.State == provider.Waiting && s.State != provider.Waiting && !s.StartedAt.IsZero() &&
+		s.Reason != provider.ReasonStartError {
 		w.note(c, "Started", "Started container "+c.name)
 	}
 	switch s.State {
@@ -179,7 +180,8 @@ func (w *Worker) noticeExit(c *container) {
 	if a.Reason == provider.ReasonStartError {
 		w.warn(c, "Failed", "Error: "+a.Message)
 	}
-	if a.ExitCode != 0 && a.Message == "" && c.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
+	if a.ExitCode != 0 && a.Message == "" &&
+		c.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
 		a.Message = w.logTail(a.ID)
 	}
 }

@@ -88,7 +88,8 @@ func sameStatus(a, b *corev1.PodStatus) bool {
 func (w *Worker) finalStatusStored() bool {
 	running := func(s corev1.ContainerStatus) bool { return s.State.Running != nil }
 	s := &w.pod.Status
-	return podfacts.IsFinal(s.Phase) && !slices.ContainsFunc(s.ContainerStatuses, running) && !slices.ContainsFunc(s.InitContainerStatuses, running)
+	return podfacts.IsFinal(s.Phase) && !slices.ContainsFunc(s.ContainerStatuses, running) &&
+		!slices.ContainsFunc(s.InitContainerStatuses, running)
 }
 
 // settling reports whether the status is about to change again.

@@ -118,7 +118,8 @@ func (w *Worker) applyResize() {
 		}
 	}
 	// A launch that is under way may carry the resources of before.
-	if r.inProgress && !r.step.busy() && !w.setup.launch.busy() && !slices.ContainsFunc(w.containers, (*container).awaitsResize) {
+	if r.inProgress && !r.step.busy() && !w.setup.launch.busy() &&
+		!slices.ContainsFunc(w.containers, (*container).awaitsResize) {
 		r.inProgress, r.failure = false, ""
 		w.note(nil, "ResizeCompleted", resizeMessage("completed", w.allocatedPod(), r.generation, ""))
 	}

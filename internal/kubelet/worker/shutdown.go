@@ -52,7 +52,9 @@ func ShutDown(pod *corev1.Pod, now time.Time) *corev1.Pod {
 	}
 	for _, kind := range []corev1.PodConditionType{corev1.PodReady, corev1.ContainersReady} {
 		if c := findCondition(s, kind); c != nil {
-			*c = corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: "PodFailed", LastTransitionTime: stamp(now)}
+			*c = corev1.PodCondition{
+				Type: kind, Status: corev1.ConditionFalse, Reason: "PodFailed", LastTransitionTime: stamp(now),
+			}
 		}
 	}
 	if findCondition(s, corev1.DisruptionTarget) == nil {

@@ -120,7 +120,9 @@ func (w *Worker) stateBeforeStart(c *container) corev1.ContainerState {
 	cutShort := w.end != nil && w.end.stopped && (w.deleted() || w.end.reason != "")
 	switch {
 	case cutShort:
-		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: exitKilled, Reason: reasonLost, Message: messageUnrun}}
+		return corev1.ContainerState{
+			Terminated: &corev1.ContainerStateTerminated{ExitCode: exitKilled, Reason: reasonLost, Message: messageUnrun},
+		}
 	case w.refusal != "":
 		return waitingState(contract.ReasonRefused, w.refusal)
 	case c.waiting != nil:

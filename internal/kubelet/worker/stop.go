@@ -36,11 +36,13 @@ func (w *Worker) driveStop(c *container) {
 	}
 	a, target := c.current, w.target(c)
 	killAt, first := a.killAt, !a.signalled
-	hooks := first && a.stopping.failures == 0 && a.State == provider.Running && c.spec.Lifecycle != nil && c.spec.Lifecycle.PreStop != nil
+	hooks := first && a.stopping.failures == 0 && a.State == provider.Running && c.spec.Lifecycle != nil &&
+		c.spec.Lifecycle.PreStop != nil
 	w.start(&a.stopping, func(ctx context.Context) error {
 		if hooks {
 			hookCtx, cancel := context.WithDeadline(ctx, killAt)
-			if err := target.Hook(hookCtx, provider.PreStop, target.Container.Lifecycle.PreStop); err != nil && hookCtx.Err() == nil {
+			err := target.Hook(hookCtx, provider.PreStop, target.Container.Lifecycle.PreStop)
+			if err != nil && hookCtx.Err() == nil {
 				w.warn(c, "FailedPreStopHook", "PreStopHook failed: "+err.Error())
 			}
 			cancel()
@@ -64,7 +66,8 @@ func (w *Worker) driveStop(c *container) {
 		case err == nil:
 			a.stopping.notUntil = w.now.Add(max(killAt.Sub(w.now), leastGrace) + time.Second)
 		case !errors.Is(err, context.Canceled):
-			w.warn(c, contract.ReasonBackendFault, "The backend did not stop the container, and will be asked again: "+err.Error())
+			w.warn(c, contract.ReasonBackendFault,
+				"The backend did not stop the container, and will be asked again: "+err.Error())
 		}
 	})
 }

@@ -191,7 +191,8 @@ func (w *Worker) accept(pod *corev1.Pod) {
 	if pod == nil || pod.UID != w.ref.UID {
 		return
 	}
-	if order, err := resourceversion.CompareResourceVersion(pod.ResourceVersion, w.pod.ResourceVersion); err == nil && order < 0 {
+	order, err := resourceversion.CompareResourceVersion(pod.ResourceVersion, w.pod.ResourceVersion)
+	if err == nil && order < 0 {
 		return
 	}
 	w.noticeEdit(w.pod, pod)
@@ -217,7 +218,9 @@ func (w *Worker) event(c *container, eventType, reason, message string) {
 	if w.host.Machine() == provider.MachineUnreachable {
 		return
 	}
-	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: w.ref.Namespace, Name: w.ref.Name, UID: w.ref.UID}
+	about := corev1.ObjectReference{
+		APIVersion: "v1", Kind: "Pod", Namespace: w.ref.Namespace, Name: w.ref.Name, UID: w.ref.UID,
+	}
 	if c != nil {
 		about.FieldPath = c.fieldPath
 	}

@@ -25,7 +25,8 @@ func (b *backend) Resize(ctx context.Context, c provider.Container) error {
 			return fmt.Errorf("attempting to set the memory limit (%d) below current usage (%d)", limit, used)
 		}
 	}
-	_, err = b.runtime.UpdateContainerResources(ctx, &runtimeapi.UpdateContainerResourcesRequest{ContainerId: id, Linux: resources})
+	_, err = b.runtime.UpdateContainerResources(ctx,
+		&runtimeapi.UpdateContainerResourcesRequest{ContainerId: id, Linux: resources})
 	return err
 }
 

@@ -50,12 +50,15 @@ func (b *backend) execUntil(ctx context.Context, id string, opts provider.ExecOp
 
 func (b *backend) execStreaming(ctx context.Context, id string, opts provider.ExecOptions) (int, error) {
 	reply, err := b.runtime.Exec(ctx, &runtimeapi.ExecRequest{
-		ContainerId: id, Cmd: opts.Command, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true, Stderr: opts.Stderr != nil && !opts.TTY,
+		ContainerId: id, Cmd: opts.Command, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true,
+		Stderr: opts.Stderr != nil && !opts.TTY,
 	})
 	if err != nil {
 		return 0, err
 	}
-	streams := provider.AttachOptions{Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, TTY: opts.TTY, Resize: opts.Resize}
+	streams := provider.AttachOptions{
+		Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, TTY: opts.TTY, Resize: opts.Resize,
+	}
 	return b.stream(ctx, reply.GetUrl(), streams)
 }
 
@@ -66,7 +69,8 @@ func (b *backend) Attach(ctx context.Context, id provider.ID, opts provider.Atta
 	}
 	opts.Stdout = cmp.Or(opts.Stdout, io.Discard)
 	reply, err := b.runtime.Attach(ctx, &runtimeapi.AttachRequest{
-		ContainerId: container, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true, Stderr: opts.Stderr != nil && !opts.TTY,
+		ContainerId: container, Tty: opts.TTY, Stdin: opts.Stdin != nil, Stdout: true,
+		Stderr: opts.Stderr != nil && !opts.TTY,
 	})
 	if err != nil {
 		return err

@@ -57,8 +57,9 @@ func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
 		}
 		if registryUnavailable(err) {
 			return &provider.WaitError{
-				Reason:  crierrors.ErrRegistryUnavailable.Error(),
-				Message: fmt.Sprintf("image pull failed for %s because the registry is unavailable: %s", c.Spec.Image, message),
+				Reason: crierrors.ErrRegistryUnavailable.Error(),
+				Message: fmt.Sprintf("image pull failed for %s because the registry is unavailable: %s",
+					c.Spec.Image, message),
 			}
 		}
 		if !slices.Contains(failures, message) {
@@ -69,6 +70,7 @@ func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
 }
 
 func registryUnavailable(answer error) bool {
-	return hasCode(answer, codes.Unavailable) || strings.HasPrefix(answer.Error(), crierrors.ErrRegistryUnavailable.Error()) ||
+	return hasCode(answer, codes.Unavailable) ||
+		strings.HasPrefix(answer.Error(), crierrors.ErrRegistryUnavailable.Error()) ||
 		unreachable().MatchString(answer.Error())
 }

@@ -64,7 +64,9 @@ func (b *backend) StartPod(ctx context.Context, pod *corev1.Pod) (provider.Sandb
 
 // replaceSandboxes starts a sandbox in place of dead ones. Those that hold attempts are kept,
 // since the attempts' exit codes would go with them.
-func (b *backend) replaceSandboxes(ctx context.Context, pod *corev1.Pod, dead []*runtimeapi.PodSandbox) (id string, err error) {
+func (b *backend) replaceSandboxes(
+	ctx context.Context, pod *corev1.Pod, dead []*runtimeapi.PodSandbox,
+) (id string, err error) {
 	if err := b.checkRuntimeCanRun(ctx, pod); err != nil {
 		return "", err
 	}
@@ -92,7 +94,9 @@ func (b *backend) replaceSandboxes(ctx context.Context, pod *corev1.Pod, dead []
 	if err != nil {
 		return "", err
 	}
-	started, err := b.runtime.RunPodSandbox(ctx, &runtimeapi.RunPodSandboxRequest{Config: config, RuntimeHandler: b.runtimeHandler})
+	started, err := b.runtime.RunPodSandbox(ctx, &runtimeapi.RunPodSandboxRequest{
+		Config: config, RuntimeHandler: b.runtimeHandler,
+	})
 	return started.GetPodSandboxId(), err
 }
 
@@ -102,7 +106,8 @@ func (b *backend) checkRuntimeCanRun(ctx context.Context, pod *corev1.Pod) error
 		return err
 	}
 	if translate.StrictGroups(pod) && !status.GetFeatures().GetSupplementalGroupsPolicy() {
-		return provider.Refuse("spec.securityContext.supplementalGroupsPolicy", "this runtime would ignore Strict; containerd applies it from 2.0")
+		return provider.Refuse("spec.securityContext.supplementalGroupsPolicy",
+			"this runtime would ignore Strict; containerd applies it from 2.0")
 	}
 	// Trying anyway would leave a sandbox that containerd can neither stop nor remove.
 	if why := notReady(status, runtimeapi.NetworkReady); why != "" && !pod.Spec.HostNetwork {

@@ -103,7 +103,9 @@ func (b *backend) create(ctx context.Context, c provider.Container, target strin
 	if err != nil {
 		return "", err
 	} else if image == nil {
-		return "", &provider.WaitError{Reason: reasonCreateError, Message: fmt.Sprintf("the runtime has no image %q", c.Spec.Image)}
+		return "", &provider.WaitError{
+			Reason: reasonCreateError, Message: fmt.Sprintf("the runtime has no image %q", c.Spec.Image),
+		}
 	}
 	config, err := b.node.Container(c, image)
 	if err != nil {

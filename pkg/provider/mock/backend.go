@@ -74,7 +74,9 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 		return nil
 	case s.Fail == failNotRunnable:
 		command := append(c.Spec.Command[:len(c.Spec.Command):len(c.Spec.Command)], "entrypoint")[0]
-		return &provider.StartError{Err: fmt.Errorf("unable to start container process: exec: %q: executable file not found in $PATH", command)}
+		return &provider.StartError{
+			Err: fmt.Errorf("unable to start container process: exec: %q: executable file not found in $PATH", command),
+		}
 	case s.Fail == failBackendFault && b.faults[c.ID] < faultyStarts:
 		if b.faults == nil {
 			b.faults = map[provider.ID]int{}
@@ -88,7 +90,8 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 
 func hasRun(pod *corev1.Pod) bool {
 	ran := func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }
-	return slices.ContainsFunc(pod.Status.InitContainerStatuses, ran) || slices.ContainsFunc(pod.Status.ContainerStatuses, ran)
+	return slices.ContainsFunc(pod.Status.InitContainerStatuses, ran) ||
+		slices.ContainsFunc(pod.Status.ContainerStatuses, ran)
 }
 
 // put records a new or changed attempt. The caller holds the lock.

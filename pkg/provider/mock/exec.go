@@ -18,7 +18,7 @@ import (
 
 const (
 	scriptedProbeFailure = "the check fails, as the pod's script asks"
-	commands = "cat, echo, env, exit, false, printenv, ps and true, and sh without arguments"
+	commands             = "cat, echo, env, exit, false, printenv, ps and true, and sh without arguments"
 	exitCannotRun        = 126
 	exitNotFound         = 127
 )

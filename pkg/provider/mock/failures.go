@@ -76,5 +76,6 @@ func (f failure) possible(pod *corev1.Pod, name string) bool {
 	can := func(isInit bool) func(corev1.Container) bool {
 		return func(c corev1.Container) bool { return (name == "" || name == c.Name) && f.only(&c, isInit) }
 	}
-	return f.only == nil || slices.ContainsFunc(pod.Spec.Containers, can(false)) || slices.ContainsFunc(pod.Spec.InitContainers, can(true))
+	return f.only == nil || slices.ContainsFunc(pod.Spec.Containers, can(false)) ||
+		slices.ContainsFunc(pod.Spec.InitContainers, can(true))
 }

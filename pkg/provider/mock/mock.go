@@ -27,11 +27,23 @@ func Definition() provider.Definition {
 		Name:    "mock",
 		Summary: "Runs nothing; annotations or rules script each pod",
 		Settings: []provider.Setting{
-			{Name: "rules", Type: provider.Path, Usage: "File whose rules script pods by label, namespace or image, and make nodes fail"},
+			{
+				Name: "rules", Type: provider.Path,
+				Usage: "File whose rules script pods by label, namespace or image, and make nodes fail",
+			},
 			{Name: "zones", Type: provider.List, Usage: "Zones that the nodes are given in turn"},
-			{Name: "provisionClaims", Type: provider.Bool, Usage: "Make volumes for the claims of pods that only mock nodes can run"},
-			{Name: "stateDir", Usage: "Directory that keeps the containers, so that they outlive the process as in a real backend"},
-			{Name: "bare", Type: provider.Bool, Usage: "Act as the simplest provider: no volumes, probes, exec, pod addresses or usage"},
+			{
+				Name: "provisionClaims", Type: provider.Bool,
+				Usage: "Make volumes for the claims of pods that only mock nodes can run",
+			},
+			{
+				Name:  "stateDir",
+				Usage: "Directory that keeps the containers, so that they outlive the process as in a real backend",
+			},
+			{
+				Name: "bare", Type: provider.Bool,
+				Usage: "Act as the simplest provider: no volumes, probes, exec, pod addresses or usage",
+			},
 		},
 		Open: f.open,
 	}

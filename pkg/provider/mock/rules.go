@@ -114,7 +114,8 @@ func (r *rules) layersFor(pod *corev1.Pod) []layer {
 }
 
 func (rule podRule) layerFor(pod *corev1.Pod) (l layer, matches bool) {
-	if !rule.namespace.matches(pod.Namespace) || !rule.name.matches(pod.Name) || !rule.selector.Matches(labels.Set(pod.Labels)) {
+	if !rule.namespace.matches(pod.Namespace) || !rule.name.matches(pod.Name) ||
+		!rule.selector.Matches(labels.Set(pod.Labels)) {
 		return layer{}, false
 	}
 	hasImage := func(c corev1.Container) bool { return rule.image.matchesImage(c.Image) }

@@ -108,7 +108,9 @@ func parsePodRule(value []byte) (rule podRule, err error) {
 	if err := decodeRule(value, &w); err != nil {
 		return rule, fmt.Errorf("%w; a rule has namespace, name, labels, selector, image, probability and set", err)
 	}
-	rule = podRule{namespace: parseGlob(w.Namespace), name: parseGlob(w.Name), image: parseGlob(w.Image), values: texts(w.Set)}
+	rule = podRule{
+		namespace: parseGlob(w.Namespace), name: parseGlob(w.Name), image: parseGlob(w.Image), values: texts(w.Set),
+	}
 	if rule.selector, err = parseSelector(string(w.Selector), texts(w.Labels)); err != nil {
 		return rule, err
 	}

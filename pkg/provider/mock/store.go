@@ -127,12 +127,16 @@ func readRecord(name string) (*attempt, error) {
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Version > storeVersion:
-		return nil, fmt.Errorf("format version %d is newer than this plugin reads (%d); upgrade the plugin", r.Version, storeVersion)
+		return nil, fmt.Errorf("format version %d is newer than this plugin reads (%d); upgrade the plugin",
+			r.Version, storeVersion)
 	case err != nil || r.Version < 1:
 		return nil, errors.New("not a container of the mock provider; remove the file")
 	}
-	id := provider.ID{Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container, Attempt: r.Attempt}
+	id := provider.ID{
+		Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container, Attempt: r.Attempt,
+	}
 	return &attempt{
-		ID: id, Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode, EditedAt: r.EditedAt, Log: r.Log,
+		ID: id, Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode, EditedAt: r.EditedAt,
+		Log: r.Log,
 	}, nil
 }

@@ -9,7 +9,9 @@ import (
 
 // sized returns c with equal requests and limits, in a copy of its pod.
 func sized(c provider.Container, cpu, memory string) provider.Container {
-	amounts := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+	amounts := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
+	}
 	c.Spec.Resources = corev1.ResourceRequirements{Requests: amounts, Limits: amounts}
 	c.Pod = c.Pod.DeepCopy()
 	c.Pod.Spec.Containers[0] = c.Spec

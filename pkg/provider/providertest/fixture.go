@@ -96,7 +96,9 @@ func (f *fixture) command(command []string, args ...string) provider.Container {
 	if f.config.Customize != nil {
 		f.config.Customize(pod)
 	}
-	return provider.Container{ID: provider.ID{Pod: provider.RefOf(pod), Container: "main"}, Pod: pod, Spec: pod.Spec.Containers[0]}
+	return provider.Container{
+		ID: provider.ID{Pod: provider.RefOf(pod), Container: "main"}, Pod: pod, Spec: pod.Spec.Containers[0],
+	}
 }
 
 // shell returns a container that runs script with args as $1 and so on.

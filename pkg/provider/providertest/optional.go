@@ -47,7 +47,9 @@ func (f *fixture) read(id provider.ID, stdin string, file ...string) string {
 	f.Helper()
 	command := append([]string{"cat"}, file...)
 	if f.config.Simulate == nil {
-		command = append([]string{"/bin/sh", "-c", `[ -z "$1" ] || exec <"$1"; read -r line && printf '%s\n' "$line"`, "sh"}, file...)
+		command = append([]string{
+			"/bin/sh", "-c", `[ -z "$1" ] || exec <"$1"; read -r line && printf '%s\n' "$line"`, "sh",
+		}, file...)
 	}
 	stdout, _ := f.exec(id, stdin, command...)
 	return stdout
@@ -104,9 +106,11 @@ func writesVolumes(f *fixture) {
 	c.Spec.VolumeMounts = []corev1.VolumeMount{{Name: volume.Name, MountPath: "/config"}}
 	c.Pod.Spec.Volumes, c.Pod.Spec.Containers[0] = []corev1.Volume{volume}, c.Spec
 	write := func(files ...provider.File) {
-		f.must("WriteVolumes", as[provider.VolumeWriter](f).WriteVolumes(f.ctx, c.Pod, []provider.Volume{{Spec: volume, Files: files}}))
+		f.must("WriteVolumes",
+			as[provider.VolumeWriter](f).WriteVolumes(f.ctx, c.Pod, []provider.Volume{{Spec: volume, Files: files}}))
 	}
-	write(provider.File{Path: "dir/a", Data: []byte("old\n"), Mode: 0o644}, provider.File{Path: "b", Data: []byte("b\n"), Mode: 0o644})
+	write(provider.File{Path: "dir/a", Data: []byte("old\n"), Mode: 0o644},
+		provider.File{Path: "b", Data: []byte("b\n"), Mode: 0o644})
 	id := f.linger(c)
 	if a, b := f.read(id, "", "/config/dir/a"), f.read(id, "", "/config/b"); a != "old\n" || b != "b\n" {
 		f.Errorf("the files hold %q and %q", a, b)

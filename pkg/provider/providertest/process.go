@@ -11,7 +11,8 @@ import (
 
 // awkward holds what shells and template languages would take for syntax.
 var awkward = []string{
-	"", " two  spaces ", `"double" 'single'`, "line\nbreak", "tab\t", `back\slash\`, "${HOME}", "${X:-d}", "$${X}", "$HOME $(id) `id`",
+	"", " two  spaces ", `"double" 'single'`, "line\nbreak", "tab\t", `back\slash\`, "${HOME}", "${X:-d}", "$${X}",
+	"$HOME $(id) `id`",
 	"%{if}", "%%{", "{{ .X }}", "a;b&&c|d>e", "*", "-n", "--", "#", "k=v", "naïve ✓",
 }
 

@@ -16,7 +16,8 @@ import (
 // mountTmpfs mounts a file system in memory on dir, unless one is there. Size 0 is the kernel's default.
 func mountTmpfs(dir string, size int64) error {
 	var self, parent unix.Stat_t
-	if err := errors.Join(unix.Stat(dir, &self), unix.Stat(filepath.Dir(dir), &parent)); err != nil || self.Dev != parent.Dev {
+	err := errors.Join(unix.Stat(dir, &self), unix.Stat(filepath.Dir(dir), &parent))
+	if err != nil || self.Dev != parent.Dev {
 		return err
 	}
 	options := fmt.Sprintf("mode=%o", unfinishedMode)

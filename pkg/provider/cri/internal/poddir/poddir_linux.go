@@ -73,7 +73,8 @@ func (r Root) List() ([]provider.PodRef, error) {
 		var rec record
 		_ = json.Unmarshal(encoded, &rec)
 		if rec.Version > recordVersion {
-			return nil, fmt.Errorf("%s has version %d, and this version reads up to %d: upgrade kubectl vk", path, rec.Version, recordVersion)
+			return nil, fmt.Errorf("%s has version %d, and this version reads up to %d: upgrade kubectl vk",
+				path, rec.Version, recordVersion)
 		}
 		pods = append(pods, provider.PodRef{Namespace: rec.Namespace, Name: rec.Name, UID: types.UID(entry.Name())})
 	}

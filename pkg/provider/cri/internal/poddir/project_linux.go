@@ -19,7 +19,8 @@ const dataLink = "..data"
 // project makes dir hold exactly the files, in the kubelet's layout: each name is a link through
 // ..data, so that all files change in one step. Pods mount such a volume read-only.
 func project(dir string, files []provider.File, group *int64) error {
-	files = slices.SortedStableFunc(slices.Values(files), func(a, b provider.File) int { return strings.Compare(a.Path, b.Path) })
+	files = slices.SortedStableFunc(slices.Values(files),
+		func(a, b provider.File) int { return strings.Compare(a.Path, b.Path) })
 	sum := sha256.New()
 	links := map[string]bool{}
 	for _, f := range files {
@@ -44,7 +45,8 @@ func project(dir string, files []provider.File, group *int64) error {
 		}
 	}
 	for name := range links {
-		if err := os.Symlink(filepath.Join(dataLink, name), filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+		err := os.Symlink(filepath.Join(dataLink, name), filepath.Join(dir, name))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

@@ -106,8 +106,10 @@ func (a *admission) profiles(seLinux *corev1.SELinuxOptions, appArmor *corev1.Ap
 	a.refuseIf(seLinux != nil && *seLinux != corev1.SELinuxOptions{}, field+".seLinuxOptions", noSELinux)
 	a.refuseIf(appArmor != nil && appArmor.Type != corev1.AppArmorProfileTypeUnconfined && !a.AppArmor,
 		field+".appArmorProfile", noAppArmor)
-	a.privileged(appArmor != nil && appArmor.Type == corev1.AppArmorProfileTypeUnconfined && a.AppArmor, field+".appArmorProfile")
-	a.refuseIf(windows != nil && ptr.Deref(windows.HostProcess, false), field+".windowsOptions.hostProcess", "this is a Linux node")
+	a.privileged(appArmor != nil && appArmor.Type == corev1.AppArmorProfileTypeUnconfined && a.AppArmor,
+		field+".appArmorProfile")
+	a.refuseIf(windows != nil && ptr.Deref(windows.HostProcess, false),
+		field+".windowsOptions.hostProcess", "this is a Linux node")
 }
 
 func (a *admission) security(security corev1.SecurityContext, field string) {
@@ -130,7 +132,8 @@ func (a *admission) container(c *corev1.Container, field string) {
 	for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
 		limit := field + ".resources.limits[" + string(name) + "]"
 		a.refuseIf(name == corev1.ResourceEphemeralStorage, limit, noDiskLimit)
-		a.refuseIf(name != corev1.ResourceCPU && name != corev1.ResourceMemory, limit, "the cri provider offers only cpu and memory")
+		a.refuseIf(name != corev1.ResourceCPU && name != corev1.ResourceMemory,
+			limit, "the cri provider offers only cpu and memory")
 	}
 	a.refuseIf(c.Lifecycle != nil && c.Lifecycle.StopSignal != nil, field+".lifecycle.stopSignal",
 		"older runtimes would ignore it; set STOPSIGNAL in the image")
@@ -151,7 +154,8 @@ func (a *admission) mount(m corev1.VolumeMount, field string) {
 func (a *admission) volume(v corev1.Volume, field string) {
 	a.refuseIf(v.HostPath != nil && !a.AllowHostPath, field+".hostPath", needsHostPath)
 	if dir := v.EmptyDir; dir != nil && dir.Medium != corev1.StorageMediumMemory {
-		a.refuseIf(dir.Medium != corev1.StorageMediumDefault, field+".emptyDir.medium", "the cri provider offers no huge pages")
+		a.refuseIf(dir.Medium != corev1.StorageMediumDefault, field+".emptyDir.medium",
+			"the cri provider offers no huge pages")
 		a.refuseIf(dir.SizeLimit != nil && dir.SizeLimit.Sign() > 0, field+".emptyDir.sizeLimit",
 			noDiskLimit+"; remove it or use medium: Memory")
 	}

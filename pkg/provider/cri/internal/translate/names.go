@@ -69,14 +69,17 @@ func (n Node) dns(pod *corev1.Pod, hostResolvConf string) *runtimeapi.DNSConfig 
 	default:
 		cluster := []string{pod.Namespace + ".svc." + n.ClusterDomain, "svc." + n.ClusterDomain, n.ClusterDomain}
 		config = &runtimeapi.DNSConfig{
-			Servers: slices.Clone(n.ClusterDNS), Searches: appendNew(cluster, config.GetSearches()), Options: []string{"ndots:5"},
+			Servers: slices.Clone(n.ClusterDNS), Searches: appendNew(cluster, config.GetSearches()),
+			Options: []string{"ndots:5"},
 		}
 	}
 	own := ptr.Deref(pod.Spec.DNSConfig, corev1.PodDNSConfig{})
 	config.Servers = appendNew(config.GetServers(), own.Nameservers)
 	config.Searches = appendNew(config.GetSearches(), own.Searches)
 	for _, option := range own.Options {
-		config.Options = slices.DeleteFunc(config.GetOptions(), func(o string) bool { return strings.HasPrefix(o+":", option.Name+":") })
+		config.Options = slices.DeleteFunc(config.GetOptions(), func(o string) bool {
+			return strings.HasPrefix(o+":", option.Name+":")
+		})
 		config.Options = append(config.Options, strings.TrimSuffix(option.Name+":"+ptr.Deref(option.Value, ""), ":"))
 	}
 	return config

@@ -49,7 +49,9 @@ func sandboxSecurity(pod *corev1.Pod) *runtimeapi.LinuxSandboxSecurityContext {
 	return security
 }
 
-func (n Node) containerSecurity(c provider.Container, image *runtimeapi.Image) (*runtimeapi.LinuxContainerSecurityContext, error) {
+func (n Node) containerSecurity(
+	c provider.Container, image *runtimeapi.Image,
+) (*runtimeapi.LinuxContainerSecurityContext, error) {
 	shared, own := podSecurity(c.Pod), ownSecurity(&c.Spec)
 	security := &runtimeapi.LinuxContainerSecurityContext{
 		NamespaceOptions:         namespaces(c.Pod),
@@ -81,7 +83,8 @@ func (n Node) containerSecurity(c provider.Container, image *runtimeapi.Image) (
 	case !ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false), security.GetRunAsUser().GetValue() != 0:
 		return security, nil
 	case security.RunAsUsername != "":
-		return nil, configError("container has runAsNonRoot and image has non-numeric user (%s), cannot verify user is non-root",
+		return nil, configError(
+			"container has runAsNonRoot and image has non-numeric user (%s), cannot verify user is non-root",
 			security.RunAsUsername)
 	case cmp.Or(own.RunAsUser, shared.RunAsUser) != nil:
 		return nil, configError("container's runAsUser breaks non-root policy")

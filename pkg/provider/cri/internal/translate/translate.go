@@ -42,7 +42,9 @@ type Placement struct {
 // Sandbox returns the configuration of the pod's sandbox. The attempt tells it from earlier ones.
 func (n Node) Sandbox(pod *corev1.Pod, attempt uint32, at Placement) *runtimeapi.PodSandboxConfig {
 	config := &runtimeapi.PodSandboxConfig{
-		Metadata:     &runtimeapi.PodSandboxMetadata{Name: pod.Name, Namespace: pod.Namespace, Uid: string(pod.UID), Attempt: attempt},
+		Metadata: &runtimeapi.PodSandboxMetadata{
+			Name: pod.Name, Namespace: pod.Namespace, Uid: string(pod.UID), Attempt: attempt,
+		},
 		LogDirectory: at.LogDirectory,
 		DnsConfig:    n.dns(pod, at.HostResolvConf),
 		PortMappings: portMappings(pod),
@@ -112,7 +114,8 @@ func environment(env []provider.EnvVar) ([]*runtimeapi.KeyValue, error) {
 	for _, e := range env {
 		// The runtime would replace such bytes unnoticed, or quote the value in its error.
 		if !utf8.ValidString(e.Value) || strings.ContainsRune(e.Value, 0) {
-			return nil, configError("the value of the environment variable %s is binary data; mount it as a file instead", e.Name)
+			return nil, configError("the value of the environment variable %s is binary data; mount it as a file instead",
+				e.Name)
 		}
 		pairs = append(pairs, &runtimeapi.KeyValue{Key: e.Name, Value: []byte(e.Value)})
 	}

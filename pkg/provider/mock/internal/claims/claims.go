@@ -51,10 +51,12 @@ func Provision(ctx context.Context, config *rest.Config, nodes []string, logf fu
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
 	claimStore := client.Track(w, client.Claims, client.Query{}, client.TrackOptions[corev1.PersistentVolumeClaim]{})
-	podStore := client.Track(w, client.Pods, client.Query{FieldSelector: "status.phase=Pending"}, client.TrackOptions[corev1.Pod]{})
+	podStore := client.Track(w, client.Pods, client.Query{FieldSelector: "status.phase=Pending"},
+		client.TrackOptions[corev1.Pod]{})
 	nodeStore := client.Track(w, client.Nodes, client.Query{}, client.TrackOptions[corev1.Node]{})
 	classStore := client.Track(w, classes, client.Query{}, client.TrackOptions[storagev1.StorageClass]{})
-	volumeStore := client.Track(w, volumes, client.Query{LabelSelector: ownLabel}, client.TrackOptions[corev1.PersistentVolume]{})
+	volumeStore := client.Track(w, volumes, client.Query{LabelSelector: ownLabel},
+		client.TrackOptions[corev1.PersistentVolume]{})
 	err = w.Until(ctx, func() (bool, error) {
 		p.forgetOldTries()
 		if waiting := slices.DeleteFunc(claimStore.Items(), isSettled); len(waiting) > 0 {

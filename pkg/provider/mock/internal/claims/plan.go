@@ -98,7 +98,9 @@ func (v view) volumeFor(claim *corev1.PersistentVolumeClaim) (_ *corev1.Persiste
 	if !schedulerChooses {
 		return volume, ""
 	}
-	i := slices.IndexFunc(v.served, func(n *corev1.Node) bool { return n.Name == claim.Annotations[storagehelpers.AnnSelectedNode] })
+	i := slices.IndexFunc(v.served, func(n *corev1.Node) bool {
+		return n.Name == claim.Annotations[storagehelpers.AnnSelectedNode]
+	})
 	if i < 0 {
 		return nil, ""
 	}
@@ -116,11 +118,15 @@ func newVolume(claim *corev1.PersistentVolumeClaim, class string) *corev1.Persis
 			Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: driver},
 		},
 		Spec: corev1.PersistentVolumeSpec{
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name},
+			},
 			ClaimRef: &corev1.ObjectReference{
 				APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
 			},
-			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			Capacity: corev1.ResourceList{
+				corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage(),
+			},
 			AccessModes:                   claim.Spec.AccessModes,
 			VolumeMode:                    claim.Spec.VolumeMode,
 			StorageClassName:              class,
@@ -147,5 +153,6 @@ func requireLabel(volume *corev1.PersistentVolume, key, value string) {
 // isDisposable looks at the driver too, so that a label alone never gets a real volume deleted.
 func isDisposable(v *corev1.PersistentVolume) bool {
 	return v.Spec.CSI != nil && v.Spec.CSI.Driver == driver && v.DeletionTimestamp == nil &&
-		v.Status.Phase == corev1.VolumeReleased && v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+		v.Status.Phase == corev1.VolumeReleased &&
+		v.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
