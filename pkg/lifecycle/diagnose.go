@@ -35,6 +35,14 @@ type PodDiagnosis struct {
 	Missing diagnosis.Gaps `json:"missing,omitempty"`
 }
 
+// Key names the pod.
+func (d PodDiagnosis) Key() evidence.Key {
+	return evidence.Key{Kind: evidence.PodKind, Namespace: d.Metadata.Namespace, Name: d.Metadata.Name}
+}
+
+// Outcome is the verdict.
+func (d PodDiagnosis) Outcome() diagnosis.Verdict { return d.Verdict }
+
 // Permanent returns the first finding that waiting will not mend, if there is one.
 func (d PodDiagnosis) Permanent() (diagnosis.Finding, bool) {
 	return diagnosis.FirstPermanent(d.Findings)

@@ -47,6 +47,7 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 var podRefinements = []func(*evidence.Subject, diagnosis.Finding) diagnosis.Finding{
 	network.FollowLog,
 	queue.StoppedPod,
+	workload.WithRevision,
 }
 
 // refusalRefinements each add to the finding for pods that the API server refused with the message.

@@ -44,6 +44,9 @@ func (d WorkloadDiagnosis) Key() evidence.Key {
 	return evidence.Key{Kind: kind, Namespace: d.Metadata.Namespace, Name: d.Metadata.Name}
 }
 
+// Outcome is the verdict.
+func (d WorkloadDiagnosis) Outcome() diagnosis.Verdict { return d.Verdict }
+
 // DiagnoseWorkload explains an object of any kind by its own state and by its pods.
 // It fails only if the snapshot lacks the object.
 func DiagnoseWorkload(key evidence.Key, s *Snapshot, now time.Time) (WorkloadDiagnosis, error) {
@@ -52,6 +55,11 @@ func DiagnoseWorkload(key evidence.Key, s *Snapshot, now time.Time) (WorkloadDia
 	if obj == nil {
 		return WorkloadDiagnosis{}, fmt.Errorf("%s not found", key)
 	}
+	return workloadDiagnosis(obj, r), nil
+}
+
+func workloadDiagnosis(obj evidence.Object, r *evidence.Reader) WorkloadDiagnosis {
+	key := evidence.KeyOf(obj)
 	report, _ := r.Explain(obj)
 	d := WorkloadDiagnosis{
 		TypeMeta: client.TypeMeta("WorkloadDiagnosis"), Metadata: client.RefOf(obj),
@@ -62,5 +70,5 @@ func DiagnoseWorkload(key evidence.Key, s *Snapshot, now time.Time) (WorkloadDia
 	for _, pod := range report.Pods {
 		d.Pods = append(d.Pods, podDiagnosis(pod, r.Store))
 	}
-	return d, nil
+	return d
 }

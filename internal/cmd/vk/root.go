@@ -37,6 +37,7 @@ func NewRoot(app *cli.App) *cobra.Command {
 	}}
 	addGroup(root, "Serve virtual nodes:", append(serving.Commands(app), newDeleteCommand(app))...)
 	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))
+	root.AddCommand(pod.Pointers()...)
 	return root
 }
 

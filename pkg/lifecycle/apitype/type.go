@@ -5,6 +5,7 @@ package apitype
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -103,4 +104,29 @@ func (r readerOf[T]) Track(w *client.Watcher, query client.Query, opts TrackOpti
 		opts.OnChange(obj, change.Deleted)
 	}
 	return client.Track(w, r.kind, query, client.TrackOptions[T]{Optional: opts.Optional, OnChange: onChange}).Err
+}
+
+// Target is an object that a user named, which need not exist.
+type Target struct {
+	Type            Type
+	Namespace, Name string
+}
+
+// Key names the object.
+func (t Target) Key() evidence.Key { return t.Type.Key(t.Namespace, t.Name) }
+
+// GetAll reads the targets, several at once. For each it returns the object or the error.
+func GetAll(ctx context.Context, c *client.Client, targets []Target) ([]evidence.Object, []error) {
+	const atOnce = 8
+	objects, errs := make([]evidence.Object, len(targets)), make([]error, len(targets))
+	var reads errgroup.Group
+	reads.SetLimit(atOnce)
+	for i, t := range targets {
+		reads.Go(func() error {
+			objects[i], errs[i] = t.Type.Get(ctx, c, t.Namespace, t.Name)
+			return nil
+		})
+	}
+	_ = reads.Wait() // the errors are in errs
+	return objects, errs
 }

@@ -37,23 +37,13 @@ func Explain(ctx context.Context, c *client.Client, pods []*corev1.Pod, opts Opt
 // Pods fetches what [lifecycle.Diagnose] needs for pods. Evidence that cannot be read is listed as
 // missing in the snapshot; the only error is the end of ctx.
 func Pods(ctx context.Context, c *client.Client, pods []*corev1.Pod, opts Options) (*lifecycle.Snapshot, error) {
-	collector := New(c, opts)
-	collector.Explain(ctx, objectsOf(pods)...)
-	return collector.Snapshot, ctx.Err()
+	return Objects(ctx, c, objectsOf(pods), opts)
 }
 
-// Object fetches an object of any kind, and what [lifecycle.DiagnoseWorkload] needs for it.
-func Object(ctx context.Context, c *client.Client, key evidence.Key, opts Options) (*lifecycle.Snapshot, error) {
+// Objects fetches what the diagnoses of pods and other objects need. Like [Pods], it fails only if ctx ends.
+func Objects(ctx context.Context, c *client.Client, objects []evidence.Object, opts Options) (*lifecycle.Snapshot, error) {
 	collector := New(c, opts)
-	t, err := collector.Types.Kind(ctx, key.Kind)
-	if err != nil {
-		return nil, err
-	}
-	obj, err := t.Get(ctx, c, key.Namespace, key.Name)
-	if err != nil {
-		return nil, err
-	}
-	collector.Explain(ctx, obj)
+	collector.Explain(ctx, objects...)
 	return collector.Snapshot, ctx.Err()
 }
 

@@ -54,8 +54,10 @@ type logReader struct {
 	slots  chan struct{}
 	reads  sync.WaitGroup
 
-	asked sets.Set[evidence.LogKey]
-	alike map[likeness]*logGroup
+	asked       sets.Set[evidence.LogKey]
+	alike       map[likeness]*logGroup
+	early       map[evidence.LogKey]*logGroup
+	earlyOwners sets.Set[likeness]
 	// unstored holds the groups that were started since the last store.
 	unstored []*logGroup
 	started  int
@@ -65,6 +67,24 @@ func newLogReader(c *client.Client, opts Options) *logReader {
 	return &logReader{
 		client: c, opts: opts, slots: make(chan struct{}, logsAtOnce),
 		asked: sets.New[evidence.LogKey](), alike: map[likeness]*logGroup{},
+		early: map[evidence.LogKey]*logGroup{}, earlyOwners: sets.New[likeness](),
+	}
+}
+
+func likenessOf(want evidence.LogWant, s *lifecycle.Snapshot) likeness {
+	return likeness{want.Pod.Namespace, s.OwnerName(want.Pod), want.Runs[0].Container, want.Cause}
+}
+
+// startEarly begins to read logs before the events are known, and so before it is known which pods
+// fail alike: one for each owner and container.
+func (l *logReader) startEarly(ctx context.Context, wants []evidence.LogWant, s *lifecycle.Snapshot) {
+	for _, want := range wants {
+		key := likenessOf(want, s)
+		key.cause = ""
+		if l.started < maxLogReads && l.early[want.Runs[0]] == nil && (key.owner == "" || !l.earlyOwners.Has(key)) {
+			l.earlyOwners.Insert(key)
+			l.early[want.Runs[0]] = l.launch(ctx, want, time.Now().Add(logDeadline))
+		}
 	}
 }
 
@@ -73,34 +93,55 @@ func (l *logReader) start(ctx context.Context, wants []evidence.LogWant, s *life
 	if l.opts.SkipLogs {
 		return false
 	}
-	deadline := time.Now().Add(logDeadline)
+	// A log that is already being read stands for those that fail alike.
+	var early, late []evidence.LogWant
 	for _, want := range wants {
+		if l.early[want.Runs[0]] != nil {
+			early = append(early, want)
+		} else {
+			late = append(late, want)
+		}
+	}
+	deadline := time.Now().Add(logDeadline)
+	for _, want := range append(early, late...) {
 		if l.asked.Has(want.Runs[0]) {
 			continue
 		}
 		l.asked.Insert(want.Runs[0])
-		key := likeness{want.Pod.Namespace, s.OwnerName(want.Pod), want.Runs[0].Container, want.Cause}
-		if group := l.alike[key]; group != nil {
-			group.others = append(group.others, want)
+		key, group := likenessOf(want, s), l.early[want.Runs[0]]
+		if alike := l.alike[key]; alike != nil && group == nil {
+			alike.others = append(alike.others, want)
 			continue
 		}
-		group := &logGroup{first: want}
+		if group == nil {
+			group = l.launch(ctx, want, deadline)
+		}
 		if key.owner != "" && !l.opts.EveryLog {
 			l.alike[key] = group
 		}
-		l.unstored = append(l.unstored, group)
-		l.started++
-		if l.started > maxLogReads && !l.opts.EveryLog {
-			group.answers = []logAnswer{{key: want.Runs[0], failure: tooManyLogs}}
-			continue
-		}
-		l.reads.Go(func() {
-			ctx, cancel := context.WithDeadline(ctx, deadline)
-			defer cancel()
-			group.answers = l.read(ctx, want.Runs)
-		})
 	}
 	return len(l.unstored) > 0
+}
+
+func (l *logReader) launch(ctx context.Context, want evidence.LogWant, deadline time.Time) *logGroup {
+	group := &logGroup{first: want}
+	l.unstored = append(l.unstored, group)
+	// Pods without an owner must not leave the groups with no reads.
+	limit := maxLogReads
+	if len(want.Pod.OwnerReferences) > 0 {
+		limit += maxLogReads / 2
+	}
+	if l.started >= limit && !l.opts.EveryLog {
+		group.answers = []logAnswer{{key: want.Runs[0], failure: tooManyLogs}}
+		return group
+	}
+	l.started++
+	l.reads.Go(func() {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		group.answers = l.read(ctx, want.Runs)
+	})
+	return group
 }
 
 // read tries the next run only if the node no longer has this one.

@@ -1,88 +1,180 @@
 package collect
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"slices"
+	"sync"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
-// SurveyOptions say which pods [Survey] looks at.
+// SurveyOptions say which pods and workloads [Survey] looks at.
 type SurveyOptions struct {
 	Query client.Query
 	// All also returns the pods that are well.
 	All bool
 }
 
-// SurveyResult is the outcome of [Survey].
-type SurveyResult struct {
-	// Total is the number of pods looked at.
-	Total int
-	// Pods is ordered by namespace and name.
-	Pods []lifecycle.PodDiagnosis
-	// Missing lists evidence that could not be read.
-	Missing diagnosis.Gaps
+// Survey diagnoses the pods and workloads of a query. It reads them a page at a time and keeps only
+// those that may be unwell, so its memory follows what is broken.
+func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (lifecycle.ScopeDiagnosis, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	s := &survey{Collector: New(c, Options{}), SurveyOptions: opts, evicted: sets.New[string](), troubled: sets.New[string]()}
+	// The first pages of pods are on their way while the rest is read.
+	prepared := sync.OnceFunc(func() { s.prepare(ctx) })
+	go prepared()
+	defer func() {
+		cancel()
+		prepared()
+		s.logs.wait()
+	}()
+	err := client.EachItem(ctx, c, client.Pods, opts.Query, func(item client.Item[corev1.Pod]) error {
+		prepared()
+		return s.visit(ctx, item)
+	})
+	if err != nil {
+		return lifecycle.ScopeDiagnosis{}, err
+	}
+	prepared()
+	return s.conclude(ctx)
 }
 
-// Survey diagnoses the pods of a query that are not well. It reads them a page at a time and keeps
-// only those, so its memory follows the broken pods.
-func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (*SurveyResult, error) {
-	// Two things make a pod unwell that looks well: a dead or removed node, and an eviction that it
-	// survived long enough to exit 0.
-	collector := New(c, Options{})
-	s := collector.Snapshot
-	evictions := client.Query{Namespace: opts.Query.Namespace, FieldSelector: "involvedObject.kind=Pod,reason=Evicted"}
-	collector.together([]func(){
+type survey struct {
+	*Collector
+	SurveyOptions
+
+	// readyNodes is nil if the nodes may not be read.
+	readyNodes sets.Set[string]
+	// evicted holds the names of the pods that have an event of that. They may have exited 0.
+	evicted sets.Set[string]
+	// unsettled holds the workloads that need a diagnosis, and troubled their names.
+	unsettled []evidence.Object
+	troubled  sets.Set[string]
+
+	suspects []*corev1.Pod
+	// siblings are the well pods of unsettled workloads.
+	siblings []*corev1.Pod
+	result   lifecycle.ScopeDiagnosis
+}
+
+// prepare reads what can make a pod unwell that looks well, and the workloads.
+func (s *survey) prepare(ctx context.Context) {
+	nodes := evidence.Query{Kind: evidence.NodeKind}
+	s.askedLists.Insert(nodes)
+	evictions := client.Query{Namespace: s.Query.Namespace, FieldSelector: "involvedObject.kind=Pod,reason=Evicted"}
+	s.together([]func(){
+		func() { s.fetchBatch(ctx, &batch{kind: nodes.Kind, queries: []evidence.Query{nodes}}) },
 		func() {
-			collector.fetchBatch(ctx, &batch{kind: evidence.NodeKind, queries: []evidence.Query{{Kind: evidence.NodeKind}}})
-		},
-		func() {
-			collector.note("events", client.Each(ctx, c, client.Events, evictions, func(e *corev1.Event) error {
-				collector.update(func(s *lifecycle.Snapshot) { s.Put(e) })
+			s.note("events", client.Each(ctx, s.client, client.Events, evictions, func(e *corev1.Event) error {
+				s.evicted.Insert(e.InvolvedObject.Name)
+				s.update(func(snapshot *lifecycle.Snapshot) { snapshot.Put(e) })
 				return nil
 			}))
 		},
+		func() { s.eachWorkload(ctx, s.Query, s.onWorkload) },
 	})
+	if s.Snapshot.Listed(nodes) {
+		s.readyNodes = sets.New[string]()
+		for _, node := range evidence.Select[*corev1.Node](&s.Snapshot.Store, nodes) {
+			if !evidence.NodeDown(node) {
+				s.readyNodes.Insert(node.Name)
+			}
+		}
+	}
+}
 
-	result := &SurveyResult{}
-	var suspects []*corev1.Pod
-	err := client.Each(ctx, c, client.Pods, opts.Query, func(pod *corev1.Pod) error {
-		result.Total++
-		var d lifecycle.PodDiagnosis
-		// Only its events show that a static pod is stopping.
-		if pod.Status.Phase != corev1.PodPending && !podfacts.IsMirror(pod) {
-			d = lifecycle.Diagnose(pod, s, s.Time)
-		}
-		if d.Verdict != diagnosis.Healthy {
-			pod.ManagedFields = nil
-			suspects = append(suspects, pod)
-		} else if opts.All {
-			result.Pods = append(result.Pods, d)
-		}
+func (s *survey) onWorkload(obj evidence.Object, inScope bool) {
+	if inScope {
+		s.result.WorkloadCount++
+	}
+	// A Job that has completed excuses its failed pods, and the failed runs of its CronJob.
+	if job, ok := obj.(*batchv1.Job); ok && (job.Status.Failed > 0 || evidence.Controller(job).Kind == evidence.CronJobKind) {
+		s.Snapshot.Put(job)
+	}
+	if inScope && !workload.Settled(obj) {
+		s.Snapshot.Put(obj)
+		s.unsettled = append(s.unsettled, obj)
+		s.troubled.Insert(obj.GetName())
+	}
+}
+
+// wantedByOwner errs on the side of keeping a pod: it goes by the name alone.
+func (s *survey) wantedByOwner(owner []byte) bool {
+	withoutHash := owner[:max(bytes.LastIndexByte(owner, '-'), 0)]
+	_, direct := s.troubled[string(owner)]
+	_, throughReplicaSet := s.troubled[string(withoutHash)]
+	return direct || throughReplicaSet
+}
+
+// plainlyWell needs no rule: it holds only for pods in which none would find anything to look at.
+func (s *survey) plainlyWell(encoded []byte) bool {
+	pod, plain := glance(encoded)
+	_, evicted := s.evicted[string(pod.name)]
+	_, nodeReady := s.readyNodes[string(pod.node)]
+	return plain && !evicted && (nodeReady || s.readyNodes == nil || pod.succeeded) && !s.wantedByOwner(pod.owner)
+}
+
+func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error {
+	s.result.PodCount++
+	if !s.All && s.plainlyWell(item.Protobuf) {
 		return nil
-	})
+	}
+	pod, err := item.Decode()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	slices.SortFunc(suspects, evidence.ComparePods)
-	if collector.Explain(ctx, objectsOf(suspects)...); ctx.Err() != nil {
-		return nil, ctx.Err()
+	pod.ManagedFields = nil
+	// Only their events show why a pod is pending, and that a static pod is stopping.
+	if pod.Status.Phase == corev1.PodPending && evidence.RestartsOf(pod) == 0 || podfacts.IsMirror(pod) {
+		s.suspects = append(s.suspects, pod)
+		return nil
 	}
-	for _, d := range lifecycle.DiagnoseAll(suspects, s) {
-		if opts.All || d.Verdict != diagnosis.Healthy {
-			result.Pods = append(result.Pods, d)
+	r := s.Snapshot.Reader(s.Snapshot.Time)
+	r.Wants = &evidence.Wants{}
+	if report, _ := r.ExplainPod(pod); report.Verdict() != diagnosis.Healthy {
+		s.suspects = append(s.suspects, pod)
+		s.logs.startEarly(ctx, r.Wants.Logs, s.Snapshot)
+		return nil
+	}
+	if s.wantedByOwner([]byte(evidence.Controller(pod).Name)) {
+		s.siblings = append(s.siblings, pod)
+	}
+	if s.All {
+		s.result.Well = append(s.result.Well, lifecycle.Diagnose(pod, s.Snapshot, s.Snapshot.Time))
+	}
+	return nil
+}
+
+func (s *survey) conclude(ctx context.Context) (lifecycle.ScopeDiagnosis, error) {
+	for _, pod := range s.siblings {
+		s.Snapshot.Put(pod)
+	}
+	if s.Query.LabelSelector == "" {
+		for _, obj := range s.unsettled {
+			rollout, _ := workload.RolloutOf(obj)
+			s.Snapshot.SetListed(rollout.Pods)
 		}
 	}
-	slices.SortFunc(result.Pods, func(a, b lifecycle.PodDiagnosis) int {
-		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
-	})
-	result.Missing = s.Missing
-	return result, nil
+	slices.SortFunc(s.suspects, evidence.ComparePods)
+	s.Explain(ctx, append(objectsOf(s.suspects), s.unsettled...)...)
+	if ctx.Err() != nil {
+		return lifecycle.ScopeDiagnosis{}, ctx.Err()
+	}
+	scope := lifecycle.DiagnoseScope(s.suspects, s.unsettled, s.Snapshot)
+	scope.PodCount, scope.WorkloadCount = s.result.PodCount, s.result.WorkloadCount
+	scope.Well = append(s.result.Well, scope.Well...)
+	if !s.All {
+		scope.Well = nil
+	}
+	return scope, nil
 }

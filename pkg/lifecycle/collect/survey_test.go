@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
 )
 
@@ -63,7 +64,7 @@ func standInServer(t testing.TB, pods int) *httptest.Server {
 	return server
 }
 
-func surveyOf(t testing.TB, server *httptest.Server) *SurveyResult {
+func surveyOf(t testing.TB, server *httptest.Server) lifecycle.ScopeDiagnosis {
 	c, err := client.New(&rest.Config{Host: server.URL}, client.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -76,8 +77,8 @@ func surveyOf(t testing.TB, server *httptest.Server) *SurveyResult {
 }
 
 func TestSurveyKeepsOnlyUnwellPods(t *testing.T) {
-	if got := surveyOf(t, standInServer(t, 1200)); got.Total != 1200 || len(got.Pods) != 24 || len(got.Missing) != 2 {
-		t.Errorf("%d of %d pods, missing %q", len(got.Pods), got.Total, got.Missing)
+	if got := surveyOf(t, standInServer(t, 1200)); got.PodCount != 1200 || len(got.Unwell) != 24 || !got.Missing.Forbids("deployments") {
+		t.Errorf("%d of %d pods, missing %q", len(got.Unwell), got.PodCount, got.Missing)
 	}
 }
 

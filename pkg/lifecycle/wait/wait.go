@@ -6,45 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/stability"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
-// Goal is the state that [Wait] waits for.
+// Goal is the state that [Until] waits for.
 type Goal string
 
-// The goals.
+// The goals. Ready means what the type promises: a Job has completed, a ConfigMap exists.
 const (
 	Ready     Goal = "ready"
 	Succeeded Goal = "succeeded"
 	Deleted   Goal = "deleted"
 )
 
-// Options say what to wait for. Give Names or Workload, or neither for all pods of Query.
+// Options say what to wait for.
 type Options struct {
-	Query client.Query
-	// Names are pods in Query.Namespace. They need not exist yet.
-	Names    []string
-	Workload *evidence.Key
-	// For is GoalReady if empty.
+	// Targets need not exist yet. Without any, the wait is for the pods and workloads of Query.
+	Targets []apitype.Target
+	Query   client.Query
+	// For is Ready if empty.
 	For Goal
-	// Min is how many pods must reach the goal. With 0, all must, and there must be at least one.
+	// Min is how many pods of the current revision must reach the goal: of the named pods, of the
+	// query, or of each workload. With 0, all must, and there must be at least one.
 	Min int
+	// Stable says how long a pod must have been up to count as ready.
+	Stable stability.Rule
 	// KeepWaiting goes on through causes that waiting is not expected to mend.
 	KeepWaiting bool
 	// NoRestarts fails the wait if a container of one of the pods has restarted.
@@ -55,6 +47,7 @@ type Options struct {
 
 // Validate reports options that contradict each other.
 func (o Options) Validate() error {
+	pods := len(o.podTargets())
 	switch {
 	case !slices.Contains([]Goal{"", Ready, Succeeded, Deleted}, o.For):
 		return fmt.Errorf("cannot wait for %q: use ready, succeeded or deleted", o.For)
@@ -62,18 +55,35 @@ func (o Options) Validate() error {
 		return errors.New("the minimum number of pods cannot be negative")
 	case o.For == Deleted && (o.Min > 0 || o.NoRestarts):
 		return errors.New("a wait for deletion takes neither a minimum nor a check for restarts")
-	case len(o.Names) > 0 && o.Min > len(o.Names):
-		return fmt.Errorf("a minimum of %d can never be met by %s", o.Min, text.Count(len(o.Names), "named pod"))
-	case o.Workload == nil:
-		return nil
-	case len(o.Names) > 0:
-		return errors.New("give pods or a workload, not both")
-	case !slices.Contains(workload.Kinds, o.Workload.Kind):
-		return fmt.Errorf("%s has no pods to wait for", o.Workload)
-	case o.For == Succeeded && o.Workload.Kind != evidence.JobKind:
-		return fmt.Errorf("the pods of %s run for ever, so they cannot succeed: wait for ready", o.Workload)
+	case o.Stable.Explicit && o.Stable.For > 0 && o.For != Ready && o.For != "":
+		return errors.New("only a wait for ready can ask that pods stay so")
+	case pods > 0 && o.Min > pods:
+		return fmt.Errorf("a minimum of %d can never be met by %s", o.Min, text.Count(pods, "named pod"))
+	}
+	for _, t := range o.Targets {
+		kind := t.Type.Kind
+		isWorkload := slices.Contains(workload.Kinds, kind)
+		switch {
+		case kind == evidence.PodKind:
+		case o.Min > 0 && !isWorkload:
+			return fmt.Errorf("a minimum counts the pods of a workload, and %s is none", t.Key())
+		case o.For != Succeeded || kind == evidence.JobKind || !evidence.BuiltIn(kind):
+		case isWorkload:
+			return fmt.Errorf("the pods of %s run for ever, so they cannot succeed: wait for ready", t.Key())
+		default:
+			return fmt.Errorf("%s has no end, so it cannot succeed: wait for ready", t.Key())
+		}
 	}
 	return nil
+}
+
+func (o Options) podTargets() (keys []evidence.Key) {
+	for _, t := range o.Targets {
+		if t.Type.Kind == evidence.PodKind {
+			keys = append(keys, t.Key())
+		}
+	}
+	return keys
 }
 
 // Progress says how far a wait has come.
@@ -83,147 +93,34 @@ type Progress struct {
 	State string
 }
 
-// Result is the state in which a wait ended.
-type Result struct {
-	Met bool
-	// Reason says why the wait failed, or else how far it had come.
-	Reason string
-	// Pods are the pods that were waited for. Blocking are those that did not reach the goal.
-	Pods, Blocking []*corev1.Pod
-	// Absent are the named pods that do not exist.
-	Absent []string
-	// Workload is the workload's last state; nil if none was given or it does not exist.
-	Workload runtime.Object
-	// Evidence is what the wait saw: the pods, their events and the workload.
-	Evidence *lifecycle.Snapshot
-}
-
-// Until returns when the pods have reached the goal, or when waiting longer is of no use; then Met
-// is false. If ctx ends first, the error wraps ctx.Err() and the result is the last state seen,
-// or nil if there was none.
+// Until returns when the goal is reached, or when waiting longer is of no use; then Met is false.
+// If ctx ends first, the error wraps ctx.Err() and the result is the last state seen, or nil if
+// there was none.
 func Until(ctx context.Context, c *client.Client, opts Options) (*Result, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	w := &waiter{waitState: newWaitState(opts), watcher: client.NewWatcher(ctx, c), tracked: map[string]bool{}}
-	defer w.watcher.Stop()
-	if opts.Workload != nil {
-		w.Query = client.Query{Namespace: opts.Workload.Namespace}
-		w.track(opts.Workload.Kind, client.Query{Namespace: opts.Workload.Namespace, Name: opts.Workload.Name}, false, w.onOwner)
-	}
-	events := client.Query{Namespace: w.Query.Namespace, FieldSelector: "involvedObject.kind=Pod"}
-	if len(opts.Names) == 1 {
-		w.Query.Name = opts.Names[0]
-		events.FieldSelector += "," + fields.OneTermEqualSelector("involvedObject.name", opts.Names[0]).String()
-	}
-	if w.For != Deleted {
-		client.Track(w.watcher, client.Events, events, client.TrackOptions[corev1.Event]{Optional: true, OnChange: w.onEvent})
-	}
-	w.trackMore()
-
+	w := newWaiter(opts)
+	streams := newStreams(ctx, c, w.state)
+	defer streams.watcher.Stop()
 	var result *Result
-	err := w.watcher.Until(ctx, func() (bool, error) {
-		if w.trackMore() {
+	err := streams.watcher.Until(ctx, func() (bool, error) {
+		if streams.open(ctx, w.needs()) {
 			return false, nil // judge once the new streams have been listed
 		}
-		judged := w.judge(time.Now())
-		result = &judged.Result
+		streams.noteCoverage()
+		judged := w.judge(c.Now())
+		if streams.open(ctx, w.wanted()) {
+			return false, nil
+		}
+		result = judged
 		if opts.OnProgress != nil {
-			opts.OnProgress(judged.progress)
+			opts.OnProgress(result.progress)
 		}
-		return judged.Met || judged.hopeless, nil
+		return result.Met || result.hopeless, nil
 	})
+	if err == nil && opts.For == Deleted {
+		err = result.checkNamespaces(ctx, c)
+	}
 	return result, err
-}
-
-// waiter keeps a waitState up to date.
-type waiter struct {
-	*waitState
-	watcher *client.Watcher
-	tracked map[string]bool
-}
-
-// trackMore starts the streams that have turned out to be needed, and reports whether there were any.
-func (w *waiter) trackMore() (started bool) {
-	once := func(id string, start func()) {
-		if !w.tracked[id] {
-			w.tracked[id], started = true, true
-			start()
-		}
-	}
-	query := w.Query
-	if w.Workload != nil {
-		if !w.tracked["workload"] {
-			w.tracked["workload"] = true
-			return true
-		}
-		// Until the workload exists there is no selector, and only leftovers matter.
-		if query.LabelSelector = w.rollout().Pods.Labels; w.snapshot.Object(*w.Workload) == nil && (w.For != Deleted || len(w.tracked) > 1) {
-			return false
-		}
-		if w.Workload.Kind == evidence.DeploymentKind {
-			once("replicasets "+query.LabelSelector, func() { w.track(evidence.ReplicaSetKind, query, true, w.onOwner) })
-		}
-	}
-	once("pods "+query.LabelSelector, func() {
-		client.Track(w.watcher, client.Pods, query, client.TrackOptions[corev1.Pod]{OnChange: w.onPod})
-	})
-	if w.sawJobPod && w.Workload == nil && len(w.Names) == 0 && w.For != Deleted {
-		once("jobs", func() {
-			w.track(evidence.JobKind, client.Query{Namespace: query.Namespace}, !w.jobsDecide(), w.onOwner)
-		})
-	}
-	return started
-}
-
-// onOwner keeps the last state of a deleted Job where that is the answer: one that is cleaned up as
-// it completes has completed, and one that is deleted halfway has not.
-func (w *waitState) onOwner(obj evidence.Object, deleted bool) {
-	job, isJob := obj.(*batchv1.Job)
-	if !deleted || isJob && w.For == Succeeded && (w.jobsDecide() || workload.JobComplete(job) || workload.JobFailure(job) != nil) {
-		w.snapshot.Put(obj)
-	} else {
-		w.snapshot.Remove(obj)
-	}
-}
-
-func (w *waitState) onEvent(change client.Change[corev1.Event]) {
-	if !change.Deleted {
-		w.snapshot.Put(change.New)
-	}
-}
-
-func (w *waitState) onPod(change client.Change[corev1.Pod]) {
-	pod := change.New
-	if len(w.Names) > 0 && !slices.Contains(w.Names, pod.Name) {
-		return
-	}
-	owner := metav1.GetControllerOfNoCopy(pod)
-	w.sawJobPod = w.sawJobPod || evidence.Controller(pod).Kind == evidence.JobKind
-	name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-	if !w.judged {
-		w.original[pod.UID] = true
-	}
-	if leaving := pod.DeletionTimestamp != nil || change.Deleted || pod.Status.Phase == corev1.PodFailed; leaving && owner != nil && w.judged {
-		w.lastDeparture = time.Now()
-	}
-	// A pod that ends and is deleted in one breath has still ended. One that ends because it is
-	// being deleted has not.
-	if podfacts.Ended(pod) && pod.DeletionTimestamp == nil {
-		w.ended[pod.UID] = pod
-	}
-	delete(w.departed, name)
-	if w.snapshot.Put(pod); change.Deleted {
-		w.snapshot.Remove(pod)
-		if w.For == Succeeded {
-			w.departed[name] = pod
-		} else {
-			delete(w.ended, pod.UID)
-		}
-	}
-}
-
-func (w *waiter) track(kind schema.GroupKind, query client.Query, optional bool, onChange func(evidence.Object, bool)) {
-	t, _ := apitype.CommonKind(kind)
-	t.Track(w.watcher, query, apitype.TrackOptions{Optional: optional, OnChange: onChange})
 }

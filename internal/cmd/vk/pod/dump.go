@@ -60,9 +60,11 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if opts.Pods = selected.pods; t.workload != nil {
-			opts.Objects = append(opts.Objects, selected.snapshot.Object(*t.workload))
-		} else if len(opts.Pods) == 0 {
+		opts.Pods = selected.pods
+		for _, obj := range selected.objects {
+			opts.Objects = append(opts.Objects, obj)
+		}
+		if len(opts.Pods)+len(opts.Objects) == 0 {
 			app.Warnf("no pods found%s", scope.Where())
 		}
 		result, err := record.Dump(ctx, c, opts)

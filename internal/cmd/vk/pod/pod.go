@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // NewCommand is the "pod" group.
@@ -27,4 +28,19 @@ func NewCommand(app *cli.App) *cobra.Command {
 	cmd.AddCommand(newWhyCommand(app), newTimelineCommand(app), newLatencyCommand(app),
 		newWaitCommand(app), newTraceCommand(app), newDumpCommand(app), newCausesCommand(app))
 	return cmd
+}
+
+// Pointers are hidden commands for the root that answer "kubectl vk why" with where the command is.
+func Pointers() []*cobra.Command {
+	var pointers []*cobra.Command
+	for _, name := range []string{"why", "wait", "timeline", "latency", "trace", "dump", "causes"} {
+		pointers = append(pointers, &cobra.Command{
+			Use: name, Hidden: true, DisableFlagParsing: true,
+			RunE: func(_ *cobra.Command, args []string) error {
+				meant := text.Command(append([]string{"kubectl", "vk", "pod", name}, args...)...)
+				return cli.Usagef("%q is a command of \"kubectl vk pod\": run %s", name, meant)
+			},
+		})
+	}
+	return pointers
 }

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
+
+const markdownFormat = "markdown"
 
 // diagnosisPrinter prints diagnoses in the format that -o chose.
 type diagnosisPrinter struct {
@@ -24,45 +28,98 @@ func (p diagnosisPrinter) options() report.Options {
 	return opts
 }
 
-// pods folds pods that fail alike, unless they were asked for by name.
-func (p diagnosisPrinter) pods(names []string, diagnoses []lifecycle.PodDiagnosis) error {
-	return cli.View[lifecycle.PodDiagnosis]{
-		Name: func(d lifecycle.PodDiagnosis) string { return "pod/" + d.Metadata.Name },
-		Text: func(w io.Writer, items []lifecycle.PodDiagnosis) error {
-			if len(names) == 0 {
-				return report.Pods(w, items, p.options())
-			}
-			return separated(w, items, func(d lifecycle.PodDiagnosis) error { return report.Pod(w, d, p.options()) })
-		},
-	}.Print(p.output, names, diagnoses)
+// diagnosisResults are the types that "why" and "wait" print.
+var diagnosisResults = []reflect.Type{reflect.TypeFor[lifecycle.PodDiagnosis](), reflect.TypeFor[lifecycle.WorkloadDiagnosis]()}
+
+func diagnosisView(text func(io.Writer, []lifecycle.Diagnosis) error) cli.View[lifecycle.Diagnosis] {
+	return cli.View[lifecycle.Diagnosis]{Name: func(d lifecycle.Diagnosis) string { return d.Key().String() }, Text: text}
 }
 
-func (p diagnosisPrinter) workload(d lifecycle.WorkloadDiagnosis) error {
-	name := d.Key().String()
-	return cli.View[lifecycle.WorkloadDiagnosis]{
-		Name: func(lifecycle.WorkloadDiagnosis) string { return name },
-		Text: func(w io.Writer, _ []lifecycle.WorkloadDiagnosis) error {
-			opts := p.options()
-			var details []string
-			if d.Metadata.Namespace != "" {
-				details = append(details, "namespace "+d.Metadata.Namespace)
+// shape says how results are laid out.
+type shape int
+
+const (
+	// folded is for what a query found: pods that fail alike are one entry.
+	folded shape = iota
+	// listed shows each of several objects that were named.
+	listed
+	// single is for one name, which gives the object itself in place of a List.
+	single
+)
+
+func (s shape) print(view cli.View[lifecycle.Diagnosis], output *cli.Output, items []lifecycle.Diagnosis) error {
+	if s == single && len(items) == 1 {
+		return view.PrintOne(output, items[0])
+	}
+	return view.PrintList(output, items)
+}
+
+// print takes the title for a report in Markdown.
+func (p diagnosisPrinter) print(s shape, title string, items []lifecycle.Diagnosis) error {
+	if p.output.Format() == markdownFormat {
+		return report.Markdown(p.app.Out, title, entriesOf(items), p.options())
+	}
+	return s.print(diagnosisView(func(w io.Writer, items []lifecycle.Diagnosis) error {
+		if s == folded {
+			return report.Entries(w, entriesOf(items), p.options())
+		}
+		return separated(w, items, func(d lifecycle.Diagnosis) error { return p.write(w, d) })
+	}), p.output, items)
+}
+
+func (p diagnosisPrinter) write(w io.Writer, item lifecycle.Diagnosis) error {
+	opts := p.options()
+	d, isWorkload := item.(lifecycle.WorkloadDiagnosis)
+	if !isWorkload {
+		return report.Entries(w, entriesOf([]lifecycle.Diagnosis{item}), opts)
+	}
+	var details []string
+	if d.Metadata.Namespace != "" {
+		details = append(details, "namespace "+d.Metadata.Namespace)
+	}
+	if d.State != "" {
+		details = append(details, d.State)
+	}
+	// The pods' causes are printed under the pods.
+	err := cmp.Or(report.Heading(w, d.Key().String(), d.Verdict, details, opts),
+		report.Findings(w, d.Findings[:d.Own], opts.Indented()))
+	if len(d.Pods) == 0 {
+		return cmp.Or(err, report.Missing(w, d.Missing, opts.Indented()))
+	}
+	return cmp.Or(err, report.Pods(w, d.Pods, opts.Indented()))
+}
+
+// entriesOf lays diagnoses out flat, with each pod once. An object is left out if its pods say it all.
+func entriesOf(items []lifecycle.Diagnosis) []report.Entry {
+	var entries []report.Entry
+	seen := sets.New[client.Ref]()
+	addPod := func(d lifecycle.PodDiagnosis) {
+		if !seen.Has(d.Metadata) {
+			seen.Insert(d.Metadata)
+			entries = append(entries, report.PodEntries(d)...)
+		}
+	}
+	for _, item := range items {
+		switch d := item.(type) {
+		case lifecycle.PodDiagnosis:
+			addPod(d)
+		case lifecycle.WorkloadDiagnosis:
+			entry := report.Entry{
+				Kind: d.WorkloadKind, Namespace: d.Metadata.Namespace, Name: d.Metadata.Name,
+				Verdict: d.Verdict, Findings: d.Findings[:d.Own], Missing: d.Missing,
 			}
 			if d.State != "" {
-				details = append(details, d.State)
+				entry.Details = []string{d.State}
 			}
-			// The pods' causes are printed under the pods.
-			own := slices.DeleteFunc(slices.Clone(d.Findings), func(f diagnosis.Finding) bool {
-				return slices.ContainsFunc(d.Pods, func(pod lifecycle.PodDiagnosis) bool {
-					return slices.ContainsFunc(pod.Findings, func(g diagnosis.Finding) bool { return g.Summary == f.Summary })
-				})
-			})
-			err := cmp.Or(report.Heading(w, name, d.Verdict, details, opts), report.Findings(w, own, opts.Indented()))
-			if len(d.Pods) == 0 {
-				return cmp.Or(err, report.Missing(w, d.Missing, opts.Indented()))
+			if d.Own > 0 {
+				entries = append(entries, entry)
 			}
-			return cmp.Or(err, report.Pods(w, d.Pods, opts.Indented()))
-		},
-	}.PrintOne(p.output, d)
+			for _, pod := range d.Pods {
+				addPod(pod)
+			}
+		}
+	}
+	return entries
 }
 
 // separated prints items with a blank line between them.
@@ -78,12 +135,4 @@ func separated[T any](w io.Writer, items []T, printItem func(T) error) error {
 		}
 	}
 	return nil
-}
-
-func worstCode(diagnoses []lifecycle.PodDiagnosis) cli.Code {
-	worst := diagnosis.Healthy
-	for _, d := range diagnoses {
-		worst = worst.Worse(d.Verdict)
-	}
-	return report.Code(worst)
 }

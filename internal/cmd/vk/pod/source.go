@@ -1,10 +1,10 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,16 +12,14 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // source is where a command reads pods from: the cluster, or the files of -f.
@@ -32,13 +30,51 @@ type source struct {
 	at    timeValue
 }
 
-// selection is the pods of a target, with the evidence about them.
+// selection is what a target stands for, with the evidence about it.
 type selection struct {
-	pods     []*corev1.Pod
+	// named holds the objects that were named and exist, in their order.
+	named []evidence.Object
+	// pods holds the pods among them and those that the others own, or all pods of the query.
+	pods []*corev1.Pod
+	// objects holds the rest of them, or the workloads of the query.
+	objects  []evidence.Object
 	snapshot *lifecycle.Snapshot
-	workload *evidence.Key
-	// notFound is the error to end with if some of the named pods do not exist.
+	// absent holds those that do not exist, and notFound is the error to end with for them.
+	absent   []evidence.Key
 	notFound error
+}
+
+func (s *selection) add(obj evidence.Object) {
+	s.named = append(s.named, obj)
+	if pod, ok := obj.(*corev1.Pod); ok {
+		s.pods = append(s.pods, pod)
+	} else {
+		s.objects = append(s.objects, obj)
+	}
+}
+
+// addOwnedPods needs the snapshot.
+func (s *selection) addOwnedPods(owners ...evidence.Key) {
+	taken := sets.New(s.pods...)
+	for _, owner := range owners {
+		for _, pod := range s.snapshot.PodsOf(owner) {
+			if !taken.Has(pod) {
+				taken.Insert(pod)
+				s.pods = append(s.pods, pod)
+			}
+		}
+	}
+}
+
+// lacking fails if nothing that was named exists, and else keeps the error for later.
+func (s *selection) lacking(absent []string, where string) (*selection, error) {
+	if absent != nil {
+		s.notFound = errors.Join(s.notFound, fmt.Errorf("%s not found%s", strings.Join(absent, ", "), where))
+	}
+	if s.notFound != nil && len(s.named)+len(s.pods) == 0 {
+		return nil, s.notFound
+	}
+	return s, nil
 }
 
 func addSource(app *cli.App, cmd *cobra.Command) *source {
@@ -66,6 +102,9 @@ func (s *source) target(args []string) (target, error) {
 	// Files are searched in all their namespaces, whatever the context's is.
 	if s.offline() && !s.app.NamespaceChosen() {
 		t.query.Namespace = ""
+		for i := range t.refs {
+			t.refs[i].namespace = ""
+		}
 	}
 	return t, err
 }
@@ -96,146 +135,62 @@ func (s *source) read(ctx context.Context, t target, opts collect.Options) (*sel
 	if err != nil {
 		return nil, err
 	}
-	selected, err := selectLive(ctx, c, t, opts)
-	if err == nil && selected.snapshot == nil {
-		selected.snapshot, err = collect.Pods(ctx, c, selected.pods, opts)
+	if len(t.refs) > 0 {
+		return selectNamed(ctx, c, t, opts)
 	}
-	return selected, err
-}
-
-// selectLive finds the pods. Only a workload's come with their evidence.
-func selectLive(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
-	if t.workload != nil {
-		snapshot, err := collect.Object(ctx, c, *t.workload, opts)
-		if err != nil {
-			return nil, err
-		}
-		return &selection{pods: snapshot.PodsOf(*t.workload), snapshot: snapshot, workload: t.workload}, nil
-	}
-	selected := &selection{}
-	if len(t.names) == 0 {
-		return selected, client.Each(ctx, c, client.Pods, t.query, func(pod *corev1.Pod) error {
-			pod.ManagedFields = nil
-			selected.pods = append(selected.pods, pod)
-			return nil
-		})
-	}
-	var absent []string
-	for _, name := range t.names {
-		switch pod, err := client.Get(ctx, c, client.Pods, t.query.Namespace, name); {
-		case apierrors.IsNotFound(err):
-			absent = append(absent, name)
-		case err != nil:
-			return nil, err
-		default:
-			selected.pods = append(selected.pods, pod)
-		}
-	}
-	return selected.lacking(absent, " in "+t.query.Namespace+" namespace; check the name, the namespace and the context")
-}
-
-// lacking fails if none of the named pods exists, and else keeps the error for later.
-func (s *selection) lacking(absent []string, where string) (*selection, error) {
-	if absent != nil {
-		s.notFound = fmt.Errorf(`pod "%s" not found%s`, strings.Join(absent, `", "`), where)
-		if len(s.pods) == 0 {
-			return nil, s.notFound
-		}
-	}
-	return s, nil
-}
-
-func (s *source) readFiles(t target) (*selection, error) {
-	snapshot, err := files.Load(files.Options{Paths: s.files, Stdin: s.app.In, Warn: func(m string) { s.app.Warnf("%s", m) }})
+	pods, err := client.List(ctx, c, client.Pods, t.query)
 	if err != nil {
 		return nil, err
 	}
-	if !s.at.IsZero() {
-		snapshot.Time = s.at.Time
+	snapshot, err := collect.Pods(ctx, c, pods, opts)
+	return &selection{pods: pods, snapshot: snapshot}, err
+}
+
+// selectLive finds the pods and other objects of a target. Only named ones come with a snapshot.
+func selectLive(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
+	if len(t.refs) > 0 {
+		return selectNamed(ctx, c, t, opts)
 	}
-	selected := &selection{snapshot: snapshot}
-	pods := snapshot.Pods()
-	if t.workload != nil {
-		selected.workload, err = s.findWorkload(snapshot, *t.workload, t.query.Namespace)
-		if err != nil {
+	scope, err := collect.ReadScope(ctx, c, t.query)
+	return &selection{pods: scope.Pods, objects: scope.Workloads}, err
+}
+
+func selectNamed(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
+	targets, err := t.resolve(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	selected := &selection{}
+	var absent []string
+	objects, errs := apitype.GetAll(ctx, c, targets)
+	for i, err := range errs {
+		switch key := targets[i].Key(); {
+		case err == nil:
+			selected.add(objects[i])
+		case apierrors.IsNotFound(err):
+			selected.absent = append(selected.absent, key)
+			absent = append(absent, fmt.Sprintf("%s %q", evidence.TypeName(key.Kind), key.Name))
+		case apierrors.IsForbidden(err) && len(targets) > 1:
+			selected.notFound = cmp.Or(selected.notFound, err)
+		default:
 			return nil, err
 		}
-		selected.pods = snapshot.PodsOf(*selected.workload)
-		return selected, nil
 	}
-	if len(pods) == 0 {
-		hint := `save them with "kubectl get pods,events -o yaml"`
-		if workloads := workloadsIn(snapshot); len(workloads) > 0 {
-			hint = fmt.Sprintf("name a workload, such as %s, or %s", workloads[0], hint)
-		}
-		return nil, fmt.Errorf("%s: holds no pods; %s", s.fileNames(), hint)
+	where := "; check the name, the namespace and the context"
+	if len(absent) > 0 && !slices.ContainsFunc(selected.absent, func(key evidence.Key) bool { return key.Namespace != t.query.Namespace }) {
+		where = " in " + t.query.Namespace + " namespace" + where
 	}
-	selector, _ := labels.Parse(t.query.LabelSelector) // the scope has checked it
-	selected.pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return t.query.Namespace != "" && pod.Namespace != t.query.Namespace || !selector.Matches(labels.Set(pod.Labels))
-	})
-	if len(t.names) == 0 {
-		return selected, nil
+	if _, err := selected.lacking(absent, where); err != nil {
+		return nil, err
 	}
-	return s.pickNamed(selected, t.names)
-}
-
-// pickNamed takes the newest pod of each name; a trace can hold several.
-func (s *source) pickNamed(selected *selection, names []string) (*selection, error) {
-	var picked []*corev1.Pod
-	var absent []string
-	for _, name := range names {
-		var newest *corev1.Pod
-		for _, pod := range selected.pods {
-			if pod.Name != name {
-				continue
-			}
-			if newest != nil && newest.Namespace != pod.Namespace {
-				return nil, fmt.Errorf("pod %q is in both %s and %s namespace; choose one with -n", name, newest.Namespace, pod.Namespace)
-			}
-			if newest == nil || !selected.snapshot.Gone(pod) || selected.snapshot.Gone(newest) {
-				newest = pod
-			}
-		}
-		if newest == nil {
-			absent = append(absent, name)
-		} else {
-			picked = append(picked, newest)
-		}
+	opts.EveryLog = opts.EveryLog && len(selected.objects) == 0
+	if selected.snapshot, err = collect.Objects(ctx, c, selected.named, opts); err != nil {
+		return nil, err
 	}
-	selected.pods = picked
-	return selected.lacking(absent, s.where())
-}
-
-func (s *source) findWorkload(snapshot *lifecycle.Snapshot, w evidence.Key, namespace string) (*evidence.Key, error) {
-	// Finding a workload's pods takes a pass over all pods, which must not be made for each namespace.
-	mayHavePods := map[string]bool{}
-	for _, pod := range snapshot.Pods() {
-		if ref := metav1.GetControllerOfNoCopy(pod); ref != nil && strings.HasPrefix(ref.Name, w.Name) {
-			mayHavePods[pod.Namespace] = true
-		}
+	for _, obj := range selected.objects {
+		selected.addOwnedPods(evidence.KeyOf(obj))
 	}
-	candidates := []string{namespace}
-	if namespace == "" {
-		for _, known := range workloadsIn(snapshot) {
-			candidates = append(candidates, known.Namespace)
-		}
-		candidates = slices.AppendSeq(candidates, maps.Keys(mayHavePods))
-		slices.Sort(candidates)
-	}
-	var found []evidence.Key
-	for _, w.Namespace = range slices.Compact(candidates) {
-		if len(found) < 2 && (snapshot.Object(w) != nil || mayHavePods[w.Namespace] && len(snapshot.PodsOf(w)) > 0) {
-			found = append(found, w)
-		}
-	}
-	switch {
-	case len(found) == 0:
-		return nil, fmt.Errorf("%s not found%s", w, s.where())
-	case len(found) > 1 && w.Kind != evidence.ReservationKind:
-		return nil, fmt.Errorf("%s is in both %s and %s namespace; choose one with -n", w, found[0].Namespace, found[1].Namespace)
-	}
-	return &found[0], nil
+	return selected, nil
 }
 
 // timeValue is a flag that takes an RFC 3339 time.
@@ -255,17 +210,4 @@ func (t *timeValue) Set(s string) (err error) {
 		return errors.New("write a time with its zone, like 2026-03-01T12:00:00Z")
 	}
 	return nil
-}
-
-// workloadsIn returns the workloads that no Deployment controls.
-func workloadsIn(snapshot *lifecycle.Snapshot) []evidence.Key {
-	var keys []evidence.Key
-	for _, obj := range snapshot.Objects() {
-		key := evidence.KeyOf(obj)
-		known := slices.Contains(workload.Kinds, key.Kind) || key.Kind == evidence.ReservationKind
-		if known && evidence.Controller(obj).Kind != evidence.DeploymentKind {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

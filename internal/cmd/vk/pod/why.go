@@ -4,47 +4,57 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
-	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
 type whyCommand struct {
 	*source
+	manifests          *manifests
 	printer            diagnosisPrinter
 	all                bool
 	logs, previousLogs []string
 }
 
+// evidencePermissions are what a diagnosis is fuller with.
+var evidencePermissions = []cli.Permission{
+	{Verbs: "list", Resources: "events"},
+	{Verbs: "get", Resources: "pods/log"},
+	{Verbs: "get list", Resources: "nodes persistentvolumeclaims volumeattachments.storage.k8s.io leases.coordination.k8s.io"},
+	{Verbs: "get list", Resources: workloadResources + " controllerrevisions.apps", For: "Workloads that lack pods, and what changed in a revision"},
+	{Verbs: "get list", Resources: "services endpointslices.discovery.k8s.io", For: "Following a cause into a Service"},
+	{Verbs: "get list", Resources: "reservations.scheduling.koordinator.sh", For: "Pods that need a Koordinator reservation"},
+}
+
+const workloadResources = "deployments.apps statefulsets.apps daemonsets.apps replicasets.apps jobs.batch"
+
 func newWhyCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "why [POD... | TYPE/NAME]",
-		Short: "Name the root cause of a pod's state, with evidence and the next command",
+		Use:   "why [POD... | TYPE/NAME... | TYPE NAME...]",
+		Short: "Name the root cause of what is not well, with evidence and the next command",
 		Long: `
-			Name the root cause of a pod's state, with the evidence and the next command to type.
+			Name the root cause of the state of a pod or any other object, with the evidence and the next
+			command to type.
 
-			TYPE/NAME explains a Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or Koordinator
-			reservation, also when it has no pods. Without names it shows the pods in scope that are
-			not well, grouped by cause and owner.
+			TYPE is any type that the cluster serves. Without names it shows the pods and workloads in scope
+			that are not well, grouped by cause, and prints nothing if all are.
 
-			With -f it needs no cluster. It reads the output of "kubectl get -o yaml" or "-o json" and
-			of "kubectl cluster-info dump", and the dumps and traces of this plugin.
+			With -f it needs no cluster. It reads the output of "kubectl get -o yaml", "kubectl describe pod"
+			and "kubectl cluster-info dump", support bundles, and the dumps and traces of this plugin.
 
-			It exits 0 if all is well, 3 if something is failing, and 5 if a pod is still under way,
-			the evidence does not settle it, or no pod matches.`,
+			It exits 0 if all is well, 3 if something is failing, and 5 if something is still under way,
+			the evidence does not settle it, or nothing matches.`,
 		Example: `
 			# Explain one pod, or a workload
 			kubectl vk pod why web-0
@@ -53,15 +63,23 @@ func newWhyCommand(app *cli.App) *cobra.Command {
 			# Find everything that is broken
 			kubectl vk pod why -A
 
+			# Report on all that a manifest made, for a ticket or a CI summary
+			kubectl vk pod why --manifest release.yaml -o markdown
+
 			# Explain a pod from files that someone sent you
 			kubectl vk pod why -f pod.yaml -f events.yaml --previous-log main=crash.log`,
 	}
-	why := &whyCommand{source: addSource(app, cmd), printer: diagnosisPrinter{app, app.AddOutput(cmd)}}
+	why := &whyCommand{source: addSource(app, cmd), printer: diagnosisPrinter{app, app.AddOutput(cmd, markdownFormat)}}
+	why.manifests = addManifests(app, cmd, why.scope)
 	cmd.Flags().BoolVar(&why.all, "all", false, "Also show the pods that are well")
 	cmd.Flags().StringArrayVar(&why.logs, "log", nil, "With -f, add a container's log, as `CONTAINER=FILE`")
 	cmd.Flags().StringArrayVar(&why.previousLogs, "previous-log", nil, "With -f, add the log of its previous run, as `CONTAINER=FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return why.run(cmd.Context(), args) }
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: diagnosisResults,
+		Needs:   []cli.Permission{{Verbs: "get list", Resources: "pods", For: "And `get` on each type that is named"}},
+		Uses:    evidencePermissions,
+	})
 }
 
 func (w *whyCommand) run(ctx context.Context, args []string) error {
@@ -71,105 +89,110 @@ func (w *whyCommand) run(ctx context.Context, args []string) error {
 		return err
 	case !w.offline() && len(w.logs)+len(w.previousLogs) > 0:
 		return cli.Usagef("--log and --previous-log need -f; a cluster's logs are read anyway")
-	case !w.offline() && len(args) == 0:
-		return w.survey(ctx, t)
+	case slices.Contains(w.files, "-") && slices.Contains(w.manifests.opts.Paths, "-"):
+		return cli.Usagef("only one of -f and --manifest can read standard input")
 	}
-	selected, err := w.read(ctx, t, collect.Options{EveryLog: t.workload == nil})
+	if err := w.manifests.addTo(&t); err != nil {
+		return err
+	}
+	if !w.offline() && len(t.refs) == 0 {
+		return w.survey(ctx, t.query)
+	}
+	selected, err := w.read(ctx, t, collect.Options{EveryLog: true})
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(w.addLogs(selected, w.logs, false), w.addLogs(selected, w.previousLogs, true)); err != nil {
+	if err := w.addLogs(selected); err != nil {
 		return err
 	}
-	snapshot := selected.snapshot
-	if w.offline() && w.at.IsZero() && w.printer.output.Human() && !snapshot.Time.IsZero() {
-		w.app.Infof("As of %s, the newest time in the input (--at changes it):", snapshot.Time.UTC().Format(time.RFC3339))
+	if asOf := selected.snapshot.Time; w.offline() && w.at.IsZero() && w.printer.output.Human() && !asOf.IsZero() {
+		w.app.Infof("As of %s, the newest time in the input (--at changes it):", asOf.UTC().Format(time.RFC3339))
 	}
-	if selected.workload != nil {
-		// A trace holds a workload's pods but not the workload, and then they speak for it.
-		if d, err := lifecycle.DiagnoseWorkload(*selected.workload, snapshot, snapshot.Time); err == nil {
-			return cmp.Or(w.printer.workload(d), cli.Exit(report.Code(d.Verdict)))
-		}
+	if len(selected.named) == 0 {
+		return w.savedScope(selected)
 	}
-	var diagnoses []lifecycle.PodDiagnosis
-	for _, pod := range selected.pods {
-		d := lifecycle.Diagnose(pod, snapshot, snapshot.Time)
-		// A pod that was deleted on its way up is no problem any more.
-		well := d.Verdict == diagnosis.Healthy || d.Verdict == diagnosis.Waiting && snapshot.Gone(pod)
-		if !well || w.all || len(t.names) > 0 || len(selected.pods) == 1 && w.printer.output.Human() && d.Verdict == diagnosis.Healthy {
-			diagnoses = append(diagnoses, d)
-		}
-	}
-	if len(t.names) == 0 {
-		return w.printScope(&collect.SurveyResult{Total: len(selected.pods), Pods: diagnoses, Missing: snapshot.Missing})
-	}
-	return cmp.Or(w.printer.pods(t.names, diagnoses), selected.notFound, cli.Exit(worstCode(diagnoses)))
+	return w.printNamed(selected)
 }
 
-func (w *whyCommand) survey(ctx context.Context, t target) error {
+func (w *whyCommand) printNamed(selected *selection) error {
+	var items []lifecycle.Diagnosis
+	for _, obj := range selected.named {
+		items = append(items, lifecycle.DiagnoseObject(obj, selected.snapshot))
+	}
+	for _, key := range selected.absent {
+		if w.offline() {
+			for _, d := range lifecycle.DiagnoseScope(selected.snapshot.PodsOf(key), nil, selected.snapshot).Unwell {
+				items = append(items, d)
+			}
+		} else if len(selected.objects) > 0 || key.Kind != evidence.PodKind {
+			items = append(items, lifecycle.Absence(key, lifecycle.NotFound(key)))
+		}
+	}
+	worst, unwell := diagnosis.Healthy, 0
+	for _, d := range items {
+		worst = worst.Worse(d.Outcome())
+		if d.Outcome() != diagnosis.Healthy {
+			unwell++
+		}
+	}
+	layout, title := listed, fmt.Sprintf("%d of %s not well", unwell, text.Count(len(items), "object"))
+	if len(items) == 1 && selected.notFound == nil && !w.manifests.given() {
+		layout, title = single, fmt.Sprintf("%s: %s", items[0].Key(), worst)
+	}
+	return cmp.Or(w.printer.print(layout, title, items), selected.notFound, cli.Exit(report.Code(worst)))
+}
+
+func (w *whyCommand) survey(ctx context.Context, query client.Query) error {
 	c, err := w.app.Client()
 	if err != nil {
 		return err
 	}
-	result, err := collect.Survey(ctx, c, collect.SurveyOptions{Query: t.query, All: w.all})
+	scope, err := collect.Survey(ctx, c, collect.SurveyOptions{Query: query, All: w.all})
 	if err != nil {
 		return err
 	}
-	return w.printScope(result)
+	return cmp.Or(w.printScope(scope), cli.Exit(report.Code(scope.Verdict())))
 }
 
-func (w *whyCommand) printScope(result *collect.SurveyResult) error {
-	if err := w.printer.pods(nil, result.Pods); err != nil {
+func (w *whyCommand) savedScope(selected *selection) error {
+	scope := lifecycle.DiagnoseScope(selected.pods, selected.objects, selected.snapshot)
+	// Someone who hands over one pod wants to hear about it, even if it is well.
+	lone := scope.PodCount == 1 && w.printer.output.Human() && len(scope.Well) == 1 && scope.Well[0].Verdict == diagnosis.Healthy
+	if !w.all && !lone {
+		scope.Well = nil
+	}
+	if err := cmp.Or(w.printScope(scope), selected.notFound); err != nil {
 		return err
 	}
-	if len(result.Pods) == 0 {
-		for _, what := range result.Missing {
+	if partial := selected.snapshot.Origin.Partial; partial != "" && scope.Verdict() == diagnosis.Healthy {
+		return cli.Exitf(cli.NoVerdict, "nothing is wrong in what the input holds, but %s", partial)
+	}
+	return cli.Exit(report.Code(scope.Verdict()))
+}
+
+func (w *whyCommand) printScope(scope lifecycle.ScopeDiagnosis) error {
+	items := scope.Items()
+	summary := fmt.Sprintf("%d of %s%s not well", len(scope.Unwell), text.Count(scope.PodCount, "pod"), w.where())
+	if len(scope.Workloads) > 0 {
+		summary += ", and " + text.Count(len(scope.Workloads), "workload")
+	}
+	nothing := scope.PodCount == 0 && len(scope.Workloads) == 0
+	if nothing {
+		summary = "No pods found" + w.where()
+	}
+	if err := w.printer.print(folded, summary, items); err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		for _, what := range scope.Missing {
 			w.app.Warnf("missing %s", what)
 		}
 	}
-	if result.Total == 0 {
-		w.app.Infof("No pods found%s.", w.where())
-		return cli.Exit(cli.NoVerdict)
-	}
-	unwell := len(slices.DeleteFunc(slices.Clone(result.Pods), func(d lifecycle.PodDiagnosis) bool { return d.Verdict == diagnosis.Healthy }))
-	if w.printer.output.Human() && (result.Total > 1 || len(result.Pods) == 0) {
-		if len(result.Pods) > 0 {
+	if nothing || w.printer.output.Human() && (scope.PodCount > 1 || len(items) != 1) {
+		if len(items) > 0 {
 			w.app.Infof("")
 		}
-		w.app.Infof("%d of %s%s not well.", unwell, text.Count(result.Total, "pod"), w.where())
-	}
-	return cli.Exit(worstCode(result.Pods))
-}
-
-func (w *whyCommand) addLogs(selected *selection, flags []string, previous bool) error {
-	for _, flag := range flags {
-		name, path, ok := strings.Cut(flag, "=")
-		if !ok || name == "" || path == "" {
-			return cli.Usagef("%q is not CONTAINER=FILE", flag)
-		}
-		if len(selected.pods) != 1 {
-			return cli.Usagef("a log belongs to one pod, and the input has %d: name the pod", len(selected.pods))
-		}
-		pod := selected.pods[0]
-		if !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == name }) {
-			return fmt.Errorf("pod %q has no container %q", pod.Name, name)
-		}
-		content, err := readLogEnd(path)
-		if err != nil {
-			return err
-		}
-		selected.snapshot.AddLog(lifecycle.Log{Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID, Container: name, Previous: previous, Text: content})
+		w.app.Infof("%s.", summary)
 	}
 	return nil
-}
-
-func readLogEnd(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	tail := text.Tail{Limit: 1 << 20}
-	_, err = io.Copy(&tail, document.UTF8(file))
-	return tail.String(), err
 }

@@ -1,28 +1,126 @@
 package workload
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// CauseTerminating is found for any kind.
-var CauseTerminating = diagnosis.Declare(diagnosis.Declaration{
-	ID: "terminating", Area: diagnosis.General, Verdict: diagnosis.Waiting,
-	Meaning: "The object is being deleted",
-	Fix:     "Wait; if it stays, see the controllers of its finalizers",
-})
-
-// ExplainAny is the rule for kinds that have none of their own.
+// ExplainAny is the rule for kinds that have none of their own. It goes by the conventions of status
+// that the kstatus library knows, and by the workloads and pods that the object owns at any depth.
 func ExplainAny(r *evidence.Reader, obj evidence.Object) evidence.Report {
-	f := diagnosis.Found(diagnosis.CauseUnknown, "no rule knows its kind")
-	return evidence.Report{Findings: f.Try(describe(evidence.KeyOf(obj))).Alone()}
+	status := statusOf(r, obj)
+	report := evidence.Report{State: status.state, Findings: status.finding.Alone()}
+	if status.conclusive || !MayOwnPods(evidence.KindOf(obj)) {
+		return report
+	}
+	owned := explainOwned(r, obj, status.vouches)
+	report.State, report.Pods = cmp.Or(owned.State, report.State), owned.Pods
+	// What the object says of itself is a symptom of what it owns, unless it is the worse news.
+	if below := owned.Verdict(); below != "" && below.Compare(status.finding.Verdict) >= 0 {
+		report.Findings = owned.Findings
+	}
+	if pods := podsIn(obj); report.Verdict() == diagnosis.Healthy && !status.vouches && !r.Store.Listed(pods) {
+		if r.Store.Missing.Has("pods") {
+			const summary = "its status does not say whether it is ready, and its pods could not be read"
+			report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(describe(evidence.KeyOf(obj))).Alone()
+		}
+	}
+	return report
 }
 
-func terminating(r *evidence.Reader, obj evidence.Object) diagnosis.Finding {
-	f := diagnosis.Found(CauseTerminating, "it has been terminating for %s", evidence.Span(obj.GetDeletionTimestamp().Time, r.Now))
-	if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
-		f.Summary += ", held by finalizer " + text.Few(finalizers)
+// MayOwnPods is true for the built-in kinds that make pods, and for the kinds that operators add.
+func MayOwnPods(kind schema.GroupKind) bool {
+	const serverExtensions = "apiextensions.k8s.io apiregistration.k8s.io"
+	if evidence.BuiltIn(kind) || slices.Contains(strings.Fields(serverExtensions), kind.Group) {
+		return slices.Contains(Kinds, kind) || kind == evidence.CronJobKind || kind.Kind == "ReplicationController"
 	}
-	return f.Try(describe(evidence.KeyOf(obj)))
+	return true
+}
+
+func podsIn(obj evidence.Object) evidence.Query {
+	return evidence.Query{Kind: evidence.PodKind, Namespace: obj.GetNamespace()}
+}
+
+// Owned asks for the pods and the workloads that an object owns at any depth, and returns them.
+func Owned(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workloads []evidence.Object) {
+	key := evidence.KeyOf(obj)
+	// An operator's own labels are unknown, so every chain of owners in the namespace is followed.
+	owns := func(other evidence.Object) bool { return slices.Contains(r.Owners(other), key) }
+	for _, kind := range Kinds {
+		for _, other := range evidence.List[evidence.Object](r, evidence.Query{Kind: kind, Namespace: key.Namespace}) {
+			if !isRevision(other) && owns(other) {
+				workloads = append(workloads, other)
+			}
+		}
+	}
+	for _, pod := range evidence.List[*corev1.Pod](r, podsIn(obj)) {
+		owns(pod)
+	}
+	return r.Store.PodsOf(key), workloads
+}
+
+// explainOwned reports only what is not well. If the owner vouches for itself, it has got over
+// the pods and Jobs that have ended.
+func explainOwned(r *evidence.Reader, obj evidence.Object, vouches bool) (report evidence.Report) {
+	pods, workloads := Owned(r, obj)
+	explained := sets.New[types.UID]()
+	for _, child := range workloads {
+		for _, pod := range r.Store.PodsOf(evidence.KeyOf(child)) {
+			explained.Insert(pod.UID)
+		}
+		if vouches && JobFailure(child) != nil {
+			continue
+		}
+		of, _ := r.Explain(child)
+		report.Pods = append(report.Pods, of.Pods...)
+		for _, f := range of.Findings {
+			if f.Verdict != diagnosis.Healthy && f.Cause != diagnosis.CauseNoPodsWanted {
+				report.Findings = append(report.Findings, lyingIn(child, f))
+			}
+		}
+	}
+	var live, ready int
+	for _, pod := range pods {
+		over := podfacts.Ended(pod) || r.Store.Gone(pod)
+		if !over {
+			live++
+		}
+		if !over && podfacts.Ready(pod) {
+			ready++
+		}
+		if explained.Has(pod.UID) || over && vouches {
+			continue
+		}
+		if of, ok := r.ExplainPod(pod); ok && of.Verdict() != diagnosis.Healthy {
+			report.Pods = append(report.Pods, of)
+		}
+	}
+	if live > 0 {
+		report.State = fmt.Sprintf("%d of %s ready", ready, text.Count(live, "pod"))
+	}
+	return report
+}
+
+// lyingIn makes a finding of an object fit for the diagnosis of its owner.
+func lyingIn(obj evidence.Object, f diagnosis.Finding) diagnosis.Finding {
+	key := evidence.KeyOf(obj)
+	if f.Root == nil {
+		f.Root = &diagnosis.Root{
+			Kind: key.Kind.Kind, Namespace: key.Namespace, Name: key.Name, Cause: f.Cause, Summary: f.Summary,
+		}
+	}
+	f.Summary = key.String() + ": " + f.Summary
+	return f
 }

@@ -125,7 +125,7 @@ func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 		return w.jobEnd(job, unwell)
 	}
 	if f, ok := w.refusal(); ok {
-		return f.Alone()
+		return withChanges(w.Reader, w.obj, f).Alone()
 	}
 	r := w.rollout
 	switch {
@@ -153,8 +153,9 @@ func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 		return w.held().Alone()
 	}
 	if c := deploymentCondition(w.obj, appsv1.DeploymentProgressing); c.Reason == "ProgressDeadlineExceeded" {
-		return diagnosis.Found(CauseRolloutStalled, "its rollout has stopped at %s, and no pod says why", r).
-			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.describe()).Alone()
+		f := diagnosis.Found(CauseRolloutStalled, "its rollout has stopped at %s, and no pod says why", r).
+			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.describe())
+		return withChanges(w.Reader, w.obj, f).Alone()
 	}
 	return diagnosis.Found(diagnosis.CausePodsPending, "%s, with no sign of trouble", r).Try(w.describe()).Alone()
 }

@@ -155,14 +155,17 @@ func Current(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
 	switch owner := owner.(type) {
 	case *appsv1.Deployment:
 		set := s.Object(evidence.Controller(pod))
-		if set == nil {
+		// A Deployment that is paused gets no ReplicaSet for its new template.
+		if set == nil || owner.Spec.Paused && owner.Status.UpdatedReplicas == 0 {
 			return owner.Status.UpdatedReplicas >= owner.Status.Replicas
 		}
 		return set.GetAnnotations()[revisionAnnotation] == owner.Annotations[revisionAnnotation]
 	case *appsv1.StatefulSet:
 		return pod.Labels[appsv1.StatefulSetRevisionLabel] == owner.Status.UpdateRevision
 	case *appsv1.DaemonSet:
-		return pod.Labels["pod-template-generation"] == owner.Annotations[appsv1.DeprecatedTemplateGeneration]
+		// After a rollback the pods that were never replaced are current again, with their old label.
+		return pod.Labels["pod-template-generation"] == owner.Annotations[appsv1.DeprecatedTemplateGeneration] ||
+			owner.Status.UpdatedNumberScheduled >= owner.Status.CurrentNumberScheduled
 	}
 	return true
 }

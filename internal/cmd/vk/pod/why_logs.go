@@ -1,0 +1,56 @@
+package pod
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/document"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+)
+
+func (w *whyCommand) addLogs(selected *selection) error {
+	return cmp.Or(addLogFiles(selected, w.logs, evidence.Current), addLogFiles(selected, w.previousLogs, evidence.Previous))
+}
+
+func addLogFiles(selected *selection, flags []string, run evidence.Run) error {
+	for _, flag := range flags {
+		name, path, ok := strings.Cut(flag, "=")
+		if !ok || name == "" || path == "" {
+			return cli.Usagef("%q is not CONTAINER=FILE", flag)
+		}
+		if len(selected.pods) != 1 {
+			return cli.Usagef("a log belongs to one pod, and the input has %d: name the pod", len(selected.pods))
+		}
+		pod := selected.pods[0]
+		if !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == name }) {
+			return fmt.Errorf("pod %q has no container %q", pod.Name, name)
+		}
+		content, err := readLogEnd(path)
+		if err != nil {
+			return err
+		}
+		key := evidence.LogKey{Pod: client.RefOf(pod), Container: name, Previous: run == evidence.Previous}
+		selected.snapshot.AddLog(key.Log(content))
+	}
+	return nil
+}
+
+func readLogEnd(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	tail := text.Tail{Limit: 1 << 20}
+	_, err = io.Copy(&tail, document.UTF8(file))
+	return tail.String(), err
+}

@@ -1,0 +1,128 @@
+package collect
+
+import (
+	"bytes"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Decoding a pod costs many times more than stepping over its fields, and in a large cluster nearly
+// all pods are well. The numbers in this file are those of k8s.io/api/core/v1/generated.proto, which
+// never change.
+
+// podOutline points into the encoded pod.
+type podOutline struct {
+	name, node, owner []byte
+	succeeded         bool
+}
+
+// glance reports whether a pod in protobuf has succeeded, or is running and ready, with nothing else
+// of note: no deletion, no restart, no reason, no condition but the usual ones. In doubt it says no.
+func glance(encoded []byte) (pod podOutline, plain bool) {
+	const metadata, spec, status, nodeName = 1, 2, 3, 10
+	hasStatus := false
+	plain = allFields(encoded, func(number protowire.Number, value []byte) bool {
+		switch number {
+		case metadata:
+			return pod.plainMetadata(value)
+		case spec:
+			pod.node = field(value, nodeName)
+		case status:
+			hasStatus = true
+			return pod.plainStatus(value)
+		}
+		return true
+	})
+	return pod, plain && hasStatus
+}
+
+func (pod *podOutline) plainMetadata(encoded []byte) bool {
+	const name, deletionTimestamp, annotation, ownerReference = 1, 9, 12, 13
+	const annotationKey, ownerName = 1, 3
+	return allFields(encoded, func(number protowire.Number, value []byte) bool {
+		switch number {
+		case name:
+			pod.name = value
+		case annotation:
+			return string(field(value, annotationKey)) != corev1.MirrorPodAnnotationKey
+		case ownerReference:
+			first := pod.owner == nil
+			pod.owner = field(value, ownerName)
+			return first
+		}
+		return number != deletionTimestamp
+	})
+}
+
+func (pod *podOutline) plainStatus(encoded []byte) bool {
+	const phase, condition, reason, containerStatus, initContainerStatus, resize = 1, 2, 4, 8, 10, 14
+	const conditionType, conditionStatus = 1, 2
+	is := string(field(encoded, phase))
+	pod.succeeded = is == string(corev1.PodSucceeded)
+	ready := false
+	return (pod.succeeded || is == string(corev1.PodRunning)) && allFields(encoded, func(number protowire.Number, value []byte) bool {
+		switch number {
+		case reason, resize:
+			return len(value) == 0
+		case condition:
+			holds := string(field(value, conditionStatus)) == string(corev1.ConditionTrue)
+			switch kind := field(value, conditionType); corev1.PodConditionType(kind) {
+			case corev1.PodReady:
+				ready = holds
+			case corev1.PodScheduled, corev1.PodInitialized, corev1.PodReadyToStartContainers, corev1.ContainersReady:
+			default:
+				return holds && bytes.IndexByte(kind, '/') >= 0 // a readiness gate
+			}
+			return holds || pod.succeeded
+		case containerStatus:
+			return pod.succeeded || plainContainer(value, containerRunning)
+		case initContainerStatus:
+			return pod.succeeded || plainContainer(value, containerRunning) || plainContainer(value, containerTerminated)
+		}
+		return true
+	}) && (ready || pod.succeeded)
+}
+
+const containerRunning, containerTerminated = 2, 3
+
+// plainContainer reports a container in its first run that is ready. An init container is once it has exited 0.
+func plainContainer(encoded []byte, wanted protowire.Number) bool {
+	const state, lastState, ready = 2, 3, 4
+	return field(field(encoded, state), wanted) != nil && len(field(encoded, lastState)) == 0 &&
+		bytes.Equal(field(encoded, ready), []byte{1})
+}
+
+// allFields reports whether the message is well formed and each of its fields passes the test.
+func allFields(message []byte, test func(protowire.Number, []byte) bool) bool {
+	for len(message) > 0 {
+		number, wireType, tagSize := protowire.ConsumeTag(message)
+		if tagSize < 0 {
+			return false
+		}
+		size := protowire.ConsumeFieldValue(number, wireType, message[tagSize:])
+		if size < 0 {
+			return false
+		}
+		value := message[tagSize : tagSize+size]
+		if wireType == protowire.BytesType {
+			value, _ = protowire.ConsumeBytes(value)
+		}
+		if !test(number, value) {
+			return false
+		}
+		message = message[tagSize+size:]
+	}
+	return true
+}
+
+// field returns the first field of that number, or nil.
+func field(message []byte, wanted protowire.Number) (found []byte) {
+	allFields(message, func(number protowire.Number, value []byte) bool {
+		if number == wanted {
+			found = value
+		}
+		return number != wanted
+	})
+	return found
+}

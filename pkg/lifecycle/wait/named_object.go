@@ -1,0 +1,93 @@
+package wait
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+)
+
+// namedObject waits for an object of any other kind, until its rules find it well.
+type namedObject struct {
+	*state
+	key evidence.Key
+}
+
+func (n namedObject) needs() []need {
+	return []need{{kind: n.key.Kind, query: client.Query{Namespace: n.key.Namespace, Name: n.key.Name}}}
+}
+
+func (n namedObject) judge() outcome {
+	o := outcome{key: n.key, Progress: Progress{Total: 1}}
+	obj := n.snapshot.Object(n.key)
+	switch {
+	case n.For == Deleted && (obj == nil || !n.original.Has(obj.GetUID())):
+		o.met, o.State = true, "deleted"
+	case n.For == Deleted:
+		o.State = n.key.String() + " still exists"
+	case obj == nil:
+		o.State = n.key.String() + " does not exist"
+	default:
+		n.judgeExisting(obj, &o)
+	}
+	if o.met {
+		o.Done = 1
+	}
+	return o
+}
+
+func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
+	r := n.snapshot.Reader(n.now)
+	r.Wants = n.wants
+	report, _ := r.Explain(obj)
+	findings := report.AllFindings()
+	if f, ok := diagnosis.FirstPermanent(findings); ok {
+		o.failure = fmt.Sprintf("%s will not %s: %s", n.key, verbs[n.For], f.Cause)
+	}
+	t := n.count(n.podsBehind(obj), Ready, func(v podView) position {
+		if podfacts.Ended(v.Pod) || v.leaving {
+			return v.is(irrelevant)
+		}
+		return v.prospects()
+	})
+	o.pods, o.restart = append(t.counted, t.leftovers...), t.restart
+	soaking := t.labels[n.soakingLabel()]
+	switch verdict := report.Verdict(); {
+	case verdict != diagnosis.Healthy:
+		worst := findings[max(slices.IndexFunc(findings, func(f diagnosis.Finding) bool { return f.Verdict == verdict }), 0)]
+		o.State = fmt.Sprintf("not %s (%s)", n.For, worst.Cause)
+	case findings[0].Cause == diagnosis.CauseSucceeded:
+		o.met, o.State = true, string(Succeeded)
+	case n.For == Succeeded:
+		o.State = "not succeeded (running)"
+	case soaking > 0:
+		o.State = fmt.Sprintf("not ready (%s %s)", text.Count(soaking, "pod"), n.soakingLabel())
+	case len(o.pods) == 0 && silent(obj) && n.Stable.After(obj.GetCreationTimestamp().Time, n.now) > 0:
+		o.State = "not ready (a controller may yet report on it)"
+	default:
+		o.met, o.State = true, string(Ready)
+	}
+}
+
+// podsBehind returns the pods that must have stayed up for the object to count as ready.
+func (n namedObject) podsBehind(obj evidence.Object) []*corev1.Pod {
+	if service, ok := obj.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
+		selector := labels.SelectorFromSet(service.Spec.Selector).String()
+		return evidence.Select[*corev1.Pod](n.store(), evidence.Query{Kind: evidence.PodKind, Namespace: n.key.Namespace, Labels: selector})
+	}
+	return n.snapshot.PodsOf(n.key)
+}
+
+// silent reports a custom resource with no status. Some never get one, and for the others it is too early.
+func silent(obj evidence.Object) bool {
+	custom, ok := obj.(*unstructured.Unstructured)
+	return ok && custom.Object["status"] == nil
+}

@@ -1,0 +1,182 @@
+package wait
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
+)
+
+// replacementAllowance is how long a controller gets to replace a pod before the remaining ones
+// are taken to be all of them.
+const replacementAllowance = time.Second
+
+// selection waits for the pods of a query, and for all that their workloads want.
+type selection struct{ *state }
+
+func (s selection) needs() []need {
+	needs := []need{{kind: evidence.PodKind, query: s.Query}}
+	if s.For == Deleted {
+		return needs
+	}
+	needs = append(needs, podEvents(s.Query.Namespace, ""))
+	kinds := workload.Kinds
+	if s.For == Succeeded {
+		kinds = []schema.GroupKind{evidence.JobKind}
+	}
+	namespace := client.Query{Namespace: s.Query.Namespace}
+	for _, kind := range kinds {
+		needs = append(needs, need{kind, namespace, true})
+	}
+	// Without its Job there is no telling whether a pod that has succeeded was the last.
+	if s.jobsDecide() && slices.ContainsFunc(s.snapshot.Pods(), madeByJob) {
+		needs = append(needs, need{kind: evidence.JobKind, query: namespace})
+	}
+	return needs
+}
+
+func madeByJob(pod *corev1.Pod) bool { return evidence.Controller(pod).Kind == evidence.JobKind }
+
+func (s selection) judge() outcome {
+	pods := s.pods(func(*corev1.Pod) bool { return true })
+	if s.For == Deleted {
+		return untilGone(pods)
+	}
+	newest := s.newestPods(pods)
+	t := s.count(pods, s.For, func(v podView) position { return s.position(v, newest) })
+	var o outcome
+	if s.Min > 0 {
+		o = t.atLeast(s.Min, 0)
+	} else {
+		o = s.judgeAll(t)
+	}
+	if len(pods)+len(o.workloads) == 0 && !o.met {
+		o.State = "no pods match"
+	}
+	return o
+}
+
+func (s selection) position(v podView, newest map[string]*corev1.Pod) position {
+	owner := workload.Of(s.store(), v.Pod)
+	controller := evidence.Controller(v.Pod)
+	// A workload's stream may lag behind its pods', and the pods of one that is gone are about to follow it.
+	orphaned := owner == nil && slices.Contains(workload.Kinds, controller.Kind) &&
+		(s.jobsDecide() && madeByJob(v.Pod) || s.For == Ready && s.readsAllWorkloads())
+	stored := s.snapshot.Pod(client.RefOf(v.Pod))
+	switch {
+	case orphaned && (stored == nil || stored.DeletionTimestamp != nil):
+		return v.is(irrelevant)
+	case orphaned:
+		return position{underWay, "whose owner is yet to be seen"}
+	}
+	at := s.ownedPosition(v, owner)
+	// Where the workload may not be read, a newer pod of another revision shows a rollout.
+	if other := newest[s.ownerID(v.Pod)]; owner == nil && other != nil && revisionOf(other) != revisionOf(v.Pod) {
+		if at.standing == doomed && !podfacts.Ended(v.Pod) || at.standing == reached && s.Min > 0 {
+			at.standing = underWay
+		}
+	}
+	return at
+}
+
+func (s selection) readsAllWorkloads() bool {
+	return !slices.ContainsFunc(workload.Kinds, func(kind schema.GroupKind) bool {
+		return !s.snapshot.Listed(evidence.Query{Kind: kind, Namespace: s.Query.Namespace})
+	})
+}
+
+func (s selection) ownerID(pod *corev1.Pod) string {
+	return pod.Namespace + "/" + s.snapshot.OwnerName(pod)
+}
+
+// newestPods holds the newest pod of each owner that has revisions.
+func (s selection) newestPods(pods []*corev1.Pod) map[string]*corev1.Pod {
+	newest := map[string]*corev1.Pod{}
+	for _, pod := range pods {
+		id := s.ownerID(pod)
+		if revisionOf(pod) != "" && (newest[id] == nil || !pod.CreationTimestamp.Before(&newest[id].CreationTimestamp)) {
+			newest[id] = pod
+		}
+	}
+	return newest
+}
+
+func revisionOf(pod *corev1.Pod) string {
+	return pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] + pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+}
+
+// judgeAll is met when every pod has reached the goal, and no workload wants more.
+func (s selection) judgeAll(t tally) outcome {
+	var open []evidence.Object
+	var notes []string
+	var lacking, completed int
+	counted := map[evidence.Key]int{}
+	for _, pod := range t.counted {
+		if owner := workload.Of(s.store(), pod); owner != nil {
+			counted[evidence.KeyOf(owner)]++
+		}
+	}
+	for _, obj := range s.workloads(slices.Concat(t.counted, t.leftovers)) {
+		key := evidence.KeyOf(obj)
+		rollout, _ := workload.RolloutOf(obj)
+		short := max(int(rollout.Wanted)-counted[key], 0)
+		if !workload.InScope(s.Query)(obj) {
+			short = 0 // the query selects only some of its pods
+		}
+		note := ""
+		switch failure := workload.JobFailure(obj); {
+		case workload.Superseded(s.store(), obj):
+			completed++
+		case failure != nil:
+			t.failure = cmp.Or(t.failure, fmt.Sprintf("%s has failed: %s", key, failure.Reason))
+			note = "has failed"
+		case s.For == Succeeded:
+			note = "has not completed"
+		case obj.GetDeletionTimestamp() != nil, rollout.Idle():
+		case !rollout.Complete() || short > 0:
+			lacking += short
+			note = whyIncomplete(rollout)
+		}
+		if note != "" {
+			open = append(open, obj)
+		}
+		if note != "" && (short > 0 && s.For == Ready || t.done == t.total() || rollout.HeldBy != "") {
+			notes = append(notes, key.String()+" "+note)
+		}
+	}
+	some := t.done > 0 || s.For == Succeeded && completed > 0
+	settling := s.For == Ready && s.now.Sub(s.lastDeparture) < replacementAllowance
+	met := some && t.done == t.total() && len(open) == 0 && !settling
+	if len(notes) > 0 {
+		notes = []string{text.Few(notes)}
+	}
+	o := t.outcome(met, t.total()+lacking, notes...)
+	o.workloads = open
+	return o
+}
+
+// workloads returns those whose template the query selects, and those that own one of the pods.
+func (s selection) workloads(pods []*corev1.Pod) []evidence.Object {
+	owners := sets.New[types.UID]()
+	for _, pod := range pods {
+		if owner := workload.Of(s.store(), pod); owner != nil {
+			owners.Insert(owner.GetUID())
+		}
+	}
+	inScope := workload.InScope(s.Query)
+	return slices.DeleteFunc(s.snapshot.Objects(), func(obj evidence.Object) bool {
+		return !owners.Has(obj.GetUID()) && (!inScope(obj) || s.removed.Has(obj.GetUID()) && !workload.JobComplete(obj))
+	})
+}
