@@ -53,15 +53,15 @@ type ScopeDiagnosis struct {
 	Unwell, Well []PodDiagnosis
 	// Workloads holds those with a cause of their own, such as pods that cannot be created.
 	Workloads []WorkloadDiagnosis
-	// PodCount and WorkloadCount are how many were looked at.
-	PodCount, WorkloadCount int
-	Missing                 diagnosis.Gaps
+	// PodCount is how many pods were looked at.
+	PodCount int
+	Missing  diagnosis.Gaps
 }
 
 // DiagnoseScope sorts pods into well and unwell, and finds the workloads that are unwell in a way
 // that none of their pods shows.
 func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot) ScopeDiagnosis {
-	scope := ScopeDiagnosis{PodCount: len(pods), WorkloadCount: len(workloads), Missing: s.Missing}
+	scope := ScopeDiagnosis{PodCount: len(pods), Missing: s.Missing}
 	reported := sets.New[client.Ref]()
 	for _, pod := range pods {
 		d := Diagnose(pod, s, s.Time)
@@ -88,9 +88,9 @@ func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot)
 	return scope
 }
 
-// Verdict is the worst among the pods and workloads, and Unknown if there was nothing to look at.
+// Verdict is the worst among the pods and workloads, and Unknown if there was no pod to look at.
 func (d ScopeDiagnosis) Verdict() diagnosis.Verdict {
-	if d.PodCount+d.WorkloadCount == 0 {
+	if d.PodCount+len(d.Workloads) == 0 {
 		return diagnosis.Unknown
 	}
 	worst := diagnosis.Healthy

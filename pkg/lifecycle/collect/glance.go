@@ -14,7 +14,9 @@ import (
 // podOutline points into the encoded pod.
 type podOutline struct {
 	name, node, owner []byte
-	succeeded         bool
+	// generation is a varint.
+	generation []byte
+	succeeded  bool
 }
 
 // glance reports whether a pod in protobuf has succeeded, or is running and ready, with nothing else
@@ -38,12 +40,14 @@ func glance(encoded []byte) (pod podOutline, plain bool) {
 }
 
 func (pod *podOutline) plainMetadata(encoded []byte) bool {
-	const name, deletionTimestamp, annotation, ownerReference = 1, 9, 12, 13
+	const name, generation, deletionTimestamp, annotation, ownerReference = 1, 7, 9, 12, 13
 	const annotationKey, ownerName = 1, 3
 	return allFields(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case name:
 			pod.name = value
+		case generation:
+			pod.generation = value
 		case annotation:
 			return string(field(value, annotationKey)) != corev1.MirrorPodAnnotationKey
 		case ownerReference:
@@ -57,7 +61,7 @@ func (pod *podOutline) plainMetadata(encoded []byte) bool {
 
 func (pod *podOutline) plainStatus(encoded []byte) bool {
 	const phase, condition, reason, containerStatus, initContainerStatus, resize = 1, 2, 4, 8, 10, 14
-	const conditionType, conditionStatus = 1, 2
+	const conditionType, conditionStatus, observedGeneration, lastHarmless = 1, 2, 7, 21
 	is := string(field(encoded, phase))
 	pod.succeeded = is == string(corev1.PodSucceeded)
 	ready := false
@@ -69,7 +73,8 @@ func (pod *podOutline) plainStatus(encoded []byte) bool {
 			holds := string(field(value, conditionStatus)) == string(corev1.ConditionTrue)
 			switch kind := field(value, conditionType); corev1.PodConditionType(kind) {
 			case corev1.PodReady:
-				ready = holds
+				observed := field(value, observedGeneration)
+				ready = holds && (len(observed) == 0 || observed[0] == 0 || bytes.Equal(observed, pod.generation))
 			case corev1.PodScheduled, corev1.PodInitialized, corev1.PodReadyToStartContainers, corev1.ContainersReady:
 			default:
 				return holds && bytes.IndexByte(kind, '/') >= 0 // a readiness gate
@@ -80,7 +85,7 @@ func (pod *podOutline) plainStatus(encoded []byte) bool {
 		case initContainerStatus:
 			return pod.succeeded || plainContainer(value, containerRunning) || plainContainer(value, containerTerminated)
 		}
-		return true
+		return number <= lastHarmless
 	}) && (ready || pod.succeeded)
 }
 
@@ -88,9 +93,9 @@ const containerRunning, containerTerminated = 2, 3
 
 // plainContainer reports a container in its first run that is ready. An init container is once it has exited 0.
 func plainContainer(encoded []byte, wanted protowire.Number) bool {
-	const state, lastState, ready = 2, 3, 4
+	const state, lastState, ready, deviceHealth = 2, 3, 4, 14
 	return field(field(encoded, state), wanted) != nil && len(field(encoded, lastState)) == 0 &&
-		bytes.Equal(field(encoded, ready), []byte{1})
+		bytes.Equal(field(encoded, ready), []byte{1}) && field(encoded, deviceHealth) == nil
 }
 
 // allFields reports whether the message is well formed and each of its fields passes the test.

@@ -94,9 +94,6 @@ func (s *survey) prepare(ctx context.Context) {
 }
 
 func (s *survey) onWorkload(obj evidence.Object, inScope bool) {
-	if inScope {
-		s.result.WorkloadCount++
-	}
 	// A Job that has completed excuses its failed pods, and the failed runs of its CronJob.
 	if job, ok := obj.(*batchv1.Job); ok && (job.Status.Failed > 0 || evidence.Controller(job).Kind == evidence.CronJobKind) {
 		s.Snapshot.Put(job)
@@ -171,7 +168,7 @@ func (s *survey) conclude(ctx context.Context) (lifecycle.ScopeDiagnosis, error)
 		return lifecycle.ScopeDiagnosis{}, ctx.Err()
 	}
 	scope := lifecycle.DiagnoseScope(s.suspects, s.unsettled, s.Snapshot)
-	scope.PodCount, scope.WorkloadCount = s.result.PodCount, s.result.WorkloadCount
+	scope.PodCount = s.result.PodCount
 	scope.Well = append(s.result.Well, scope.Well...)
 	if !s.All {
 		scope.Well = nil

@@ -70,7 +70,10 @@ func TypeName(kind schema.GroupKind) string {
 }
 
 // BuiltIn reports whether the kind is in a group that Kubernetes itself serves.
-func BuiltIn(kind schema.GroupKind) bool { return scheme.Scheme.IsGroupRegistered(kind.Group) }
+func BuiltIn(kind schema.GroupKind) bool {
+	return scheme.Scheme.IsGroupRegistered(kind.Group) ||
+		kind.Group == "apiextensions.k8s.io" || kind.Group == "apiregistration.k8s.io"
+}
 
 // KindOf also knows the kind of a typed object, whose TypeMeta client-go leaves empty.
 func KindOf(obj runtime.Object) schema.GroupKind {

@@ -13,6 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // namedObject waits for an object of any other kind, until its rules find it well.
@@ -49,7 +50,7 @@ func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
 	r.Wants = n.wants
 	report, _ := r.Explain(obj)
 	findings := report.AllFindings()
-	if f, ok := diagnosis.FirstPermanent(findings); ok {
+	if f, ok := n.finalCause(report); ok {
 		o.failure = fmt.Sprintf("%s will not %s: %s", n.key, verbs[n.For], f.Cause)
 	}
 	t := n.count(n.podsBehind(obj), Ready, func(v podView) position {
@@ -75,6 +76,14 @@ func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
 	default:
 		o.met, o.State = true, string(Ready)
 	}
+}
+
+// finalCause leaves out the pods that their workload is going to replace.
+func (n namedObject) finalCause(report evidence.Report) (diagnosis.Finding, bool) {
+	report.Pods = slices.DeleteFunc(slices.Clone(report.Pods), func(of evidence.PodReport) bool {
+		return n.ownedPosition(n.view(of.Pod, n.For), workload.Of(n.store(), of.Pod)).standing != doomed
+	})
+	return diagnosis.FirstPermanent(report.AllFindings())
 }
 
 // podsBehind returns the pods that must have stayed up for the object to count as ready.

@@ -80,7 +80,9 @@ func (s *streams) start(ctx context.Context, n need) openStream {
 	if err != nil {
 		return openStream{evidence.TypeName(n.kind), func() error { return err }}
 	}
-	opts := apitype.TrackOptions{Optional: n.optional, OnChange: s.state.observe}
+	// A type may be deleted along with its objects. noteCoverage looks at any other error.
+	mayGo := s.state.For == Deleted && !evidence.BuiltIn(n.kind)
+	opts := apitype.TrackOptions{Optional: n.optional || mayGo, OnChange: s.state.observe}
 	return openStream{t.Resource.Resource, t.Track(s.watcher, n.query, opts)}
 }
 
@@ -92,13 +94,19 @@ func (s *streams) typeOf(ctx context.Context, kind schema.GroupKind) (apitype.Ty
 }
 
 // noteCoverage tells the snapshot which of its answers are complete, and what is missing.
-func (s *streams) noteCoverage() {
+// It fails if a stream that the wait needs cannot be read.
+func (s *streams) noteCoverage() error {
 	snapshot := s.state.snapshot
 	snapshot.Missing, s.state.outage = nil, false
 	for n, stream := range s.opened {
 		key := evidence.Key{Kind: n.kind, Namespace: n.query.Namespace, Name: n.query.Name}
 		switch err := stream.err(); {
 		case client.IsNotInstalled(err) || errors.Is(err, apitype.ErrNotServed):
+			if obj := snapshot.Object(key); obj != nil {
+				snapshot.Remove(obj)
+			}
+		case err != nil && !n.optional && !client.IsTransient(err):
+			return err
 		case err != nil:
 			snapshot.Missing.Note(stream.resource, err)
 			s.state.outage = s.state.outage || n.kind != eventKind && client.IsTransient(err)
@@ -109,4 +117,5 @@ func (s *streams) noteCoverage() {
 		}
 	}
 	slices.SortFunc(snapshot.Missing, func(a, b diagnosis.Gap) int { return cmp.Compare(a.What, b.What) })
+	return nil
 }

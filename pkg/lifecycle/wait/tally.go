@@ -66,11 +66,13 @@ func (v podView) prospects() position {
 
 func (s *state) view(pod *corev1.Pod, goal Goal) podView {
 	v := podView{Pod: pod}
-	if goal == Ready && steadilyReady(pod, s.now) {
+	d := lifecycle.Diagnose(pod, s.snapshot, s.now)
+	// A pod serves just as well while a resize is outstanding.
+	first, _ := d.Findings[0].Cause.Declaration()
+	if goal == Ready && steadilyReady(pod, s.now) && (d.Verdict == diagnosis.Healthy || first.Area == diagnosis.Resizing) {
 		v.there, v.label = s.Stable.Remaining(pod, s.now) == 0, s.soakingLabel()
 		return v
 	}
-	d := lifecycle.Diagnose(pod, s.snapshot, s.now)
 	finding, permanent := d.Permanent()
 	if !permanent {
 		finding = d.Findings[0]

@@ -108,7 +108,9 @@ func Until(ctx context.Context, c *client.Client, opts Options) (*Result, error)
 		if streams.open(ctx, w.needs()) {
 			return false, nil // judge once the new streams have been listed
 		}
-		streams.noteCoverage()
+		if err := streams.noteCoverage(); err != nil {
+			return false, err
+		}
 		judged := w.judge(c.Now())
 		if streams.open(ctx, w.wanted()) {
 			return false, nil

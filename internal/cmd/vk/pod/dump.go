@@ -60,7 +60,7 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		opts.Pods = selected.pods
+		opts.Pods, opts.Unlisted = selected.pods, selected.unlisted
 		for _, obj := range selected.objects {
 			opts.Objects = append(opts.Objects, obj)
 		}

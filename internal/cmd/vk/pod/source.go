@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
@@ -39,6 +40,8 @@ type selection struct {
 	// objects holds the rest of them, or the workloads of the query.
 	objects  []evidence.Object
 	snapshot *lifecycle.Snapshot
+	// unlisted names the kinds of workload that a query could not read.
+	unlisted diagnosis.Gaps
 	// absent holds those that do not exist, and notFound is the error to end with for them.
 	absent   []evidence.Key
 	notFound error
@@ -152,7 +155,7 @@ func selectLive(ctx context.Context, c *client.Client, t target, opts collect.Op
 		return selectNamed(ctx, c, t, opts)
 	}
 	scope, err := collect.ReadScope(ctx, c, t.query)
-	return &selection{pods: scope.Pods, objects: scope.Workloads}, err
+	return &selection{pods: scope.Pods, objects: scope.Workloads, unlisted: scope.Missing}, err
 }
 
 func selectNamed(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {

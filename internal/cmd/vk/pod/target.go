@@ -27,6 +27,8 @@ type target struct {
 	names []string
 	// typeFirst is set if the first of the names may be the type of the others, as in "deploy web".
 	typeFirst bool
+	// onUnserved, if set, hears of a manifest's object whose type the cluster lacks, which is else an error.
+	onUnserved func(reference)
 }
 
 // reference names one object, whose type is yet to be looked up.
@@ -158,9 +160,15 @@ func (t target) resolve(ctx context.Context, c *client.Client) ([]apitype.Target
 		}
 	}
 	var targets []apitype.Target
+	var unserved error
 	seen := sets.New[evidence.Key]()
 	for _, ref := range refs {
 		found, err := ref.lookUp(ctx, finder)
+		if errors.Is(err, apitype.ErrNotServed) && ref.source != "" && t.onUnserved != nil {
+			t.onUnserved(ref)
+			unserved = err
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -168,6 +176,9 @@ func (t target) resolve(ctx context.Context, c *client.Client) ([]apitype.Target
 			seen.Insert(target.Key())
 			targets = append(targets, target)
 		}
+	}
+	if len(targets) == 0 {
+		return nil, unserved
 	}
 	return targets, nil
 }

@@ -113,6 +113,9 @@ func (w *waitCommand) prepare(ctx context.Context, args []string) (*client.Clien
 	if err != nil {
 		return nil, err
 	}
+	if w.opts.For == wait.Deleted {
+		t.onUnserved = func(ref reference) { w.app.Warnf("%s counts as deleted: the cluster no longer has its type", ref) }
+	}
 	if w.opts.Targets, err = t.resolve(ctx, c); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +14,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 )
 
 // ExplainAny is the rule for kinds that have none of their own. It goes by the conventions of status
@@ -31,42 +31,34 @@ func ExplainAny(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	if below := owned.Verdict(); below != "" && below.Compare(status.finding.Verdict) >= 0 {
 		report.Findings = owned.Findings
 	}
-	if pods := podsIn(obj); report.Verdict() == diagnosis.Healthy && !status.vouches && !r.Store.Listed(pods) {
-		if r.Store.Missing.Has("pods") {
-			const summary = "its status does not say whether it is ready, and its pods could not be read"
-			report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(describe(evidence.KeyOf(obj))).Alone()
-		}
+	if report.Verdict() == diagnosis.Healthy && !status.vouches && r.Store.Missing.Has("pods") {
+		const summary = "its status does not say whether it is ready, and its pods could not be read"
+		report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(describe(evidence.KeyOf(obj))).Alone()
 	}
 	return report
 }
 
 // MayOwnPods is true for the built-in kinds that make pods, and for the kinds that operators add.
 func MayOwnPods(kind schema.GroupKind) bool {
-	const serverExtensions = "apiextensions.k8s.io apiregistration.k8s.io"
-	if evidence.BuiltIn(kind) || slices.Contains(strings.Fields(serverExtensions), kind.Group) {
+	if evidence.BuiltIn(kind) {
 		return slices.Contains(Kinds, kind) || kind == evidence.CronJobKind || kind.Kind == "ReplicationController"
 	}
 	return true
 }
 
-func podsIn(obj evidence.Object) evidence.Query {
-	return evidence.Query{Kind: evidence.PodKind, Namespace: obj.GetNamespace()}
-}
-
-// Owned asks for the pods and the workloads that an object owns at any depth, and returns them.
-func Owned(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workloads []evidence.Object) {
+// ownedBy asks for the pods and the workloads that an object owns at any depth, and returns them.
+func ownedBy(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workloads []evidence.Object) {
 	key := evidence.KeyOf(obj)
 	// An operator's own labels are unknown, so every chain of owners in the namespace is followed.
-	owns := func(other evidence.Object) bool { return slices.Contains(r.Owners(other), key) }
 	for _, kind := range Kinds {
 		for _, other := range evidence.List[evidence.Object](r, evidence.Query{Kind: kind, Namespace: key.Namespace}) {
-			if !isRevision(other) && owns(other) {
+			if !isRevision(other) && slices.Contains(r.Owners(other), key) {
 				workloads = append(workloads, other)
 			}
 		}
 	}
-	for _, pod := range evidence.List[*corev1.Pod](r, podsIn(obj)) {
-		owns(pod)
+	for _, pod := range evidence.List[*corev1.Pod](r, evidence.Query{Kind: evidence.PodKind, Namespace: key.Namespace}) {
+		r.Owners(pod)
 	}
 	return r.Store.PodsOf(key), workloads
 }
@@ -74,7 +66,7 @@ func Owned(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workloa
 // explainOwned reports only what is not well. If the owner vouches for itself, it has got over
 // the pods and Jobs that have ended.
 func explainOwned(r *evidence.Reader, obj evidence.Object, vouches bool) (report evidence.Report) {
-	pods, workloads := Owned(r, obj)
+	pods, workloads := ownedBy(r, obj)
 	explained := sets.New[types.UID]()
 	for _, child := range workloads {
 		for _, pod := range r.Store.PodsOf(evidence.KeyOf(child)) {
@@ -116,11 +108,7 @@ func explainOwned(r *evidence.Reader, obj evidence.Object, vouches bool) (report
 // lyingIn makes a finding of an object fit for the diagnosis of its owner.
 func lyingIn(obj evidence.Object, f diagnosis.Finding) diagnosis.Finding {
 	key := evidence.KeyOf(obj)
-	if f.Root == nil {
-		f.Root = &diagnosis.Root{
-			Kind: key.Kind.Kind, Namespace: key.Namespace, Name: key.Name, Cause: f.Cause, Summary: f.Summary,
-		}
-	}
+	f.Root = roots.End(key, f)
 	f.Summary = key.String() + ": " + f.Summary
 	return f
 }

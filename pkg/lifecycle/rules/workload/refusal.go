@@ -23,10 +23,10 @@ func (w subject) refusal() (diagnosis.Finding, bool) {
 	if message == "" {
 		return diagnosis.Finding{}, false
 	}
-	detail := errtext.Gist(errtext.After(message, "Error creating: ", "failed error: ", "is forbidden: "))
-	f := diagnosis.Found(diagnosis.CausePodCreateRejected, "the API server refuses its pods: %s", detail).Try(w.describe())
+	detail := errtext.After(message, "Error creating: ", "failed error: ", "is forbidden: ")
+	f := diagnosis.Found(diagnosis.CausePodCreateRejected, "the API server refuses its pods").Saying(detail).Try(w.describe())
 	if diagnosis.RefusalCause(message) == diagnosis.CauseQuotaExceeded {
-		f = diagnosis.Found(diagnosis.CauseQuotaExceeded, "a ResourceQuota refuses its pods: %s", detail).
+		f = diagnosis.Found(diagnosis.CauseQuotaExceeded, "a ResourceQuota refuses its pods").Saying(detail).
 			Try(w.kubectl("describe", "resourcequota"))
 	}
 	f = f.Because(source, text.Labelled("FailedCreate", message))

@@ -52,7 +52,7 @@ func WithRevision(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 	case !known || rollout.Unobserved:
 		return f
 	case Stranded(p.Store, owner, p.Pod):
-		f.Summary += "; the pod has an old revision, and is not replaced until it is deleted"
+		f = f.Adding("; ", "the pod has an old revision, and is not replaced until it is deleted")
 		f = f.Without(func(c diagnosis.Command) bool { return c.Changes })
 		f.Next = slices.Insert(f.Next, 0, replace)
 		return f

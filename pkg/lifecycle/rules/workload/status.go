@@ -146,6 +146,9 @@ func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
 	if fact, ok := own.says(metav1.ConditionFalse, readiness+" Succeeded", underWay); ok {
 		return found(CauseNotReady, "its status says %s", fact)
 	}
+	if ready, wanted, short := shortOfReplicas(u); short {
+		return found(CauseNotReady, "its status says that %d of %s are ready", ready, text.Count(wanted, "replica"))
+	}
 	result, err := kstatus.Compute(u)
 	switch {
 	case err != nil:
@@ -162,6 +165,17 @@ func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
 	status := found(diagnosis.CauseHealthy, "Its status says %s", fact)
 	status.vouches = true
 	return status
+}
+
+// shortOfReplicas reads the counts that the kinds which imitate a Deployment have.
+func shortOfReplicas(u *unstructured.Unstructured) (ready, wanted int64, short bool) {
+	wanted, _, _ = unstructured.NestedInt64(u.Object, "spec", "replicas")
+	for _, field := range []string{"readyReplicas", "availableReplicas"} {
+		if ready, found, _ := unstructured.NestedInt64(u.Object, "status", field); found && ready < wanted {
+			return ready, wanted, true
+		}
+	}
+	return 0, wanted, false
 }
 
 func unreadable(key evidence.Key, err error) ownStatus {
