@@ -20,7 +20,7 @@ func Kubernetes() Package {
 
 // The other programs, at the versions that the project is tested with.
 var (
-	Nomad          = Conda("nomad", "1.6.3")
+	Nomad          = Conda("nomad", "1.11.3")
 	GolangciLint   = Conda("golangci-lint", "2.12.2")
 	Goreleaser     = Conda("goreleaser", "2.11.2")
 	Actionlint     = Conda("actionlint", "1.7.12")

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -44,6 +46,10 @@ func Definition() provider.Definition {
 			{Name: "authorityHost", Usage: "Sign-in URL, if not Azure's public one", Env: []string{"AZURE_AUTHORITY_HOST"}},
 			{Name: "allowSecretEnv", Usage: "Allow env from Secrets, which anyone who can read a task can then read", Type: provider.Bool},
 			{Name: "elevation", Usage: "Tasks' user; admin is root", Default: elevationNonAdmin, Choices: []string{elevationNonAdmin, elevationAdmin}},
+			{
+				Name: "mounts", Type: provider.List,
+				Usage: "Batch directories that every pod gets, read-only unless :rw follows: " + strings.Join(batch.MountSources, ", "),
+			},
 			{Name: "maxMachines", Usage: "Machines to offer, for a pool that scales itself", Type: provider.Int},
 			{Name: "machineCpus", Usage: "CPUs of one machine, if its size is not known", Type: provider.Int},
 			{Name: "machineMemory", Usage: "Memory of one machine, if its size is not known"},
@@ -58,6 +64,7 @@ type settings struct {
 	elevation       string
 	allowSecretEnv  bool
 	maxMachines     int
+	mounts          []batch.Mount
 	// machine overrides, where not zero, what is known of the pool's size.
 	machine machine
 }
@@ -100,5 +107,20 @@ func parseSettings(opts provider.Options) (settings, error) {
 		}
 		s.machine.memory = memory.Value()
 	}
-	return s, nil
+	var err error
+	s.mounts, err = parseMounts(v.List("mounts"))
+	return s, err
+}
+
+func parseMounts(items []string) ([]batch.Mount, error) {
+	mounts := []batch.Mount{}
+	for _, item := range items {
+		source, writable := strings.CutSuffix(item, ":rw")
+		if !slices.Contains(batch.MountSources, source) {
+			return nil, fmt.Errorf("mounts takes %s, each with :rw if pods may write there, not %q",
+				strings.Join(batch.MountSources, ", "), item)
+		}
+		mounts = append(mounts, batch.Mount{Source: source, ReadOnly: !writable})
+	}
+	return mounts, nil
 }

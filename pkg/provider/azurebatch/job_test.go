@@ -59,3 +59,19 @@ func TestCloseDeletesOnlyAnEmptyJobThatItServed(t *testing.T) {
 	wantJobs("after a mere check", 1, openAs(t, server, strings.TrimPrefix(p.job, "vk-"), nil).Close())
 	wantJobs("when empty", 0, p.Close())
 }
+
+func TestJobThatIsBeingDeletedHoldsNothingAndIsWaitedFor(t *testing.T) {
+	server, p := serve(t, batchstandin.DefaultPool(), nil)
+	if err := p.Remove(t.Context(), at.Start(t, p, at.Shell("true"))); err != nil {
+		t.Fatal(err)
+	}
+	server.BeginDeletingJobs()
+	if statuses, err := p.List(t.Context()); len(statuses) > 0 || err != nil {
+		t.Errorf("List gives %v, %v", statuses, err)
+	}
+	wantRefusal(t, p.Start(t.Context(), at.Shell("true")), "JobBeingDeleted")
+	if err := p.client.DeleteJob(t.Context(), p.job); err != nil {
+		t.Fatal(err)
+	}
+	at.Start(t, p, at.Shell("true"))
+}

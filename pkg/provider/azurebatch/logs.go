@@ -10,7 +10,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
-	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/logfiles"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/logfiles"
 )
 
 const followInterval = time.Second

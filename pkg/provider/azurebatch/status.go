@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
@@ -21,7 +22,8 @@ const (
 func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 	b.served.Store(true)
 	tasks, err := b.client.ListTasks(ctx, b.job)
-	if batch.HasCode(err, batch.CodeJobNotFound) {
+	// A node that is served again at once may find its empty job still being deleted.
+	if batch.HasCode(err, batch.CodeJobNotFound, batch.CodeJobBeingDeleted) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -75,7 +77,7 @@ func describeEnd(s *provider.Status, run batch.ExecutionInfo) {
 	switch {
 	case run.ExitCode != nil && *run.ExitCode > 0:
 		s.ExitCode = *run.ExitCode
-	case run.ExitCode != nil && *run.ExitCode == 0 && failure == nil && run.Result != "failure":
+	case run.ExitCode != nil && *run.ExitCode == 0 && failure == nil && !strings.EqualFold(run.Result, "failure"):
 	case run.ExitCode == nil && failure != nil && failure.Code != "TaskEnded":
 		s.ExitCode, s.Reason = exitNotStarted, provider.ReasonStartError
 	default:

@@ -30,7 +30,8 @@ func (s settings) taskFor(c provider.Container, p *pool) (batch.TaskSpec, error)
 	task := batch.TaskSpec{
 		ID: c.ID.Hash(), DisplayName: record.Encode(c.ID), CommandLine: quoteWords(args), RequiredSlots: slots,
 		ContainerSettings: &batch.ContainerSettings{
-			ImageName: c.Spec.Image, ContainerRunOptions: quoteWords(runOptions(c, security)), WorkingDirectory: "containerImageDefault",
+			ImageName: c.Spec.Image, ContainerRunOptions: quoteWords(runOptions(c, security, p.machine)),
+			WorkingDirectory: "containerImageDefault", Mounts: s.mounts,
 		},
 		UserIdentity: &batch.UserIdentity{AutoUser: batch.AutoUser{Scope: "task", ElevationLevel: s.elevation}},
 	}
@@ -46,14 +47,16 @@ func (s settings) taskFor(c provider.Container, p *pool) (batch.TaskSpec, error)
 	}
 	if len(c.Credentials) > 0 {
 		login := c.Credentials[0]
-		task.ContainerSettings.Registry = &batch.Registry{Server: login.Server, Username: login.Username, Password: login.Password}
+		task.ContainerSettings.Registry = &batch.Registry{
+			Server: dockerspec.LoginServer(c.Spec.Image), Username: login.Username, Password: login.Password,
+		}
 	}
 	return task, nil
 }
 
 // runOptions are flags of `docker create`. Each is one word, so that no value can become a flag.
 // There is none for GPUs: Batch gives every container all those of its machine.
-func runOptions(c provider.Container, security dockerspec.Security) []string {
+func runOptions(c provider.Container, security dockerspec.Security, m machine) []string {
 	options := []string{"--rm", "--hostname=" + dockerspec.Hostname(c.Pod)}
 	if len(c.Spec.Command) > 0 {
 		options = append(options, "--entrypoint="+c.Spec.Command[0])
@@ -61,10 +64,10 @@ func runOptions(c provider.Container, security dockerspec.Security) []string {
 	if c.Spec.WorkingDir != "" {
 		options = append(options, "--workdir="+c.Spec.WorkingDir)
 	}
-	// Docker refuses smaller limits than these.
+	// Docker refuses smaller limits than these, and more CPUs than the machine has.
 	const minMilliCPU, minMemory = 10, 6 << 20
 	if cpu := c.Spec.Resources.Limits.Cpu().MilliValue(); cpu > 0 {
-		options = append(options, fmt.Sprintf("--cpus=%.3f", float64(max(cpu, minMilliCPU))/1000))
+		options = append(options, fmt.Sprintf("--cpus=%.3f", float64(min(max(cpu, minMilliCPU), m.cpus*1000))/1000))
 	}
 	if memory := c.Spec.Resources.Limits.Memory().Value(); memory > 0 {
 		options = append(options, fmt.Sprintf("--memory=%d", max(memory, minMemory)))

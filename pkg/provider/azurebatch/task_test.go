@@ -1,6 +1,7 @@
 package azurebatch
 
 import (
+	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,8 @@ func TestTaskAsTheServiceGetsIt(t *testing.T) {
 	c.Spec.Resources.Limits = at.Resources("cpu", "1500m", "memory", "1Gi")
 	c.Spec.SecurityContext = &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false)}
 	c.Env = []provider.EnvVar{{Name: "KEY", Value: "v", Secret: true}}
-	c.Credentials = []provider.Credential{{Server: "registry.example", Username: "me", Password: "pw"}}
+	c.Spec.Image = "team.registry.example/app"
+	c.Credentials = []provider.Credential{{Server: "*.registry.example", Username: "me", Password: "pw"}}
 	at.Start(t, p, c)
 	task := server.Tasks()[0]
 	for _, c := range [][2]string{
@@ -28,6 +30,7 @@ func TestTaskAsTheServiceGetsIt(t *testing.T) {
 		{task.ContainerSettings.ContainerRunOptions, "--rm --hostname=trainer --entrypoint=python '--workdir=/w --privileged' " +
 			"--cpus=1.500 --memory=1073741824 --read-only --security-opt=no-new-privileges"},
 		{task.ContainerSettings.Registry.Password, "pw"},
+		{task.ContainerSettings.Registry.Server, "team.registry.example"},
 		{task.UserIdentity.AutoUser.ElevationLevel, "admin"},
 		{task.EnvironmentSettings[0].Value, "v"},
 	} {
@@ -81,4 +84,25 @@ func TestRefusalsNameTheField(t *testing.T) {
 	if tasks := server.Tasks(); len(tasks) > 0 {
 		t.Errorf("refused containers made the tasks %+v", tasks)
 	}
+}
+
+func TestPodsGetOnlyTheDirectoriesThatTheSettingNames(t *testing.T) {
+	server, closed := serve(t, gpuPool, nil)
+	at.Start(t, closed, at.Command())
+	at.Start(t, openAs(t, server, at.NewOwner(), provider.Values{"mounts": "VfsMounts,Task:rw"}), at.Command())
+	for i, want := range []string{"&[]", "&[{VfsMounts true} {Task false}]"} {
+		if got := fmt.Sprint(server.Tasks()[i].ContainerSettings.Mounts); got != want {
+			t.Errorf("the mounts are %s, want %s", got, want)
+		}
+	}
+	_, err := tryOpen(server, at.NewOwner(), provider.Values{"mounts": "/etc"}, nil)
+	at.Mentions(t, err, "mounts takes Shared", `not "/etc"`)
+}
+
+func TestCPULimitIsAtMostTheMachine(t *testing.T) {
+	server, p := serve(t, gpuPool, nil)
+	c := at.Command()
+	c.Spec.Resources = corev1.ResourceRequirements{Requests: at.Resources("cpu", "1"), Limits: at.Resources("cpu", "64")}
+	at.Start(t, p, c)
+	at.Mentions(t, server.Tasks()[0].ContainerSettings.ContainerRunOptions, "--cpus=48.000")
 }

@@ -21,8 +21,8 @@ type backend struct {
 	kills   *deadlines
 
 	// What the latest Info learnt.
-	averageMHz atomic.Int64
-	platform   atomic.Pointer[platform]
+	fleet    atomic.Pointer[fleet]
+	platform atomic.Pointer[platform]
 }
 
 var _ interface {

@@ -131,9 +131,12 @@ func TestNotifyTellsOfARefusal(t *testing.T) {
 	p := openNew(t, provider.Values{"driver": driverDocker})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	at.Start(t, p, at.Shell("true"))
-	// The stream begins with recent events, so it needs no head start.
-	if err := p.Notify(ctx, cancel); ctx.Err() == nil {
-		t.Errorf("Notify ended with %v before any change", err)
-	}
+	// The stream begins with recent events, so it needs no head start. A busy agent may close it, as a node allows for.
+	at.Eventually(t, func() error {
+		at.Start(t, p, at.Shell("true"))
+		if err := p.Notify(ctx, cancel); ctx.Err() == nil {
+			return fmt.Errorf("it ended before any change: %w", err)
+		}
+		return nil
+	})
 }

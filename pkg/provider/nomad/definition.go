@@ -50,6 +50,7 @@ func Definition() provider.Definition {
 			{Name: "nodePool", Usage: "Node pool that runs the jobs", Default: api.NodePoolDefault},
 			{Name: "mhzPerCpu", Usage: "MHz that one CPU stands for, if not the clients' average", Type: provider.Int},
 			{Name: "defaultMemory", Usage: "Memory of a container that names none", Default: "300Mi"},
+			{Name: "pullTimeout", Usage: "Time that the docker driver gives one pull", Type: provider.Duration, Default: "1h"},
 		},
 	}
 }
@@ -61,6 +62,7 @@ type settings struct {
 	datacenters                 []string
 	mhzPerCPU                   int64
 	defaultMemory               resource.Quantity
+	pullTimeout                 time.Duration
 }
 
 func open(_ context.Context, opts provider.Options) (provider.Provider, error) {
@@ -80,7 +82,7 @@ func parseSettings(opts provider.Options) (settings, error) {
 	s := settings{
 		node: opts.Node, prefix: "vk-" + opts.Owner + "-",
 		namespace: v.String("namespace"), driver: v.String("driver"), nodePool: v.String("nodePool"),
-		datacenters: v.List("datacenters"), mhzPerCPU: int64(v.Int("mhzPerCpu")),
+		datacenters: v.List("datacenters"), mhzPerCPU: int64(v.Int("mhzPerCpu")), pullTimeout: v.Duration("pullTimeout"),
 	}
 	var err error
 	s.defaultMemory, err = resource.ParseQuantity(v.String("defaultMemory"))
@@ -91,6 +93,8 @@ func parseSettings(opts provider.Options) (settings, error) {
 		return s, fmt.Errorf("namespace must name one Nomad namespace, not %q", s.namespace)
 	case len(s.datacenters) == 0:
 		return s, errors.New("datacenters must name at least one datacenter, or *")
+	case s.pullTimeout <= 0:
+		return s, errors.New("pullTimeout must be positive")
 	case s.mhzPerCPU < 0:
 		return s, errors.New("mhzPerCpu must be positive")
 	}

@@ -9,14 +9,9 @@ import (
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
-	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/dockerspec"
 )
-
-const podsPerClient = 110
 
 type platform struct{ os, arch string }
 
@@ -39,13 +34,13 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 	if err != nil {
 		return provider.Info{}, err
 	}
-	total := sum(clients)
-	mhz := b.learnSpeed(total)
+	total := b.survey(clients)
+	b.fleet.Store(total)
 	return provider.Info{
-		Capacity: total.capacity(mhz), OS: platform.os, Arch: platform.arch, Version: clients[0].Version,
+		Capacity: total.capacity(), OS: platform.os, Arch: platform.arch, Version: clients[0].Version,
 		Details: []string{
 			fmt.Sprintf("Nomad at %s, namespace %s", b.address, b.namespace),
-			fmt.Sprintf("%d of %d clients can run %s tasks; one CPU is %d MHz", len(clients), len(all), b.driver, mhz),
+			fmt.Sprintf("%d of %d clients can run %s tasks; one CPU is %d MHz", len(clients), len(all), b.driver, total.mhzPerCPU),
 		},
 	}, nil
 }
@@ -104,69 +99,4 @@ func (b *backend) platformOf(ctx context.Context, client *api.NodeListStub) (*pl
 	found := &platform{os: node.Attributes["kernel.name"], arch: node.Attributes["cpu.arch"]}
 	b.platform.Store(found)
 	return found, nil
-}
-
-// totals are the resources of some clients. Those named free leave out what the agents reserve.
-type totals struct {
-	clients, cores, mhz, gpus         int64
-	freeMHz, freeMemoryMB, freeDiskMB int64
-}
-
-func sum(clients []*api.NodeListStub) totals {
-	var t totals
-	for _, n := range clients {
-		if n.NodeResources == nil {
-			continue
-		}
-		has, reserved := n.NodeResources, cmp.Or(n.ReservedResources, &api.NodeReservedResources{})
-		t.clients++
-		t.cores += int64(has.Cpu.TotalCpuCores)
-		t.mhz += has.Cpu.CpuShares
-		t.freeMHz += has.Cpu.CpuShares - int64(reserved.Cpu.CpuShares)
-		t.freeMemoryMB += has.Memory.MemoryMB - int64(reserved.Memory.MemoryMB)
-		t.freeDiskMB += has.Disk.DiskMB - int64(reserved.Disk.DiskMB)
-		for _, device := range has.Devices {
-			if device.Vendor+"/"+device.Type == gpuDevice {
-				t.gpus += int64(len(device.Instances))
-			}
-		}
-	}
-	return t
-}
-
-func (t totals) capacity(mhzPerCPU int64) corev1.ResourceList {
-	capacity := corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewMilliQuantity(t.freeMHz*1000/mhzPerCPU, resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(t.freeMemoryMB*megabyte, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(t.freeDiskMB*megabyte, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(t.clients*podsPerClient, resource.DecimalSI),
-	}
-	if t.gpus > 0 {
-		capacity[dockerspec.GPU] = *resource.NewQuantity(t.gpus, resource.DecimalSI)
-	}
-	return capacity
-}
-
-// learnSpeed returns the MHz that one CPU stands for.
-func (b *backend) learnSpeed(t totals) int64 {
-	// Nomad assumes as much of a processor that does not tell its speed.
-	const unknownMHz = 1000
-	average := int64(unknownMHz)
-	if t.cores > 0 && t.mhz >= t.cores {
-		average = t.mhz / t.cores
-	}
-	b.averageMHz.Store(average)
-	return cmp.Or(b.mhzPerCPU, average)
-}
-
-// speed works with no usable client too, so that a job is submitted and Nomad itself says what it lacks.
-func (b *backend) speed(ctx context.Context) (int64, error) {
-	if mhz := cmp.Or(b.mhzPerCPU, b.averageMHz.Load()); mhz != 0 {
-		return mhz, nil
-	}
-	clients, err := b.listClients(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return b.learnSpeed(sum(clients)), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -21,6 +22,8 @@ const (
 	taskName   = "main"
 	recordMeta = "kubectl_trio_attempt"
 	nodeMeta   = "kubectl_trio_node"
+	// memoryMeta is the memory in MB at which the task is killed, for a driver that does not report such a kill.
+	memoryMeta = "kubectl_trio_memory"
 	gpuDevice  = "nvidia/gpu"
 
 	// Nomad's MB is 1024 KiB.
@@ -32,7 +35,7 @@ const (
 )
 
 // jobFor maps one attempt to a job that Nomad runs once.
-func (s settings) jobFor(c provider.Container, mhzPerCPU int64) (*api.Job, error) {
+func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 	datacenters, err := s.datacentersFor(c.Pod)
 	// HCL normalises every string that it reads.
 	denormal := func(word string) bool { return !norm.NFC.IsNormalString(word) }
@@ -42,21 +45,25 @@ func (s settings) jobFor(c provider.Container, mhzPerCPU int64) (*api.Job, error
 	}
 	grace := ptr.Deref(c.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	task := &api.Task{
-		Name: taskName, Driver: s.driver, Env: environment(c), Resources: s.resources(c.Spec, mhzPerCPU),
+		Name: taskName, Driver: s.driver, Env: environment(c), Resources: s.resources(c.Spec, f),
 		// These two apply when Nomad itself stops the task, as in a drain.
 		KillSignal: "SIGTERM", KillTimeout: ptr.To(time.Duration(grace) * time.Second),
 	}
 	if s.driver == driverDocker {
-		err = configureDocker(task, c)
+		err = s.configureDocker(task, c)
 	} else {
 		words := escapeConfigs(slices.Concat(c.Spec.Command, c.Spec.Args))
 		task.Config = map[string]any{"command": words[0], "args": words[1:]}
+	}
+	meta := map[string]string{recordMeta: record.Encode(c.ID), nodeMeta: s.node, dollarMeta: "$"}
+	if s.driver == driverRawExec {
+		meta[memoryMeta] = strconv.Itoa(*task.Resources.MemoryMB)
 	}
 	diskMB := ceilDiv(dockerspec.Ceiling(c.Spec, corev1.ResourceEphemeralStorage).Value(), megabyte)
 	return &api.Job{
 		ID: ptr.To(s.jobID(c.ID)), Name: ptr.To(c.ID.String()), Type: ptr.To(api.JobTypeBatch),
 		Namespace: &s.namespace, NodePool: &s.nodePool, Datacenters: datacenters,
-		Meta: map[string]string{recordMeta: record.Encode(c.ID), nodeMeta: s.node, dollarMeta: "$"},
+		Meta: meta,
 		TaskGroups: []*api.TaskGroup{{
 			Name: ptr.To(taskName), Count: ptr.To(1), Tasks: []*api.Task{task},
 			RestartPolicy:    &api.RestartPolicy{Attempts: ptr.To(0), Mode: ptr.To(api.RestartPolicyModeFail)},
@@ -75,10 +82,17 @@ func environment(c provider.Container) map[string]string {
 }
 
 // resources reserves the limits, because Nomad has one figure for both and kills a task at it.
-func (s settings) resources(c corev1.Container, mhzPerCPU int64) *api.Resources {
-	mhz := ceilDiv(dockerspec.Ceiling(c, corev1.ResourceCPU).MilliValue()*mhzPerCPU, 1000)
+// A container without a memory limit may go beyond its figure, where the cluster allows oversubscription.
+func (s settings) resources(c corev1.Container, f *fleet) *api.Resources {
+	mhz := cmp.Or(ceilDiv(dockerspec.Ceiling(c, corev1.ResourceCPU).MilliValue()*f.mhzPerCPU, 1000), defaultMHz)
+	if s.driver == driverDocker && !c.Resources.Limits.Cpu().IsZero() {
+		mhz = max(mhz, f.leastHardMHz)
+	}
 	memory := cmp.Or(dockerspec.Ceiling(c, corev1.ResourceMemory).Value(), s.defaultMemory.Value())
-	r := &api.Resources{CPU: ptr.To(cmp.Or(mhz, defaultMHz)), MemoryMB: ptr.To(max(ceilDiv(memory, megabyte), minMemoryMB))}
+	r := &api.Resources{CPU: &mhz, MemoryMB: ptr.To(max(ceilDiv(memory, megabyte), minMemoryMB))}
+	if c.Resources.Limits.Memory().IsZero() && f.largestMemoryMB > *r.MemoryMB {
+		r.MemoryMaxMB = ptr.To(f.largestMemoryMB)
+	}
 	if gpus := dockerspec.Ceiling(c, dockerspec.GPU).Value(); gpus > 0 {
 		r.Devices = []*api.RequestedDevice{{Name: gpuDevice, Count: ptr.To(uint64(gpus))}}
 	}
@@ -87,12 +101,12 @@ func (s settings) resources(c corev1.Container, mhzPerCPU int64) *api.Resources 
 
 func ceilDiv(n, by int64) int { return int((n + by - 1) / by) }
 
-func configureDocker(task *api.Task, c provider.Container) error {
+func (s settings) configureDocker(task *api.Task, c provider.Container) error {
 	security, err := dockerspec.SecurityOf(c.Pod, c.Spec)
 	if err != nil {
 		return err
 	}
-	task.Config = map[string]any{"image": c.Spec.Image}
+	task.Config = map[string]any{"image": c.Spec.Image, "image_pull_timeout": s.pullTimeout.String()}
 	setIf := func(wanted bool, key string, value any) {
 		if wanted {
 			task.Config[key] = value
@@ -111,7 +125,8 @@ func configureDocker(task *api.Task, c provider.Container) error {
 	if len(c.Credentials) > 0 {
 		login := c.Credentials[0]
 		task.Config["auth"] = []map[string]string{{
-			"username": escapeConfig(login.Username), "password": escapeConfig(login.Password), "server_address": escapeConfig(login.Server),
+			"username": escapeConfig(login.Username), "password": escapeConfig(login.Password),
+			"server_address": dockerspec.LoginServer(c.Spec.Image),
 		}}
 	}
 	if security.User != nil {

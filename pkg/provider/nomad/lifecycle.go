@@ -13,11 +13,11 @@ import (
 
 // Start registers the attempt's job, unless it exists.
 func (b *backend) Start(ctx context.Context, c provider.Container) error {
-	mhz, err := b.speed(ctx)
+	fleet, err := b.knownFleet(ctx)
 	if err != nil {
 		return err
 	}
-	job, err := b.jobFor(c, mhz)
+	job, err := b.jobFor(c, fleet)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
-	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/logfiles"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/logfiles"
 )
 
 const (

@@ -40,6 +40,21 @@ func agent(t *testing.T) *nomadagent.Agent {
 	return shared
 }
 
+// ownAgent is for a test that disturbs the whole agent.
+func ownAgent(t *testing.T, start func(context.Context) (*nomadagent.Agent, error)) *nomadagent.Agent {
+	t.Helper()
+	own, err := start(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := own.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return own
+}
+
 func tryOpen(owner string, given provider.Values) (provider.Provider, error) {
 	values, err := Definition().Resolve(given, nil)
 	if err != nil {

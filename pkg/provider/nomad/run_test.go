@@ -127,6 +127,26 @@ func TestMovedAllocationIsARequeue(t *testing.T) {
 	}
 }
 
+// Older releases of Nomad place the job again, which shows as a restart.
+func TestDrainedTaskFails(t *testing.T) {
+	t.Parallel()
+	own := ownAgent(t, nomadagent.Start)
+	p := openNew(t, provider.Values{"address": own.Address})
+	id := at.Start(t, p, at.Shell("trap 'exit 0' TERM; "+untilStopped))
+	at.AwaitLog(t, p, id, "up\n")
+	alloc, err := p.currentAllocation(t.Context(), p.jobID(id))
+	if err == nil {
+		_, err = own.API.Nodes().UpdateDrain(alloc.NodeID, &api.DrainSpec{Deadline: -1}, false, nil)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := at.Await(t, p, id, func(s provider.Status) bool { return at.Exited(s) || at.Refused(s) })
+	if s.ExitCode != 137 {
+		t.Errorf("ended with %+v", s)
+	}
+}
+
 func TestRemoveLeavesNoJobFilesOrProcesses(t *testing.T) {
 	t.Parallel()
 	p := openNew(t, nil)
@@ -176,22 +196,14 @@ func TestLogSpansRotatedFiles(t *testing.T) {
 
 func TestTaskOutlivesACrashOfTheAgent(t *testing.T) {
 	t.Parallel()
-	own, err := nomadagent.Start(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := own.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	own := ownAgent(t, nomadagent.Start)
 	p := openNew(t, provider.Values{"address": own.Address})
 	gate := filepath.Join(t.TempDir(), "gate")
 	id := at.Start(t, p, at.Command("/bin/sh", "-c", `echo before; until [ -e "$0" ]; do sleep 0.1; done; echo after; exit 7`, gate))
 	at.AwaitLog(t, p, id, "before\n")
 
 	own.Kill()
-	_, err = p.List(t.Context())
+	_, err := p.List(t.Context())
 	at.Mentions(t, err, "cannot reach Nomad at "+own.Address)
 	// The task ends while no agent is there to see it.
 	if err := errors.Join(os.WriteFile(gate, nil, 0o600), own.Resume(t.Context())); err != nil {

@@ -64,6 +64,7 @@ func (a *attempt) status() provider.Status {
 		s.FinishedAt = time.Unix(0, a.job.SubmitTime)
 	case hasEnded(alloc):
 		describeEnd(&s, alloc)
+		a.suspectMemory(&s, alloc)
 	case isRunning(alloc):
 		s.State, s.StartedAt = provider.Running, taskOf(alloc).StartedAt
 	default:
@@ -114,6 +115,16 @@ func describeEnd(s *provider.Status, alloc *api.AllocationListStub) {
 		s.ExitCode, s.Message = exitKilled, "Nomad: "+exit.DisplayMessage
 	default:
 		s.ExitCode, s.Message = exitCode(exit), exit.Message
+	}
+}
+
+// suspectMemory explains a SIGKILL that nobody asked Nomad for. From 1.7, raw_exec kills at the memory figure and does not say so.
+func (a *attempt) suspectMemory(s *provider.Status, alloc *api.AllocationListStub) {
+	figure := a.job.Meta[memoryMeta]
+	signalled := slices.ContainsFunc(taskOf(alloc).Events, func(e *api.TaskEvent) bool { return e.Type == api.TaskSignaling })
+	if figure != "" && s.ExitCode == exitKilled && s.Reason == "" && s.Message == "" && !signalled && !a.job.Stop {
+		s.Message = "killed by SIGKILL, most likely for using more than the " + figure +
+			"Mi of memory that its Nomad task has; raise the container's memory limit"
 	}
 }
 

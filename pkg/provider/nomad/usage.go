@@ -3,6 +3,7 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -33,10 +34,22 @@ func (b *backend) Usage(ctx context.Context) ([]provider.Usage, error) {
 		}
 	}
 	err = group.Wait()
-	if samples = slices.DeleteFunc(samples, func(u provider.Usage) bool { return u.Time.IsZero() }); len(samples) > 0 {
+	samples = slices.DeleteFunc(samples, func(u provider.Usage) bool { return u.Time.IsZero() })
+	switch {
+	case len(samples) > 0:
 		return samples, nil
+	case err == nil && slices.ContainsFunc(attempts, (*attempt).overdueForSample):
+		return nil, errUnmeasured
 	}
 	return nil, b.explain("read usage", err)
+}
+
+// errUnmeasured keeps tasks that nobody measures from passing for idle.
+var errUnmeasured = errors.New("the Nomad clients measure no task; from Nomad 1.10.2 they need telemetry.publish_allocation_metrics")
+
+func (a *attempt) overdueForSample() bool {
+	alloc := newest(a.allocs)
+	return isRunning(alloc) && time.Since(taskOf(alloc).StartedAt) > time.Minute
 }
 
 // sample is empty for a task that has not been measured yet.

@@ -89,6 +89,23 @@ func (s *Server) findJob(r *http.Request) (*job, *refusal) {
 	return nil, &refusal{http.StatusNotFound, "JobNotFound", "The specified job does not exist."}
 }
 
+func (s *Server) findJobOfTasks(r *http.Request) (*job, *refusal) {
+	j, refused := s.findJob(r)
+	if refused == nil && j.State == "deleting" {
+		return nil, &refusal{http.StatusConflict, "JobBeingDeleted", "The specified job has been marked for deletion."}
+	}
+	return j, refused
+}
+
+// BeginDeletingJobs leaves every job in the state that a deletion takes a while to get through.
+func (s *Server) BeginDeletingJobs() {
+	s.locked(func() {
+		for _, j := range s.jobs {
+			j.State = "deleting"
+		}
+	})
+}
+
 func (s *Server) getJob(w http.ResponseWriter, r *http.Request) *refusal {
 	j, refused := s.findJob(r)
 	if refused == nil {

@@ -20,7 +20,11 @@ type TaskSpec struct {
 		ImageName           string `json:"imageName"`
 		ContainerRunOptions string `json:"containerRunOptions"`
 		WorkingDirectory    string `json:"workingDirectory"`
-		Registry            *struct {
+		Mounts              *[]struct {
+			Source   string `json:"source"`
+			ReadOnly bool   `json:"isReadOnly"`
+		} `json:"containerHostBatchBindMounts"`
+		Registry *struct {
 			Server   string `json:"registryServer"`
 			Username string `json:"username"`
 			Password string `json:"password"`
@@ -78,7 +82,7 @@ func (j *job) indexOf(id string) int {
 
 func (s *Server) createTask(w http.ResponseWriter, r *http.Request) *refusal {
 	var spec TaskSpec
-	j, refused := s.findJob(r)
+	j, refused := s.findJobOfTasks(r)
 	if refused = cmp.Or(refused, decode(r, &spec)); refused != nil {
 		return refused
 	}
@@ -103,7 +107,7 @@ func (s *Server) createTask(w http.ResponseWriter, r *http.Request) *refusal {
 }
 
 func (s *Server) findTask(r *http.Request) (*job, *task, *refusal) {
-	j, refused := s.findJob(r)
+	j, refused := s.findJobOfTasks(r)
 	if refused != nil {
 		return nil, nil, refused
 	}
@@ -122,7 +126,7 @@ func (s *Server) getTask(w http.ResponseWriter, r *http.Request) *refusal {
 }
 
 func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) *refusal {
-	j, refused := s.findJob(r)
+	j, refused := s.findJobOfTasks(r)
 	if refused != nil {
 		return refused
 	}

@@ -1,4 +1,4 @@
-// Package nomadagent runs a real Nomad agent on loopback, for tests. It needs no root.
+// Package nomadagent runs a real Nomad agent on loopback, for tests. With raw_exec alone it needs no root.
 package nomadagent
 
 import (
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -30,14 +31,16 @@ advertise { http = "127.0.0.1"  rpc = "127.0.0.1"  serf = "127.0.0.1" }
 ports     { http = %[2]d  rpc = %[3]d  serf = %[4]d }
 consul    { address = "unix://%[1]s/none.sock"  auto_advertise = false  server_auto_join = false  client_auto_join = false }
 vault     { enabled = false }
+telemetry { publish_allocation_metrics = true }
 server    { enabled = true  bootstrap_expect = 1 }
 client {
   enabled = true  network_interface = "lo"  cpu_total_compute = %[5]d
   gc_disk_usage_threshold = 100  gc_inode_usage_threshold = 100  gc_max_allocs = 1000
   options = {
     "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean,consul,vault"
-    "driver.allowlist"     = "raw_exec"
+    "driver.allowlist"     = "raw_exec,%[6]s"
   }
+  chroot_env { "%[1]s/chroot" = "/" }
 }
 plugin "raw_exec" { config { enabled = true } }
 plugin "docker"   { config { endpoint = "unix://%[1]s/none.sock" } }
@@ -50,12 +53,17 @@ type Agent struct {
 	// API is a client for the agent.
 	API *api.Client
 
-	program, dir string
-	process      *process.Process
+	program, dir, driver string
+	process              *process.Process
 }
 
 // Start returns once the agent can run a task. The caller must Close it.
-func Start(ctx context.Context) (*Agent, error) {
+func Start(ctx context.Context) (*Agent, error) { return start(ctx, "raw_exec") }
+
+// StartWithExec is Start with the exec driver too, which needs root and busybox. Its tasks see only busybox, in /bin.
+func StartWithExec(ctx context.Context) (*Agent, error) { return start(ctx, "exec") }
+
+func start(ctx context.Context, driver string) (*Agent, error) {
 	program, err := programs.Nomad.Path(ctx)
 	if err != nil {
 		return nil, err
@@ -70,10 +78,13 @@ func Start(ctx context.Context) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{Address: "http://" + process.Loopback(ports[0]), program: program, dir: dir}
+	a := &Agent{Address: "http://" + process.Loopback(ports[0]), program: program, dir: dir, driver: driver}
 	a.API, err = api.NewClient(&api.Config{Address: a.Address})
 	if err == nil {
-		err = os.WriteFile(a.path("agent.hcl"), fmt.Appendf(nil, config, dir, ports[0], ports[1], ports[2], TotalMHz), 0o600)
+		err = os.WriteFile(a.path("agent.hcl"), fmt.Appendf(nil, config, dir, ports[0], ports[1], ports[2], TotalMHz, driver), 0o600)
+	}
+	if err == nil && driver == "exec" {
+		err = a.fillChroot()
 	}
 	if err == nil {
 		err = a.Resume(ctx)
@@ -86,6 +97,23 @@ func Start(ctx context.Context) (*Agent, error) {
 }
 
 func (a *Agent) path(name string) string { return filepath.Join(a.dir, name) }
+
+// fillChroot spares each task a copy of the machine's /usr, which is what Nomad would give it.
+func (a *Agent) fillChroot() error {
+	busybox, err := exec.LookPath("busybox")
+	if err != nil {
+		return fmt.Errorf("%w; install busybox-static", err)
+	}
+	program, err := os.ReadFile(busybox)
+	err = errors.Join(err, os.MkdirAll(a.path("chroot/bin"), 0o755), os.MkdirAll(a.path("chroot/etc"), 0o755),
+		os.WriteFile(a.path("chroot/bin/busybox"), program, 0o755),
+		os.WriteFile(a.path("chroot/etc/passwd"), []byte("nobody:x:65534:65534::/:/bin/sh\n"), 0o644),
+		os.Chmod(a.dir, 0o711))
+	for _, name := range []string{"sh", "sleep", "printf", "cat", "id", "tail"} {
+		err = errors.Join(err, os.Symlink("busybox", a.path("chroot/bin/"+name)))
+	}
+	return err
+}
 
 // Resume starts the agent on its old ports and data, and returns once it can run a task.
 func (a *Agent) Resume(ctx context.Context) (err error) {
@@ -106,7 +134,8 @@ func (a *Agent) ready(ctx context.Context) error {
 		return err
 	}
 	for _, node := range nodes {
-		if driver := node.Drivers["raw_exec"]; node.Status == api.NodeStatusReady && driver != nil && driver.Healthy {
+		driver := node.Drivers[a.driver]
+		if node.Status == api.NodeStatusReady && driver != nil && driver.Healthy {
 			return nil
 		}
 	}

@@ -85,3 +85,13 @@ func CheckImage(pod *corev1.Pod, c corev1.Container) error {
 }
 
 var imageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$`) })
+
+// LoginServer is the registry at which a credential logs in for the image. A pull secret's own key
+// may be a pattern such as *.azurecr.io, or have a path, and is then no server.
+func LoginServer(image string) string {
+	host, _, hasPath := strings.Cut(image, "/")
+	if hasPath && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return host
+	}
+	return "docker.io"
+}

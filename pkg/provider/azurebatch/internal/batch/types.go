@@ -63,7 +63,18 @@ type ContainerSettings struct {
 	ContainerRunOptions string    `json:"containerRunOptions,omitempty"`
 	WorkingDirectory    string    `json:"workingDirectory,omitempty"`
 	Registry            *Registry `json:"registry,omitempty"`
+	// Mounts must not be nil: without the list, the service mounts the machine's whole Batch directory, writable.
+	Mounts []Mount `json:"containerHostBatchBindMounts"`
 }
+
+// Mount is one of the Batch directories of a task's machine.
+type Mount struct {
+	Source   string `json:"source"`
+	ReadOnly bool   `json:"isReadOnly"`
+}
+
+// MountSources are the values of Mount.Source.
+var MountSources = []string{"Shared", "Startup", "VfsMounts", "Task", "JobPrep", "Applications"}
 
 // Registry is the login for a private image.
 type Registry struct {
