@@ -80,4 +80,4 @@ docs: ## Regenerate docs/causes.md and docs/reference
 clean: ## Remove what was built
 	rm -rf bin dist .sandbox
 
--include hack/release.mk
+-include hack/release.mk hack/examples.mk

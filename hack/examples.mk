@@ -1,0 +1,7 @@
+# The examples that are Go modules of their own.
+
+.PHONY: examples
+
+examples: ## Build the example provider into bin/, and pass the conformance suite with it
+	go -C examples/process-provider build -o '$(BIN)/' .
+	go -C examples/process-provider test -vet=off .
