@@ -140,6 +140,10 @@ func TestVnodeCreateChangesNothingWhenRefused(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	term.Kubectl(vnodeCreate(term, "--cpu=lots")...).Exits(2).Says(`--cpu takes a quantity`)
+	term.Kubectl(vnodeCreate(term, "--label=node-role.kubernetes.io/gpu=")...).Exits(2).Says(`a kubelet may not give itself that label`)
+	term.Kubectl(vnodeCreate(term, "--mock-provision-claims")...).Exits(1).Says(`more than a kubelet's rights`)
+	term.Kubectl(vnodeCreate(term, "--mock-rules", term.Write("rules.yaml", "seed: 7"), "--dry-run=client", "-o", "yaml")...).Exits(0).
+		Prints(`rules: /etc/kubectl-vk/rules\n +rules: 'seed: 7'`)
 	secret := term.Write("nomad.yaml", "token: hunter2\n")
 	refusal := term.Kubectl(vnodeCreate(term, "--provider=nomad", "--config", secret)...).Exits(1).Says(`under the key NOMAD_TOKEN, and pass --secret`)
 	if strings.Contains(refusal.String(), "hunter2") {

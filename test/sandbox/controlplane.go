@@ -12,6 +12,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
+// APIServiceIP is the address of the Service "kubernetes". No kube-proxy routes it.
+const APIServiceIP = "10.96.0.1"
+
 func (s *Sandbox) startEtcd(ctx context.Context) error {
 	clientURL, peerURL := loopbackURL(s.ports.etcd), loopbackURL(s.ports.etcdPeer)
 	args := []string{

@@ -32,9 +32,11 @@ func NewRoot(app *cli.App) *cobra.Command {
 		newDrainCommand(app),
 		newPruneCommand(app),
 	)
-	serving := serve.Program{Name: "kubectl vk", Binary: "kubectl-vk", Providers: []provider.Definition{
-		mock.Definition(), nomad.Definition(), cri.Definition(), azurebatch.Definition(),
-	}}
+	serving := serve.Program{
+		Name: "kubectl vk", Binary: "kubectl-vk",
+		Providers: []provider.Definition{mock.Definition(), nomad.Definition(), cri.Definition(), azurebatch.Definition()},
+		RunOnly:   []string{"mock-provision-claims"},
+	}
 	addGroup(root, "Serve virtual nodes:", append(serving.Commands(app), newDeleteCommand(app))...)
 	addGroup(root, "Explain pods on any node:", pod.NewCommand(app))
 	root.AddCommand(pod.Pointers()...)

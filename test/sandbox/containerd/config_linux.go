@@ -35,7 +35,7 @@ disabled_plugins = [
 
 // The ptp plugin routes between the tests' network namespace and each pod without iptables.
 const networkFormat = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp", "ipMasq": false,
-  "ipam": {"type": "host-local", "subnet": "10.244.%d.0/24", "dataDir": "%s/addresses"}}%s]}`
+  "ipam": {"type": "host-local", "subnet": "10.244.%d.0/24", "dataDir": "%s/addresses", "routes": [{"dst": "10.96.0.0/16"}]}}%s]}`
 
 const portmapPlugin = `, {"type": "portmap", "capabilities": {"portMappings": true}}`
 

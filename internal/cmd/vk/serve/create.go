@@ -86,7 +86,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		c.app.Warnf("%s", def.Caveat)
 	}
 	showManifests := c.dryRun != client.DryRunNone && !c.output.Human() && c.output.Format() != "name"
-	if server.Provider == hostBoundProvider {
+	if server.Provider == vnode.HostProvider {
 		const problem = "provider cri needs root and the runtime's socket, which this pod does not get"
 		if !showManifests {
 			return errors.New(problem + `; use "kubectl vk run" on the runtime's host, or edit the output of --dry-run -o yaml`)

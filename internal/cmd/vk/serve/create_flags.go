@@ -10,12 +10,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
 )
-
-// hostBoundProvider runs pods on the host that it is on, with their real volumes and tokens.
-const hostBoundProvider = "cri"
 
 // forwardedFlags are the flags of run that create hands on as they are.
 var forwardedFlags = []string{"cpu", "memory", "max-pods", "resource", "label", "no-taint"}
@@ -69,8 +67,27 @@ func (f *serverFlags) server(name, namespace string) (server vnode.Server, err e
 	for _, name := range forwardedFlags {
 		server.Args = append(server.Args, argsOf(f.run.cmd.Flags().Lookup(name))...)
 	}
-	server.Settings, err = f.settings(def)
+	if server.Settings, err = f.settings(def); err != nil {
+		return server, err
+	}
+	server.Files, err = settingFiles(def, server.Settings)
 	return server, err
+}
+
+// settingFiles reads the files that the settings name, since the pod cannot.
+func settingFiles(def provider.Definition, given provider.Values) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, s := range def.Settings {
+		if s.Type != provider.Path || given[s.Name] == "" {
+			continue
+		}
+		content, err := document.ReadFile(given[s.Name])
+		if err != nil {
+			return nil, err
+		}
+		files[s.Name] = content
+	}
+	return files, nil
 }
 
 // settings returns only what the user gave: the pod has its own environment, and applies the defaults itself.
@@ -86,7 +103,12 @@ func (f *serverFlags) settings(def provider.Definition) (provider.Values, error)
 	}
 	for _, s := range def.Settings {
 		value, set := given[s.Name]
-		if address, err := url.Parse(value); set && (s.Secret || (err == nil && address.User != nil)) {
+		address, err := url.Parse(value)
+		switch {
+		case given.Bool(s.Name) && slices.Contains(f.run.program.RunOnly, settingFlag(def, s)):
+			return nil, fmt.Errorf("%s takes more than a kubelet's rights, which are all that the pod gets; use %s run",
+				s.Name, f.run.program.Name)
+		case set && (s.Secret || err == nil && address.User != nil):
 			return nil, fmt.Errorf("%s holds a credential, which a ConfigMap would expose; put it in a Secret under the key %s, and pass --secret",
 				s.Name, strings.Join(s.Env, " or "))
 		}

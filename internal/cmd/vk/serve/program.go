@@ -20,6 +20,8 @@ type Program struct {
 	Binary string
 	// Providers are in the order in which they are listed. If there is only one, --provider may be left out.
 	Providers []provider.Definition
+	// RunOnly names, as flags, the switches that need more than a kubelet's rights. Create refuses them.
+	RunOnly []string
 }
 
 // Commands returns run, providers and create.

@@ -73,7 +73,7 @@ func settingNames(def provider.Definition) []string {
 func settingText(s provider.Setting, raw json.RawMessage) (string, error) {
 	var value string
 	var items []string
-	switch isText := s.Type == provider.String || s.Type == provider.List; {
+	switch isText := s.Type == provider.String || s.Type == provider.List || s.Type == provider.Path; {
 	case json.Unmarshal(raw, &value) == nil:
 		return value, nil
 	case s.Type == provider.List && json.Unmarshal(raw, &items) == nil:
