@@ -48,7 +48,8 @@ func (a attempt) start(c provider.Container) (err error) {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	if err := a.save(provider.Status{ID: c.ID, BackendID: c.ID.Hash(), State: provider.Running, StartedAt: time.Now()}); err != nil {
+	running := provider.Status{ID: c.ID, BackendID: c.ID.Hash(), State: provider.Running, StartedAt: time.Now()}
+	if err := a.save(running); err != nil {
 		return err
 	}
 

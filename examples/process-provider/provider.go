@@ -54,7 +54,8 @@ func (p *processes) Features() []provider.Feature {
 func (p *processes) Admit(pod *corev1.Pod) error {
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if len(c.Command) == 0 {
-			return provider.Refuse("spec.containers["+c.Name+"].command", "images are not run; name a program on this machine")
+			return provider.Refuse("spec.containers["+c.Name+"].command",
+				"images are not run; name a program on this machine")
 		}
 	}
 	return nil

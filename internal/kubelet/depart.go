@@ -51,7 +51,8 @@ func (s *server) depart(ctx context.Context, interrupted bool) Departure {
 		left.Go(func() {
 			pods := n.unfinishedPods()
 			_, simulated := n.provider.(provider.Simulator)
-			remove := !s.opts.KeepNode && (interrupted && (simulated || len(pods) == 0) || n.registration.created && len(pods) == 0)
+			idle := len(pods) == 0
+			remove := !s.opts.KeepNode && (interrupted && (simulated || idle) || n.registration.created && idle)
 			ours, err := n.leave(ctx, remove, pods)
 			mu.Lock()
 			defer mu.Unlock()
@@ -80,7 +81,9 @@ func (n *node) unfinishedPods() []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, w := range n.allWorkers() {
 		view := w.View()
-		running := slices.ContainsFunc(view.Containers, func(c worker.ContainerView) bool { return c.Current != nil && c.State != provider.Exited })
+		running := slices.ContainsFunc(view.Containers, func(c worker.ContainerView) bool {
+			return c.Current != nil && c.State != provider.Exited
+		})
 		if running || !view.Gone && !podfacts.Ended(view.Pod) {
 			pods = append(pods, view.Pod)
 		}
@@ -107,10 +110,12 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 				return nil
 			}
 			if remove {
-				return ignoreNotFound(s.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *metav1.NewPreconditionDeleteOptions(string(node.UID))))
+				return ignoreNotFound(s.client.Kube.CoreV1().Nodes().Delete(ctx, n.name,
+					*metav1.NewPreconditionDeleteOptions(string(node.UID))))
 			}
 			stopped := node.DeepCopy()
-			setCondition(&stopped.Status, s.client.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped, "the process that served the node was stopped")
+			setCondition(&stopped.Status, s.client.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped,
+				"the process that served the node was stopped")
 			_, err = n.patch(ctx, node, stopped, "status")
 			return err
 		})

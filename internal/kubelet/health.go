@@ -21,7 +21,9 @@ func (s *server) serveHealth(ctx context.Context) error {
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+contract.LivenessPath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET "+contract.LivenessPath, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
 	mux.HandleFunc("GET "+contract.ReadinessPath, func(w http.ResponseWriter, _ *http.Request) {
 		if slices.ContainsFunc(s.nodes, func(n *node) bool { return !n.up.Load() }) {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)

@@ -120,7 +120,8 @@ func (s *server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.gate, err = endpoint.NewGate(ctx, s.client, s.opts.Address, s.opts.TLS, func(line string) { s.journal.printf("", "%s", line) }); err != nil {
+	warn := func(line string) { s.journal.printf("", "%s", line) }
+	if s.gate, err = endpoint.NewGate(ctx, s.client, s.opts.Address, s.opts.TLS, warn); err != nil {
 		return err
 	}
 	for i, name := range s.opts.Names {

@@ -104,7 +104,9 @@ func (n *node) start(starting, ctx context.Context) error {
 		return fmt.Errorf("cannot register node %q: %w", n.name, err)
 	}
 	s.running.Go(func() { n.keepLease(ctx) })
-	target := endpoint.Node{Name: n.name, Provider: n.provider, ProviderName: s.opts.Provider.Name, Pods: n.views, Log: n.ownLog}
+	target := endpoint.Node{
+		Name: n.name, Provider: n.provider, ProviderName: s.opts.Provider.Name, Pods: n.views, Log: n.ownLog,
+	}
 	s.running.Go(func() { s.fail(s.gate.Serve(ctx, n.listener, target)) })
 	s.running.Go(func() { n.keepRegistered(ctx) })
 	s.running.Go(func() { n.keepCheckingBackend(ctx) })

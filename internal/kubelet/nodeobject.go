@@ -57,20 +57,27 @@ func (n *node) withStatus(stored, marked *corev1.Node, state backendState) *core
 	s.NodeInfo.OSImage = "kubectl vk"
 	s.NodeInfo.ContainerRuntimeVersion = opts.Provider.Name + "://" + cmp.Or(state.info.Version, "unknown")
 
-	setCondition(s, now, corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory", "kubelet has sufficient memory available")
-	setCondition(s, now, corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", "kubelet has no disk pressure")
-	setCondition(s, now, corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", "kubelet has sufficient PID available")
+	setCondition(s, now, corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory",
+		"kubelet has sufficient memory available")
+	setCondition(s, now, corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure",
+		"kubelet has no disk pressure")
+	setCondition(s, now, corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID",
+		"kubelet has sufficient PID available")
 	if trouble := n.machineTrouble(); trouble != "" {
 		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, "KubeletNotReady", trouble)
 	} else if state.err == nil {
 		setCondition(s, now, corev1.NodeReady, corev1.ConditionTrue, "KubeletReady", "kubelet is posting ready status")
 	} else {
-		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, contract.ReasonBackendDown, text.Truncate(state.err.Error(), 1024))
+		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, contract.ReasonBackendDown,
+			text.Truncate(state.err.Error(), 1024))
 	}
 	return node
 }
 
-func setCondition(s *corev1.NodeStatus, now time.Time, kind corev1.NodeConditionType, status corev1.ConditionStatus, reason, message string) {
+func setCondition(
+	s *corev1.NodeStatus, now time.Time, kind corev1.NodeConditionType, status corev1.ConditionStatus,
+	reason, message string,
+) {
 	i := slices.IndexFunc(s.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
 	if i < 0 {
 		i, s.Conditions = len(s.Conditions), append(s.Conditions, corev1.NodeCondition{Type: kind})

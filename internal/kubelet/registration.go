@@ -67,7 +67,8 @@ func (r *registration) see(node *corev1.Node) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stored != nil {
-		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, r.stored.ResourceVersion); err == nil && order < 0 {
+		order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, r.stored.ResourceVersion)
+		if err == nil && order < 0 {
 			return
 		}
 	}
@@ -102,14 +103,16 @@ func (n *node) checkOurs(node *corev1.Node) error {
 	case "":
 		return &takenError{fmt.Sprintf("node %q exists and was not made by kubectl vk run; choose another name", n.name)}
 	default:
-		return &takenError{fmt.Sprintf("node %q belongs to provider %q; choose another name, or remove it first with kubectl vk delete", n.name, other)}
+		return &takenError{fmt.Sprintf("node %q belongs to provider %q; choose another name, "+
+			"or remove it first with kubectl vk delete", n.name, other)}
 	}
 }
 
 // register creates the Node, or brings it up to date. It is safe to repeat.
 func (n *node) register(ctx context.Context) (err error) {
 	for range 5 {
-		if err = n.reconcile(ctx); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+		err = n.reconcile(ctx)
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
 			break
 		}
 		n.registration.doubt()
@@ -198,7 +201,8 @@ func (n *node) patch(ctx context.Context, node, wanted *corev1.Node, subresource
 	if err != nil || string(patch) == fmt.Sprintf(`{"metadata":{"resourceVersion":%q}}`, node.ResourceVersion) {
 		return node, err
 	}
-	return n.client.Kube.CoreV1().Nodes().Patch(ctx, n.name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresource...)
+	return n.client.Kube.CoreV1().Nodes().Patch(ctx, n.name, types.StrategicMergePatchType, patch,
+		metav1.PatchOptions{}, subresource...)
 }
 
 // setEffective tells the workers, whether or not the API server can be told.

@@ -118,5 +118,6 @@ func vacancyWait(l *coordinationv1.Lease, nodeExists bool, byDefault time.Durati
 }
 
 func (n *node) servedElsewhere(l *coordinationv1.Lease) error {
-	return &takenError{fmt.Sprintf("node %q is served by another live process (%s); stop that one or choose another name", n.name, holderOf(l))}
+	return &takenError{fmt.Sprintf("node %q is served by another live process (%s); stop that one or choose another name",
+		n.name, holderOf(l))}
 }

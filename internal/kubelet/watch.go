@@ -12,7 +12,8 @@ import (
 // watch returns once the watches are current. Nodes share them, unless each has an identity that may see only its own.
 func (s *server) watch(ctx context.Context) error {
 	shared := client.NewWatcher(ctx, s.client)
-	client.Track(shared, client.Services, client.Query{}, client.TrackOptions[corev1.Service]{OnChange: s.inputs.Services.Apply})
+	client.Track(shared, client.Services, client.Query{},
+		client.TrackOptions[corev1.Service]{OnChange: s.inputs.Services.Apply})
 	if len(s.nodes) > 1 && !s.opts.AsNode {
 		// A field selector cannot name several nodes.
 		nodes := client.Query{LabelSelector: contract.ProviderLabel + "=" + s.opts.Provider.Name}

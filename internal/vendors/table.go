@@ -32,13 +32,17 @@ var table = []vendor{
 		placement: "Liqo holds a pod as OffloadingBackOff unless its namespace is offloaded (liqoctl offload namespace)",
 	},
 	{
-		name: "Admiralty", provider: "admiralty", marks: marks{label(ProviderKey, "admiralty"), taint(ProviderKey, "admiralty")},
+		name: "Admiralty", provider: "admiralty",
+		marks: marks{label(ProviderKey, "admiralty"), taint(ProviderKey, "admiralty")},
 		placement: "Admiralty starts only pods with the annotation multicluster.admiralty.io/elect, in a namespace " +
 			"labelled multicluster-scheduler=enabled, and then replaces their selector and affinity",
 	},
 	{
 		name: "interLink", provider: "interlink",
-		marks: marks{label("virtual-node.interlink/type", "virtual-kubelet"), taint("virtual-node.interlink/no-schedule", anyValue)},
+		marks: marks{
+			label("virtual-node.interlink/type", "virtual-kubelet"),
+			taint("virtual-node.interlink/no-schedule", anyValue),
+		},
 	},
 	{
 		name: "KWOK", provider: "kwok", generic: true,

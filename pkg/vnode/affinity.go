@@ -12,7 +12,9 @@ func nameRule(operator corev1.NodeSelectorOperator, node string) corev1.NodeSele
 }
 
 func labelRule(key string, operator corev1.NodeSelectorOperator, values ...string) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: values}}}
+	return corev1.NodeSelectorTerm{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: values}},
+	}
 }
 
 // requireEverywhere returns the affinity with rule added to each of its terms, since terms are alternatives.

@@ -61,7 +61,9 @@ func cordonAll(ctx context.Context, c *client.Client, nodes []observed, dryRun c
 	}))
 }
 
-func setUnschedulable(ctx context.Context, c *client.Client, node client.Ref, unschedulable bool, dryRun client.DryRun) error {
+func setUnschedulable(
+	ctx context.Context, c *client.Client, node client.Ref, unschedulable bool, dryRun client.DryRun,
+) error {
 	if dryRun == client.DryRunClient {
 		return nil
 	}

@@ -90,13 +90,16 @@ func (s Server) checkNames(ctx context.Context, c *client.Client, names []string
 	if err := readLeases(ctx, c, nodes); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(c.Now()) }); i >= 0 {
+	i := slices.IndexFunc(nodes, func(n observed) bool { return !n.stale(c.Now()) })
+	if i >= 0 {
 		return fmt.Errorf("node %q is being served already; stop what serves it, or choose another name", nodes[i].Name)
 	}
 	return nil
 }
 
-func (d *NodeDeployment) createObjects(ctx context.Context, c *client.Client, manifests []*unstructured.Unstructured, dryRun client.DryRun) error {
+func (d *NodeDeployment) createObjects(
+	ctx context.Context, c *client.Client, manifests []*unstructured.Unstructured, dryRun client.DryRun,
+) error {
 	for _, manifest := range manifests {
 		object := Object{Kind: manifest.GetKind(), Ref: client.RefOf(manifest)}
 		created, err := client.Create(ctx, c, serverKinds[object.Kind], manifest, client.CreateOptions{DryRun: dryRun})

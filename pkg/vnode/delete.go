@@ -78,9 +78,11 @@ func (p *DeletePlan) stopServer(ctx context.Context, c *client.Client) error {
 	}
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	deployment := client.Track(w, serverKinds["Deployment"], ServerQuery(p.opts.Namespace, p.opts.Name), client.TrackOptions[metav1.PartialObjectMetadata]{})
+	deployment := client.Track(w, serverKinds["Deployment"], ServerQuery(p.opts.Namespace, p.opts.Name),
+		client.TrackOptions[metav1.PartialObjectMetadata]{})
 	if err := w.Until(ctx, func() (bool, error) { return len(deployment.Items()) == 0, nil }); err != nil {
-		return fmt.Errorf("waiting for the pod of deployment %s/%s to stop: %w", p.opts.Namespace, localName(p.opts.Name), err)
+		return fmt.Errorf("waiting for the pod of deployment %s/%s to stop: %w",
+			p.opts.Namespace, localName(p.opts.Name), err)
 	}
 	return p.deleteObjects(ctx, c, "ClusterRoleBinding", "RoleBinding")
 }
@@ -104,7 +106,8 @@ func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	if unstopped := int(requestedBy(left).Pods); unstopped > 0 {
-		p.Result.Warnings = append(p.Result.Warnings, "the node did not stop "+text.Count(unstopped, "pod")+"; look in its backend for work that still runs")
+		p.Result.Warnings = append(p.Result.Warnings,
+			"the node did not stop "+text.Count(unstopped, "pod")+"; look in its backend for work that still runs")
 	}
 	if err := clearPods(ctx, c, planned(left), client.DryRunNone); err != nil {
 		return err

@@ -52,7 +52,8 @@ type DeletePlan struct {
 // Where Create made nothing, it takes the virtual node of that name, provided that nothing serves it.
 func PlanDelete(ctx context.Context, c *client.Client, opts DeleteOptions) (*DeletePlan, error) {
 	plan := &DeletePlan{opts: opts, Result: NodeDeletion{
-		TypeMeta: client.TypeMeta("NodeDeletion"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace}, Pods: []AffectedPod{},
+		TypeMeta: client.TypeMeta("NodeDeletion"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace},
+		Pods: []AffectedPod{},
 	}}
 	err := plan.findObjects(ctx, c)
 	if err != nil {
@@ -123,7 +124,8 @@ func (p *DeletePlan) findUnserved(ctx context.Context, c *client.Client) error {
 		return err
 	}
 	if !nodes[0].stale(c.Now()) {
-		return fmt.Errorf("node %q is being served, and \"kubectl vk create\" made nothing under that name; stop what serves it first", n.Name)
+		return fmt.Errorf("node %q is being served, and \"kubectl vk create\" made nothing under that name; "+
+			"stop what serves it first", n.Name)
 	}
 	p.nodes, err = PruneOptions{Selection: Selection{Names: []string{n.Name}}}.confirmDead(ctx, c, nodes)
 	p.Result.Metadata = client.RefOf(n)
@@ -143,7 +145,8 @@ func (p *DeletePlan) findNodes(ctx context.Context, c *client.Client) error {
 	for _, node := range nodes {
 		n, err := recognize(node)
 		if err != nil || !servedBy(node, p.opts.Namespace, p.opts.Name) {
-			p.Result.Warnings = append(p.Result.Warnings, fmt.Sprintf("node %s stays, since this Deployment does not serve it", node.Name))
+			p.Result.Warnings = append(p.Result.Warnings,
+				fmt.Sprintf("node %s stays, since this Deployment does not serve it", node.Name))
 			continue
 		}
 		p.nodes = append(p.nodes, n)

@@ -91,10 +91,12 @@ func belongsTo(obj metav1.Object, name, namespace string) (bool, error) {
 	}
 	marks := obj.GetAnnotations()
 	if marks[formatAnnotation] != strconv.Itoa(format) {
-		return false, fmt.Errorf("%s has format %q, and this kubectl-vk knows only format %d; use a newer release", obj.GetName(), marks[formatAnnotation], format)
+		return false, fmt.Errorf("%s has format %q, and this kubectl-vk knows only format %d; use a newer release",
+			obj.GetName(), marks[formatAnnotation], format)
 	}
 	if home := marks[namespaceAnnotation]; home != namespace {
-		return false, fmt.Errorf("node %q was created in namespace %q, not %q; add -n %s", name, home, namespace, text.Shell(home))
+		return false, fmt.Errorf("node %q was created in namespace %q, not %q; add -n %s",
+			name, home, namespace, text.Shell(home))
 	}
 	return true, nil
 }
@@ -104,6 +106,7 @@ func servedBy(node *corev1.Node, namespace, name string) bool {
 	// A Deployment's pod is NAME-HASH-RANDOM, and the API server cuts what comes before RANDOM.
 	const longestBase = 58
 	base := localName(name) + "-"
-	rest, ok := strings.CutPrefix(node.Annotations[contract.ServingPodAnnotation], namespace+"/"+base[:min(len(base), longestBase)])
+	rest, ok := strings.CutPrefix(node.Annotations[contract.ServingPodAnnotation],
+		namespace+"/"+base[:min(len(base), longestBase)])
 	return ok && strings.Count(rest, "-") <= 1
 }

@@ -121,7 +121,9 @@ func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.T
 	for _, e := range events {
 		// A kubelet gives the node's name as its UID.
 		if uid := e.InvolvedObject.UID; e.InvolvedObject.Name == n.Name && (uid == n.UID || uid == "" || string(uid) == n.Name) {
-			d.Events = append(d.Events, NodeEvent{Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(podfacts.LastSeen(e))})
+			d.Events = append(d.Events, NodeEvent{
+				Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(podfacts.LastSeen(e)),
+			})
 		}
 	}
 	slices.SortStableFunc(d.Events, func(a, b NodeEvent) int { return a.Last.Compare(b.Last.Time) })

@@ -177,10 +177,14 @@ func examples(pods []*corev1.Pod, fact func(*corev1.Pod) string) []diagnosis.Evi
 	const shown = 3
 	var evidence []diagnosis.Evidence
 	for _, pod := range pods[:min(len(pods), shown)] {
-		evidence = append(evidence, diagnosis.Evidence{Source: diagnosis.SourcePod, Text: client.RefOf(pod).String() + ": " + fact(pod)})
+		evidence = append(evidence, diagnosis.Evidence{
+			Source: diagnosis.SourcePod, Text: client.RefOf(pod).String() + ": " + fact(pod),
+		})
 	}
 	if len(pods) > shown {
-		evidence = append(evidence, diagnosis.Evidence{Source: diagnosis.SourcePod, Text: fmt.Sprintf("and %d more", len(pods)-shown)})
+		evidence = append(evidence, diagnosis.Evidence{
+			Source: diagnosis.SourcePod, Text: fmt.Sprintf("and %d more", len(pods)-shown),
+		})
 	}
 	return evidence
 }

@@ -45,7 +45,9 @@ func (r *nodeReport) strays(pod *corev1.Pod) bool {
 		spec = &set.Spec.Template.Spec
 	}
 	ordinary := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "ordinary", Labels: map[string]string{}}}
-	for _, key := range []string{corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"} {
+	for _, key := range []string{
+		corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch",
+	} {
 		ordinary.Labels[key] = r.node.Labels[key]
 	}
 	return !namesTaint(spec, r.node.Node) && podfit.Selects(spec, ordinary)
@@ -76,7 +78,8 @@ func (r *nodeReport) exclude(namespace string, owner *metav1.OwnerReference) dia
 		RequiredDuringSchedulingIgnoredDuringExecution: affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
 	})
 	patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"affinity":{"nodeAffinity":%s}}}}}`, required)
-	return diagnosis.Kubectl(namespace, "patch", "daemonset", owner.Name, "--type", "merge", "-p", patch).Noting("rolls its pods")
+	return diagnosis.Kubectl(namespace, "patch", "daemonset", owner.Name, "--type", "merge", "-p", patch).
+		Noting("rolls its pods")
 }
 
 // exclusion rules out the node, and by a label its whole kind where it has one that marks it as virtual.

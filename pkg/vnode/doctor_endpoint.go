@@ -47,7 +47,8 @@ func probeEndpoint(ctx context.Context, c *client.Client, n observed, pods []*co
 			return result
 		}
 		pod := pods[i]
-		request = c.Kube.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, LimitBytes: new(int64(1))})
+		request = c.Kube.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name,
+			&corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, LimitBytes: new(int64(1))})
 		resource = "pods/log"
 	}
 	switch _, err := ask(ctx, request); {

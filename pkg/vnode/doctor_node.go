@@ -37,7 +37,8 @@ func (r *nodeReport) checkHeartbeat() {
 	stale := diagnosis.Found(CauseStaleLease,
 		"the node has sent no heartbeat for %s: what serves it has stopped, or cannot reach the API server", silence)
 	if n.released() {
-		stale = diagnosis.Found(CauseStaleLease, "what served the node was stopped %s ago, and left the node in place", silence)
+		stale = diagnosis.Found(CauseStaleLease, "what served the node was stopped %s ago, and left the node in place",
+			silence)
 	}
 	stale = stale.Becausef(diagnosis.SourceNode, "Ready is %s", cmp.Or(readyCondition(n.Node).Status, "not reported"))
 	if n.lease != nil && !n.released() {
@@ -97,11 +98,13 @@ func (r *nodeReport) checkState() {
 			Becausef(diagnosis.SourceNode, "Ready is %s %s", cmp.Or(ready.Status, "not reported"), ready.Reason).
 			Try(r.vk("logs"))
 		if ready.Reason == contract.ReasonBackendDown && !r.node.servedByOutsideProgram() {
-			f = f.Try(diagnosis.Kubectl("", "vk", "providers", "check", r.node.match.Provider).Noting("with the node's settings"))
+			check := diagnosis.Kubectl("", "vk", "providers", "check", r.node.match.Provider)
+			f = f.Try(check.Noting("with the node's settings"))
 		}
 		r.fail(f)
 	}
 	if r.node.Spec.Unschedulable {
-		r.fail(diagnosis.Found(diagnosis.CauseNodeCordoned, "the node is cordoned, so it gets no new pods").Try(r.vk("uncordon").Changing()))
+		r.fail(diagnosis.Found(diagnosis.CauseNodeCordoned, "the node is cordoned, so it gets no new pods").
+			Try(r.vk("uncordon").Changing()))
 	}
 }

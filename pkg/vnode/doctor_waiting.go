@@ -50,7 +50,8 @@ func readWaiting(ctx context.Context, c *client.Client, namespace string) ([]wai
 	unbound := client.Query{Namespace: namespace, FieldSelector: "spec.nodeName=,status.phase=Pending"}
 	pods, err := client.List(ctx, c, client.Pods, unbound)
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || podfacts.Condition(pod, corev1.PodScheduled).Reason != corev1.PodReasonUnschedulable
+		scheduled := podfacts.Condition(pod, corev1.PodScheduled)
+		return pod.DeletionTimestamp != nil || scheduled.Reason != corev1.PodReasonUnschedulable
 	})
 	if err != nil || len(pods) == 0 {
 		return nil, err

@@ -103,7 +103,10 @@ func (p *DrainPlan) choosePods(ctx context.Context, c *client.Client) error {
 			if len(errs) > 0 {
 				return drainRefusal(p.nodes[i].Name, errs)
 			}
-			drains[i] = NodeDrain{TypeMeta: client.TypeMeta("NodeDrain"), Metadata: client.RefOf(p.nodes[i]), Pods: []AffectedPod{}, Warning: list.Warnings()}
+			drains[i] = NodeDrain{
+				TypeMeta: client.TypeMeta("NodeDrain"), Metadata: client.RefOf(p.nodes[i]), Pods: []AffectedPod{},
+				Warning: list.Warnings(),
+			}
 			for _, pod := range list.Pods() {
 				drains[i].Pods = append(drains[i].Pods, AffectedPod{Ref: client.RefOf(&pod), State: PodPlanned})
 			}

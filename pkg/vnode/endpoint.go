@@ -26,7 +26,10 @@ type endpoint struct {
 }
 
 func endpointOf(node *corev1.Node) endpoint {
-	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP, corev1.NodeInternalDNS, corev1.NodeExternalDNS, corev1.NodeHostName} {
+	for _, kind := range []corev1.NodeAddressType{
+		corev1.NodeInternalIP, corev1.NodeExternalIP, corev1.NodeInternalDNS, corev1.NodeExternalDNS,
+		corev1.NodeHostName,
+	} {
 		for _, address := range node.Status.Addresses {
 			if address.Type == kind && address.Address != "" {
 				return endpoint{host: address.Address, port: node.Status.DaemonEndpoints.KubeletEndpoint.Port}

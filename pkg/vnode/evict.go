@@ -24,8 +24,11 @@ type evictor struct {
 // evict returns what blocks the eviction for now, or nothing if the pod is on its way out.
 func (e evictor) evict(ctx context.Context, pod client.Ref) (blocker string, err error) {
 	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace},
-		DeleteOptions: &metav1.DeleteOptions{DryRun: e.dryRun.Options(), GracePeriodSeconds: e.gracePeriod, Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace},
+		DeleteOptions: &metav1.DeleteOptions{
+			DryRun: e.dryRun.Options(), GracePeriodSeconds: e.gracePeriod,
+			Preconditions: &metav1.Preconditions{UID: &pod.UID},
+		},
 	}
 	err = e.client.Retry(ctx, func() error {
 		// client-go would sit out a budget's Retry-After in silence.

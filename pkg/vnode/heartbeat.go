@@ -4,6 +4,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 )
@@ -77,5 +78,5 @@ func (n observed) status(now time.Time) Status {
 
 // released reports whether the node is one of ours whose server stopped cleanly and gave up the lease.
 func (n observed) released() bool {
-	return n.Labels[contract.ProviderLabel] != "" && n.lease != nil && (n.lease.Spec.HolderIdentity == nil || *n.lease.Spec.HolderIdentity == "")
+	return n.Labels[contract.ProviderLabel] != "" && n.lease != nil && ptr.Deref(n.lease.Spec.HolderIdentity, "") == ""
 }

@@ -78,9 +78,11 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
 	nodes := client.Track(w, client.Nodes, opts.query(), client.TrackOptions[corev1.Node]{})
-	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease}, client.TrackOptions[coordinationv1.Lease]{Optional: true})
+	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease},
+		client.TrackOptions[coordinationv1.Lease]{Optional: true})
 	running := load{}
-	pods := client.Track(w, client.Pods, client.Query{FieldSelector: "spec.nodeName!="}, client.TrackOptions[corev1.Pod]{Optional: true, OnChange: running.follow})
+	pods := client.Track(w, client.Pods, client.Query{FieldSelector: "spec.nodeName!="},
+		client.TrackOptions[corev1.Pod]{Optional: true, OnChange: running.follow})
 
 	return w.Until(ctx, func() (bool, error) {
 		picked := opts.pickPresent(nodes.Items())
@@ -106,7 +108,10 @@ func (l load) follow(change client.Change[corev1.Pod]) {
 		var was Resources
 		was.add(old)
 		sum := l[old.Spec.NodeName]
-		l[old.Spec.NodeName] = Resources{CPUMillis: sum.CPUMillis - was.CPUMillis, MemoryBytes: sum.MemoryBytes - was.MemoryBytes, Pods: sum.Pods - was.Pods}
+		l[old.Spec.NodeName] = Resources{
+			CPUMillis: sum.CPUMillis - was.CPUMillis, MemoryBytes: sum.MemoryBytes - was.MemoryBytes,
+			Pods: sum.Pods - was.Pods,
+		}
 	}
 	if !change.Deleted {
 		l.add(change.New)

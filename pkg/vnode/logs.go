@@ -93,15 +93,21 @@ func servingPod(ctx context.Context, c *client.Client, n observed) (*corev1.Pod,
 		}
 		// Its replacement may be failing before it can say so on the node.
 		pods, err := client.List(ctx, c, client.Pods, client.Query{Namespace: namespace, LabelSelector: deploymentLabel})
-		return newest(slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return !slices.Contains(servedNames(p), n.Name) })), err
+		return newest(slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
+			return !slices.Contains(servedNames(p), n.Name)
+		})), err
 	}
 	// Other vendors' in-cluster kubelets give their pod's address as the node's.
 	host := endpointOf(n.Node).host
 	if host == "" || isLoopback(host) {
 		return nil, nil
 	}
-	pods, err := client.List(ctx, c, client.Pods, client.Query{FieldSelector: fields.OneTermEqualSelector("status.podIP", host).String()})
-	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || podfacts.Ended(p) })
+	pods, err := client.List(ctx, c, client.Pods, client.Query{
+		FieldSelector: fields.OneTermEqualSelector("status.podIP", host).String(),
+	})
+	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
+		return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || podfacts.Ended(p)
+	})
 	if len(pods) != 1 {
 		return nil, err
 	}
@@ -120,7 +126,8 @@ func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOpti
 	if pod.Spec.NodeName == "" {
 		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: %s", ref, why(pod))
 	}
-	container := cmp.Or(opts.Container, pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+	container := cmp.Or(opts.Container, pod.Annotations["kubectl.kubernetes.io/default-container"],
+		pod.Spec.Containers[0].Name)
 	opts.announce(fmt.Sprintf("pod %s, container %s", ref, container))
 	request := client.LogOptions{Container: container, Follow: opts.Follow, Previous: opts.Previous}
 	if opts.Tail != nil {

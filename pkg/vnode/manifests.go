@@ -123,7 +123,10 @@ func (s Server) meta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: namespace,
 		Name:      name,
-		Labels:    map[string]string{"app.kubernetes.io/name": "kubectl-vk", "app.kubernetes.io/managed-by": "kubectl-trio", deploymentLabel: s.Name},
+		Labels: map[string]string{
+			"app.kubernetes.io/name": "kubectl-vk", "app.kubernetes.io/managed-by": "kubectl-trio",
+			deploymentLabel: s.Name,
+		},
 		Annotations: map[string]string{
 			formatAnnotation: strconv.Itoa(format), namespaceAnnotation: s.Namespace, countAnnotation: strconv.Itoa(s.Count),
 		},

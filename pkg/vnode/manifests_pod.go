@@ -34,7 +34,8 @@ func (s Server) podSpec() corev1.PodSpec {
 	}
 	if s.CredentialsSecret != "" {
 		secret := &corev1.SecretVolumeSource{SecretName: s.CredentialsSecret}
-		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: secret}})
+		spec.Volumes = append(spec.Volumes,
+			corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: secret}})
 	}
 	return spec
 }
@@ -52,11 +53,16 @@ func (s Server) affinity() *corev1.Affinity {
 
 func (s Server) container() corev1.Container {
 	fromField := func(name, path string) corev1.EnvVar {
-		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+		return corev1.EnvVar{
+			Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}},
+		}
 	}
 	probe := func(path string, period, failures int32) *corev1.Probe {
 		get := &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("health")}
-		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: failures}
+		return &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: period, TimeoutSeconds: 5,
+			FailureThreshold: failures,
+		}
 	}
 	c := corev1.Container{
 		Name:    "node",
@@ -66,12 +72,19 @@ func (s Server) container() corev1.Container {
 			"run", s.Name, "--provider=" + s.Provider, "--keep-node", "--as-node",
 			"--address=$(POD_IP)", "--port=" + strconv.Itoa(kubeletPort), "--health-port=" + strconv.Itoa(healthPort),
 		},
-		Env:            []corev1.EnvVar{fromField("POD_IP", "status.podIP"), fromField("POD_NAME", "metadata.name"), fromField("POD_NAMESPACE", "metadata.namespace")},
-		Ports:          []corev1.ContainerPort{{Name: "kubelet", ContainerPort: kubeletPort}, {Name: "health", ContainerPort: healthPort}},
+		Env: []corev1.EnvVar{
+			fromField("POD_IP", "status.podIP"), fromField("POD_NAME", "metadata.name"),
+			fromField("POD_NAMESPACE", "metadata.namespace"),
+		},
+		Ports: []corev1.ContainerPort{
+			{Name: "kubelet", ContainerPort: kubeletPort}, {Name: "health", ContainerPort: healthPort},
+		},
 		LivenessProbe:  probe(contract.LivenessPath, 10, 6),
 		ReadinessProbe: probe(contract.ReadinessPath, 5, 3),
 		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+			Requests: corev1.ResourceList{
+				corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi"),
+			},
 		},
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
@@ -92,7 +105,9 @@ func (s Server) container() corev1.Container {
 	}
 	if s.CredentialsSecret != "" {
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "credentials", MountPath: SecretDir, ReadOnly: true})
-		c.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.CredentialsSecret}}}}
+		c.EnvFrom = []corev1.EnvFromSource{{
+			SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.CredentialsSecret}},
+		}}
 	}
 	return c
 }

@@ -124,7 +124,10 @@ func (n observed) summarize(requested *Resources, now time.Time) VirtualNode {
 }
 
 func resourcesOf(list corev1.ResourceList) Resources {
-	return Resources{CPUMillis: list.Cpu().ScaledValue(resource.Milli), MemoryBytes: list.Memory().Value(), Pods: list.Pods().Value()}
+	return Resources{
+		CPUMillis: list.Cpu().ScaledValue(resource.Milli), MemoryBytes: list.Memory().Value(),
+		Pods: list.Pods().Value(),
+	}
 }
 
 // add counts pod as the scheduler does.

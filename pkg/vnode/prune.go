@@ -75,13 +75,15 @@ func deleteIfSilent(ctx context.Context, c *client.Client, was observed, dryRun 
 		if err != nil || node.UID != was.UID || now[0].beatSince(was) {
 			return fmt.Errorf("node %q was kept: %w", was.Name, errRevived)
 		}
-		err = client.Delete(ctx, c, client.Nodes, client.RefOf(node), client.DeleteOptions{DryRun: dryRun, ResourceVersion: node.ResourceVersion})
+		err = client.Delete(ctx, c, client.Nodes, client.RefOf(node),
+			client.DeleteOptions{DryRun: dryRun, ResourceVersion: node.ResourceVersion})
 		if errors.Is(err, client.ErrChanged) {
 			continue
 		}
 		if lease := now[0].lease; err == nil && lease != nil {
 			// Most leases are owned by their node and go with it, so a failure here costs nothing.
-			_ = client.Delete(ctx, c, client.Leases, client.RefOf(lease), client.DeleteOptions{DryRun: dryRun, ResourceVersion: lease.ResourceVersion})
+			_ = client.Delete(ctx, c, client.Leases, client.RefOf(lease),
+				client.DeleteOptions{DryRun: dryRun, ResourceVersion: lease.ResourceVersion})
 		}
 		return err
 	}
@@ -93,7 +95,8 @@ func clearPods(ctx context.Context, c *client.Client, pods []AffectedPod, dryRun
 		if dryRun == client.DryRunNone {
 			markDisrupted(ctx, c, pod.Ref)
 		}
-		err := client.Delete(ctx, c, client.Pods, pod.Ref, client.DeleteOptions{DryRun: dryRun, GracePeriodSeconds: new(int64(0))})
+		err := client.Delete(ctx, c, client.Pods, pod.Ref,
+			client.DeleteOptions{DryRun: dryRun, GracePeriodSeconds: new(int64(0))})
 		if err != nil && !errors.Is(err, client.ErrChanged) {
 			return fmt.Errorf("deleting pod %s: %w", pod.Ref, err)
 		}
@@ -114,13 +117,15 @@ func markDisrupted(ctx context.Context, c *client.Client, ref client.Ref) {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":"Failed","conditions":[{"type":%q,"status":"True",`+
 		`"reason":"DeletionByPodGC","message":"kubectl vk: node no longer exists","lastTransitionTime":%q}]}}`,
 		ref.UID, corev1.DisruptionTarget, c.Now().UTC().Format(time.RFC3339))
-	_, _ = client.Patch(ctx, c, client.Pods, ref, types.StrategicMergePatchType, patch, client.PatchOptions{Subresource: "status"})
+	_, _ = client.Patch(ctx, c, client.Pods, ref, types.StrategicMergePatchType, patch,
+		client.PatchOptions{Subresource: "status"})
 }
 
 func waitNodesGone(ctx context.Context, c *client.Client, nodes []observed) error {
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes), client.Query{Name: leaseQuery(nodes).Name}, client.TrackOptions[metav1.PartialObjectMetadata]{})
+	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes),
+		client.Query{Name: leaseQuery(nodes).Name}, client.TrackOptions[metav1.PartialObjectMetadata]{})
 	var held *metav1.PartialObjectMetadata
 	err := w.Until(ctx, func() (bool, error) {
 		for _, n := range nodes {

@@ -94,9 +94,11 @@ func (o PruneOptions) chooseDead(nodes []observed, now time.Time) ([]observed, e
 			dead = append(dead, n)
 		case len(o.Names) == 0:
 		case !n.stale(now):
-			return nil, fmt.Errorf("node %q is not dead: its last heartbeat was %s ago; stop what serves it first", n.Name, silence)
+			return nil, fmt.Errorf("node %q is not dead: its last heartbeat was %s ago; stop what serves it first",
+				n.Name, silence)
 		default:
-			return nil, fmt.Errorf("node %q has been silent for only %s, less than --older-than (%s)", n.Name, silence, duration.HumanDuration(o.OlderThan))
+			return nil, fmt.Errorf("node %q has been silent for only %s, less than --older-than (%s)",
+				n.Name, silence, duration.HumanDuration(o.OlderThan))
 		}
 	}
 	return dead, nil
@@ -116,7 +118,7 @@ func (n observed) listeningTime() time.Duration {
 	}
 }
 
-// confirmDead guards against a wrong clock, here or on the node, by listening for a heartbeat.
+// confirmDead guards against a wrong clock on the node, by listening for a heartbeat.
 func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes []observed) ([]observed, error) {
 	var listen time.Duration
 	for _, n := range nodes {
@@ -139,7 +141,10 @@ func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes [
 
 	var revived []string
 	nodes = slices.DeleteFunc(nodes, func(was observed) bool {
-		now := observed{Node: live.Get(client.RefOf(was)), lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: was.Name})}
+		now := observed{
+			Node:  live.Get(client.RefOf(was)),
+			lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: was.Name}),
+		}
 		if now.Node != nil && now.beatSince(was) {
 			revived = append(revived, was.Name)
 			return true
@@ -147,7 +152,8 @@ func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes [
 		return now.Node == nil
 	})
 	if len(o.Names) > 0 && len(revived) > 0 {
-		return nil, fmt.Errorf("node %q is not dead: it has just sent a heartbeat; if that looks old, its clock or this machine's is wrong", revived[0])
+		return nil, fmt.Errorf("node %q is not dead: it has just sent a heartbeat; "+
+			"if that looks old, its clock is wrong", revived[0])
 	}
 	return nodes, nil
 }

@@ -100,7 +100,8 @@ func (r removal) evict(ctx context.Context, e evictor) error {
 	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
 	pods := client.Track(w, client.Pods, podQuery(r.nodes), client.TrackOptions[corev1.Pod]{})
-	nodes := client.Track(w, client.Nodes, client.Query{Name: leaseQuery(r.nodes).Name}, client.TrackOptions[corev1.Node]{Optional: true})
+	nodes := client.Track(w, client.Nodes, client.Query{Name: leaseQuery(r.nodes).Name},
+		client.TrackOptions[corev1.Node]{Optional: true})
 	leases := client.Track(w, client.Leases, leaseQuery(r.nodes), client.TrackOptions[coordinationv1.Lease]{Optional: true})
 
 	var tried time.Time
@@ -127,7 +128,9 @@ func (r removal) evict(ctx context.Context, e evictor) error {
 }
 
 // allStranded reports whether every pod that is left waits for a node whose heartbeat has stopped.
-func (r removal) allStranded(pods *client.Store[corev1.Pod], nodes *client.Store[corev1.Node], leases *client.Store[coordinationv1.Lease]) bool {
+func (r removal) allStranded(
+	pods *client.Store[corev1.Pod], nodes *client.Store[corev1.Node], leases *client.Store[coordinationv1.Lease],
+) bool {
 	for _, pod := range r.pods {
 		live := pods.Get(pod.Ref)
 		if live == nil {

@@ -35,7 +35,8 @@ const perNodeLimit = 3
 func recognize(node *corev1.Node) (observed, error) {
 	match, ok := vendors.Recognize(node)
 	if !ok {
-		return observed{}, fmt.Errorf("node %q %w; use kubectl itself for real nodes, and \"kubectl vk list\" to see the virtual ones", node.Name, ErrNotVirtual)
+		return observed{}, fmt.Errorf("node %q %w; use kubectl itself for real nodes, "+
+			`and "kubectl vk list" to see the virtual ones`, node.Name, ErrNotVirtual)
 	}
 	return observed{Node: node, match: match}, nil
 }
@@ -75,7 +76,8 @@ func (s Selection) pick(nodes []*corev1.Node) ([]observed, error) {
 }
 
 func nodeNotFound(name string) error {
-	return fmt.Errorf("%w; \"kubectl vk list\" shows the virtual nodes", apierrors.NewNotFound(corev1.Resource("nodes"), name))
+	return fmt.Errorf("%w; \"kubectl vk list\" shows the virtual nodes",
+		apierrors.NewNotFound(corev1.Resource("nodes"), name))
 }
 
 // readNode reads one virtual node without its lease.

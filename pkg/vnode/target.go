@@ -125,7 +125,8 @@ func noWorkload(manifests []client.Manifest) error {
 	if len(manifests) > 1 {
 		rest = ", nor has the rest of the input"
 	}
-	return fmt.Errorf("%s: this %s has no pod template%s; %s", manifests[0].Source, manifests[0].Object.GetKind(), rest, advice)
+	return fmt.Errorf("%s: this %s has no pod template%s; %s", manifests[0].Source, manifests[0].Object.GetKind(), rest,
+		advice)
 }
 
 // aim edits one pod spec in place. It only adds to it, so no default creeps in and no unknown field is lost.
@@ -193,7 +194,8 @@ func (n observed) conflict(spec *corev1.PodSpec) string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
 		if got, ok := n.Labels[key]; !ok || got != spec.NodeSelector[key] {
-			return fmt.Sprintf("nodeSelector asks for %s=%s, which node %q lacks; remove it, or label the node", key, spec.NodeSelector[key], n.Name)
+			return fmt.Sprintf("nodeSelector asks for %s=%s, which node %q lacks; remove it, or label the node",
+				key, spec.NodeSelector[key], n.Name)
 		}
 	}
 	if !podfit.Selects(spec, n.Node) {

@@ -122,5 +122,5 @@ func usageOf(summary *stats.Summary) (*Load, error) {
 	if !measured {
 		return nil, errors.New("the node reports no usage")
 	}
-	return &Load{Source: LoadUsage, CPUMillis: int64(nanoCores / 1e6), MemoryBytes: int64(bytes)}, nil //nolint:gosec // far below 2^63
+	return &Load{Source: LoadUsage, CPUMillis: int64(nanoCores / 1e6), MemoryBytes: int64(bytes)}, nil
 }

@@ -36,7 +36,7 @@ func TestVnodeOfAnOutsideProvider(t *testing.T) {
 	term.Apply(term.Kubectl("vk", "target", "-f", pods, "--node", node).Exits(0).Stdout)
 	term.Kubectl("vk", "pod", "wait", "fails", "--for=succeeded").Exits(3)
 	term.Kubectl("vk", "pod", "why", "fails").Exits(3).Prints(`disk full`)
-	term.Kubectl("vk", "pod", "wait", "sleeps", "--stable-for=0s").Exits(0)
+	term.Kubectl("vk", "pod", "wait", "sleeps").Exits(0)
 	term.Kubectl("vk", "list", node).Exits(0).Prints(` process +Ready .* 1/110 `)
 	term.Kubectl("vk", "providers").Exits(0).Prints(`^process +false +1/1 `)
 	term.Kubectl("vk", "describe", node).Exits(0).Prints(`^Cannot run: .*volumes`)

@@ -65,3 +65,16 @@ func TestVnodeDeletesWhatTheFirstReleaseCreated(t *testing.T) {
 	term.Kubectl("vk", "delete", term.Namespace).Exits(0).Prints(`^role kube-node-lease/\S+ deleted$`).Prints(`^deployment .* deleted$`)
 	vnodeExpectNothingLeft(term)
 }
+
+// Of many nodes, one without a Node is assumed to have no lease either, until creating it shows otherwise.
+func TestServingWaitsOutALeaseWithoutANode(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	term.Apply(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: kube-node-lease, name: ` + term.Namespace + `-1},
+  spec: {holderIdentity: crashed, leaseDurationSeconds: 2, renewTime: "2020-01-01T00:00:00.000000Z"}}`)
+	server := term.Start("vk", "run", term.Namespace, "--provider=mock", "--count=2")
+	server.Await(`-1: waiting up to`)
+	server.Await(`^node/` + term.Namespace + `-1 ready$`)
+	server.Signal(os.Interrupt)
+	server.Wait().Exits(130).Says("2 nodes removed")
+}

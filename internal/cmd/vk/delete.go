@@ -101,7 +101,8 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		}
 		dumpNodes(ctx, d.app, c, d.dump, nodes)
 	}
-	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.", diagnosis.Kubectl(d.opts.Namespace, "vk", "delete", d.opts.Name))
+	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.",
+		diagnosis.Kubectl(d.opts.Namespace, "vk", "delete", d.opts.Name))
 }
 
 func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
@@ -109,7 +110,8 @@ func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
 		Name: func(n vnode.NodeDeletion) string { return view.NodeName(n.Metadata) },
 		Text: eachLine(func(n vnode.NodeDeletion) (lines []string) {
 			if failure != nil {
-				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)}, podLines(n.Pods)...)
+				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)},
+					podLines(n.Pods)...)
 			}
 			for _, o := range n.Objects {
 				lines = append(lines, o.String()+" deleted"+cli.DryRunSuffix(d.opts.DryRun))

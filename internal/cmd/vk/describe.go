@@ -91,7 +91,8 @@ func (p *nodePage) describe(n vnode.VirtualNode) error {
 	p.field("Served by", n.Details.ServedBy)
 	p.field("Serving pod", n.Details.ServingPod)
 	p.field("Endpoint", n.Endpoint)
-	p.field("Allocatable", fmt.Sprintf("cpu %s, memory %s, pods %d", cores(n.Allocatable.CPUMillis), memorySize(n.Allocatable.MemoryBytes), n.Allocatable.Pods))
+	p.field("Allocatable", fmt.Sprintf("cpu %s, memory %s, pods %d", cores(n.Allocatable.CPUMillis),
+		memorySize(n.Allocatable.MemoryBytes), n.Allocatable.Pods))
 	if r := n.Requested; r != nil {
 		p.field("Requested", fmt.Sprintf("%s, pods %d", shareOf(r.CPUMillis, r.MemoryBytes, n.Allocatable), r.Pods))
 	}
@@ -122,7 +123,8 @@ func (p *nodePage) describe(n vnode.VirtualNode) error {
 }
 
 func shareOf(cpuMillis, memoryBytes int64, of vnode.Resources) string {
-	return fmt.Sprintf("cpu %s (%s), memory %s (%s)", cores(cpuMillis), percent(cpuMillis, of.CPUMillis), memorySize(memoryBytes), percent(memoryBytes, of.MemoryBytes))
+	return fmt.Sprintf("cpu %s (%s), memory %s (%s)", cores(cpuMillis), percent(cpuMillis, of.CPUMillis),
+		memorySize(memoryBytes), percent(memoryBytes, of.MemoryBytes))
 }
 
 func writeSection[T any](p *nodePage, title string, columns []cli.Column[T], items []T) error {

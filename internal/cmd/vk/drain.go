@@ -51,7 +51,8 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&d.opts.Force, "force", false, "Also evict pods that no controller will replace")
 	flags.BoolVar(&d.opts.IgnoreDaemonSets, "ignore-daemonsets", false, "Leave DaemonSets' pods on the node")
-	flags.BoolVar(&d.opts.DeleteEmptyDirData, "delete-emptydir-data", false, "Also evict pods with emptyDir volumes, whose data is lost")
+	flags.BoolVar(&d.opts.DeleteEmptyDirData, "delete-emptydir-data",
+		false, "Also evict pods with emptyDir volumes, whose data is lost")
 	flags.StringVar(&d.opts.PodSelector, "pod-selector", "", "Evict only the pods that match this label selector")
 	flags.Int64Var(&d.grace, "grace-period", -1, "Seconds that each pod gets to stop; negative leaves it its own")
 	flags.BoolVar(&d.wait, "wait", true, "Wait until the evicted pods have gone")
@@ -113,7 +114,8 @@ func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (tota
 	if total == 0 || d.opts.DryRun != client.DryRunNone {
 		return total, nil
 	}
-	return total, d.app.Confirm(ctx, d.yes, fmt.Sprintf("Cordon %s and evict %s?", text.Count(len(plan.Nodes), "node"), text.Count(total, "pod")))
+	return total, d.app.Confirm(ctx, d.yes,
+		fmt.Sprintf("Cordon %s and evict %s?", text.Count(len(plan.Nodes), "node"), text.Count(total, "pod")))
 }
 
 func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {

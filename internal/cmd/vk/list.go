@@ -36,10 +36,13 @@ func newListCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		results := cli.View[vnode.VirtualNode]{Name: virtualNodeName, Columns: listColumns, Empty: nodes.none("virtual nodes")}
+		results := cli.View[vnode.VirtualNode]{
+			Name: virtualNodeName, Columns: listColumns, Empty: nodes.none("virtual nodes"),
+		}
 		opts := vnode.ListOptions{Selection: selection}
 		if watch {
-			return vnode.Watch(cmd.Context(), c, opts, watchNodes(app, results.Stream(output, func(n vnode.VirtualNode) client.Ref { return n.Metadata })))
+			return vnode.Watch(cmd.Context(), c, opts,
+				watchNodes(app, results.Stream(output, func(n vnode.VirtualNode) client.Ref { return n.Metadata })))
 		}
 		found, err := vnode.List(cmd.Context(), c, opts)
 		if err != nil {

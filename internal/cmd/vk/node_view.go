@@ -17,9 +17,11 @@ const unknownCell = "?"
 
 var (
 	nodeNameColumn     = nodeColumn{Header: "NAME", Value: func(n vnode.VirtualNode) string { return n.Metadata.Name }}
-	nodeProviderColumn = nodeColumn{Header: "PROVIDER", Value: func(n vnode.VirtualNode) string { return n.Provider }, MaxWidth: 16}
-	nodePodsColumn     = nodeColumn{Header: "PODS", Value: podSlots}
-	nodeBeatColumn     = nodeColumn{Header: "HEARTBEAT", Value: heartbeatAge, Clock: true}
+	nodeProviderColumn = nodeColumn{Header: "PROVIDER", Value: func(n vnode.VirtualNode) string {
+		return n.Provider
+	}, MaxWidth: 16}
+	nodePodsColumn = nodeColumn{Header: "PODS", Value: podSlots}
+	nodeBeatColumn = nodeColumn{Header: "HEARTBEAT", Value: heartbeatAge, Clock: true}
 )
 
 func virtualNodeName(n vnode.VirtualNode) string { return view.NodeName(n.Metadata) }

@@ -48,7 +48,8 @@ func newPruneCommand(app *cli.App) *cobra.Command {
 			kubectl vk prune --older-than 1d --yes`,
 	}
 	p := &pruneCommand{app: app, nodes: addNodeFlags(app, cmd), output: app.AddOutput(cmd)}
-	cli.DurationVar(cmd, &p.opts.OlderThan, "older-than", 10*time.Minute, "Take only nodes whose heartbeat has been gone this long")
+	cli.DurationVar(cmd, &p.opts.OlderThan, "older-than", 10*time.Minute,
+		"Take only nodes whose heartbeat has been gone this long")
 	cmd.Flags().BoolVar(&p.wait, "wait", true, "Wait until the nodes and pods have gone")
 	cli.AddYes(cmd, &p.yes)
 	cli.AddDryRun(cmd, &p.opts.DryRun)
@@ -83,7 +84,9 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	shown := plan.Nodes
 	if p.output.Format() == "name" {
 		// A bare name cannot say that its node is still there.
-		shown = slices.DeleteFunc(slices.Clone(shown), func(n vnode.NodePrune) bool { return n.Kept != "" || (err != nil && !n.Pruned) })
+		shown = slices.DeleteFunc(slices.Clone(shown), func(n vnode.NodePrune) bool {
+			return n.Kept != "" || (err != nil && !n.Pruned)
+		})
 	}
 	printErr := p.view(err).Print(p.output, selection.Names, shown)
 	if err == nil || p.opts.DryRun != client.DryRunNone {
@@ -98,7 +101,9 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		}
 		dumpNodes(ctx, p.app, c, p.dump, left)
 	}
-	return cli.Unfinished(err, "The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.", diagnosis.Kubectl("", "vk", "list"))
+	return cli.Unfinished(err,
+		"The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.",
+		diagnosis.Kubectl("", "vk", "list"))
 }
 
 func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods int, err error) {
@@ -109,7 +114,8 @@ func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods
 		pods += len(n.Pods)
 		showPlan(p.app, fmt.Sprintf("%s: %s", view.NodeName(n.Metadata), describeDead(n, p.now())), n.Pods)
 	}
-	return pods, p.app.Confirm(ctx, p.yes, fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
+	return pods, p.app.Confirm(ctx, p.yes,
+		fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
 }
 
 func describeDead(n vnode.NodePrune, now time.Time) string {
@@ -122,8 +128,9 @@ func describeDead(n vnode.NodePrune, now time.Time) string {
 
 func (p *pruneCommand) view(failure error) cli.View[vnode.NodePrune] {
 	return cli.View[vnode.NodePrune]{
-		Name:  func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
-		Empty: strings.TrimSuffix(p.nodes.none("virtual nodes"), ".") + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
+		Name: func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
+		Empty: strings.TrimSuffix(p.nodes.none("virtual nodes"),
+			".") + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
 		Text: eachLine(func(n vnode.NodePrune) []string {
 			var state string
 			switch {

@@ -18,8 +18,10 @@ var (
 	listNodes   = []cli.Permission{{Verbs: "list", Resources: "nodes"}}
 	readLoad    = cli.Permission{Verbs: "list", Resources: "pods " + leases, For: "requests and heartbeats"}
 	readUsage   = cli.Permission{Verbs: "get", Resources: "nodes/proxy", For: "the kubelet endpoint"}
-	readBudgets = cli.Permission{Verbs: "list", Resources: "poddisruptionbudgets.policy", For: "a dry run, and what uses a budget up"}
-	evictPods   = []cli.Permission{
+	readBudgets = cli.Permission{
+		Verbs: "list", Resources: "poddisruptionbudgets.policy", For: "a dry run, and what uses a budget up",
+	}
+	evictPods = []cli.Permission{
 		{Verbs: "list patch", Resources: "nodes"},
 		{Verbs: "list watch", Resources: "pods"},
 		{Verbs: "create", Resources: "pods/eviction"},
@@ -61,7 +63,9 @@ var (
 	drainReference = cli.Reference{
 		Results: result[vnode.NodeDrain](),
 		Needs:   slices.Concat(evictPods, []cli.Permission{{Verbs: "get", Resources: "daemonsets.apps"}}),
-		Uses:    []cli.Permission{readBudgets, {Verbs: "list watch", Resources: "nodes " + leases, For: "noticing a stale node"}},
+		Uses: []cli.Permission{
+			readBudgets, {Verbs: "list watch", Resources: "nodes " + leases, For: "noticing a stale node"},
+		},
 	}
 	pruneReference = cli.Reference{
 		Results: result[vnode.NodePrune](),

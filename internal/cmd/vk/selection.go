@@ -25,7 +25,9 @@ func addNodeFlags(app *cli.App, cmd *cobra.Command) *nodeFlags {
 	f := &nodeFlags{app: app, scope: app.AddSelector(cmd)}
 	cmd.Flags().StringVar(&f.provider, "provider", "", "Only the nodes of this provider")
 	cmd.ValidArgsFunction = completeNodes(app)
-	_ = cmd.RegisterFlagCompletionFunc("provider", completeVirtual(app, func(_ *corev1.Node, match vendors.Match) string { return match.Provider }))
+	_ = cmd.RegisterFlagCompletionFunc("provider", completeVirtual(app, func(_ *corev1.Node, match vendors.Match) string {
+		return match.Provider
+	}))
 	return f
 }
 

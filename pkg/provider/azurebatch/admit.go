@@ -12,7 +12,10 @@ const secretEnvRefusal = "anyone who can read an Azure Batch task can read its e
 
 // Features are what a container task can be told.
 func (b *backend) Features() []provider.Feature {
-	features := []provider.Feature{provider.FeaturePullSecrets, provider.FeatureWorkingDir, provider.FeatureHostname, provider.FeatureSecurityContext}
+	features := []provider.Feature{
+		provider.FeaturePullSecrets, provider.FeatureWorkingDir, provider.FeatureHostname,
+		provider.FeatureSecurityContext,
+	}
 	if b.allowSecretEnv {
 		features = append(features, provider.FeatureSecretEnv)
 	}
@@ -47,7 +50,8 @@ func (s settings) admitContainer(pod *corev1.Pod, c corev1.Container) (dockerspe
 	case security.Group != nil:
 		err = provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsGroup"), ownUser)
 	case security.NonRoot && s.elevation == elevationAdmin:
-		err = provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"), "this node runs tasks as root (elevation: admin)")
+		err = provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"),
+			"this node runs tasks as root (elevation: admin)")
 	default:
 		err = dockerspec.CheckImage(pod, c)
 	}

@@ -76,7 +76,8 @@ func asRefusal(err error) error {
 
 // Stop ends the task at once: the service has no grace period.
 func (b *backend) Stop(ctx context.Context, id provider.ID, _ time.Duration) error {
-	if err := b.client.TerminateTask(ctx, b.job, id.Hash()); !gone(err) && !batch.HasCode(err, batch.CodeTaskCompleted, batch.CodeJobCompleted) {
+	err := b.client.TerminateTask(ctx, b.job, id.Hash())
+	if !gone(err) && !batch.HasCode(err, batch.CodeTaskCompleted, batch.CodeJobCompleted) {
 		return err
 	}
 	return nil

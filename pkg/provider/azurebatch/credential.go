@@ -40,7 +40,8 @@ func clientOptions(endpoint *url.URL, v provider.Values, transport policy.Transp
 	}
 	for _, setting := range Definition().Settings {
 		if slices.Contains(needs[kind], setting.Name) && v.String(setting.Name) == "" {
-			return options, fmt.Errorf("the credential %s needs the setting %s or $%s; set it, or choose another credential", kind, setting.Name, setting.Env[0])
+			return options, fmt.Errorf("the credential %s needs the setting %s or $%s; set it, or choose another credential",
+				kind, setting.Name, setting.Env[0])
 		}
 	}
 	var err error
@@ -68,7 +69,8 @@ func tokenCredential(kind string, v provider.Values, transport policy.Transporte
 			&azidentity.ClientSecretCredentialOptions{ClientOptions: common, DisableInstanceDiscovery: noDiscovery})
 	case workloadIdentity:
 		return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
-			ClientOptions: common, DisableInstanceDiscovery: noDiscovery, TenantID: tenant, ClientID: client, TokenFilePath: v.String("federatedTokenFile"),
+			ClientOptions: common, DisableInstanceDiscovery: noDiscovery,
+			TenantID: tenant, ClientID: client, TokenFilePath: v.String("federatedTokenFile"),
 		})
 	case managedIdentity:
 		options := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: common}

@@ -31,21 +31,45 @@ func Definition() provider.Definition {
 		PollInterval: 2 * time.Second,
 		Open:         func(_ context.Context, opts provider.Options) (provider.Provider, error) { return open(opts, nil) },
 		Settings: []provider.Setting{
-			{Name: "endpoint", Usage: "https://ACCOUNT.REGION.batch.azure.com", Required: true, Env: []string{"AZURE_BATCH_ENDPOINT"}},
-			{Name: "pool", Usage: "id of a Linux pool with a container configuration", Required: true, Env: []string{"AZURE_BATCH_POOL_ID", "AZURE_BATCH_POOLID"}},
+			{
+				Name: "endpoint", Usage: "https://ACCOUNT.REGION.batch.azure.com", Required: true,
+				Env: []string{"AZURE_BATCH_ENDPOINT"},
+			},
+			{
+				Name: "pool", Usage: "id of a Linux pool with a container configuration", Required: true,
+				Env: []string{"AZURE_BATCH_POOL_ID", "AZURE_BATCH_POOLID"},
+			},
 			{
 				Name: "credential", Usage: "How to sign in; no other way is tried", Default: sharedKey,
 				Choices: []string{sharedKey, clientSecret, workloadIdentity, managedIdentity, azureCLI},
 			},
-			{Name: "account", Usage: "Account name, if not the start of the endpoint's host", Env: []string{"AZURE_BATCH_ACCOUNT"}},
-			{Name: "accessKey", Usage: "The account's key, for sharedKey", Secret: true, Env: []string{"AZURE_BATCH_ACCESS_KEY"}},
+			{
+				Name: "account", Usage: "Account name, if not the start of the endpoint's host",
+				Env: []string{"AZURE_BATCH_ACCOUNT"},
+			},
+			{
+				Name: "accessKey", Usage: "The account's key, for sharedKey", Secret: true,
+				Env: []string{"AZURE_BATCH_ACCESS_KEY"},
+			},
 			{Name: "tenantId", Usage: "Microsoft Entra tenant", Env: []string{"AZURE_TENANT_ID"}},
 			{Name: "clientId", Usage: "Application or user-assigned identity", Env: []string{"AZURE_CLIENT_ID"}},
-			{Name: "clientSecret", Usage: "The application's secret, for clientSecret", Secret: true, Env: []string{"AZURE_CLIENT_SECRET"}},
-			{Name: "federatedTokenFile", Usage: "Token file, for workloadIdentity", Env: []string{"AZURE_FEDERATED_TOKEN_FILE"}},
+			{
+				Name: "clientSecret", Usage: "The application's secret, for clientSecret", Secret: true,
+				Env: []string{"AZURE_CLIENT_SECRET"},
+			},
+			{
+				Name: "federatedTokenFile", Usage: "Token file, for workloadIdentity",
+				Env: []string{"AZURE_FEDERATED_TOKEN_FILE"},
+			},
 			{Name: "authorityHost", Usage: "Sign-in URL, if not Azure's public one", Env: []string{"AZURE_AUTHORITY_HOST"}},
-			{Name: "allowSecretEnv", Usage: "Allow env from Secrets, which anyone who can read a task can then read", Type: provider.Bool},
-			{Name: "elevation", Usage: "Tasks' user; admin is root", Default: elevationNonAdmin, Choices: []string{elevationNonAdmin, elevationAdmin}},
+			{
+				Name: "allowSecretEnv", Usage: "Allow env from Secrets, which anyone who can read a task can then read",
+				Type: provider.Bool,
+			},
+			{
+				Name: "elevation", Usage: "Tasks' user; admin is root", Default: elevationNonAdmin,
+				Choices: []string{elevationNonAdmin, elevationAdmin},
+			},
 			{
 				Name: "mounts", Type: provider.List,
 				Usage: "Batch directories that every pod gets, read-only unless :rw follows: " + strings.Join(batch.MountSources, ", "),
@@ -87,7 +111,9 @@ func open(opts provider.Options, transport policy.Transporter) (provider.Provide
 	if err != nil {
 		return nil, err
 	}
-	return &backend{settings: s, client: client, endpoint: endpoint.String(), credential: opts.Settings.String("credential")}, nil
+	return &backend{
+		settings: s, client: client, endpoint: endpoint.String(), credential: opts.Settings.String("credential"),
+	}, nil
 }
 
 func parseSettings(opts provider.Options) (settings, error) {

@@ -31,7 +31,9 @@ func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOpt
 		}
 		return errors.New("the container has not started: " + statusOf(task, b.queueOf(ctx, tasks)).Message)
 	}
-	return logfiles.Copy(ctx, func(ctx context.Context) ([]logfiles.File, bool, error) { return b.logFiles(ctx, id) }, followInterval, opts, w)
+	return logfiles.Copy(ctx, func(ctx context.Context) ([]logfiles.File, bool, error) {
+		return b.logFiles(ctx, id)
+	}, followInterval, opts, w)
 }
 
 func (b *backend) logFiles(ctx context.Context, id provider.ID) (files []logfiles.File, ended bool, _ error) {

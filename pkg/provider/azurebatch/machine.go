@@ -65,7 +65,9 @@ func machineOfSize(size string) machine {
 
 func (s settings) machineOf(size string) (machine, error) {
 	m := machineOfSize(size)
-	m.cpus, m.memory, m.gpus = cmp.Or(s.machine.cpus, m.cpus), cmp.Or(s.machine.memory, m.memory), cmp.Or(s.machine.gpus, m.gpus)
+	m.cpus = cmp.Or(s.machine.cpus, m.cpus)
+	m.memory = cmp.Or(s.machine.memory, m.memory)
+	m.gpus = cmp.Or(s.machine.gpus, m.gpus)
 	if m.cpus == 0 || m.memory == 0 {
 		return m, fmt.Errorf("the pool %s has machines of the size %s, which is not known here; "+
 			"give the settings machineCpus, machineMemory and, if they have any, machineGpus", s.pool, size)

@@ -40,7 +40,8 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 	if p.EnableAutoScale && b.maxMachines == 0 {
 		// A pool that has shrunk to nothing grows only if some task is queued.
 		machines = max(machines, 1)
-		info.Details = append(info.Details, "the pool scales itself: set maxMachines, or the node takes no more pods than fit now")
+		info.Details = append(info.Details,
+			"the pool scales itself: set maxMachines, or the node takes no more pods than fit now")
 	}
 	for _, failure := range p.ResizeErrors {
 		info.Details = append(info.Details, "the pool could not grow: "+failure.String())

@@ -52,9 +52,11 @@ func (q queue) explain(task batch.Task) (reason, message string) {
 	case q.busy+slots <= working*p.slots():
 		return "", fmt.Sprintf("the task is queued for %d free slot(s) in the pool %s", slots, p.ID)
 	case len(p.ResizeErrors) > 0:
-		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room and could not grow: %s", p.ID, p.ResizeErrors[0])
+		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room and could not grow: %s",
+			p.ID, p.ResizeErrors[0])
 	case p.wanted() > working+broken:
-		return "", fmt.Sprintf("the task is queued until the pool %s gets its machines: it has %d of %d%s", p.ID, working, p.wanted(), q.otherMachines())
+		return "", fmt.Sprintf("the task is queued until the pool %s gets its machines: it has %d of %d%s",
+			p.ID, working, p.wanted(), q.otherMachines())
 	case p.EnableAutoScale && broken == 0:
 		return "", fmt.Sprintf("the task is queued until the pool %s scales up from %d machine(s)", p.ID, working)
 	default:

@@ -41,7 +41,8 @@ func (s settings) taskFor(c provider.Container, p *pool) (batch.TaskSpec, error)
 	}
 	for _, v := range c.Env {
 		if v.Secret && !s.allowSecretEnv {
-			return batch.TaskSpec{}, provider.Refuse(dockerspec.Field(c.Pod, c.Spec.Name, "env["+v.Name+"]"), secretEnvRefusal)
+			return batch.TaskSpec{}, provider.Refuse(dockerspec.Field(c.Pod, c.Spec.Name, "env["+v.Name+"]"),
+				secretEnvRefusal)
 		}
 		task.EnvironmentSettings = append(task.EnvironmentSettings, batch.NameValue{Name: v.Name, Value: v.Value})
 	}

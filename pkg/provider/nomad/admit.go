@@ -27,7 +27,8 @@ func (b *backend) Features() []provider.Feature {
 // Admit refuses what no job can express.
 func (b *backend) Admit(pod *corev1.Pod) error {
 	if len(pod.Spec.Containers) > 1 {
-		return provider.Refuse("spec.containers", "each container becomes a Nomad job of its own, so they would not share a machine or localhost; use one container per pod")
+		return provider.Refuse("spec.containers", "each container becomes a Nomad job of its own, "+
+			"so they would not share a machine or localhost; use one container per pod")
 	}
 	if _, err := b.datacentersFor(pod); err != nil {
 		return err
@@ -56,9 +57,11 @@ func (s settings) admitContainer(pod *corev1.Pod, c corev1.Container) error {
 	case err != nil:
 		return err
 	case security.NonRoot && (security.User == nil || *security.User == 0):
-		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"), "Nomad does not check the image's user; set runAsUser to a user other than 0")
+		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"),
+			"Nomad does not check the image's user; set runAsUser to a user other than 0")
 	case security.Group != nil && security.User == nil:
-		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsGroup"), "Docker takes a group only with a user; set runAsUser too")
+		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsGroup"),
+			"Docker takes a group only with a user; set runAsUser too")
 	}
 	return nil
 }

@@ -33,24 +33,45 @@ func Definition() provider.Definition {
 		Settings: []provider.Setting{
 			{Name: "address", Usage: "URL of a Nomad agent", Default: "http://127.0.0.1:4646", Env: []string{"NOMAD_ADDR"}},
 			{Name: "region", Usage: "Nomad region, if not the agent's", Env: []string{"NOMAD_REGION"}},
-			{Name: "namespace", Usage: "Nomad namespace that holds the jobs", Default: api.DefaultNamespace, Env: []string{"NOMAD_NAMESPACE"}},
+			{
+				Name: "namespace", Usage: "Nomad namespace that holds the jobs", Default: api.DefaultNamespace,
+				Env: []string{"NOMAD_NAMESPACE"},
+			},
 			{Name: "token", Usage: "ACL token", Env: []string{"NOMAD_TOKEN"}, Secret: true},
-			{Name: "httpAuth", Usage: "USER:PASSWORD for a proxy in front of Nomad", Env: []string{"NOMAD_HTTP_AUTH"}, Secret: true},
-			{Name: "caCert", Usage: "File of the authority that signed the agent's certificate", Env: []string{"NOMAD_CACERT"}},
+			{
+				Name: "httpAuth", Usage: "USER:PASSWORD for a proxy in front of Nomad",
+				Env: []string{"NOMAD_HTTP_AUTH"}, Secret: true,
+			},
+			{
+				Name: "caCert", Usage: "File of the authority that signed the agent's certificate",
+				Env: []string{"NOMAD_CACERT"},
+			},
 			{Name: "caPath", Usage: "Directory of such files", Env: []string{"NOMAD_CAPATH"}},
 			{Name: "clientCert", Usage: "File of a client certificate", Env: []string{"NOMAD_CLIENT_CERT"}},
 			{Name: "clientKey", Usage: "File of the client certificate's key", Env: []string{"NOMAD_CLIENT_KEY"}},
-			{Name: "tlsServerName", Usage: "Name to expect in the agent's certificate", Env: []string{"NOMAD_TLS_SERVER_NAME"}},
-			{Name: "skipVerify", Usage: "Do not verify the agent's certificate", Type: provider.Bool, Env: []string{"NOMAD_SKIP_VERIFY"}},
+			{
+				Name: "tlsServerName", Usage: "Name to expect in the agent's certificate",
+				Env: []string{"NOMAD_TLS_SERVER_NAME"},
+			},
+			{
+				Name: "skipVerify", Usage: "Do not verify the agent's certificate", Type: provider.Bool,
+				Env: []string{"NOMAD_SKIP_VERIFY"},
+			},
 			{
 				Name: "driver", Usage: "Task driver; raw_exec gives every pod author the agent's rights",
 				Default: driverDocker, Choices: []string{driverDocker, driverExec, driverRawExec},
 			},
-			{Name: "datacenters", Usage: "Datacenters that pods may use; * matches any text", Type: provider.List, Default: "*"},
+			{
+				Name: "datacenters", Usage: "Datacenters that pods may use; * matches any text", Type: provider.List,
+				Default: "*",
+			},
 			{Name: "nodePool", Usage: "Node pool that runs the jobs", Default: api.NodePoolDefault},
 			{Name: "mhzPerCpu", Usage: "MHz that one CPU stands for, if not the clients' average", Type: provider.Int},
 			{Name: "defaultMemory", Usage: "Memory of a container that names none", Default: "300Mi"},
-			{Name: "pullTimeout", Usage: "Time that the docker driver gives one pull", Type: provider.Duration, Default: "1h"},
+			{
+				Name: "pullTimeout", Usage: "Time that the docker driver gives one pull", Type: provider.Duration,
+				Default: "1h",
+			},
 		},
 	}
 }
@@ -88,7 +109,8 @@ func parseSettings(opts provider.Options) (settings, error) {
 	s.defaultMemory, err = resource.ParseQuantity(v.String("defaultMemory"))
 	switch {
 	case err != nil || s.defaultMemory.Value() < minMemoryMB*megabyte:
-		return s, fmt.Errorf("defaultMemory must be a quantity of at least %dMi, such as 512Mi, not %q", minMemoryMB, v.String("defaultMemory"))
+		return s, fmt.Errorf("defaultMemory must be a quantity of at least %dMi, such as 512Mi, not %q",
+			minMemoryMB, v.String("defaultMemory"))
 	case s.namespace == "" || s.namespace == api.AllNamespacesNamespace:
 		return s, fmt.Errorf("namespace must name one Nomad namespace, not %q", s.namespace)
 	case len(s.datacenters) == 0:
@@ -112,7 +134,8 @@ func newClient(v provider.Values) (*api.Client, string, error) {
 		Address: address.String(), Region: v.String("region"), Namespace: v.String("namespace"),
 		SecretID: strings.TrimSpace(v.String("token")),
 		TLSConfig: &api.TLSConfig{
-			CACert: v.String("caCert"), CAPath: v.String("caPath"), ClientCert: v.String("clientCert"), ClientKey: v.String("clientKey"),
+			CACert: v.String("caCert"), CAPath: v.String("caPath"),
+			ClientCert: v.String("clientCert"), ClientKey: v.String("clientKey"),
 			TLSServerName: v.String("tlsServerName"), Insecure: v.Bool("skipVerify"),
 		},
 	}

@@ -24,8 +24,9 @@ func (b *backend) Exec(ctx context.Context, id provider.ID, opts provider.ExecOp
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	code, err := b.client.Allocations().Exec(ctx, &api.Allocation{ID: alloc.ID, NodeID: alloc.NodeID}, taskName, opts.TTY, opts.Command,
-		cmp.Or[io.Reader](opts.Stdin, strings.NewReader("")), cmp.Or(opts.Stdout, io.Discard), cmp.Or(opts.Stderr, io.Discard),
+	code, err := b.client.Allocations().Exec(ctx, &api.Allocation{ID: alloc.ID, NodeID: alloc.NodeID}, taskName,
+		opts.TTY, opts.Command, cmp.Or[io.Reader](opts.Stdin, strings.NewReader("")),
+		cmp.Or(opts.Stdout, io.Discard), cmp.Or(opts.Stderr, io.Discard),
 		terminalSizes(ctx, opts.Resize), reading(ctx))
 	return code, b.explain("run the command", err)
 }

@@ -40,7 +40,8 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 		Capacity: total.capacity(), OS: platform.os, Arch: platform.arch, Version: clients[0].Version,
 		Details: []string{
 			fmt.Sprintf("Nomad at %s, namespace %s", b.address, b.namespace),
-			fmt.Sprintf("%d of %d clients can run %s tasks; one CPU is %d MHz", len(clients), len(all), b.driver, total.mhzPerCPU),
+			fmt.Sprintf("%d of %d clients can run %s tasks; one CPU is %d MHz",
+				len(clients), len(all), b.driver, total.mhzPerCPU),
 		},
 	}, nil
 }
@@ -69,7 +70,9 @@ func (s settings) usable(all []*api.NodeListStub) ([]*api.NodeListStub, error) {
 			s.nodePool, strings.Join(s.datacenters, ", "))
 	}
 	example := clients[0]
-	clients = slices.DeleteFunc(clients, func(n *api.NodeListStub) bool { return n.Drivers[s.driver] == nil || !n.Drivers[s.driver].Healthy })
+	clients = slices.DeleteFunc(clients, func(n *api.NodeListStub) bool {
+		return n.Drivers[s.driver] == nil || !n.Drivers[s.driver].Healthy
+	})
 	if len(clients) == 0 {
 		state := "not loaded"
 		if driver := example.Drivers[s.driver]; driver != nil {

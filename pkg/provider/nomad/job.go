@@ -39,8 +39,9 @@ func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 	datacenters, err := s.datacentersFor(c.Pod)
 	// HCL normalises every string that it reads.
 	denormal := func(word string) bool { return !norm.NFC.IsNormalString(word) }
-	if err := cmp.Or(err, s.admitContainer(c.Pod, c.Spec), dockerspec.CheckText(c), dockerspec.CheckWords(c, denormal,
-		"Nomad would rewrite this text to Unicode form NFC; pass it in an environment variable, which arrives unchanged")); err != nil {
+	rewritten := dockerspec.CheckWords(c, denormal,
+		"Nomad would rewrite this text to Unicode form NFC; pass it in an environment variable, which arrives unchanged")
+	if err := cmp.Or(err, s.admitContainer(c.Pod, c.Spec), dockerspec.CheckText(c), rewritten); err != nil {
 		return nil, err
 	}
 	grace := ptr.Deref(c.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)

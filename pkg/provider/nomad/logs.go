@@ -33,7 +33,9 @@ func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOpt
 	if s := a.status(); s.State == provider.Waiting && !opts.Follow {
 		return errors.New("the container has not started: " + s.Message)
 	}
-	return logfiles.Copy(ctx, func(ctx context.Context) ([]logfiles.File, bool, error) { return b.logFiles(ctx, id) }, followInterval, opts, w)
+	return logfiles.Copy(ctx, func(ctx context.Context) ([]logfiles.File, bool, error) {
+		return b.logFiles(ctx, id)
+	}, followInterval, opts, w)
 }
 
 func (b *backend) logFiles(ctx context.Context, id provider.ID) (_ []logfiles.File, ended bool, _ error) {
@@ -57,7 +59,8 @@ func (b *backend) logFiles(ctx context.Context, id provider.ID) (_ []logfiles.Fi
 	alloc := newest(a.allocs)
 	entries, _, err := b.client.AllocFS().List(&api.Allocation{ID: alloc.ID}, logDir, reading(ctx))
 	if notFound(err) {
-		return nil, ended, fmt.Errorf("the Nomad client %s no longer has the log: it has collected the allocation", alloc.NodeName)
+		return nil, ended, fmt.Errorf("the Nomad client %s no longer has the log: it has collected the allocation",
+			alloc.NodeName)
 	} else if err != nil {
 		return nil, ended, b.explain("list the log files", err)
 	}
@@ -69,7 +72,10 @@ func (b *backend) logFiles(ctx context.Context, id provider.ID) (_ []logfiles.Fi
 	for _, stream := range []string{"stdout", "stderr"} {
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name, taskName+"."+stream+".") {
-				files = append(files, logfiles.File{Key: alloc.ID + entry.Name, Stream: stream, Size: entry.Size, Read: b.logReader(alloc.ID, entry.Name)})
+				files = append(files, logfiles.File{
+					Key: alloc.ID + entry.Name, Stream: stream, Size: entry.Size,
+					Read: b.logReader(alloc.ID, entry.Name),
+				})
 			}
 		}
 	}
@@ -80,7 +86,10 @@ func (b *backend) logFiles(ctx context.Context, id provider.ID) (_ []logfiles.Fi
 func (b *backend) logReader(alloc, name string) func(context.Context, int64, int64) ([]byte, error) {
 	return func(ctx context.Context, start, end int64) ([]byte, error) {
 		query := reading(ctx)
-		query.Params = map[string]string{"path": logDir + "/" + name, "offset": strconv.FormatInt(start, 10), "limit": strconv.FormatInt(end-start, 10)}
+		query.Params = map[string]string{
+			"path": logDir + "/" + name, "offset": strconv.FormatInt(start, 10),
+			"limit": strconv.FormatInt(end-start, 10),
+		}
 		body, err := b.client.Raw().Response("/v1/client/fs/readat/"+alloc, query)
 		if err != nil {
 			return nil, b.explain("read the log", err)

@@ -57,7 +57,8 @@ func (a *attempt) status() provider.Status {
 	case a.unplaced():
 		s.Message = "waiting for Nomad to place the job"
 		if a.refusal != nil && a.refusal.FailedTGAllocs[taskName] != nil {
-			s.Reason, s.Message = provider.ReasonBackendRefused, "Nomad cannot place the job: "+whyUnplaced(a.refusal.FailedTGAllocs[taskName], a.job.Datacenters)
+			s.Reason = provider.ReasonBackendRefused
+			s.Message = "Nomad cannot place the job: " + whyUnplaced(a.refusal.FailedTGAllocs[taskName], a.job.Datacenters)
 		}
 	case alloc == nil:
 		s.State, s.ExitCode, s.Message = provider.Exited, exitKilled, "the Nomad job ended with no allocation"
@@ -118,7 +119,8 @@ func describeEnd(s *provider.Status, alloc *api.AllocationListStub) {
 	}
 }
 
-// suspectMemory explains a SIGKILL that nobody asked Nomad for. From 1.7, raw_exec kills at the memory figure and does not say so.
+// suspectMemory explains a SIGKILL that nobody asked Nomad for.
+// From 1.7, raw_exec kills at the memory figure and does not say so.
 func (a *attempt) suspectMemory(s *provider.Status, alloc *api.AllocationListStub) {
 	figure := a.job.Meta[memoryMeta]
 	signalled := slices.ContainsFunc(taskOf(alloc).Events, func(e *api.TaskEvent) bool { return e.Type == api.TaskSignaling })

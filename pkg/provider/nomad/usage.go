@@ -45,7 +45,8 @@ func (b *backend) Usage(ctx context.Context) ([]provider.Usage, error) {
 }
 
 // errUnmeasured keeps tasks that nobody measures from passing for idle.
-var errUnmeasured = errors.New("the Nomad clients measure no task; from Nomad 1.10.2 they need telemetry.publish_allocation_metrics")
+var errUnmeasured = errors.New("the Nomad clients measure no task; " +
+	"from Nomad 1.10.2 they need telemetry.publish_allocation_metrics")
 
 func (a *attempt) overdueForSample() bool {
 	alloc := newest(a.allocs)

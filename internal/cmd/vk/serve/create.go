@@ -102,7 +102,9 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		return err
 	}
 	progress := c.app.Progress()
-	result, err := vnode.Create(ctx, conn, vnode.CreateOptions{Server: server, DryRun: c.dryRun, NoWait: !c.wait, Progress: progress.Update})
+	result, err := vnode.Create(ctx, conn, vnode.CreateOptions{
+		Server: server, DryRun: c.dryRun, NoWait: !c.wait, Progress: progress.Update,
+	})
 	progress.Done()
 	if result == nil {
 		return err
@@ -119,7 +121,8 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 	if c.dump != "" && (errors.Is(err, vnode.ErrNotStarting) || cli.IsTimeout(ctx)) {
 		c.dumpServer(ctx, conn, result.Metadata)
 	}
-	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:", diagnosis.Kubectl(server.Namespace, "vk", "delete", name))
+	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:",
+		diagnosis.Kubectl(server.Namespace, "vk", "delete", name))
 }
 
 func (c *createCommand) resultView() cli.View[vnode.NodeDeployment] {

@@ -33,7 +33,7 @@ func (p Program) addServerFlags(cmd *cobra.Command) *serverFlags {
 	flags := cmd.Flags()
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		// The hidden ones are the providers' settings.
-		if flag.Hidden || slices.Contains(forwardedFlags, flag.Name) || slices.Contains([]string{"provider", "count", "config"}, flag.Name) {
+		if flag.Hidden || slices.Contains(append([]string{"provider", "count", "config"}, forwardedFlags...), flag.Name) {
 			flags.AddFlag(flag)
 		}
 	})

@@ -60,5 +60,6 @@ func (p Program) findProvider(name string) (provider.Definition, error) {
 	if name == "" {
 		return provider.Definition{}, cli.Usagef("--provider is required: one of %s", choices)
 	}
-	return provider.Definition{}, cli.Usagef("unknown provider %q: use one of %s, or that provider's own program", name, choices)
+	return provider.Definition{}, cli.Usagef("unknown provider %q: use one of %s, or that provider's own program",
+		name, choices)
 }

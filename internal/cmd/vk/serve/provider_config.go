@@ -27,12 +27,14 @@ func readProviderConfig(def provider.Definition, path string) (provider.Values, 
 	switch {
 	case err != nil:
 		// The parser quotes a value that it takes for an alias or a tag, as it would a password such as *x.
-		problem := quotedValue.ReplaceAllString(strings.TrimPrefix(err.Error(), path), "${1}(not shown; put the value in quotes)")
+		problem := quotedValue.ReplaceAllString(strings.TrimPrefix(err.Error(), path),
+			"${1}(not shown; put the value in quotes)")
 		return nil, errors.New(path + problem)
 	case len(documents) == 0:
 		return provider.Values{}, nil
 	case len(documents) > 1:
-		return nil, fmt.Errorf("%s: line %d: a second document; a provider's config is one map of settings", path, documents[1].Line)
+		return nil, fmt.Errorf("%s: line %d: a second document; a provider's config is one map of settings",
+			path, documents[1].Line)
 	case !bytes.HasPrefix(documents[0].JSON, []byte("{")):
 		return nil, fmt.Errorf("%s: not a map of settings; write one \"key: value\" a line", path)
 	}
@@ -44,7 +46,8 @@ func readProviderConfig(def provider.Definition, path string) (provider.Values, 
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		i := slices.IndexFunc(def.Settings, func(s provider.Setting) bool { return s.Name == key })
 		if i < 0 {
-			return nil, fmt.Errorf("%s: unknown field %q; provider %s takes %s", path, key, def.Name, strings.Join(settingNames(def), ", "))
+			return nil, fmt.Errorf("%s: unknown field %q; provider %s takes %s",
+				path, key, def.Name, strings.Join(settingNames(def), ", "))
 		}
 		if string(fields[key]) == "null" {
 			continue

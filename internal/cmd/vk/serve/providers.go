@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -91,7 +92,9 @@ func (p Program) newProvidersCommand(app *cli.App) *cobra.Command {
 	cmd.AddCommand(p.newProvidersCheckCommand(app))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		view := cli.View[providerSummary]{Name: func(s providerSummary) string { return s.Metadata.Name }, Columns: providerColumns}
+		view := cli.View[providerSummary]{Name: func(s providerSummary) string {
+			return s.Metadata.Name
+		}, Columns: providerColumns}
 		summaries := p.summarizeBuiltIn()
 		named := func(s providerSummary) bool { return len(args) == 1 && s.Metadata.Name == args[0] }
 		// The settings of a built-in provider are help, which needs no cluster.
@@ -118,7 +121,9 @@ func (p Program) newProvidersCommand(app *cli.App) *cobra.Command {
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[providerSummary]()},
-		Uses:    []cli.Permission{{Verbs: "list", Resources: "nodes pods leases.coordination.k8s.io", For: "counting each provider's nodes"}},
+		Uses: []cli.Permission{
+			{Verbs: "list", Resources: "nodes pods leases.coordination.k8s.io", For: "counting each provider's nodes"},
+		},
 	})
 }
 
@@ -146,7 +151,10 @@ func (p Program) summarizeBuiltIn() []providerSummary {
 }
 
 func summarizeSetting(def provider.Definition, s provider.Setting) settingSummary {
-	summary := settingSummary{Name: s.Name, Usage: s.Usage, Env: s.Env, Default: s.Default, Choices: s.Choices, Required: s.Required, Secret: s.Secret}
+	summary := settingSummary{
+		Name: s.Name, Usage: s.Usage, Env: s.Env, Default: s.Default, Choices: s.Choices, Required: s.Required,
+		Secret: s.Secret,
+	}
 	if flag := settingFlag(def, s); flag != "" {
 		summary.Flag = "--" + flag
 	}
@@ -172,13 +180,17 @@ func countNodes(summaries []providerSummary, nodes []vnode.VirtualNode) []provid
 			summaries[i].Nodes.Ready++
 		}
 	}
-	slices.SortFunc(summaries[builtIn:], func(a, b providerSummary) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
+	slices.SortFunc(summaries[builtIn:], func(a, b providerSummary) int {
+		return cmp.Compare(a.Metadata.Name, b.Metadata.Name)
+	})
 	return summaries
 }
 
 var providerColumns = []cli.Column[providerSummary]{
 	{Header: "NAME", MaxWidth: 16, Value: func(p providerSummary) string { return p.Metadata.Name }},
-	{Header: "BUILT-IN", Value: func(p providerSummary) string { return strconv.FormatBool(p.BuiltIn && p.Unavailable == "") }},
+	{Header: "BUILT-IN", Value: func(p providerSummary) string {
+		return strconv.FormatBool(p.BuiltIn && p.Unavailable == "")
+	}},
 	{Header: "READY", Value: func(p providerSummary) string {
 		if p.Nodes == nil {
 			return "?"
@@ -212,7 +224,8 @@ func writeSettings(w io.Writer, summaries []providerSummary) error {
 		if s.Required {
 			usage += " Required."
 		}
-		out.WriteString(strings.TrimRight(fmt.Sprintf("  %-22s %s", s.Name, strings.Join(sources, ", ")), " ") + "\n" + wrapWords("      ", usage))
+		out.WriteString(strings.TrimRight(fmt.Sprintf("  %-22s %s", s.Name, strings.Join(sources, ", ")),
+			" ") + "\n" + wrapWords("      ", usage))
 	}
 	_, err := io.WriteString(w, text.Terminal(out.String()))
 	return err
@@ -221,15 +234,9 @@ func writeSettings(w io.Writer, summaries []providerSummary) error {
 // wrapWords returns s as indented lines that fit a help page.
 func wrapWords(indent, s string) string {
 	const width = 94
-	var out, line string
-	for word := range strings.FieldsSeq(s) {
-		if line != "" && len(indent)+len(line)+len(word) >= width {
-			out, line = out+indent+line+"\n", ""
-		}
-		line = strings.TrimPrefix(line+" "+word, " ")
+	var out strings.Builder
+	for line := range strings.Lines(wordwrap.WrapString(s, uint(width-len(indent)))) {
+		out.WriteString(indent + strings.TrimSuffix(line, "\n") + "\n")
 	}
-	if line == "" {
-		return out
-	}
-	return out + indent + line + "\n"
+	return out.String()
 }

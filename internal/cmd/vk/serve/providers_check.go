@@ -115,11 +115,15 @@ func writeCheck(w io.Writer, checks []providerCheck) error {
 	for _, line := range check.Details {
 		out += "  " + text.Line(line) + "\n"
 	}
-	for _, row := range [][2]string{{"Version", check.Version}, {"Capacity", strings.Join(capacity, ", ")}, {"Refuses", strings.Join(unsupported, ", ")}} {
+	for _, row := range [][2]string{
+		{"Version", check.Version}, {"Capacity", strings.Join(capacity, ", ")},
+		{"Refuses", strings.Join(unsupported, ", ")},
+	} {
 		if row[1] != "" {
 			const labelWidth = 10
 			indent := strings.Repeat(" ", labelWidth)
-			out += fmt.Sprintf("%-*s%s", labelWidth, row[0]+":", strings.TrimPrefix(wrapWords(indent, text.Line(row[1])), indent))
+			out += fmt.Sprintf("%-*s%s", labelWidth, row[0]+":",
+				strings.TrimPrefix(wrapWords(indent, text.Line(row[1])), indent))
 		}
 	}
 	_, err := io.WriteString(w, out)

@@ -28,6 +28,9 @@ func (p Program) newRunCommand(app *cli.App) *cobra.Command {
 			that another live process serves, is never taken over. After a crash, the same command
 			waits out the old lease and picks up the running pods.
 
+			The kubelet endpoint listens at the address from which this machine reaches the API server,
+			and answers only callers whom the cluster authorises.
+
 			When interrupted it removes the node, unless a backend still runs its pods or --keep-node
 			is given. A provider's settings come from --PROVIDER-SETTING flags, --config and the
 			backend's usual environment variables; "{program} providers PROVIDER" lists them.`) + p.providerCaveats(),

@@ -42,7 +42,8 @@ type runFlags struct {
 func (p Program) addRunFlags(cmd *cobra.Command) *runFlags {
 	f := &runFlags{program: p, cmd: cmd, settings: p.addProviderFlags(cmd)}
 	flags := cmd.Flags()
-	flags.StringVar(&f.provider, "provider", p.defaultProvider(), "What runs the pods: "+strings.Join(p.providerNames(), ", "))
+	flags.StringVar(&f.provider, "provider", p.defaultProvider(),
+		"What runs the pods: "+strings.Join(p.providerNames(), ", "))
 	cli.CompleteValues(cmd, "provider", p.providerNames()...)
 	flags.IntVar(&f.count, "count", 0, "Serve this many nodes, NAME-0 and so on, which share the backend's capacity")
 	flags.StringVar(&f.cpu, "cpu", "", "CPUs of each node, in place of the backend's figure")
@@ -53,14 +54,18 @@ func (p Program) addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.BoolVar(&f.opts.NoTaint, "no-taint", false, "Leave out the taint, so that any pod may be scheduled there")
 	flags.BoolVar(&f.opts.KeepNode, "keep-node", false, "Leave the node in the cluster when interrupted")
 	flags.BoolVar(&f.opts.AsNode, "as-node", false, "Impersonate system:node:NAME, and so have only a kubelet's rights")
-	flags.StringVar(&f.address, "address", "", "IP address of the kubelet endpoint, if not the one that reaches the API server")
+	flags.StringVar(&f.address, "address", "",
+		"IP address of the kubelet endpoint, if not the one that reaches the API server")
 	flags.IntVar(&f.opts.Port, "port", 0, "Port of the kubelet endpoint, counting up with --count; 0 takes a free one")
 	flags.IntVar(&f.opts.HealthPort, "health-port", 0, "Serve /healthz and /readyz over plain HTTP on this port")
-	flags.StringVar(&f.opts.TLS.ClientCA, "client-ca", "", "PEM file of the CA that callers' certificates must have, in place of the cluster's")
+	flags.StringVar(&f.opts.TLS.ClientCA, "client-ca", "",
+		"PEM file of the CA that callers' certificates must have, in place of the cluster's")
 	flags.StringVar(&f.opts.TLS.CertFile, "tls-cert-file", "", "Serving certificate, in place of a self-signed one")
 	flags.StringVar(&f.opts.TLS.KeyFile, "tls-private-key-file", "", "Key of --tls-cert-file")
-	cli.DurationVar(cmd, &f.opts.LeaseDuration, "lease-duration", kubelet.DefaultLeaseDuration, "How long the node's lease lasts, and so the wait after a crash")
-	cli.DurationVar(cmd, &f.opts.MaxBackoff, "max-backoff", kubeletsLongestDelay, "Longest wait before a container is restarted or an image pulled again")
+	cli.DurationVar(cmd, &f.opts.LeaseDuration, "lease-duration",
+		kubelet.DefaultLeaseDuration, "How long the node's lease lasts, and so the wait after a crash")
+	cli.DurationVar(cmd, &f.opts.MaxBackoff, "max-backoff", kubeletsLongestDelay,
+		"Longest wait before a container is restarted or an image pulled again")
 	return f
 }
 
@@ -89,7 +94,8 @@ func (f *runFlags) options(name string) (opts kubelet.Options, err error) {
 	case (opts.TLS.CertFile == "") != (opts.TLS.KeyFile == ""):
 		return opts, cli.Usagef("--tls-cert-file and --tls-private-key-file go together")
 	case opts.LeaseDuration < shortestLease || opts.LeaseDuration > kubelet.DefaultLeaseDuration:
-		return opts, cli.Usagef("--lease-duration must be from %s to %s", text.Duration(shortestLease), text.Duration(kubelet.DefaultLeaseDuration))
+		return opts, cli.Usagef("--lease-duration must be from %s to %s",
+			text.Duration(shortestLease), text.Duration(kubelet.DefaultLeaseDuration))
 	case opts.MaxBackoff < time.Second || opts.MaxBackoff > kubeletsLongestDelay:
 		return opts, cli.Usagef("--max-backoff must be from 1s to %s", text.Duration(kubeletsLongestDelay))
 	}
@@ -169,7 +175,9 @@ func (f *runFlags) capacity() (corev1.ResourceList, error) {
 		}
 		amounts = append(amounts, amount{"resource", name, value})
 	}
-	for _, a := range []amount{{"cpu", "cpu", f.cpu}, {"memory", "memory", f.memory}, {"max-pods", "pods", fmt.Sprint(f.maxPods)}} {
+	for _, a := range []amount{
+		{"cpu", "cpu", f.cpu}, {"memory", "memory", f.memory}, {"max-pods", "pods", fmt.Sprint(f.maxPods)},
+	} {
 		if f.cmd.Flags().Changed(a.flag) {
 			amounts = append(amounts, a)
 		}

@@ -34,7 +34,9 @@ func Command(words ...string) provider.Container {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "trainer", UID: types.UID(NewOwner())},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "busybox", Command: words}}},
 	}
-	return provider.Container{ID: provider.ID{Pod: provider.RefOf(pod), Container: "main"}, Pod: pod, Spec: pod.Spec.Containers[0]}
+	return provider.Container{
+		ID: provider.ID{Pod: provider.RefOf(pod), Container: "main"}, Pod: pod, Spec: pod.Spec.Containers[0],
+	}
 }
 
 // Shell is Command for a script.

@@ -76,7 +76,8 @@ func CheckWords(c provider.Container, bad func(string) bool, reason string) erro
 // CheckImage refuses an image that the backend would pull against the pod's wish, or misread.
 func CheckImage(pod *corev1.Pod, c corev1.Container) error {
 	if c.ImagePullPolicy == corev1.PullNever {
-		return provider.Refuse(Field(pod, c.Name, "imagePullPolicy"), "the backend always pulls an image that it lacks; use IfNotPresent")
+		return provider.Refuse(Field(pod, c.Name, "imagePullPolicy"),
+			"the backend always pulls an image that it lacks; use IfNotPresent")
 	}
 	if !imageName().MatchString(c.Image) {
 		return provider.Refuse(Field(pod, c.Name, "image"), "%q is not an image name", c.Image)

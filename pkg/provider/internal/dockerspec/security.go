@@ -24,7 +24,8 @@ type Security struct {
 // SecurityOf merges the pod's and the container's security contexts. It refuses every other setting,
 // those that later versions of Kubernetes add included.
 func SecurityOf(pod *corev1.Pod, c corev1.Container) (Security, error) {
-	outer, inner := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{}), ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
+	outer := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	inner := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
 	capabilities := ptr.Deref(inner.Capabilities, corev1.Capabilities{})
 	s := Security{
 		User:            cmp.Or(inner.RunAsUser, outer.RunAsUser),

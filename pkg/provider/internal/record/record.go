@@ -37,10 +37,14 @@ func Decode(text string) (provider.ID, error) {
 	// A newer record may give its other fields other types, so the version counts before the error.
 	err := json.Unmarshal([]byte(text), &r)
 	if r.Version > version {
-		return provider.ID{}, fmt.Errorf("it has format version %d and this kubectl-vk reads up to %d; upgrade it", r.Version, version)
+		return provider.ID{}, fmt.Errorf("it has format version %d and this kubectl-vk reads up to %d; upgrade it",
+			r.Version, version)
 	}
 	if err != nil || r.Version != version || r.UID == "" {
 		return provider.ID{}, ErrForeign
 	}
-	return provider.ID{Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container, Attempt: r.Attempt}, nil
+	return provider.ID{
+		Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container,
+		Attempt: r.Attempt,
+	}, nil
 }
