@@ -28,8 +28,8 @@ type attempt struct {
 	// and is never stored.
 	container provider.Container
 	timer     *time.Timer
-	// hash is ID.Hash(), kept since every listing shows it.
-	hash string
+	// backendID is kept, since every listing shows it.
+	backendID string
 }
 
 // end returns when and how the attempt exits, or the zero time if it never does.

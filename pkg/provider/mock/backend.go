@@ -143,11 +143,11 @@ func (b *backend) List(context.Context) ([]provider.Status, error) {
 	now := time.Now()
 	statuses := make([]provider.Status, 0, len(b.attempts))
 	for _, a := range b.attempts {
-		if a.hash == "" {
-			a.hash = a.ID.Hash()
+		if a.backendID == "" {
+			a.backendID = containerID(a.ID, a.Script.Turn)
 		}
 		s := a.status(now)
-		s.BackendID = a.hash
+		s.BackendID = a.backendID
 		if s.State == provider.Exited && a.Script.Fail == failLost && a.StopAt.IsZero() {
 			if err := b.drop(a); err != nil {
 				return nil, err

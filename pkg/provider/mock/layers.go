@@ -90,6 +90,7 @@ func (r *rules) scriptFor(pod *corev1.Pod, id provider.ID) (script, error) {
 			s = changed
 		}
 	}
+	s.Turn = r.turns.of(pod.UID)
 	if s.failAttempts > 0 && id.Attempt >= s.failAttempts {
 		s.Fail, s.ExitCode = "", 0
 	}

@@ -1,19 +1,16 @@
 package mock
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -23,11 +20,7 @@ type rules struct {
 	seed  string
 	pods  []podRule
 	nodes []nodeRule
-
-	mu sync.Mutex
-	// seen counts the pods of each stem, and turns holds each pod's number among them.
-	seen  map[types.NamespacedName]int
-	turns map[types.UID]int
+	turns turns
 }
 
 type podRule struct {
@@ -73,37 +66,12 @@ func (r *rules) draw(rule int, subject string) float64 {
 	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
 }
 
-// subjectOf names a pod the same in every run. Its UID and the suffix of its
-// name are random, so it is known as the nth pod with its stem.
-func (r *rules) subjectOf(pod *corev1.Pod) string {
-	stem := types.NamespacedName{Namespace: pod.Namespace, Name: cmp.Or(pod.GenerateName, pod.Name)}
-	if _, indexed := pod.Labels["statefulset.kubernetes.io/pod-name"]; indexed {
-		stem.Name = pod.Name
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.turns == nil {
-		r.seen, r.turns = map[types.NamespacedName]int{}, map[types.UID]int{}
-	}
-	if r.turns[pod.UID] == 0 {
-		r.seen[stem]++
-		r.turns[pod.UID] = r.seen[stem]
-	}
-	return fmt.Sprintf("pod/%s/%d", stem.Name, r.turns[pod.UID])
-}
-
-func (r *rules) forget(pod types.UID) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.turns, pod)
-}
-
 // layersFor returns what scripts the pod, weakest first: the rules that match, and then its annotations.
 func (r *rules) layersFor(pod *corev1.Pod) []layer {
 	var layers []layer
 	for i, rule := range r.pods {
 		l, matches := rule.layerFor(pod)
-		if matches && (rule.probability == 1 || r.draw(i, r.subjectOf(pod)) < rule.probability) {
+		if matches && (rule.probability == 1 || r.draw(i, r.turns.subjectOf(pod)) < rule.probability) {
 			layers = append(layers, l)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/yaml"
 
@@ -97,6 +98,28 @@ func TestTheSeedDecidesWhichPodsFailWhateverTheirRandomNames(t *testing.T) {
 	}
 	if run(1) != first || run(2) == first {
 		t.Error("want the same fates from the same seed, and others from another")
+	}
+}
+
+func TestARestartDoesNotChangeTheFateOfAPodThatRan(t *testing.T) {
+	const content = "pods: [{probability: 0.5, set: {fail: readiness-probe-failed}}]"
+	b := &backend{rules: mustParse(t, content), attempts: map[provider.ID]*attempt{}}
+	pods := map[types.UID]*corev1.Pod{}
+	for range 40 {
+		pod := podOf(t, "generateName: web-")
+		pods[pod.UID] = pod
+		if err := b.Start(t.Context(), provider.Container{ID: provider.ID{Pod: provider.RefOf(pod), Container: "app"}, Pod: pod}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	statuses, _ := b.List(t.Context())
+	restarted := mustParse(t, content)
+	for _, s := range statuses { // in another order than they were started
+		pod := pods[s.ID.Pod.UID]
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", ContainerID: "mock://" + s.BackendID}}
+		if after := failuresOf(t, restarted, pod); (after != "") != (s.Unready != "") {
+			t.Errorf("a pod that was %+v now has the failures %q", s, after)
+		}
 	}
 }
 

@@ -82,7 +82,7 @@ func (b *backend) RemovePod(_ context.Context, ref provider.PodRef) error {
 		b.fleet.addresses.release(s.ip)
 		delete(b.pods, ref)
 	}
-	b.rules.forget(ref.UID)
+	b.rules.turns.forget(ref.UID)
 	for id := range b.faults {
 		if id.Pod == ref {
 			delete(b.faults, id)

@@ -31,6 +31,7 @@ type script struct {
 	// HasReadinessProbe leaves a readiness failure to the pod's own probe.
 	HasReadinessProbe bool `json:"hasReadinessProbe,omitempty"`
 	StdinOnce         bool `json:"stdinOnce,omitempty"`
+	Turn              int  `json:"turn,omitempty"`
 
 	failAttempts int
 	resizeDelay  time.Duration
