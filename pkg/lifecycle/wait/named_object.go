@@ -46,9 +46,7 @@ func (n namedObject) judge() outcome {
 }
 
 func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
-	r := n.snapshot.Reader(n.now)
-	r.Wants = n.wants
-	report, _ := r.Explain(obj)
+	report := n.explain(obj)
 	findings := report.AllFindings()
 	if f, ok := n.finalCause(report); ok {
 		o.failure = fmt.Sprintf("%s will not %s: %s", n.key, verbs[n.For], f.Cause)

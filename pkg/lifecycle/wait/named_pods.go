@@ -24,7 +24,7 @@ func (p namedPods) needs() (needs []need) {
 		}
 		needs = append(needs, need{kind: evidence.PodKind, query: query})
 		if p.For != Deleted {
-			needs = append(needs, podEvents(query.Namespace, query.Name))
+			needs = append(needs, eventsOf(evidence.PodKind, query.Namespace, query.Name))
 		}
 	}
 	return needs

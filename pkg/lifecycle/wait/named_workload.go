@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,7 +40,7 @@ func (w *namedWorkload) needs() []need {
 		needs = append(needs, need{evidence.ReplicaSetKind, query, true})
 	}
 	if w.For != Deleted {
-		needs = append(needs, podEvents(w.key.Namespace, ""))
+		needs = append(needs, eventsOf(evidence.PodKind, w.key.Namespace, ""))
 	}
 	return needs
 }
@@ -83,20 +84,24 @@ func (w *namedWorkload) tally(obj evidence.Object, pods []*corev1.Pod, goal Goal
 func (w *namedWorkload) judgeJob(job *batchv1.Job, pods []*corev1.Pod) outcome {
 	var o outcome
 	complete := workload.JobComplete(job)
+	var notes []string
+	var held string
+	if isSuspendedJob(job) {
+		var cause string
+		cause, held = w.whySuspended(job)
+		notes = append(notes, cause)
+	}
 	if w.Min > 0 {
-		o = w.tally(job, pods, w.For).atLeast(w.Min, 0)
+		o = w.tally(job, pods, w.For).atLeast(w.Min, 0, notes...)
 		if complete {
 			o.met, o.failure = o.met || int(job.Status.Succeeded) >= w.Min, fmt.Sprintf("%s has already completed", w.key)
 		}
 	} else {
 		t := w.tally(job, pods, Succeeded)
 		t.done = max(t.done, int(job.Status.Succeeded)) // its pods may be gone
-		var notes []string
-		if ptr.Deref(job.Spec.Suspend, false) {
-			notes = append(notes, "suspended")
-		}
 		o = t.outcome(complete, int(ptr.Deref(job.Spec.Completions, int32(max(t.total(), 1)))), notes...)
 	}
+	o.failure = cmp.Or(held, o.failure)
 	if c := workload.JobFailure(job); c != nil {
 		o.met, o.failure = false, fmt.Sprintf("%s has failed: %s", w.key, c.Reason)
 	}

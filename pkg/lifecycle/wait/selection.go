@@ -31,7 +31,7 @@ func (s selection) needs() []need {
 	if s.For == Deleted {
 		return needs
 	}
-	needs = append(needs, podEvents(s.Query.Namespace, ""))
+	needs = append(needs, eventsOf(evidence.PodKind, s.Query.Namespace, ""))
 	kinds := workload.Kinds
 	if s.For == Succeeded {
 		kinds = []schema.GroupKind{evidence.JobKind}
@@ -50,7 +50,8 @@ func (s selection) needs() []need {
 func madeByJob(pod *corev1.Pod) bool { return evidence.Controller(pod).Kind == evidence.JobKind }
 
 func (s selection) judge() outcome {
-	pods := s.pods(func(*corev1.Pod) bool { return true })
+	selected := evidence.Query{Namespace: s.Query.Namespace, Labels: s.Query.LabelSelector}.Matcher()
+	pods := s.pods(func(pod *corev1.Pod) bool { return selected(pod) })
 	if s.For == Deleted {
 		return untilGone(pods)
 	}
@@ -119,52 +120,67 @@ func revisionOf(pod *corev1.Pod) string {
 
 // judgeAll is met when every pod has reached the goal, and no workload wants more.
 func (s selection) judgeAll(t tally) outcome {
+	counted := map[types.UID]int{}
+	for _, pod := range t.counted {
+		if owner := workload.Of(s.store(), pod); owner != nil {
+			counted[owner.GetUID()]++
+		}
+	}
 	var open []evidence.Object
 	var notes []string
 	var lacking, completed int
-	counted := map[evidence.Key]int{}
-	for _, pod := range t.counted {
-		if owner := workload.Of(s.store(), pod); owner != nil {
-			counted[evidence.KeyOf(owner)]++
-		}
-	}
 	for _, obj := range s.workloads(slices.Concat(t.counted, t.leftovers)) {
-		key := evidence.KeyOf(obj)
-		rollout, _ := workload.RolloutOf(obj)
-		short := max(int(rollout.Wanted)-counted[key], 0)
-		if !workload.InScope(s.Query)(obj) {
-			short = 0 // the query selects only some of its pods
-		}
-		note := ""
-		switch failure := workload.JobFailure(obj); {
-		case workload.Superseded(s.store(), obj):
+		if workload.Superseded(s.store(), obj) {
 			completed++
-		case failure != nil:
-			t.failure = cmp.Or(t.failure, fmt.Sprintf("%s has failed: %s", key, failure.Reason))
-			note = "has failed"
-		case s.For == Succeeded:
-			note = "has not completed"
-		case obj.GetDeletionTimestamp() != nil, rollout.Idle():
-		case !rollout.Complete() || short > 0:
-			lacking += short
-			note = whyIncomplete(rollout)
+			continue
 		}
-		if note != "" {
-			open = append(open, obj)
+		due := s.outstanding(obj, counted[obj.GetUID()])
+		if due.what == "" {
+			continue
 		}
-		if note != "" && (short > 0 && s.For == Ready || t.done == t.total() || rollout.HeldBy != "") {
-			notes = append(notes, key.String()+" "+note)
+		open = append(open, obj)
+		lacking += due.pods
+		t.failure = cmp.Or(t.failure, due.failure)
+		// While its pods are under way, they say what it waits for.
+		if due.pods > 0 || t.done == t.total() || t.labels[oldRevision] > 0 {
+			notes = append(notes, text.Labelled(evidence.KeyOf(obj).String(), due.what))
 		}
 	}
 	some := t.done > 0 || s.For == Succeeded && completed > 0
 	settling := s.For == Ready && s.now.Sub(s.lastDeparture) < replacementAllowance
-	met := some && t.done == t.total() && len(open) == 0 && !settling
 	if len(notes) > 0 {
 		notes = []string{text.Few(notes)}
 	}
-	o := t.outcome(met, t.total()+lacking, notes...)
+	o := t.outcome(some && t.done == t.total() && len(open) == 0 && !settling, t.total()+lacking, notes...)
 	o.workloads = open
 	return o
+}
+
+// outstanding is what a workload has yet to do. The zero value is nothing.
+type outstanding struct {
+	what, failure string
+	// pods is how many it lacks.
+	pods int
+}
+
+func (s selection) outstanding(obj evidence.Object, pods int) outstanding {
+	rollout, _ := workload.RolloutOf(obj)
+	lacking := max(int(rollout.Wanted)-pods, 0)
+	if !workload.InScope(s.Query)(obj) {
+		lacking = 0 // the query selects only some of its pods
+	}
+	switch c := workload.JobFailure(obj); {
+	case c != nil:
+		return outstanding{what: "failed", failure: fmt.Sprintf("%s has failed: %s", evidence.KeyOf(obj), c.Reason)}
+	case isSuspendedJob(obj):
+		cause, failure := s.whySuspended(obj)
+		return outstanding{cause, failure, lacking}
+	case s.For == Succeeded:
+		return outstanding{what: "not completed"}
+	case obj.GetDeletionTimestamp() != nil, rollout.Idle(), rollout.Complete() && lacking == 0:
+		return outstanding{}
+	}
+	return outstanding{what: whyIncomplete(rollout), pods: lacking}
 }
 
 // workloads returns those whose template the query selects, and those that own one of the pods.

@@ -2,17 +2,21 @@ package wait
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
@@ -23,7 +27,7 @@ type state struct {
 	Options
 	snapshot *lifecycle.Snapshot
 	now      time.Time
-	// wants is what the rules for objects other than workloads looked for in the last judgement.
+	// wants is what the rules looked for in the last judgement, where their answer decides the wait.
 	wants *evidence.Wants
 
 	// outage is set while a stream of supporting evidence is down, so that its objects may be out of date.
@@ -56,6 +60,31 @@ func newState(opts Options) *state {
 }
 
 func (s *state) store() *evidence.Store { return &s.snapshot.Store }
+
+// explain applies the rules of an object's kind, and has the streams follow what they look for.
+func (s *state) explain(obj evidence.Object) evidence.Report {
+	r := s.snapshot.Reader(s.now)
+	r.Wants = s.wants
+	report, _ := r.Explain(obj)
+	return report
+}
+
+// whySuspended returns the cause that holds a Job, and the failure of the wait if it will do so for good.
+func (s *state) whySuspended(job evidence.Object) (cause, failure string) {
+	own := s.explain(job).Findings
+	if f, final := diagnosis.FirstPermanent(own); final {
+		return string(f.Cause), fmt.Sprintf("%s will not start: %s", evidence.KeyOf(job), f.Cause)
+	}
+	if len(own) == 0 || own[0].Cause == diagnosis.CauseWorkloadSuspended {
+		return "suspended", ""
+	}
+	return string(own[0].Cause), ""
+}
+
+func isSuspendedJob(obj evidence.Object) bool {
+	job, ok := obj.(*batchv1.Job)
+	return ok && ptr.Deref(job.Spec.Suspend, false) && !workload.JobComplete(job) && workload.JobFailure(job) == nil
+}
 
 // observe takes in one change of any object.
 func (s *state) observe(obj evidence.Object, deleted bool) {

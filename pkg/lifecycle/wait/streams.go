@@ -26,10 +26,9 @@ type need struct {
 
 var eventKind = schema.GroupKind{Kind: "Event"}
 
-// podEvents is the stream that explains the pods of a namespace, or the one of that name.
-func podEvents(namespace, name string) need {
-	about := fields.Set{"involvedObject.kind": "Pod"}
-	selector := about.AsSelector()
+// eventsOf is the stream that explains the objects of a kind in a namespace, or the one of that name.
+func eventsOf(kind schema.GroupKind, namespace, name string) need {
+	selector := fields.OneTermEqualSelector("involvedObject.kind", kind.Kind)
 	if name != "" {
 		selector = fields.AndSelectors(selector, fields.OneTermEqualSelector("involvedObject.name", name))
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
@@ -36,6 +35,8 @@ type position struct {
 	standing
 	label string
 }
+
+const oldRevision = "of an old revision"
 
 // podView is what all kinds of wait ask about a pod.
 type podView struct {
@@ -66,14 +67,18 @@ func (v podView) prospects() position {
 
 func (s *state) view(pod *corev1.Pod, goal Goal) podView {
 	v := podView{Pod: pod}
-	d := lifecycle.Diagnose(pod, s.snapshot, s.now)
+	r := s.snapshot.Reader(s.now)
+	if len(pod.Spec.SchedulingGates) > 0 {
+		r.Wants = s.wants // only the queue that holds it can tell whether it will ever run
+	}
+	d, _ := r.ExplainPod(pod)
 	// A pod serves just as well while a resize is outstanding.
 	first, _ := d.Findings[0].Cause.Declaration()
-	if goal == Ready && steadilyReady(pod, s.now) && (d.Verdict == diagnosis.Healthy || first.Area == diagnosis.Resizing) {
+	if goal == Ready && steadilyReady(pod, s.now) && (d.Verdict() == diagnosis.Healthy || first.Area == diagnosis.Resizing) {
 		v.there, v.label = s.Stable.Remaining(pod, s.now) == 0, s.soakingLabel()
 		return v
 	}
-	finding, permanent := d.Permanent()
+	finding, permanent := diagnosis.FirstPermanent(d.Findings)
 	if !permanent {
 		finding = d.Findings[0]
 	}
@@ -117,7 +122,7 @@ func (s *state) ownedPosition(v podView, owner evidence.Object) position {
 	controller := evidence.Controller(v.Pod)
 	switch {
 	case v.there && outdated && (s.Min > 0 || rollout.Kept == 0):
-		return position{underWay, "of an old revision"}
+		return position{underWay, oldRevision}
 	case v.there:
 		return v.is(reached)
 	case v.leaving && controller.Name == "" && s.For == Succeeded:

@@ -90,9 +90,7 @@ func (w *waiter) wanted() (needs []need) {
 		}
 	}
 	for key := range w.wants.Events {
-		if key.Kind == evidence.PodKind {
-			needs = append(needs, podEvents(key.Namespace, ""))
-		}
+		needs = append(needs, eventsOf(key.Kind, cmp.Or(key.Namespace, corev1.NamespaceDefault), ""))
 	}
 	return needs
 }

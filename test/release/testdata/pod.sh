@@ -10,7 +10,10 @@ kubectl vk pod latency -f run.jsonl
 kubectl vk pod timeline -f run.jsonl -o html > run.html
 
 kubectl apply -f examples/vk/web.yaml
-kubectl vk pod wait deploy/web --no-restarts
+kubectl vk pod wait deploy/web --stable-for 10s --no-restarts
+cp examples/vk/web.yaml release.yaml
+kubectl vk pod wait --manifest release.yaml
+kubectl vk pod why --manifest release.yaml -o markdown
 kubectl vk pod why web-0
 kubectl vk pod why deploy/web
 kubectl vk pod why -A
@@ -26,7 +29,7 @@ kubectl vk pod dump deploy/web --dir out/
 kubectl create job migrate --image migrate --dry-run=client -o yaml |
 	kubectl patch --local -f - -o yaml -p '{"spec":{"template":{"metadata":{"annotations":{"mock.kubectl-trio.io/run-for":"0s"}}}}}' |
 	kubectl apply -f -
-kubectl vk pod wait job/migrate --for succeeded
+kubectl vk pod wait job/migrate
 kubectl delete pod web-0 --wait=false
 kubectl vk pod wait web-0 --for deleted
 

@@ -135,7 +135,8 @@ func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
 		return found(CauseFailed, "its status says %s", fact)
 	}
 	// A rollout that is "Completed" still has to be ready; a job that is has no pods left to be.
-	if _, serves := own.says(metav1.ConditionTrue, "Available Ready Progressing", ""); !serves {
+	serves := slices.ContainsFunc(own.conditions, func(c condition) bool { return c.Type == "Available" || c.Type == "Progressing" })
+	if !serves {
 		if fact, ok := own.says(metav1.ConditionTrue, "Complete Completed Succeeded", "complete completed succeeded"); ok {
 			status := found(diagnosis.CauseSucceeded, "Completed: its status says %s", fact)
 			status.conclusive = true
