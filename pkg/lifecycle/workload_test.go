@@ -42,6 +42,10 @@ reason: FailedCreate, message: 'pods "w-1" is forbidden: exceeded quota: q, limi
 		scene.WorkloadYAML(evidence.StatefulSetKind, "updateStrategy: {type: OnDelete}", "replicas: 1, readyReplicas: 1"), nil},
 	{"minReadySeconds", "pods-pending", "minReadySeconds of 300", evidence.DeploymentKind,
 		scene.WorkloadYAML(evidence.DeploymentKind, "minReadySeconds: 300", "readyReplicas: 1"), nil},
+	{"a terminating pod is no rollout", "terminating-grace-period", "being deleted", evidence.StatefulSetKind,
+		scene.WorkloadYAML(evidence.StatefulSetKind, "", "replicas: 1"), func(s *scene.Scene) {
+			s.Add(s.OwnedBy(evidence.StatefulSetKind, "w-0").Ready(2).Deleted(119, 30).Pod)
+		}},
 	{"stalled", "rollout-stalled", "0 of 1", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "", "conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]"), nil},
 	{"paused", "workload-suspended", "paused", evidence.DeploymentKind, scene.WorkloadYAML(evidence.DeploymentKind, "paused: true", "replicas: 1, readyReplicas: 1"), nil},
 	{"no nodes", "no-pods-wanted", "no node matches", evidence.DaemonSetKind, scene.WorkloadYAML(evidence.DaemonSetKind, "", ""), nil},
@@ -72,6 +76,9 @@ func TestDiagnoseWorkload(t *testing.T) {
 				t.Fatal(err)
 			}
 			scene.ExpectFindings(t, d.Findings, c.causes, c.fact)
+			if c.causes == "terminating-grace-period" && d.State != "0 of 1 pod ready" {
+				t.Errorf("the state is %q", d.State)
+			}
 			if want := diagnosis.Cause(c.causes).Verdict(); d.Verdict != want {
 				t.Errorf("the verdict is %s, want %s", d.Verdict, want)
 			}

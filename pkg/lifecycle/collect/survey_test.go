@@ -21,9 +21,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
 )
 
-// standInServer serves ready-made pages of captured pods, one in 50 of them broken, and forbids
+// standInServer serves ready-made pages of captured pods, some of them broken, and forbids
 // everything else. It leaves only the client's work to measure.
-func standInServer(t testing.TB, pods int) *httptest.Server {
+func standInServer(t testing.TB, pods, brokenEvery int) *httptest.Server {
 	templates := map[string]*corev1.Pod{}
 	for _, c := range scene.Captures(t, "../testdata/captures") {
 		if pod, _ := c.Load(t); len(pod.OwnerReferences) > 0 {
@@ -36,7 +36,7 @@ func standInServer(t testing.TB, pods int) *httptest.Server {
 		var list corev1.PodList
 		for i := first; i < min(first+client.DefaultChunkSize, pods); i++ {
 			pod := *templates["healthy"]
-			if i%50 == 0 {
+			if i%brokenEvery == 0 {
 				pod = *templates["container-crash"]
 			}
 			pod.Name, pod.UID = fmt.Sprint("pod-", i), types.UID(fmt.Sprintf("%036d", i))
@@ -77,15 +77,19 @@ func surveyOf(t testing.TB, server *httptest.Server) lifecycle.ScopeDiagnosis {
 }
 
 func TestSurveyKeepsOnlyUnwellPods(t *testing.T) {
-	if got := surveyOf(t, standInServer(t, 1200)); got.PodCount != 1200 || len(got.Unwell) != 24 || !got.Missing.Forbids("deployments") {
+	if got := surveyOf(t, standInServer(t, 1200, 50)); got.PodCount != 1200 || len(got.Unwell) != 24 || !got.Missing.Forbids("deployments") {
 		t.Errorf("%d of %d pods, missing %q", len(got.Unwell), got.PodCount, got.Missing)
 	}
 }
 
 func BenchmarkSurvey10000(b *testing.B) {
-	server := standInServer(b, 10000)
-	b.ReportAllocs()
-	for b.Loop() {
-		surveyOf(b, server)
+	for _, broken := range []int{200, 5000} {
+		b.Run(fmt.Sprint(broken, " broken"), func(b *testing.B) {
+			server := standInServer(b, 10000, 10000/broken)
+			b.ReportAllocs()
+			for b.Loop() {
+				surveyOf(b, server)
+			}
+		})
 	}
 }

@@ -40,7 +40,7 @@ type waitCommand struct {
 func newWaitCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [POD... | TYPE/NAME... | TYPE NAME...]",
-		Short: "Wait until pods or other objects are ready, have succeeded or are gone, and say why not",
+		Short: "Wait until pods or other objects are ready, done or gone, and say why not",
 		Long: `
 			Wait until pods or other objects are ready, have succeeded or are gone.
 
