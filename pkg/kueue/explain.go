@@ -92,6 +92,9 @@ func Explain(s *State, now time.Time) (diagnosis.Finding, bool) {
 			f = f.Because(diagnosis.SourceQueue, found.Summary).Citing(found.Evidence...)
 		}
 	}
+	if refusal := w.Refusal(); refusal != "" && f.Cause != CausePending {
+		f = f.Because(diagnosis.SourceStatus, "Kueue says: "+refusal)
+	}
 	return f.Because(diagnosis.SourceQueue, History(w)).Try(e.kubectl("describe", workloadType, w.Name)), true
 }
 
@@ -108,10 +111,10 @@ func (s *State) kubectl(args ...string) diagnosis.Command {
 	return diagnosis.Kubectl(s.Object.GetNamespace(), args...)
 }
 
-// verdict is the scheduler's latest word on the Workload as it is now, or empty.
-func (e *explainer) verdict() string {
-	c := e.w.Condition(ConditionQuotaReserved)
-	if c.Status != metav1.ConditionFalse || c.ObservedGeneration != 0 && c.ObservedGeneration < e.w.Generation {
+// Refusal is Kueue's latest word on why the Workload, as it is now, has no quota. It may be empty.
+func (w *Workload) Refusal() string {
+	c := w.Condition(ConditionQuotaReserved)
+	if c.Status != metav1.ConditionFalse || c.ObservedGeneration != 0 && c.ObservedGeneration < w.Generation {
 		return ""
 	}
 	return c.Message
@@ -119,8 +122,8 @@ func (e *explainer) verdict() string {
 
 func (e *explainer) inLine() diagnosis.Finding {
 	f := diagnosis.Found(CausePending, "it waits for its turn in queue %q", e.Queue())
-	if verdict := e.verdict(); verdict != "" {
-		f = diagnosis.Found(CausePending, "it waits in queue %q: %s", e.Queue(), verdict)
+	if refusal := e.w.Refusal(); refusal != "" {
+		f = diagnosis.Found(CausePending, "it waits in queue %q: %s", e.Queue(), refusal)
 	}
 	return f.Because(diagnosis.SourceQueue, e.ahead())
 }

@@ -38,26 +38,26 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	if e.w.QuotaReserved() && !e.w.Holds(ConditionEvicted) {
 		return diagnosis.Finding{}, false
 	}
-	namespace, verdict := e.Object.GetNamespace(), e.verdict()
+	namespace, refusal := e.Object.GetNamespace(), e.w.Refusal()
 	if f, unusable := e.Queues.Unusable(); unusable {
 		return f, true
 	}
 	// What was read of the queues is newer than the Workload's message.
 	usable := e.Queues.Cluster != nil
-	if match := queueMissing.FindStringSubmatch(verdict); match != nil && !usable {
+	if match := queueMissing.FindStringSubmatch(refusal); match != nil && !usable {
 		if match[1] == "LocalQueue" {
 			return noLocalQueue(namespace, match[2]), e.Queues.Local == nil
 		}
 		return noClusterQueue(e.Queue(), match[2]), true
 	}
-	if match := queueStopped.FindStringSubmatch(verdict); match != nil && !usable {
+	if match := queueStopped.FindStringSubmatch(refusal); match != nil && !usable {
 		return stopped(match[1], namespace, match[2], "is inactive"), true
 	}
 	switch {
-	case strings.Contains(verdict, "namespace doesn't match ClusterQueue selector"):
+	case strings.Contains(refusal, "namespace doesn't match ClusterQueue selector"):
 		return namespaceRefused(namespace, e.Queue()), true
-	case strings.HasPrefix(verdict, "resources validation failed"), strings.HasPrefix(verdict, "resources didn't satisfy LimitRange"):
-		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", verdict), true
+	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(verdict, "resources didn't satisfy LimitRange"):
+		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", refusal), true
 	}
 	return diagnosis.Finding{}, false
 }

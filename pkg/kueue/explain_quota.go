@@ -32,8 +32,8 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 	if e.w.QuotaReserved() {
 		return diagnosis.Finding{}, false
 	}
-	verdict := e.verdict()
-	sets := readObstacles(verdict)
+	refusal := e.w.Refusal()
+	sets := readObstacles(refusal)
 	fit := e.Queues.Fit(e.w.Spec.PodSets, e.Workloads...)
 	if i := slices.IndexFunc(sets, podSetObstacles.hopeless); i >= 0 && !e.triesOtherFlavors(sets[i]) {
 		cause := CauseNoFlavor
@@ -55,7 +55,7 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 		return diagnosis.Finding{}, false
 	}
 	f := diagnosis.Found(CauseQuotaInUse, "it waits for quota in queue %q: %s", e.Queue(), describeObstacles(passing))
-	if match := preempting.FindStringSubmatch(verdict); match != nil {
+	if match := preempting.FindStringSubmatch(refusal); match != nil {
 		f = f.Becausef(diagnosis.SourceQueue, "Kueue is preempting %s other Workload(s) for it", match[1])
 	}
 	if fit.When == Later {

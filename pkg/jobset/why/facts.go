@@ -55,7 +55,7 @@ func gather(ctx context.Context, c *client.Client, s *model.Snapshot, opts Optio
 	var err error
 	if f.events, err = history.ReadEvents(ctx, c, s); err != nil {
 		f.missing.Note("events", err)
-	} else if !opts.Brief && f.hasPast() {
+	} else if f.evictedForPods() || !opts.Brief && f.hasPast() {
 		all, err := history.ReadAllEvents(ctx, c, s.JobSet)
 		if err != nil {
 			f.missing.Note("events of earlier pods", err)
@@ -97,9 +97,12 @@ func (f *facts) readQueue(ctx context.Context, c *client.Client, opts Options) {
 // hasPast reports whether pods that bear on the diagnosis may be gone.
 func (f *facts) hasPast() bool {
 	restarts, _ := f.JobSet.Restarts()
+	return restarts > 0 || slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), func(failure Failure) bool { return failure.Pod == nil })
+}
+
+func (f *facts) evictedForPods() bool {
 	w := f.Workload()
-	return restarts > 0 || w != nil && w.EvictedForUnreadyPods() ||
-		slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), func(failure Failure) bool { return failure.Pod == nil })
+	return w != nil && w.EvictedForUnreadyPods()
 }
 
 func (f *facts) rebuildRun(events history.Events) {

@@ -105,7 +105,7 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 		}
 		for _, finding := range d.Findings {
 			finding = lead(exclusively(finding, job, pod), "pod %s", pod.Name).As(d.Verdict)
-			finding.Permanent = finding.Permanent && !jobActsOn(job, pod)
+			finding.Permanent = finding.Permanent && !jobActsOn(job, pod) && areaOf(finding) != diagnosis.Stopping
 			note(finding.Becausef(diagnosis.SourceStatus, "the JobSet has %s", progress))
 		}
 	}
@@ -114,7 +114,7 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 }
 
 // jobActsOn reports whether a pod's trouble is not the JobSet's last word: its Job replaces a pod
-// that has failed or is going, and itself fails when containers have crashed often enough.
+// that has failed, is going or has lost its node, and itself fails when containers have crashed often enough.
 func jobActsOn(job *batchv1.Job, pod *corev1.Pod) bool {
 	const defaultLimit, asGoodAsNone = 6, 100
 	limited := ptr.Deref(job.Spec.BackoffLimit, defaultLimit) < asGoodAsNone

@@ -58,8 +58,7 @@ func queued(f *facts) []diagnosis.Finding {
 // evictedPods returns a few of the pods for whose sake Kueue evicted the JobSet.
 func (f *facts) evictedPods() (pods []*corev1.Pod) {
 	const most = 5
-	w := f.Workload()
-	if w == nil || !w.EvictedForUnreadyPods() {
+	if !f.evictedForPods() {
 		return nil
 	}
 	if len(f.observed.Unready) > 0 {

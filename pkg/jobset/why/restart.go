@@ -36,15 +36,25 @@ func leavingPods(s *model.Snapshot) []*corev1.Pod {
 // stuck explains the pods that do not go, one for each cause.
 func (f *facts) stuck(waiter string, matters func(*corev1.Pod) bool) (findings []diagnosis.Finding) {
 	for _, pod := range f.leaving {
-		finding := f.diagnoses[pod.UID].Findings[0]
+		// Why the pod was stopped may come first.
+		causes := f.diagnoses[pod.UID].Findings
+		finding := causes[len(causes)-1]
+		if areaOf(finding) != diagnosis.Deletion {
+			continue
+		}
 		known := slices.ContainsFunc(findings, func(other diagnosis.Finding) bool { return other.Cause == finding.Cause })
-		// A pod that has ended leaves in a moment, with its failure as its diagnosis until then.
+		// A pod that has ended waits a moment for its Job to count it.
 		leaves := podfacts.Ended(pod) && f.now.Sub(pod.DeletionTimestamp.Time) < controllerPatience
 		if finding.Verdict == diagnosis.Failing && matters(pod) && !known && !leaves {
 			findings = append(findings, lead(finding, "%s waits for pod %s to go", waiter, pod.Name))
 		}
 	}
 	return findings
+}
+
+func areaOf(finding diagnosis.Finding) diagnosis.Area {
+	declaration, _ := finding.Cause.Declaration()
+	return declaration.Area
 }
 
 func anyPod(*corev1.Pod) bool { return true }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/internal/jobsettest"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
@@ -74,10 +75,36 @@ func TestRestartBlockedByAPodThatDoesNotGo(t *testing.T) {
 	sc := &scene{Snapshot: jobsettest.Shape{}.Running(t), age: 5 * time.Minute}
 	sc.JobSet.Status.Restarts = 1
 	pod := jobsettest.AddPod(sc.Snapshot, sc.Jobs[0], 0, 0, 1)
-	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
+	pod.Status, pod.Finalizers = corev1.PodStatus{Phase: corev1.PodRunning}, []string{"example.com/hold"}
 	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(jobsettest.Second(40)), new(int64(30))
 	if f := sc.diagnose().Findings[0]; !strings.HasPrefix(f.Summary, "the restart waits for pod js-w-0-0 to go") {
 		t.Errorf("got %+v", f)
+	}
+}
+
+// Spot nodes come and go, and the Job makes up for it.
+func TestAPreemptedPodDoesNotEndAWait(t *testing.T) {
+	for _, deleted := range []bool{false, true} {
+		sc := &scene{Snapshot: jobsettest.Shape{}.Running(t), age: 12 * time.Second}
+		pod := jobsettest.AddPod(sc.Snapshot, sc.Jobs[0], 0, 0, 1)
+		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{
+			{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler},
+		}}
+		if deleted {
+			pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(jobsettest.Second(40)), new(int64(30))
+			sc.JobSet.Spec.Suspend = true
+		}
+		if f, final := diagnosis.FirstPermanent(sc.diagnose().Findings); final {
+			t.Errorf("got %+v", f)
+		}
+	}
+}
+
+func TestQueuedWithoutWordFromKueue(t *testing.T) {
+	sc := &scene{Snapshot: jobsettest.Shape{Spec: "suspend: true,", Meta: "labels: {kueue.x-k8s.io/queue-name: team},"}.Running(t)}
+	sc.Queue = sc.JobSet.QueueState(&kueue.State{Object: sc.JobSet})
+	if d := sc.diagnose(); d.Findings[0].Cause != "jobset-queued" || d.Verdict != diagnosis.Waiting {
+		t.Errorf("got %+v", d)
 	}
 }
 

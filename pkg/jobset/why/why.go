@@ -43,7 +43,7 @@ func Explain(ctx context.Context, c *client.Client, target model.Target) (*Diagn
 // Options tune Diagnose.
 type Options struct {
 	Observed Observed
-	// Brief leaves out what is costly to read: logs, the events of pods that are gone,
+	// Brief leaves out what is costly to read: logs, the events of earlier attempts,
 	// and who holds a queue's quota.
 	Brief bool
 }

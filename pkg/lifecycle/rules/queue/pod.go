@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 )
 
 // HeldPod explains a pod that Kueue's gate keeps from being scheduled. Where there is no word from
@@ -27,7 +28,17 @@ func HeldPod(p *evidence.Subject) []diagnosis.Finding {
 	if !held || forOwner || len(s.Workloads) == 0 && f.Cause == kueue.CausePending {
 		return nil
 	}
-	return f.Alone()
+	// The pod's own cause is the gate. Why that stays is the cause of its Workload.
+	gate := diagnosis.Found(scheduling.CauseSchedulingGate, "held by Kueue's scheduling gate (%s): %s", f.Cause, f.Summary).As(f.Verdict)
+	gate.Permanent, gate.Evidence, gate.Next = f.Permanent, f.Evidence, f.Next
+	if w := kueue.Current(s.Workloads); w != nil {
+		gate.Root = &diagnosis.Root{Kind: workloadKind.Kind, Namespace: w.Namespace, Name: w.Name, Cause: f.Cause, Summary: f.Summary}
+		if refusal := w.Refusal(); refusal != "" && f.Cause != kueue.CausePending {
+			gate = gate.Adding("; Kueue says: ", refusal)
+			gate.Evidence = slices.DeleteFunc(slices.Clone(f.Evidence), func(e diagnosis.Evidence) bool { return e.Source == diagnosis.SourceStatus })
+		}
+	}
+	return gate.Alone()
 }
 
 // StoppedPod says that it was Kueue that deleted a pod, and why.
