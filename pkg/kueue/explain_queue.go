@@ -56,7 +56,7 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	switch {
 	case strings.Contains(refusal, "namespace doesn't match ClusterQueue selector"):
 		return namespaceRefused(namespace, e.Queue()), true
-	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(verdict, "resources didn't satisfy LimitRange"):
+	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(refusal, "resources didn't satisfy LimitRange"):
 		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", refusal), true
 	}
 	return diagnosis.Finding{}, false
