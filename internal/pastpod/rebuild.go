@@ -35,7 +35,8 @@ func (p *Pod) Rebuild(job *batchv1.Job) *corev1.Pod {
 		return nil
 	}
 	pod.Status.StartTime = &created
-	pod.Status.Conditions = []corev1.PodCondition{scheduled, {Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: created}}
+	pod.Status.Conditions = []corev1.PodCondition{scheduled,
+		{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: created}}
 	for _, c := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, p.status(c, "spec.containers"))
 	}

@@ -75,7 +75,8 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 		jobs[targetOf(job)] = append(jobs[targetOf(job)], job)
 	}
 	for _, pod := range all.running {
-		pods[targetOf(pod)] = append(pods[targetOf(pod)], &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: corev1.PodRunning}})
+		pods[targetOf(pod)] = append(pods[targetOf(pod)],
+			&corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: corev1.PodRunning}})
 	}
 	workloads := map[types.UID][]*kueue.Workload{}
 	for _, w := range all.workloads {

@@ -88,7 +88,8 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
 	stale := true
-	sets := client.Track(w, model.JobSets, opts.query(), client.TrackOptions[model.JobSet]{OnChange: mark[model.JobSet](&stale)})
+	sets := client.Track(w, model.JobSets, opts.query(),
+		client.TrackOptions[model.JobSet]{OnChange: mark[model.JobSet](&stale)})
 	jobs := trackOptional(w, client.Jobs, model.Children(opts.Namespace, opts.Names...), &stale)
 	records := trackOptional(w, client.ConfigMaps, opts.records(), &stale)
 	running := trackOptional(w, podNames, opts.runningPods(), &stale)

@@ -27,7 +27,8 @@ func checkStart(ctx context.Context, c *client.Client, written, admitted *model.
 	}
 	for _, f := range findings {
 		if f.Permanent && !opts.Force {
-			return fmt.Errorf("JobSet %q would never start (%s): %s; mend that, or pass --force to create it anyway", written.Name, f.Cause, f.Summary)
+			return fmt.Errorf("JobSet %q would never start (%s): %s; mend that, or pass --force to create it anyway",
+				written.Name, f.Cause, f.Summary)
 		}
 		p.Warn("%s", f.Summary)
 	}
@@ -63,7 +64,8 @@ func missingReferences(ctx context.Context, c *client.Client, js *model.JobSet) 
 	checked := map[string]bool{"": true, "default": true}
 	for _, set := range js.PodSets() {
 		if class := kueue.MissingClass(ctx, c, &metav1.ObjectMeta{}, []kueue.PodSet{set}); class != "" {
-			findings = append(findings, diagnosis.Found(diagnosis.CausePodCreateRejected, "the PriorityClass %q of %s does not exist", class, set.Name).Final())
+			findings = append(findings, diagnosis.Found(diagnosis.CausePodCreateRejected,
+				"the PriorityClass %q of %s does not exist", class, set.Name).Final())
 		}
 		account := set.Template.Spec.ServiceAccountName
 		if checked[account] {
@@ -71,7 +73,8 @@ func missingReferences(ctx context.Context, c *client.Client, js *model.JobSet) 
 		}
 		checked[account] = true
 		if _, err := client.Get(ctx, c, serviceAccounts, js.Namespace, account); apierrors.IsNotFound(err) {
-			findings = append(findings, diagnosis.Found(diagnosis.CausePodCreateRejected, "the ServiceAccount %q of %s does not exist", account, set.Name).Final())
+			findings = append(findings, diagnosis.Found(diagnosis.CausePodCreateRejected,
+				"the ServiceAccount %q of %s does not exist", account, set.Name).Final())
 		}
 	}
 	return findings

@@ -35,7 +35,8 @@ var (
 	CauseNoWorkload = diagnosis.Declare(diagnosis.Declaration{
 		ID: "queue-no-workload", Area: diagnosis.Queueing, Verdict: diagnosis.Failing,
 		Meaning: "The object is held for Kueue, and Kueue has made no Workload for it, so it is in no queue.",
-		Fix:     "Check its priority class and its number of pod templates, and that Kueue runs and manages this kind and namespace.",
+		Fix: "Check its priority class and its number of pod templates, and that Kueue runs and manages " +
+			"this kind and namespace.",
 	})
 	CauseGroupIncomplete = diagnosis.Declare(diagnosis.Declaration{
 		ID: "queue-group-incomplete", Area: diagnosis.Queueing, Verdict: diagnosis.Waiting,
@@ -83,7 +84,8 @@ func Explain(s *State, now time.Time) (diagnosis.Finding, bool) {
 	}
 	e := &explainer{State: s, w: w, now: now}
 	f := e.inLine()
-	for _, rule := range []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.checked, e.unusableQueue, e.shortOfQuota} {
+	for _, rule := range []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.checked, e.unusableQueue,
+		e.shortOfQuota} {
 		found, ok := rule()
 		// An eviction is why it stopped, but what bars its return matters more.
 		if ok && (f.Cause == CausePending || found.Permanent && !f.Permanent) {
@@ -161,7 +163,8 @@ func (e *explainer) checked() (diagnosis.Finding, bool) {
 	}
 	for _, check := range e.w.Status.AdmissionChecks {
 		if check.State != "Ready" {
-			f := diagnosis.Found(CauseAdmissionCheck, "it has its quota in queue %q, and waits for the admission check %s", e.Queue(), check.Name)
+			f := diagnosis.Found(CauseAdmissionCheck, "it has its quota in queue %q, and waits for the admission check %s",
+				e.Queue(), check.Name)
 			return e.withChecks(f).Try(diagnosis.Kubectl("", "describe", "admissioncheck", check.Name)), true
 		}
 	}
@@ -211,7 +214,8 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 		return diagnosis.Found(CausePending, "Kueue has not admitted it from queue %q", s.Queue()).
 			Try(s.kubectl("describe", workloadType, "-l", LabelJobUID+"="+string(s.Object.GetUID())))
 	case s.PodSets > mostPodSets:
-		return diagnosis.Found(CauseNoWorkload, "Kueue has made no Workload for it: it has %d pod templates, and a Workload takes at most %d",
+		return diagnosis.Found(CauseNoWorkload,
+			"Kueue has made no Workload for it: it has %d pod templates, and a Workload takes at most %d",
 			s.PodSets, mostPodSets).Final()
 	}
 	f := diagnosis.Found(CauseNoWorkload, "Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue())

@@ -31,14 +31,16 @@ const reasonPodsReadyTimeout = "PodsReadyTimeout"
 // ready in time. The root cause then lay in those pods.
 func (w *Workload) EvictedForUnreadyPods() bool {
 	reason := w.Condition(ConditionEvicted).Reason
-	return w.Holds(ConditionEvicted) && (reason == reasonPodsReadyTimeout || strings.HasSuffix(reason, "RequeuingLimitExceeded"))
+	return w.Holds(ConditionEvicted) && (reason == reasonPodsReadyTimeout ||
+		strings.HasSuffix(reason, "RequeuingLimitExceeded"))
 }
 
 var preemptor = regexp.MustCompile(`\(UID: ([^\s,)]+)[^)]*\)(?: due to ([^;]+))?`)
 
 func (e *explainer) evicted() (diagnosis.Finding, bool) {
 	c := e.w.Condition(ConditionEvicted)
-	if !e.w.Holds(ConditionEvicted) || strings.HasPrefix(c.Reason, "Deactivated") || strings.HasSuffix(c.Reason, "QueueStopped") {
+	if !e.w.Holds(ConditionEvicted) || strings.HasPrefix(c.Reason, "Deactivated") ||
+		strings.HasSuffix(c.Reason, "QueueStopped") {
 		return diagnosis.Finding{}, false
 	}
 	at := text.Stamp(c.LastTransitionTime.Time)
@@ -52,7 +54,8 @@ func (e *explainer) evicted() (diagnosis.Finding, bool) {
 		f = e.withChecks(diagnosis.Found(CauseEvicted, "Kueue evicted it at %s: %s", at, c.Message))
 	}
 	if again := e.w.Status.RequeueState.RequeueAt; again != nil && again.After(e.now) {
-		f = f.Becausef(diagnosis.SourceQueue, "it goes back into queue %q in %s", e.Queue(), text.Duration(again.Sub(e.now).Round(time.Second)))
+		f = f.Becausef(diagnosis.SourceQueue, "it goes back into queue %q in %s", e.Queue(),
+			text.Duration(again.Sub(e.now).Round(time.Second)))
 	}
 	return f, true
 }

@@ -56,7 +56,8 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	switch {
 	case strings.Contains(refusal, "namespace doesn't match ClusterQueue selector"):
 		return namespaceRefused(namespace, e.Queue()), true
-	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(refusal, "resources didn't satisfy LimitRange"):
+	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(refusal,
+		"resources didn't satisfy LimitRange"):
 		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", refusal), true
 	}
 	return diagnosis.Finding{}, false
@@ -88,7 +89,8 @@ func (q *Queues) Unusable() (diagnosis.Finding, bool) {
 	if active.Reason == "" || active.Reason == "Stopped" {
 		return diagnosis.Finding{}, false
 	}
-	return stopped("ClusterQueue", "", cluster, "is inactive ("+active.Reason+")").Because(diagnosis.SourceQueue, active.Message), true
+	return stopped("ClusterQueue", "", cluster, "is inactive ("+active.Reason+")").
+		Because(diagnosis.SourceQueue, active.Message), true
 }
 
 // inactive is a queue's condition Active if that is false.
@@ -115,7 +117,8 @@ func namespaceRefused(namespace, queue string) diagnosis.Finding {
 }
 
 func noClusterQueue(local, cluster string) diagnosis.Finding {
-	return diagnosis.Found(CauseQueueMissing, "its LocalQueue %q leads to ClusterQueue %q, which does not exist", local, cluster).
+	return diagnosis.Found(CauseQueueMissing, "its LocalQueue %q leads to ClusterQueue %q, which does not exist", local,
+		cluster).
 		Try(diagnosis.Kubectl("", "get", "clusterqueues"))
 }
 

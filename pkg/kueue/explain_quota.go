@@ -23,8 +23,9 @@ var (
 	})
 	CauseNoFlavor = diagnosis.Declare(diagnosis.Declaration{
 		ID: "queue-no-flavor", Area: diagnosis.Queueing, Verdict: diagnosis.Failing, Final: true,
-		Meaning: "The queue has no quota for a resource that the pods ask for, or no flavor that suits their selectors and tolerations.",
-		Fix:     "Drop the request or the selector, add the toleration, or have the resource added to the ClusterQueue.",
+		Meaning: "The queue has no quota for a resource that the pods ask for, or no flavor that suits their " +
+			"selectors and tolerations.",
+		Fix: "Drop the request or the selector, add the toleration, or have the resource added to the ClusterQueue.",
 	})
 )
 
@@ -133,7 +134,8 @@ func (e *explainer) ahead() string {
 	var names []string
 	for _, w := range Unfinished(e.Queues.Workloads) {
 		waits := w.Namespace == e.w.Namespace && w.Spec.QueueName == e.Queue() && w.Active() && !w.QuotaReserved()
-		if waits && cmp.Or(cmp.Compare(e.w.Spec.Priority, w.Spec.Priority), w.CreationTimestamp.Compare(e.w.CreationTimestamp.Time)) < 0 {
+		if waits && cmp.Or(cmp.Compare(e.w.Spec.Priority, w.Spec.Priority),
+			w.CreationTimestamp.Compare(e.w.CreationTimestamp.Time)) < 0 {
 			names = append(names, w.owner(e.w.Namespace))
 		}
 	}

@@ -78,11 +78,15 @@ func (q *Queues) assign(sets []PodSet, limitWords string, limit func(flavorResou
 		needs := q.needs(set)
 		for _, name := range slices.Sorted(maps.Keys(needs)) {
 			if !q.covers(name) && name != corev1.ResourcePods && !q.ignores(name) {
-				return Fit{Cause: CauseNoFlavor, Reason: fmt.Sprintf("%s asks for %s, for which ClusterQueue %s has no quota", set.Name, name, q.Cluster.Name)}
+				return Fit{Cause: CauseNoFlavor,
+					Reason: fmt.Sprintf("%s asks for %s, for which ClusterQueue %s has no quota", set.Name, name,
+						q.Cluster.Name)}
 			}
 		}
 		for _, group := range q.Cluster.Spec.ResourceGroups {
-			needed := slices.DeleteFunc(slices.Clone(group.Covered), func(name corev1.ResourceName) bool { return needs[name] == 0 })
+			needed := slices.DeleteFunc(slices.Clone(group.Covered), func(name corev1.ResourceName) bool {
+				return needs[name] == 0
+			})
 			if len(needed) == 0 {
 				continue
 			}
@@ -97,7 +101,9 @@ func (q *Queues) assign(sets []PodSet, limitWords string, limit func(flavorResou
 					if key := (flavorResource{flavor.Name, name}); taken[key]+needs[name] > limit(key) {
 						cause = CauseQuotaTooSmall
 						reasons = append(reasons, fmt.Sprintf("it needs %s %s of flavor %s, and ClusterQueue %s has %s %s",
-							formatAmount(name, taken[key]+needs[name]), name, flavor.Name, q.Cluster.Name, formatAmount(name, limit(key)), limitWords))
+							formatAmount(name,
+								taken[key]+needs[name]), name, flavor.Name, q.Cluster.Name, formatAmount(name,
+								limit(key)), limitWords))
 						return false
 					}
 				}
@@ -129,7 +135,9 @@ func (q *Queues) needs(set PodSet) map[corev1.ResourceName]int64 {
 }
 
 func (q *Queues) covers(name corev1.ResourceName) bool {
-	return slices.ContainsFunc(q.Cluster.Spec.ResourceGroups, func(g ResourceGroup) bool { return slices.Contains(g.Covered, name) })
+	return slices.ContainsFunc(q.Cluster.Spec.ResourceGroups, func(g ResourceGroup) bool {
+		return slices.Contains(g.Covered, name)
+	})
 }
 
 // ignores reports whether Kueue is seen to leave a resource out of its count. Its configuration can

@@ -49,7 +49,8 @@ func Foresee(ctx context.Context, c *client.Client, obj metav1.Object, sets []Po
 	}
 	if len(sets) > mostPodSets {
 		if refusal := tryPodSets(ctx, c, namespace, sets, &gaps); refusal != "" {
-			return diagnosis.Found(CauseNoWorkload, "Kueue cannot queue its %d pod templates: %s", len(sets), refusal).Final().Alone(), gaps, nil
+			return diagnosis.Found(CauseNoWorkload, "Kueue cannot queue its %d pod templates: %s", len(sets), refusal).
+				Final().Alone(), gaps, nil
 		}
 	}
 	switch fit := q.Fit(sets); fit.When {
@@ -76,7 +77,8 @@ func tryPodSets(ctx context.Context, c *client.Client, namespace string, sets []
 	trial := &Workload{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "trial-"}}
 	for _, set := range sets {
 		spec := corev1.PodSpec{Containers: []corev1.Container{{Name: "trial", Image: "trial"}}}
-		trial.Spec.PodSets = append(trial.Spec.PodSets, PodSet{Name: set.Name, Count: 1, Template: corev1.PodTemplateSpec{Spec: spec}})
+		trial.Spec.PodSets = append(trial.Spec.PodSets,
+			PodSet{Name: set.Name, Count: 1, Template: corev1.PodTemplateSpec{Spec: spec}})
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(trial)
 	if err == nil {

@@ -20,7 +20,8 @@ var (
 	ClusterQueues   = client.Kind[ClusterQueue]{Resource: resourceOf("clusterqueues"), ClusterScoped: true}
 	Cohorts         = client.Kind[Cohort]{Resource: resourceOf("cohorts"), ClusterScoped: true}
 	ResourceFlavors = client.Kind[ResourceFlavor]{Resource: resourceOf("resourceflavors"), ClusterScoped: true}
-	PriorityClasses = client.Kind[metav1.PartialObjectMetadata]{Resource: resourceOf("workloadpriorityclasses"), ClusterScoped: true}
+	PriorityClasses = client.Kind[metav1.PartialObjectMetadata]{Resource: resourceOf("workloadpriorityclasses"),
+		ClusterScoped: true}
 )
 
 func resourceOf(name string) schema.GroupVersionResource {
@@ -109,7 +110,8 @@ func ReadQueues(ctx context.Context, c *client.Client, namespace, name string) (
 		errs = append(errs, listInto(ctx, c, ResourceFlavors, "", &q.Flavors, &gaps))
 	}
 	if q.Cluster != nil && q.Cluster.Cohort() != "" {
-		errs = append(errs, listInto(ctx, c, ClusterQueues, "", &q.Peers, &gaps), listInto(ctx, c, Cohorts, "", &q.Cohorts, &gaps))
+		errs = append(errs, listInto(ctx, c, ClusterQueues, "", &q.Peers, &gaps),
+			listInto(ctx, c, Cohorts, "", &q.Cohorts, &gaps))
 		if gaps.Has(Cohorts.Resource.Resource) {
 			// A cohort may have quota of its own, so the peers alone would give too little.
 			q.Peers = nil

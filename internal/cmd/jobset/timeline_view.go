@@ -40,11 +40,13 @@ func timelineRows(t *timeline.Timeline) (rows []timelineRow) {
 	}
 	for _, attempt := range t.Attempts {
 		if f := attempt.Failure; f != nil {
-			add(timelineRow{What: rowFailed, Attempt: fmt.Sprint(attempt.Number), At: f.Time, Detail: string(f.Cause), Summary: f.Summary}, 0)
+			add(timelineRow{What: rowFailed, Attempt: fmt.Sprint(attempt.Number), At: f.Time, Detail: string(f.Cause),
+				Summary: f.Summary}, 0)
 		}
 	}
 	for _, resize := range t.Resizes {
-		add(timelineRow{What: rowResized, At: resize.Time, Detail: fmt.Sprintf("%s to %s, from %s", resize.ReplicatedJob, resize.To, resize.From)}, 0)
+		add(timelineRow{What: rowResized, At: resize.Time,
+			Detail: fmt.Sprintf("%s to %s, from %s", resize.ReplicatedJob, resize.To, resize.From)}, 0)
 	}
 	for _, span := range t.Spans {
 		row := timelineRow{What: string(span.Phase), At: span.Start, Took: formatSeconds(span.Seconds), Detail: span.Detail}

@@ -88,7 +88,8 @@ func (f *follower) dump(ctx context.Context, bad []*awaited) error {
 		}
 		for _, obj := range s.JobSet.QueuedAs() {
 			// The diagnosis has already said if they cannot be read.
-			workloads, _ := kueue.List(ctx, f.client, client.As[unstructured.Unstructured](kueue.Workloads), kueue.QueryFor(obj))
+			workloads, _ := kueue.List(ctx, f.client, client.As[unstructured.Unstructured](kueue.Workloads),
+				kueue.QueryFor(obj))
 			for _, workload := range workloads {
 				opts.Objects = append(opts.Objects, workload)
 			}

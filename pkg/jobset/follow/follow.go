@@ -199,7 +199,8 @@ func (f *follower) look(ctx context.Context) (done bool, err error) {
 		}
 	}
 	if all := len(f.awaited); waiting > 1 {
-		total = model.Progress{Done: int64(all - waiting), Total: int64(all), Message: fmt.Sprintf("waiting for %d of %d JobSets", waiting, all)}
+		total = model.Progress{Done: int64(all - waiting), Total: int64(all),
+			Message: fmt.Sprintf("waiting for %d of %d JobSets", waiting, all)}
 	}
 	if waiting > 0 {
 		f.opts.Report(total)

@@ -69,7 +69,8 @@ func (r *recorder) seePod(change client.Change[corev1.Pod]) {
 	}
 	if i := slices.IndexFunc(r.pods, func(kept *corev1.Pod) bool { return kept.UID == pod.UID }); i >= 0 {
 		// The phase follows the container's exit by a moment. Later runs would not match the log.
-		if pod.Status.Phase == corev1.PodFailed && !stopped && model.ContainerRestarts(pod) == model.ContainerRestarts(r.pods[i]) {
+		if pod.Status.Phase == corev1.PodFailed && !stopped &&
+			model.ContainerRestarts(pod) == model.ContainerRestarts(r.pods[i]) {
 			r.pods[i] = pod
 		}
 		return
@@ -95,10 +96,13 @@ func (r *recorder) soFar(one *tracked) (seen why.Observed) {
 		}
 	}
 	foreign := func(pod *corev1.Pod) bool {
-		ofFailedJob := slices.ContainsFunc(seen.FailedJobs, func(job *batchv1.Job) bool { return job.UID == model.ControllerUID(pod) })
+		ofFailedJob := slices.ContainsFunc(seen.FailedJobs, func(job *batchv1.Job) bool {
+			return job.UID == model.ControllerUID(pod)
+		})
 		return !ofFailedJob && !one.owns(pod.Labels)
 	}
-	seen.Pods, seen.Unready = slices.DeleteFunc(slices.Clone(r.pods), foreign), slices.DeleteFunc(slices.Clone(r.unready), foreign)
+	seen.Pods, seen.Unready = slices.DeleteFunc(slices.Clone(r.pods), foreign), slices.DeleteFunc(slices.Clone(r.unready),
+		foreign)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, log := range r.logs {

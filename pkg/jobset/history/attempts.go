@@ -71,7 +71,8 @@ func splitAttempts(x *jobIndex, most int) []*Attempt {
 		i := slices.Index(namesakes, job)
 		// The Jobs of one restart come one by one, as their predecessors go. Of the Jobs that are
 		// restarted alone, each is an attempt of its own.
-		if len(attempts) == 0 || i > 0 && (began[namesakes[i-1]] == len(attempts)-1 || !attempts[len(attempts)-1].covers(namesakes[i-1])) {
+		if len(attempts) == 0 || i > 0 && (began[namesakes[i-1]] == len(attempts)-1 ||
+			!attempts[len(attempts)-1].covers(namesakes[i-1])) {
 			attempts = append(attempts, &Attempt{Start: job.Created})
 		}
 		began[job] = len(attempts) - 1

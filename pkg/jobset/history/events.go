@@ -28,7 +28,8 @@ func ReadEvents(ctx context.Context, c *client.Client, s *model.Snapshot) (Event
 		return nil, err
 	}
 	found = slices.DeleteFunc(found, func(e *corev1.Event) bool {
-		inherited := string(e.InvolvedObject.UID) == js.Annotations[model.AnnotationReplaces] && IsRestart(e) && js.Status.Restarts > 0
+		inherited := string(e.InvolvedObject.UID) == js.Annotations[model.AnnotationReplaces] && IsRestart(e) &&
+			js.Status.Restarts > 0
 		return e.InvolvedObject.UID != js.UID && !inherited
 	})
 

@@ -62,9 +62,11 @@ type jobIndex struct {
 }
 
 func indexJobs(e Evidence) *jobIndex {
-	x := &jobIndex{byUID: map[types.UID]*Job{}, byName: map[string][]*Job{}, created: map[string]*Job{}, removed: map[string]bool{}}
+	x := &jobIndex{byUID: map[types.UID]*Job{}, byName: map[string][]*Job{}, created: map[string]*Job{},
+		removed: map[string]bool{}}
 	for _, obj := range e.Jobs {
-		job := &Job{Name: obj.Name, ReplicatedJob: obj.Labels[model.LabelReplicatedJob], Created: obj.CreationTimestamp.Time, Object: obj}
+		job := &Job{Name: obj.Name, ReplicatedJob: obj.Labels[model.LabelReplicatedJob],
+			Created: obj.CreationTimestamp.Time, Object: obj}
 		if c := model.JobFailure(obj); c != nil {
 			job.Failed, job.Reason = c.LastTransitionTime.Time, c.Reason
 		}
@@ -72,11 +74,14 @@ func indexJobs(e Evidence) *jobIndex {
 	}
 	names := namesOf(e.JobSet)
 	for _, event := range e.Events {
-		if match := names.job.FindStringSubmatch(event.InvolvedObject.Name); match != nil && event.InvolvedObject.Kind == "Job" {
+		if match := names.job.FindStringSubmatch(event.InvolvedObject.Name); match != nil &&
+			event.InvolvedObject.Kind == "Job" {
 			x.addEvent(event, match[2])
 		}
 	}
-	slices.SortStableFunc(x.all, func(a, b *Job) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(x.all, func(a, b *Job) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+	})
 	for _, job := range x.all {
 		x.byName[job.Name] = append(x.byName[job.Name], job)
 	}
@@ -142,7 +147,8 @@ func (x *jobIndex) addPods(e Evidence, names names) {
 			job = x.before(match[1], past.FirstSeen().Add(time.Second))
 		}
 		if job != nil {
-			job.Pods = append(job.Pods, &Pod{Name: past.Name, Node: past.Node(), Events: past, removedByJob: x.removed[past.Name]})
+			job.Pods = append(job.Pods, &Pod{Name: past.Name, Node: past.Node(), Events: past,
+				removedByJob: x.removed[past.Name]})
 		}
 	}
 }

@@ -48,7 +48,8 @@ type follower struct {
 
 func followLogs(ctx context.Context, c *client.Client, js *model.JobSet, opts Options, emit func(Line) error) error {
 	opts.MaxStreams = cmp.Or(opts.MaxStreams, DefaultMaxStreams)
-	f := &follower{client: c, opts: opts, since: opts.since(c), emit: emit, begun: map[runID]bool{}, old: map[runID]bool{}, ownJobs: map[types.UID]bool{}}
+	f := &follower{client: c, opts: opts, since: opts.since(c), emit: emit, begun: map[runID]bool{}, old: map[runID]bool{},
+		ownJobs: map[types.UID]bool{}}
 	ctx, stop := context.WithCancel(ctx)
 	defer f.readers.Wait()
 	defer stop()
@@ -81,7 +82,8 @@ func followLogs(ctx context.Context, c *client.Client, js *model.JobSet, opts Op
 func (f *follower) own(js *model.JobSet, pods []*corev1.Pod, jobsUnknown bool) []*corev1.Pod {
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		uid := pod.Labels[model.LabelUID]
-		mine := jobsUnknown || f.ownJobs[model.ControllerUID(pod)] || uid == "" || uid == string(js.UID) || uid == js.Annotations[model.AnnotationReplaces]
+		mine := jobsUnknown || f.ownJobs[model.ControllerUID(pod)] || uid == "" || uid == string(js.UID) ||
+			uid == js.Annotations[model.AnnotationReplaces]
 		f.ownJobs[model.ControllerUID(pod)] = mine
 		return !mine
 	})
@@ -104,7 +106,8 @@ func (f *follower) drain(ctx context.Context, t *follow.Tracker) error {
 		waiting, err := f.start(ctx, pods)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		return waiting+f.reads == 0 && (f.streams == 0 || time.Since(ended) > lastWords && time.Since(f.lastLine) > time.Second), err
+		return waiting+f.reads == 0 && (f.streams == 0 || time.Since(ended) > lastWords &&
+			time.Since(f.lastLine) > time.Second), err
 	})
 }
 
@@ -149,7 +152,8 @@ func (f *follower) begin(ctx context.Context, r run) bool {
 	if *count >= limit {
 		if opts.Follow && !f.warnedOfCap {
 			f.warnedOfCap = true
-			f.opts.warn("following only %s at a time; the others are shown when they end or a place is free", text.Count(limit, "container"))
+			f.opts.warn("following only %s at a time; the others are shown when they end or a place is free",
+				text.Count(limit, "container"))
 		}
 		return false
 	}

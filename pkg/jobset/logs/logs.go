@@ -174,7 +174,8 @@ func (o Options) runs(pods []*corev1.Pod) (runs []run) {
 	chosen := func(indexes []int32, index int32) bool { return len(indexes) == 0 || slices.Contains(indexes, index) }
 	for _, pod := range pods {
 		if o.ReplicatedJob != "" && pod.Labels[model.LabelReplicatedJob] != o.ReplicatedJob ||
-			!chosen(o.JobIndexes, model.LabelNumber(pod.Labels, model.LabelJobIndex)) || !chosen(o.PodIndexes, model.PodIndex(pod)) {
+			!chosen(o.JobIndexes, model.LabelNumber(pod.Labels, model.LabelJobIndex)) ||
+			!chosen(o.PodIndexes, model.PodIndex(pod)) {
 			continue
 		}
 		statuses := model.ContainerStatuses(pod)

@@ -127,7 +127,8 @@ func statesOf(saved *lifecycle.Snapshot, target model.Target) (states []state, e
 		if len(states) > 0 {
 			before := states[len(states)-1].js
 			if before.Namespace != js.Namespace {
-				return nil, fmt.Errorf("JobSet %q is in both %s and %s namespace; choose one with -n", js.Name, before.Namespace, js.Namespace)
+				return nil, fmt.Errorf("JobSet %q is in both %s and %s namespace; choose one with -n", js.Name,
+					before.Namespace, js.Namespace)
 			}
 			// A scale goes on with the run of the JobSet that it replaces, and a restart does not.
 			if before.UID != js.UID && (!js.Succeeds(before) || before.Finished()) {
@@ -148,7 +149,8 @@ func resizesIn(states []state) []model.Resize {
 	for i, now := range states[1:] {
 		for _, rjob := range now.js.Spec.ReplicatedJobs {
 			if before, _ := states[i].js.ReplicatedJob(rjob.Name); before != nil && before.Size() != rjob.Size() {
-				resizes = append(resizes, model.Resize{Time: second(now.at), ReplicatedJob: rjob.Name, From: before.Size(), To: rjob.Size()})
+				resizes = append(resizes, model.Resize{Time: second(now.at), ReplicatedJob: rjob.Name, From: before.Size(),
+					To: rjob.Size()})
 			}
 		}
 	}
@@ -178,5 +180,7 @@ func versions(saved *lifecycle.Snapshot, kind schema.GroupKind, namespace string
 			all = append(all, evidence.Version{Time: saved.Time, Action: evidence.ActionListed, Object: obj})
 		}
 	}
-	return slices.DeleteFunc(all, func(v evidence.Version) bool { return namespace != "" && v.Object.GetNamespace() != namespace })
+	return slices.DeleteFunc(all, func(v evidence.Version) bool {
+		return namespace != "" && v.Object.GetNamespace() != namespace
+	})
 }

@@ -99,7 +99,8 @@ func (s *sweep) addJob(e Evidence, job *history.Job) {
 	}
 	for _, pod := range job.Pods {
 		for _, part := range lifeOf(pod, job, e.Gone) {
-			counter := map[podPhase]*int32{podRunning: &state.running, podSucceeded: &state.succeeded, podUnknown: &state.unknown}[part.phase]
+			counter := map[podPhase]*int32{podRunning: &state.running, podSucceeded: &state.succeeded,
+				podUnknown: &state.unknown}[part.phase]
 			if part.to.IsZero() || part.to.After(part.from) {
 				s.at(part.from, func() { *counter++ })
 				s.at(part.to, func() { *counter-- })
@@ -122,7 +123,8 @@ func (s *sweep) spans() []Span {
 		}
 		phase, detail := s.phase(from)
 		s.ran = s.ran || phase == Running
-		if n := len(spans); n == 0 || spans[n-1].Phase != phase || spans[n-1].Attempt != s.attempt || spans[n-1].Detail != detail {
+		if n := len(spans); n == 0 || spans[n-1].Phase != phase || spans[n-1].Attempt != s.attempt ||
+			spans[n-1].Detail != detail {
 			spans = append(spans, Span{Phase: phase, Attempt: s.attempt, Start: from, Detail: detail})
 		}
 		last := &spans[len(spans)-1]

@@ -152,7 +152,8 @@ func Build(e Evidence) *Timeline {
 		if i+1 < len(run.Attempts) {
 			end = second(run.Attempts[i+1].Start)
 		}
-		t.Attempts = append(t.Attempts, Attempt{Number: attempt.Number, Start: second(attempt.Start), End: end, Failure: e.failure(attempt.Failure)})
+		t.Attempts = append(t.Attempts, Attempt{Number: attempt.Number, Start: second(attempt.Start), End: end,
+			Failure: e.failure(attempt.Failure)})
 	}
 	t.Spans = newSweep(e, run, t).spans()
 

@@ -99,10 +99,13 @@ func creationRefused(f *facts) []diagnosis.Finding {
 		finding = finding.Try(js.Kubectl("describe", "resourcequota"))
 	case strings.Contains(message, "already exists"):
 		// A replacement leaves such events behind, and so does a Job that is on its way out.
-		if js.Annotations[model.AnnotationReplaces] != "" && !slices.ContainsFunc(f.Strays, func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }) && js.Reconciled() {
+		if js.Annotations[model.AnnotationReplaces] != "" &&
+			!slices.ContainsFunc(f.Strays, func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }) &&
+			js.Reconciled() {
 			return nil
 		}
-		finding = diagnosis.Found(CauseJobNameTaken, "a Job that is not its own has a name that it needs: %s", message).Try(js.Kubectl("get", "jobs"))
+		finding = diagnosis.Found(CauseJobNameTaken, "a Job that is not its own has a name that it needs: %s", message).
+			Try(js.Kubectl("get", "jobs"))
 	case strings.Contains(message, "is invalid") && what == "Jobs":
 		finding = diagnosis.Found(CauseJobTemplateInvalid, "the Job API rejects its template: %s", message).
 			Try(js.Kubectl("delete", "jobset", js.Name).Changing())
@@ -116,14 +119,17 @@ func controllerAbsent(f *facts) []diagnosis.Finding {
 		return nil
 	}
 	if f.now.Sub(f.JobSet.CreationTimestamp.Time) < controllerPatience {
-		return diagnosis.Found(CauseAwaitingController, "the JobSet controller has not picked it up yet").Try(model.ReadyCommand(f.JobSet)).Alone()
+		return diagnosis.Found(CauseAwaitingController, "the JobSet controller has not picked it up yet").
+			Try(model.ReadyCommand(f.JobSet)).Alone()
 	}
 	if f.missing.Has("events") {
-		return diagnosis.Found(diagnosis.CauseUnknown, "the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
+		return diagnosis.Found(diagnosis.CauseUnknown,
+			"the JobSet has no Jobs and no status: its template is bad or no controller runs, and only its events could tell which").
 			Try(model.ControllerCommand).Alone()
 	}
 	return diagnosis.Found(diagnosis.CauseNoController, "no JobSet controller has acted on it").
-		Becausef(diagnosis.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure", text.Stamp(f.JobSet.CreationTimestamp.Time)).
+		Becausef(diagnosis.SourceStatus, "it was created at %s and has no Jobs, no status and no event about a failure",
+			text.Stamp(f.JobSet.CreationTimestamp.Time)).
 		Try(model.ControllerCommand, controllerLogCommand).Alone()
 }
 
@@ -133,9 +139,12 @@ func reconcileStalled(f *facts) []diagnosis.Finding {
 		rjob := &js.Spec.ReplicatedJobs[i]
 		jobs := slices.DeleteFunc(f.Current(rjob), func(job *batchv1.Job) bool { return !model.AwaitsResize(rjob, job) })
 		if reason := model.JobAPIObjection(rjob, rjob.PodCount()); reason != "" && len(jobs) > 0 {
-			return diagnosis.Found(CauseReconcileStalled, "the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
-				Becausef(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), jobs[0].Name, model.JobPods(jobs[0])).
-				Try(js.Command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(model.JobPods(jobs[0]))).Changing()).Final().Alone()
+			return diagnosis.Found(CauseReconcileStalled,
+				"the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
+				Becausef(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name,
+					text.Count(rjob.PodCount(), "pod"), jobs[0].Name, model.JobPods(jobs[0])).
+				Try(js.Command("scale", "-r", rjob.Name, "--pods", fmt.Sprint(model.JobPods(jobs[0]))).Changing()).Final().
+				Alone()
 		}
 	}
 	owed, quiet := f.owed(), f.lastActivity()
@@ -149,7 +158,8 @@ func reconcileStalled(f *facts) []diagnosis.Finding {
 
 // owed describes something that the controller should have done, or is empty.
 func (f *facts) owed() string {
-	if slices.ContainsFunc(slices.Concat(f.Jobs, f.Strays), func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }) {
+	if slices.ContainsFunc(slices.Concat(f.Jobs, f.Strays),
+		func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }) {
 		return ""
 	}
 	if missing := f.missingJobs(); len(missing) > 0 {
@@ -168,7 +178,8 @@ func (f *facts) owed() string {
 		case !f.JobSet.Spec.Suspend && model.JobSuspended(job) && f.BlockedBy(rjob) == nil:
 			return "it has not resumed Job " + job.Name
 		case model.AwaitsResize(rjob, job):
-			return fmt.Sprintf("it has not resized Job %s from %s to %d", job.Name, text.Count(model.JobPods(job), "pod"), rjob.PodCount())
+			return fmt.Sprintf("it has not resized Job %s from %s to %d", job.Name, text.Count(model.JobPods(job), "pod"),
+				rjob.PodCount())
 		}
 	}
 	if len(f.Jobs) > 0 && !slices.ContainsFunc(f.Jobs, func(job *batchv1.Job) bool { return !model.JobSucceeded(job) }) {

@@ -97,7 +97,9 @@ func (f *facts) readQueue(ctx context.Context, c *client.Client, opts Options) {
 // hasPast reports whether pods that bear on the diagnosis may be gone.
 func (f *facts) hasPast() bool {
 	restarts, _ := f.JobSet.Restarts()
-	return restarts > 0 || slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), func(failure Failure) bool { return failure.Pod == nil })
+	return restarts > 0 || slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), func(failure Failure) bool {
+		return failure.Pod == nil
+	})
 }
 
 func (f *facts) evictedForPods() bool {

@@ -41,7 +41,8 @@ func failed(f *facts) []diagnosis.Finding {
 	}
 	last := &findings[len(findings)-1]
 	*last = f.withHistory(*last).
-		Becausef(diagnosis.SourceStatus, "the JobSet failed at %s%s: %s", text.Stamp(c.LastTransitionTime.Time), f.afterRestarts(), c.Reason).
+		Becausef(diagnosis.SourceStatus, "the JobSet failed at %s%s: %s", text.Stamp(c.LastTransitionTime.Time),
+			f.afterRestarts(), c.Reason).
 		Try(f.JobSet.Command("restart").Changing()).Final()
 	return findings
 }
@@ -57,8 +58,10 @@ func (f *facts) failureFindings() (findings []diagnosis.Finding) {
 	for i, failure := range f.failures {
 		next := f.explainFailure(failure).As(diagnosis.Failing)
 		next.Permanent = false
-		if last := len(findings) - 1; i > 0 && failure.Job.Name == f.failures[i-1].Job.Name && next.Cause == findings[last].Cause {
-			findings[last] = findings[last].Becausef(diagnosis.SourceStatus, "it failed the same way in attempt %d", failure.attempt()).Try(next.Next...)
+		if last := len(findings) - 1; i > 0 && failure.Job.Name == f.failures[i-1].Job.Name &&
+			next.Cause == findings[last].Cause {
+			findings[last] = findings[last].Becausef(diagnosis.SourceStatus, "it failed the same way in attempt %d",
+				failure.attempt()).Try(next.Next...)
 			continue
 		}
 		findings = append(findings, next)
@@ -67,7 +70,8 @@ func (f *facts) failureFindings() (findings []diagnosis.Finding) {
 }
 
 func (f *facts) goneFailure(job, effect string) diagnosis.Finding {
-	finding := diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed and %s; its pods and their logs were deleted with it", job, effect)
+	finding := diagnosis.Found(diagnosis.CauseJobFailed,
+		"Job %s failed and %s; its pods and their logs were deleted with it", job, effect)
 	finding.Permanent = false
 	return finding.Try(f.JobSet.Command("wait", "--dump", "evidence"))
 }
@@ -133,7 +137,8 @@ func (f *facts) lastCrash(pod *corev1.Pod, present diagnosis.Finding) diagnosis.
 		if ended == nil {
 			continue
 		}
-		finding := diagnosis.Found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name, ended.ExitCode)
+		finding := diagnosis.Found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name,
+			ended.ExitCode)
 		if ended.Reason == "OOMKilled" {
 			finding = diagnosis.Found(containers.CauseOOMKilled, "container %s ran out of memory", status.Name)
 		}
@@ -167,10 +172,12 @@ func (f *facts) failureWithoutPod(job *batchv1.Job, condition *batchv1.JobCondit
 			finding = finding.Becausef(diagnosis.SourceSpec, "activeDeadlineSeconds is %d", *deadline)
 		}
 	case i >= 0:
-		finding = diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when, f.run.Attempts[i].Failure.Describe()).
+		finding = diagnosis.Found(diagnosis.CauseJobFailed, "Job %s failed first%s: %s", job.Name, when,
+			f.run.Attempts[i].Failure.Describe()).
 			Becausef(diagnosis.SourceStatus, "%s: %s; %s", condition.Reason, condition.Message, counts)
 	case job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
-		finding = finding.Because(diagnosis.SourceSpec, "with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
+		finding = finding.Because(diagnosis.SourceSpec,
+			"with restartPolicy OnFailure the Job deletes the crashing pod and its log; Never keeps them")
 	default:
 		finding = finding.Because(diagnosis.SourceStatus, "no failed pod can be found; "+counts)
 	}
@@ -194,7 +201,8 @@ func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
 	if node, attempts := f.run.SharedNode(); node != "" {
 		numbers := strings.Fields(strings.Trim(fmt.Sprint(attempts), "[]"))
 		finding.Summary += fmt.Sprintf("; %d attempts have failed on node %s", len(attempts), node)
-		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(numbers)).
+		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node,
+			text.Few(numbers)).
 			Try(diagnosis.Kubectl("", "describe", "node", node))
 	}
 	if w := f.Workload(); w != nil {

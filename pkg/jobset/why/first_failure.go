@@ -70,7 +70,9 @@ func failuresOf(job *batchv1.Job, s *model.Snapshot, seen Observed) (failures []
 	if condition == nil {
 		return nil
 	}
-	recorded := slices.DeleteFunc(slices.Clone(seen.Pods), func(pod *corev1.Pod) bool { return model.ControllerUID(pod) != job.UID })
+	recorded := slices.DeleteFunc(slices.Clone(seen.Pods), func(pod *corev1.Pod) bool {
+		return model.ControllerUID(pod) != job.UID
+	})
 	for _, pod := range model.Union(recorded, s.Pods[job.UID]) {
 		// A pod that crashed long before the Job ran out of time is not why it did.
 		if at, failed := model.FailureTime(pod); failed && condition.Reason != batchv1.JobReasonDeadlineExceeded {
@@ -119,7 +121,8 @@ func (f Failure) killed() bool {
 	const firstSignal, abort, terminate = 129, 134, 143
 	for _, status := range model.ContainerStatuses(f.Pod) {
 		if ended := model.Crash(status); ended != nil {
-			return ended.Reason == "OOMKilled" || ended.ExitCode >= firstSignal && ended.ExitCode != abort && ended.ExitCode != terminate
+			return ended.Reason == "OOMKilled" || ended.ExitCode >= firstSignal && ended.ExitCode != abort &&
+				ended.ExitCode != terminate
 		}
 	}
 	return true
@@ -145,7 +148,8 @@ func (f Failure) Jobs() []*batchv1.Job {
 
 // attempt counts from 1, and takes in the restarts of the Job alone.
 func (f Failure) attempt() int32 {
-	return max(model.LabelNumber(f.Job.Labels, model.LabelAttempt), 0) + max(model.LabelNumber(f.Job.Labels, model.LabelJobAttempt), 0) + 1
+	return max(model.LabelNumber(f.Job.Labels, model.LabelAttempt),
+		0) + max(model.LabelNumber(f.Job.Labels, model.LabelJobAttempt), 0) + 1
 }
 
 // ReadRivalLogs adds to the logs that were seen those that tell the first of several failed pods from those that
@@ -158,7 +162,9 @@ func ReadRivalLogs(ctx context.Context, c *client.Client, s *model.Snapshot, see
 	}
 	last := failures[len(failures)-1]
 	rivals := slices.DeleteFunc(append([]Failure{last}, last.others...), func(rival Failure) bool {
-		known := slices.ContainsFunc(seen.Logs, func(log evidence.Log) bool { return rival.Pod != nil && log.PodUID == rival.Pod.UID })
+		known := slices.ContainsFunc(seen.Logs, func(log evidence.Log) bool {
+			return rival.Pod != nil && log.PodUID == rival.Pod.UID
+		})
 		return known || rival.Pod == nil || rival.at.Sub(last.at) > slowExit || !exists(s, rival.Pod)
 	})
 	alike := map[int32]int{}

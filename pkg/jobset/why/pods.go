@@ -29,8 +29,11 @@ var CauseExclusivePlacement = diagnosis.Declare(diagnosis.Declaration{
 func shortJobs(s *model.Snapshot) (jobs []*batchv1.Job) {
 	for i := range s.JobSet.Spec.ReplicatedJobs {
 		for _, job := range s.Current(&s.JobSet.Spec.ReplicatedJobs[i]) {
-			unready := slices.ContainsFunc(s.Pods[job.UID], func(pod *corev1.Pod) bool { return !podfacts.Ended(pod) && !podfacts.Ready(pod) })
-			if !model.JobFinished(job) && !model.JobSuspended(job) && (unready || model.PodsUp(job) < model.ConcurrentPods(&job.Spec)) {
+			unready := slices.ContainsFunc(s.Pods[job.UID], func(pod *corev1.Pod) bool {
+				return !podfacts.Ended(pod) && !podfacts.Ready(pod)
+			})
+			if !model.JobFinished(job) && !model.JobSuspended(job) &&
+				(unready || model.PodsUp(job) < model.ConcurrentPods(&job.Spec)) {
 				jobs = append(jobs, job)
 			}
 		}
@@ -43,7 +46,8 @@ func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
 	for _, job := range shortJobs(s) {
 		recovered := map[int32]bool{}
 		for _, pod := range s.Pods[job.UID] {
-			recovered[model.PodIndex(pod)] = recovered[model.PodIndex(pod)] || model.PodIndex(pod) >= 0 && (podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded)
+			recovered[model.PodIndex(pod)] = recovered[model.PodIndex(pod)] || model.PodIndex(pod) >= 0 &&
+				(podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded)
 		}
 		for _, pod := range s.Pods[job.UID] {
 			if !recovered[model.PodIndex(pod)] && !podfacts.Ready(pod) && pod.Status.Phase != corev1.PodSucceeded {
@@ -139,7 +143,8 @@ func (f *facts) podsRefused(job *batchv1.Job) (diagnosis.Finding, bool) {
 	}
 	finding := diagnosis.Found(diagnosis.RefusalCause(event.Message), "Job %s cannot create its pods: %s", job.Name, reason).
 		Becausef(diagnosis.SourceEvent, "FailedCreate, last at %s", text.Stamp(podfacts.LastSeen(event))).
-		Becausef(diagnosis.SourceStatus, "it has %d of %s", job.Status.Active, text.Count(model.ConcurrentPods(&job.Spec), "pod"))
+		Becausef(diagnosis.SourceStatus, "it has %d of %s", job.Status.Active,
+			text.Count(model.ConcurrentPods(&job.Spec), "pod"))
 	if finding.Cause == diagnosis.CauseQuotaExceeded {
 		return finding.Try(f.JobSet.Kubectl("describe", "resourcequota")), true
 	}
@@ -154,10 +159,12 @@ func exclusively(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) d
 		return finding
 	}
 	if finding.Cause != scheduling.CauseUnschedulablePodAffinity {
-		return finding.Becausef(diagnosis.SourceSpec, "with exclusive placement, the Job's other pods are created only once this one is scheduled")
+		return finding.Becausef(diagnosis.SourceSpec,
+			"with exclusive placement, the Job's other pods are created only once this one is scheduled")
 	}
 	finding.Cause = CauseExclusivePlacement
 	finding.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
-	finding.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology), diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
+	finding.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology),
+		diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
 	return finding
 }

@@ -40,9 +40,11 @@ func queued(f *facts) []diagnosis.Finding {
 	finding, held := kueue.Explain(&state, f.now)
 	switch {
 	case !held:
-		finding = diagnosis.Found(CauseJobSetQueued, "Kueue has admitted the JobSet from queue %q, and has yet to resume it", state.Queue())
+		finding = diagnosis.Found(CauseJobSetQueued,
+			"Kueue has admitted the JobSet from queue %q, and has yet to resume it", state.Queue())
 	case w == nil && finding.Cause == kueue.CausePending:
-		finding = diagnosis.Found(CauseJobSetQueued, "Kueue has not admitted the JobSet from queue %q", state.Queue()).Try(finding.Next...)
+		finding = diagnosis.Found(CauseJobSetQueued, "Kueue has not admitted the JobSet from queue %q", state.Queue()).
+			Try(finding.Next...)
 		if event := f.events.Latest(js.UID, "CreatedWorkload", "Stopped", "Suspended"); event != nil {
 			finding = finding.Becausef(diagnosis.SourceEvent, "%s: %s", event.Reason, event.Message)
 		}
@@ -105,7 +107,8 @@ func beyondQuota(f *facts) []diagnosis.Finding {
 		return total
 	}
 	refusal, _ := kueue.Explain(f.Queue, f.now)
-	return diagnosis.Found(CauseBeyondQuota, "the JobSet runs %s, and Kueue has admitted only %d", text.Count(pods(f.Workload()), "pod"), pods(workloads[0])).
+	return diagnosis.Found(CauseBeyondQuota, "the JobSet runs %s, and Kueue has admitted only %d",
+		text.Count(pods(f.Workload()), "pod"), pods(workloads[0])).
 		Because(diagnosis.SourceQueue, refusal.Summary).Try(refusal.Next...).Alone()
 }
 

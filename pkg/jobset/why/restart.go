@@ -91,7 +91,8 @@ func beingRestarted(f *facts) []diagnosis.Finding {
 	last := &findings[len(findings)-1]
 	*last = f.withHistory(*last)
 	if len(f.leaving) > 0 {
-		*last = last.Becausef(diagnosis.SourcePod, "the restart waits for pods to stop, the longest for %s on node %s", f.leaving[0].Name, f.leaving[0].Spec.NodeName)
+		*last = last.Becausef(diagnosis.SourcePod, "the restart waits for pods to stop, the longest for %s on node %s",
+			f.leaving[0].Name, f.leaving[0].Spec.NodeName)
 	}
 	// What holds up the new pods comes next, if anything does.
 	if now := podsUnwell(f); !jobFailed && diagnosis.VerdictOf(now) == diagnosis.Failing {
@@ -133,7 +134,8 @@ func (f *facts) loops() (loops []*loop) {
 		}
 		l := loops[i]
 		l.restarts += podfacts.Occurrences(event)
-		l.last, l.endless = podfacts.Latest(l.last, podfacts.LastSeen(event)), strings.Contains(event.Reason, "IgnoreMaxRestarts")
+		l.last, l.endless = podfacts.Latest(l.last, podfacts.LastSeen(event)), strings.Contains(event.Reason,
+			"IgnoreMaxRestarts")
 	}
 	js := f.JobSet
 	all, counted := js.Restarts()

@@ -14,8 +14,9 @@ import (
 var (
 	CauseReplacementUnfinished = diagnosis.Declare(diagnosis.Declaration{
 		ID: "replacement-unfinished", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
-		Meaning: "A `scale` or `restart` that replaces the JobSet was interrupted. While it may still be under way, the verdict is Waiting.",
-		Fix:     "Run the suggested command, from any machine.",
+		Meaning: "A `scale` or `restart` that replaces the JobSet was interrupted. While it may still be under " +
+			"way, the verdict is Waiting.",
+		Fix: "Run the suggested command, from any machine.",
 	})
 	CauseJobSetDeleting = diagnosis.Declare(diagnosis.Declaration{
 		ID: "jobset-deleting", Area: diagnosis.JobSets, Verdict: diagnosis.Waiting,
@@ -44,7 +45,8 @@ func unfinishedReplacement(f *facts) []diagnosis.Finding {
 		verdict, how = diagnosis.Waiting, "is unfinished: it is under way, or was interrupted a moment ago"
 	}
 	return diagnosis.Found(CauseReplacementUnfinished, "%s %s", rec.Describe(), how).
-		Becausef(diagnosis.SourceSpec, "its record, %s, dates from %s", model.RecordName(f.JobSet.Name), text.Stamp(rec.StartedAt)).
+		Becausef(diagnosis.SourceSpec, "its record, %s, dates from %s", model.RecordName(f.JobSet.Name),
+			text.Stamp(rec.StartedAt)).
 		Try(rec.Command()).As(verdict).Alone()
 }
 
@@ -54,7 +56,8 @@ func completed(f *facts) []diagnosis.Finding {
 		return nil
 	}
 	at := text.Stamp(c.LastTransitionTime.Time)
-	return f.withHistory(diagnosis.Found(diagnosis.CauseSucceeded, "the JobSet completed at %s%s", at, f.afterRestarts())).Alone()
+	return f.withHistory(diagnosis.Found(diagnosis.CauseSucceeded, "the JobSet completed at %s%s", at, f.afterRestarts())).
+		Alone()
 }
 
 func (f *facts) afterRestarts() string {
@@ -71,14 +74,16 @@ func deleting(f *facts) []diagnosis.Finding {
 	if stuck := f.stuck("the deletion", anyPod); len(stuck) > 0 {
 		return stuck
 	}
-	return diagnosis.Found(CauseJobSetDeleting, "the JobSet is being deleted, and waits for: %s", strings.Join(f.JobSet.Finalizers, ", ")).
+	return diagnosis.Found(CauseJobSetDeleting, "the JobSet is being deleted, and waits for: %s",
+		strings.Join(f.JobSet.Finalizers, ", ")).
 		Try(f.JobSet.Command("describe")).Alone()
 }
 
 func outOfSight(f *facts) []diagnosis.Finding {
 	switch {
 	case f.JobSet.ManagedElsewhere():
-		return diagnosis.Found(CauseManagedElsewhere, "%s runs this JobSet (spec.managedBy), so it has no Jobs here", f.JobSet.Spec.ManagedBy).Alone()
+		return diagnosis.Found(CauseManagedElsewhere, "%s runs this JobSet (spec.managedBy), so it has no Jobs here",
+			f.JobSet.Spec.ManagedBy).Alone()
 	case f.JobsUnknown:
 		return diagnosis.Found(diagnosis.CauseUnknown, "the JobSet has not finished, and its Jobs cannot be read").
 			Try(f.JobSet.Kubectl("auth", "can-i", "list", "jobs")).Alone()
@@ -96,7 +101,8 @@ func suspended(f *facts) []diagnosis.Finding {
 	}
 	finding := diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, so it runs no pods")
 	if stopping := f.Converge("").Stopping; stopping > 0 {
-		finding = diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, with %s still stopping", text.Count(stopping, "pod"))
+		finding = diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, with %s still stopping",
+			text.Count(stopping, "pod"))
 	}
 	if owner := metav1.GetControllerOfNoCopy(js); owner != nil {
 		finding.Summary += "; its owner, " + owner.Kind + " " + owner.Name + ", decides that, and may be waiting in a queue"
@@ -125,7 +131,8 @@ func underWay(f *facts) []diagnosis.Finding {
 		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "the JobSet asks for no pods, so it will never finish").
 			Try(f.JobSet.Command("describe")).Alone()
 	case c.Reached():
-		return f.withHistory(diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress, f.afterRestarts())).Alone()
+		return f.withHistory(diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress,
+			f.afterRestarts())).Alone()
 	}
 	if stuck := f.stuck("the JobSet", anyPod); len(stuck) > 0 {
 		return stuck

@@ -50,7 +50,9 @@ func HeldObject(r *evidence.Reader, obj evidence.Object, report evidence.Report)
 		}
 	}
 	// The pods of a held object are only on their way out.
-	report.Pods = slices.DeleteFunc(report.Pods, func(pod evidence.PodReport) bool { return pod.Verdict() != diagnosis.Failing })
+	report.Pods = slices.DeleteFunc(report.Pods, func(pod evidence.PodReport) bool {
+		return pod.Verdict() != diagnosis.Failing
+	})
 	return report
 }
 
@@ -79,7 +81,8 @@ func unreadyPod(r *evidence.Reader, job *batchv1.Job) (diagnosis.Finding, bool) 
 	for _, created := range slices.Backward(rawEvents(r, job)) {
 		if _, name, ok := strings.Cut(created.Message, "Created pod: "); ok && asked < tried {
 			asked++
-			events = append(events, rawEvents(r, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: name}})...)
+			events = append(events, rawEvents(r,
+				&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: name}})...)
 		}
 	}
 	for _, past := range slices.Backward(pastpod.Group(events)) {

@@ -29,13 +29,17 @@ func HeldPod(p *evidence.Subject) []diagnosis.Finding {
 		return nil
 	}
 	// The pod's own cause is the gate. Why that stays is the cause of its Workload.
-	gate := diagnosis.Found(scheduling.CauseSchedulingGate, "held by Kueue's scheduling gate (%s): %s", f.Cause, f.Summary).As(f.Verdict)
+	gate := diagnosis.Found(scheduling.CauseSchedulingGate, "held by Kueue's scheduling gate (%s): %s", f.Cause, f.Summary).
+		As(f.Verdict)
 	gate.Permanent, gate.Evidence, gate.Next = f.Permanent, f.Evidence, f.Next
 	if w := kueue.Current(s.Workloads); w != nil {
-		gate.Root = &diagnosis.Root{Kind: workloadKind.Kind, Namespace: w.Namespace, Name: w.Name, Cause: f.Cause, Summary: f.Summary}
+		gate.Root = &diagnosis.Root{Kind: workloadKind.Kind, Namespace: w.Namespace, Name: w.Name, Cause: f.Cause,
+			Summary: f.Summary}
 		if refusal := w.Refusal(); refusal != "" && f.Cause != kueue.CausePending {
 			gate = gate.Adding("; Kueue says: ", refusal)
-			gate.Evidence = slices.DeleteFunc(slices.Clone(f.Evidence), func(e diagnosis.Evidence) bool { return e.Source == diagnosis.SourceStatus })
+			gate.Evidence = slices.DeleteFunc(slices.Clone(f.Evidence), func(e diagnosis.Evidence) bool {
+				return e.Source == diagnosis.SourceStatus
+			})
 		}
 	}
 	return gate.Alone()

@@ -57,7 +57,8 @@ func stateOf(r *evidence.Reader, obj evidence.Object) *kueue.State {
 		}
 		return index
 	})
-	s := &kueue.State{Object: obj, Workloads: byOwner[obj.GetUID()], WorkloadsKnown: r.Store.Listed(query), Events: rawEvents(r, obj)}
+	s := &kueue.State{Object: obj, Workloads: byOwner[obj.GetUID()], WorkloadsKnown: r.Store.Listed(query),
+		Events: rawEvents(r, obj)}
 	s.Queues.Workloads = workloads
 	// A pod that joins a group becomes an owner of its Workload only later.
 	if name := kueue.QueryFor(obj).Name; name != "" && len(s.Workloads) == 0 {
@@ -67,7 +68,8 @@ func stateOf(r *evidence.Reader, obj evidence.Object) *kueue.State {
 	switch w := kueue.Current(s.Workloads); {
 	case w != nil && !w.Admitted():
 		addQueues(r, &s.Queues, namespace, s.Queue())
-	case w == nil && s.WorkloadsKnown && class != "" && r.Absent(evidence.Key{Kind: kind("WorkloadPriorityClass"), Name: class}):
+	case w == nil && s.WorkloadsKnown && class != "" &&
+		r.Absent(evidence.Key{Kind: kind("WorkloadPriorityClass"), Name: class}):
 		s.MissingClass = class
 	}
 	return s
@@ -115,7 +117,9 @@ func addHolders(r *evidence.Reader, q *kueue.Queues, namespace string) {
 	}
 	found := evidence.Find[evidence.Object](r, search)
 	q.Workloads = evidence.Remember(r.Store, search.ID+" and all of "+namespace, func() []*kueue.Workload {
-		elsewhere := slices.DeleteFunc(decodeAll[kueue.Workload](found), func(w *kueue.Workload) bool { return w.Namespace == namespace })
+		elsewhere := slices.DeleteFunc(decodeAll[kueue.Workload](found), func(w *kueue.Workload) bool {
+			return w.Namespace == namespace
+		})
 		return slices.Concat(q.Workloads, elsewhere)
 	})
 }
