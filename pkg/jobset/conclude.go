@@ -30,6 +30,10 @@ func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, d *decisi
 		}
 		result = results[0]
 	}
+	// The JobSet alone does not show that it is out of the queue.
+	if result.Outcome == follow.OutcomeSuspended && d.queue.Deactivated() {
+		result.Message = "suspended"
+	}
 	result.Plan = d.plan
 	return result, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -38,6 +39,7 @@ func scaledGoal(done *decision) follow.Goal {
 			if p.From.Pods != p.To.Pods && model.OverridesTemplate(rjob, job) {
 				c.Stale++
 			}
+			c.Stopping += mayFailJob(job, s.Pods[job.UID])
 		}
 		if p.Replaces() {
 			// Every Job has changed hands, so all of them have to be accounted for.
@@ -52,6 +54,17 @@ func scaledGoal(done *decision) follow.Goal {
 		return outcome, progress, nil
 	}
 	return g
+}
+
+// mayFailJob counts the removed pods that have failed and that the Job's podFailurePolicy may yet see.
+func mayFailJob(job *batchv1.Job, pods []*corev1.Pod) (count int64) {
+	for _, pod := range pods {
+		removed := pod.DeletionTimestamp != nil && model.PodIndex(pod) >= model.JobPods(job)
+		if job.Spec.PodFailurePolicy != nil && removed && pod.Status.Phase == corev1.PodFailed {
+			count++
+		}
+	}
+	return count
 }
 
 // leftBehind counts the pods that still run for Jobs which were stopped and are gone. A Job

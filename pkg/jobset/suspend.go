@@ -3,6 +3,7 @@ package jobset
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -20,7 +21,16 @@ func Suspend(ctx context.Context, c *client.Client, target model.Target, opts Ch
 		return nil, err
 	}
 	again := func(js *model.JobSet) diagnosis.Command { return js.Command("suspend") }
-	return opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.suspensionCheck(true)})
+	result, err := opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.suspensionCheck(true)})
+	if err != nil || result.Outcome != follow.OutcomeSuspended || d.queue.Current() == nil {
+		return result, err
+	}
+	// Kueue may have admitted it a moment before, and not have started it yet.
+	if err := queueing.AwaitReleased(ctx, c, d.js); err != nil {
+		state := fmt.Sprintf("JobSet %q may still hold its quota", d.js.Name)
+		return nil, &model.UnfinishedError{Err: err, State: state, Command: again(d.js)}
+	}
+	return result, nil
 }
 
 // Resume lets a suspended JobSet run and waits until its pods are ready. Under Kueue it activates

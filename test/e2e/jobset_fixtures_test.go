@@ -109,7 +109,7 @@ type jobsetRun struct{ *terminal }
 func jobsetStart(term *terminal, settings ...string) jobsetRun {
 	term.t.Helper()
 	js := jobsetCreate(term, settings...)
-	term.Kubectl("jobset", "wait", "js", "--for=ready").Exits(0)
+	term.Kubectl("jobset", "wait", "js", "--for=ready", "--stable-for=0").Exits(0)
 	return js
 }
 

@@ -71,6 +71,9 @@ func TestJobSetRecordIsNeitherReadNorForged(t *testing.T) {
 	forged.BinaryData, forged.Data["record.json"] = nil, strings.ReplaceAll(js.version1(original), "busybox:1.37", "miner:1")
 	js.rewrite(forged)
 	js.Kubectl(finish...).Exits(1).Says(`no Job is left that runs what it says w runs \(miner:1\)`)
+	forged.Data["record.json"] = js.version1(original)
+	js.rewrite(forged)
+	js.Kubectl(finish...).Exits(1).Says(`its Jobs hold the key of another record`)
 	js.Kubectl("get", "jobsets", "-o=name").Prints(`\A\z`)
 
 	// What lies open beside the sealed copy decides nothing.

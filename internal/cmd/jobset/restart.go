@@ -27,12 +27,13 @@ func newRestart(app *cli.App) *cobra.Command {
 			kubectl jobset restart training --yes`,
 	}
 	flags := addChangeFlags(app, cmd, "Replace a finished JobSet in spite of a refusal that allows it")
+	addFollowFlags(cmd, &flags.opts.Options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "restarted", jobset.Restart)
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: changeResults,
 		Needs:   append([]cli.Permission{{Verbs: "patch", Resources: jobSets + "/status", For: "a JobSet that runs"}}, editNeeds...),
-		Uses:    slices.Concat(replaceUses),
+		Uses:    slices.Concat(replaceUses, followUses),
 	})
 }

@@ -22,8 +22,9 @@ func newResume(app *cli.App) *cobra.Command {
 			kubectl jobset resume sweep --timeout 5m`,
 	}
 	flags := addChangeFlags(app, cmd, "Clear spec.suspend even if an owner would set it back")
+	addFollowFlags(cmd, &flags.opts.Options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "resumed", jobset.Resume)
 	}
-	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses)})
+	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses, followUses)})
 }

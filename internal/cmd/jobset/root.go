@@ -20,7 +20,8 @@ func NewRoot(app *cli.App) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("change", "Run and change:", newSubmit(app), newScale(app), newSuspend(app), newResume(app), newRestart(app))
+	group("change", "Run and change:", newCreate(app), newSubmit(app), newScale(app), newAutoscale(app),
+		newSuspend(app), newResume(app), newRestart(app), newDelete(app))
 	group("inspect", "Follow and explain:", newList(app), newDescribe(app), newWait(app), newLogs(app), newWhy(app), newTimeline(app))
 	return root
 }

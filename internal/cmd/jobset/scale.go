@@ -50,6 +50,7 @@ func newScale(app *cli.App) *cobra.Command {
 			kubectl jobset scale sweep -r trials --replicas 1 --current-replicas 4 --yes`,
 	}
 	flags := addChangeFlags(app, cmd, "Make a change that would be refused for losing work, where the refusal allows it")
+	addFollowFlags(cmd, &flags.opts.Options)
 	var opts jobset.ScaleOptions
 	addReplicatedJob(app, cmd, &opts.ReplicatedJob, "The replicated job to resize; needed if there are several")
 	pods := cmd.Flags().String("pods", "", `Pods in each Job: a number, +N or -N, or "max"`)
@@ -80,7 +81,7 @@ func newScale(app *cli.App) *cobra.Command {
 			{Verbs: "create", Resources: "jobs.batch", For: "trying the new size on the Job API"},
 			{Verbs: "patch", Resources: jobSets + "/status", For: "carrying the restart counts through a replacement"},
 			{Verbs: "list", Resources: "nodes pods", For: "--pods max, in all namespaces"},
-		}, replaceUses, roomUses, queueUses),
+		}, replaceUses, roomUses, queueUses, followUses),
 	})
 }
 

@@ -50,14 +50,19 @@ func newSubmit(app *cli.App) *cobra.Command {
 			kubectl jobset submit -f examples/jobset/failing.yaml --dry-run=server`,
 		Args: cli.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if s.logs && !s.wait && cmd.Flags().Changed("wait") {
-				return cli.Usagef("--logs waits for the end, so it does not go with --wait=false")
+			if err := s.checkFlags(cmd); err != nil {
+				return err
 			}
 			return s.run(cmd.Context())
 		},
 	}
-	s.output = app.AddOutput(cmd)
 	s.files = app.AddFiles(cmd, `File or directory of JobSets; "-" is standard input`)
+	return s.addFlags(cmd)
+}
+
+// addFlags adds what "submit" and "create" have in common.
+func (s *submitCommand) addFlags(cmd *cobra.Command) *cobra.Command {
+	s.output = s.app.AddOutput(cmd)
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Wait until the JobSets have finished")
 	cmd.Flags().BoolVar(&s.logs, "logs", false, "Wait, and print the logs of all pods meanwhile")
 	cli.AddDryRun(cmd, &s.dryRun)
@@ -65,7 +70,7 @@ func newSubmit(app *cli.App) *cobra.Command {
 	addFailFast(cmd, &s.following)
 	cli.AddDump(cmd, &s.following.DumpDir)
 	cli.AddTimeout(cmd, 0)
-	return app.Document(cmd, cli.Reference{
+	return s.app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
 		Needs: []cli.Permission{
 			{Verbs: "create", Resources: "jobsets.jobset.x-k8s.io"},
@@ -79,6 +84,13 @@ func newSubmit(app *cli.App) *cobra.Command {
 	})
 }
 
+func (s *submitCommand) checkFlags(cmd *cobra.Command) error {
+	if s.logs && !s.wait && cmd.Flags().Changed("wait") {
+		return cli.Usagef("--logs waits for the end, so it does not go with --wait=false")
+	}
+	return nil
+}
+
 func (s *submitCommand) run(ctx context.Context) error {
 	if len(s.files.Paths) == 0 {
 		return cli.Usagef("missing -f FILE")
@@ -87,6 +99,10 @@ func (s *submitCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return s.submit(ctx, manifests)
+}
+
+func (s *submitCommand) submit(ctx context.Context, manifests []client.Manifest) (err error) {
 	waits := (s.wait || s.logs) && s.dryRun == client.DryRunNone
 	var namespaces []string
 	for _, manifest := range manifests {

@@ -26,5 +26,5 @@ func newSuspend(app *cli.App) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "suspended", jobset.Suspend)
 	}
-	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses)})
+	return app.Document(cmd, cli.Reference{Results: changeResults, Needs: editNeeds, Uses: slices.Concat(queueUses, followUses)})
 }

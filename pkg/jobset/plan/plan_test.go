@@ -40,6 +40,8 @@ func TestPlanRefusals(t *testing.T) {
 		{"nothing left to succeed", jobsettest.Shape{}, nil, toReplicas(0), "no Job would be left", forceable},
 		{"too many pods", jobsettest.Shape{}, nil, toPods(100_001), "at most 100000", absolute},
 		{"too many Jobs", jobsettest.Shape{}, nil, toReplicas(10_001), "too large", absolute},
+		{"a stopped pod fails the Job", jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 4,
+			"podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [143]}}]},")}, nil, toPods(2), "may exit with 137", forceable},
 		{"maxFailedIndexes", jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 4, "maxFailedIndexes: 3,")}, nil, toPods(2), "maxFailedIndexes is 3", absolute},
 		{"Job's success policy", jobsettest.Shape{ReplicatedJobs: jobsettest.ReplicatedJob("w", 1, 4, `successPolicy: {rules: [{succeededIndexes: "0,2-3"}]},`)}, nil, toPods(3), "names pod 3", absolute},
 		{"pod names cut", jobsettest.Shape{Name: strings.Repeat("n", 51)}, nil, toPods(11), "cut short", forceable},

@@ -81,3 +81,13 @@ func ReadSettled(ctx context.Context, c *client.Client, js *model.JobSet) (State
 	}
 	return AwaitWorkload(ctx, c, js)
 }
+
+// AwaitReleased returns once a JobSet that was deactivated holds no quota.
+func AwaitReleased(ctx context.Context, c *client.Client, js *model.JobSet) error {
+	return watch(ctx, c, js, func(live *model.JobSet, q State) (bool, error) {
+		if w := q.Current(); w != nil && w.Active() {
+			return false, errors.New("someone else has activated its Workload since")
+		}
+		return live == nil || live.Finished() || live.Spec.Suspend && !q.Reserved(), nil
+	})
+}

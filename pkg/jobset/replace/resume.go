@@ -105,7 +105,7 @@ func (in *Interrupted) Check(p *plan.Plan) error {
 	}
 	doubt := unprovenDependent(in.Record, cmp.Or(in.Live, js))
 	if in.Begun() && (in.Live == nil || !in.Live.Succeeds(js)) {
-		doubt = cmp.Or(unprovenTemplate(in.Record, in.Left.Jobs), unprovenClaim(js, in.Left.Jobs), doubt)
+		doubt = cmp.Or(unprovenTemplate(in.Record, in.Left.Jobs), unprovenClaim(js, in.Left.Jobs), replacesSealed(in.Left.Jobs), doubt)
 	}
 	if doubt != "" {
 		p.Discourage(fmt.Sprintf("anyone who writes ConfigMaps could have written the record in %s, and %s", name, doubt),

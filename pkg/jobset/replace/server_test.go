@@ -89,7 +89,8 @@ func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body)
 	}
-	_, path, _ := strings.Cut(r.URL.Path, "/namespaces/ns/")
+	_, path, _ := strings.Cut(r.URL.Path, "/namespaces/")
+	_, path, _ = strings.Cut(path, "/")
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	code, answer := 0, any(nil)

@@ -24,7 +24,7 @@ func unprovenTemplate(rec *model.Record, jobs []*batchv1.Job) string {
 	for i := range rec.Old.Spec.ReplicatedJobs {
 		rjob := &rec.Old.Spec.ReplicatedJobs[i]
 		proven := slices.ContainsFunc(jobs, func(job *batchv1.Job) bool {
-			return job.Labels[model.LabelReplicatedJob] == rjob.Name && madeFrom(rjob, job)
+			return job.Labels[model.LabelReplicatedJob] == rjob.Name && model.JobPods(job) == rjob.PodCount() && madeFrom(rjob, job)
 		})
 		if !proven {
 			return fmt.Sprintf("no Job is left that runs what it says %s runs (%s)", rjob.Name, text.Few(images(rjob)))
@@ -116,6 +116,14 @@ func unprovenClaim(js *model.JobSet, jobs []*batchv1.Job) string {
 				return "no Job is left that mounts its claim " + name
 			}
 		}
+	}
+	return ""
+}
+
+// replacesSealed finds a record that was put in the place of a sealed one.
+func replacesSealed(jobs []*batchv1.Job) string {
+	if slices.ContainsFunc(jobs, func(job *batchv1.Job) bool { return job.Annotations[annotationKey] != "" }) {
+		return "its Jobs hold the key of another record"
 	}
 	return ""
 }
