@@ -42,14 +42,17 @@ var boilerplate = []struct {
 var tidy = strings.NewReplacer(`\"`, `"`, " : ", ": ", "()", "")
 
 // Gist is what a message says, on one line of at most [Limit] bytes and without its boilerplate.
-func Gist(message string) string {
+func Gist(message string) string { return GistWithin(message, Limit) }
+
+// GistWithin is [Gist] with another limit.
+func GistWithin(message string, limit int) string {
 	message = bounded(message)
 	for _, b := range boilerplate {
 		if strings.Contains(message, b.hint) {
 			message = b.pattern.ReplaceAllString(message, b.keep)
 		}
 	}
-	return Fit(tidy.Replace(message), Limit)
+	return Fit(tidy.Replace(message), limit)
 }
 
 func bounded(message string) string {
@@ -164,7 +167,8 @@ var advice = []string{
 }
 
 // rank values a clause by how near it is to one that names a fault. Wrapped errors end in their
-// cause, so later clauses win ties, but the first says what was being done.
+// cause, so later clauses win ties, but the first says what was being done, and the first faults
+// often head a list of them.
 func rank(clauses []*clause) {
 	var faults []int
 	seen := map[string]bool{}
@@ -196,6 +200,8 @@ func rank(clauses []*clause) {
 			distance = i - faults[at-1]
 		}
 		switch {
+		case distance == 0 && (i <= faults[min(1, len(faults)-1)] || i == faults[len(faults)-1]):
+			c.worth += faultWorth + 200
 		case distance == 0:
 			c.worth += faultWorth
 		case i == 0:

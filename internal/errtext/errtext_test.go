@@ -5,13 +5,17 @@ import (
 	"testing"
 )
 
+const rule = `ruleN != false (container "appN" must set securityContext.allowPrivilegeEscalation=false), capabilitiesN (container "appN" must set securityContext.capabilities.drop=["ALL"]), `
+
 var (
-	id      = strings.Repeat("0123456789abcdef", 4)
-	padding = strings.Repeat("while handling step seven of the plan: ", 3) + strings.Repeat("field=value, other=thing, ", 30)
+	id        = strings.Repeat("0123456789abcdef", 4)
+	manyRules = strings.ReplaceAll(rule, "N", "1") + strings.ReplaceAll(rule, "N", "2") + strings.ReplaceAll(rule, "N", "3")
+	padding   = strings.Repeat("while handling step seven of the plan: ", 3) + strings.Repeat("field=value, other=thing, ", 30)
 )
 
 // Messages in the form that real drivers write them, with the facts that must survive.
 var examples = map[string][]string{
+	`pods "a" is refused, it violates PodSecurity "restricted:latest": ` + manyRules: {"violates PodSecurity"},
 	"rpc error: code = Internal desc = mount failed: exit status 32\nMounting command: mount\nMounting arguments: -t nfs a:/b /var/lib/kubelet/pods/1/volumes/c\nOutput: mount.nfs: Connection timed out": {
 		"mount failed: exit status 32 mount.nfs: Connection timed out"},
 	`failed to setup network for sandbox "` + id + `": plugin type="aws-cni" failed (add): add cmd: failed to assign an IP address to container`: {

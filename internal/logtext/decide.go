@@ -26,7 +26,8 @@ func decide(found []complaint) (complaint, bool) {
 	near := slices.DeleteFunc(own[i+1:], func(c complaint) bool { return c.later > last.later+reach[mention] })
 	earlier, ok := moreTelling(last, near)
 	switch {
-	case !ok, strings.Contains(last.message, detail(earlier.message)):
+	case !ok, strings.Contains(last.message, earlier.message):
+	case earlier.weight < thrown && strings.Contains(last.message, detail(earlier.message)):
 	case strings.Contains(earlier.message, last.message):
 		return earlier, true
 	case earlier.weight >= thrown && last.weight == failure && !errtext.NamesFault(last.message):

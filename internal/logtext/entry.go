@@ -50,11 +50,13 @@ const longestLine = 4 << 10
 
 var (
 	// torchrun, vLLM, Ray, Open MPI and kubectl logs --prefix.
-	streamPrefix = regexp.MustCompile(`^(?:\[(?:rank|default)\d+\]: ?|\([\w.]+(?: \w+=\d+)? pid=\d+[^)]*\) ?|\[\d+,\d+\]<std\w+>:|\[pod/[^\]]+\] )+`)
+	streamPrefix = regexp.MustCompile(`^(?:\[(?:rank|default)\d+\]: ?|\([\w.]+(?: \w+=\d+)? pid=\d+[^)]*\) ?|` +
+		`\[\d+,\d+\]<std\w+>:|\[pod/[^\]]+\] )+`)
 	// vLLM puts this before each line of a traceback.
 	vllmHeader = regexp.MustCompile(`^(ERROR|CRITICAL|WARNING|INFO) \d\d-\d\d [\d:.]+ \[?[\w/.]+:\d+\] ?`)
 	klogHeader = regexp.MustCompile(`^\[?([IWEF])\d{3,4} [\d:.]+ +(?:\d+ )?\S+:\d+\] ?`)
-	timeHeader = regexp.MustCompile(`^\[?(?:\d+:[MCSX] \d\d \w{3} \d{4} |\d{4}[-/]\d\d[-/]\d\d[T ])[\d:.,]{8,}(?:Z| ?[+-][\d:]{4,5}| UTC)?\]?:?\s+`)
+	timeHeader = regexp.MustCompile(`^\[?(?:\d+:[MCSX] \d\d \w{3} \d{4} |\d{4}[-/]\d\d[-/]\d\d[T ])` +
+		`[\d:.,]{8,}(?:Z| ?[+-][\d:]{4,5}| UTC)?\]?:?\s+`)
 )
 
 func parse(line string) entry {
@@ -96,6 +98,9 @@ func (e *entry) readLevel() {
 		if end := strings.IndexAny(rest, " \t"); end >= 0 {
 			word = rest[:end]
 		}
+		if i == 0 && e.headed && strings.HasPrefix(rest[len(word):], "\t") { // zap's columns
+			word = strings.ToUpper(word)
+		}
 		if found, length := levelOf(word, i == 0); found != noLevel && (i == 0 || !e.indented) {
 			if names == 0 {
 				e.text = rest
@@ -115,8 +120,10 @@ var levelWord = regexp.MustCompile(`^(?:\[[^\]]*\])*?([\[(<]?)([A-Za-z]{3,11})([
 
 // levelOf reads "ERROR", "[error]", "ERROR:root:text", "FATA[0000]" and, as the first word, "error:".
 func levelOf(word string, first bool) (found level, length int) {
-	if found = levels[strings.ToLower(strings.Trim(word, "[]"))]; found != noLevel && strings.HasPrefix(word, "[") {
-		return found, len(word)
+	for part := range strings.SplitSeq(word, "[") {
+		if name, closed := strings.CutSuffix(part, "]"); closed && levels[strings.ToLower(name)] != noLevel {
+			return levels[strings.ToLower(name)], len(word)
+		}
 	}
 	m := levelWord.FindStringSubmatch(word)
 	if m == nil {

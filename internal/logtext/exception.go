@@ -61,7 +61,8 @@ func (l *log) message(i int) string {
 	message, _ := cutCause(strings.TrimPrefix(head.text, "| "))
 	// Other lines go on only in indented ones.
 	open := l.traceback(i) >= 0 || strings.HasSuffix(message, ":") || head.body == "" ||
-		hasPrefix(message, "Error occurred during initialization of ")
+		hasPrefix(message, "Error occurred during initialization of ") ||
+		i > 0 && hasPrefix(l.at(i-1).text, "╰") // Rich draws a box around the frames, and wraps the message
 	for j := i + 1; j < min(i+1+mostContinuations, len(l.lines)); j++ {
 		e := l.at(j)
 		if e.stream != head.stream {

@@ -28,6 +28,8 @@ type Reason struct {
 	// Excerpt holds up to three lines of the log, which end with the deciding one.
 	Excerpt []string
 	Kind    Kind
+	// Earlier is set for NoFault: the last error that the process went on after, if it is not far back.
+	Earlier string
 }
 
 // Explain reads the result of [Lines] from its end. It passes over stack frames, usage text, what a
@@ -53,7 +55,24 @@ func Explain(lines []string) Reason {
 	if i := l.usageStart(); i > 0 {
 		last = i - 1
 	}
-	return l.reason(NoFault, last, l.at(last).text)
+	for i := last; i >= max(last-reach[thrown], 0); i-- {
+		if !frame(l.at(i).text) {
+			last = i
+			break
+		}
+	}
+	reason := l.reason(NoFault, last, l.at(last).text)
+	reason.Earlier = l.errorBefore(last)
+	return reason
+}
+
+func (l *log) errorBefore(end int) string {
+	for i := end - 1; i >= max(end-farReach, 0); i-- {
+		if c, ok := l.complaintAt(i); ok && c.own() && (c.weight >= thrown || l.at(i).level == errorLevel) {
+			return errtext.Fit(c.message, errtext.Limit)
+		}
+	}
+	return ""
 }
 
 // log parses its lines on demand: most are never looked at.
@@ -109,6 +128,10 @@ const (
 // reach is how many ordinary lines may follow a complaint that still explains the exit.
 var reach = map[weight]int{mention: 2, failure: 4, thrown: 12, lastWords: 30}
 
+// farReach is the reach of an exception whose process a launcher reports as failed. The other
+// processes write on until the launcher notices.
+const farReach = 100
+
 type complaint struct {
 	index   int
 	message string
@@ -129,22 +152,28 @@ func (l *log) complaints() []complaint {
 	const enough = 40
 	var found []complaint
 	usageAt, later, allowance := l.usageStart(), 0, 0
-	for i := len(l.lines) - 1; i >= 0 && later <= allowance+reach[lastWords] && len(found) < enough; i-- {
+	unexplained := false // a launcher has reported a failure whose error is yet to be found
+	for i := len(l.lines) - 1; i >= 0 && len(found) < enough; i-- {
+		if later > farReach || later > allowance+reach[lastWords] && !unexplained {
+			break
+		}
 		e := l.at(i)
 		if usageAt >= 0 && i >= usageAt && e.level < errorLevel && !strings.Contains(e.text, ": error: ") {
 			continue
 		}
 		c, ok := l.complaintAt(i)
 		switch {
-		case ok && later <= allowance+reach[c.weight]:
+		case ok && (later <= allowance+reach[c.weight] || unexplained && c.weight >= thrown):
 			c.later = later
 			// A line that continues or repeats this one is no complaint of its own.
 			found = slices.DeleteFunc(found, func(next complaint) bool {
 				return next.index <= i+mostContinuations && strings.Contains(c.message, next.message)
 			})
 			found = append(found, c)
-			if c.relayed && !slices.ContainsFunc(found, complaint.own) {
-				allowance = later + reach[thrown] // other processes wrote on until the launcher noticed
+			explained := slices.ContainsFunc(found, complaint.own)
+			unexplained = !explained && (unexplained || errtext.Mentions(c.message, relays...))
+			if c.relayed && !explained {
+				allowance = later + reach[thrown]
 			}
 			i = c.first
 		case e.ordinary():

@@ -37,7 +37,6 @@ func examples(t testing.TB) []example {
 func TestExplain(t *testing.T) {
 	for _, e := range examples(t) {
 		got := Explain(Lines(e.log))
-		t.Logf("%s: %s", e.name, got.Line)
 		for _, check := range e.checks {
 			text := check[2:]
 			holds := map[byte]bool{'=': got.Line == text, '+': strings.Contains(got.Line, text), '-': !strings.Contains(got.Line, text)}
@@ -62,6 +61,16 @@ func TestAPanicIsFoundAboveAThousandGoroutines(t *testing.T) {
 	log := "fatal error: concurrent map writes\n" + strings.Repeat("\ngoroutine 7 [select]:\nmain.f(0x1)\n\t/a.go:1 +0x1\n", 1000)
 	if got := Explain(Lines(log)).Line; got != "fatal error: concurrent map writes" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestHowFarBackAnExceptionCounts(t *testing.T) {
+	log := "KeyError: 'x'\n" + strings.Repeat("step done\n", 60)
+	if got := Explain(Lines(log)); got.Kind != NoFault || got.Line != "step done" || got.Earlier != "KeyError: 'x'" {
+		t.Errorf("with no sign that it mattered: %+v", got)
+	}
+	if got := Explain(Lines(log + "errors.ChildFailedError:\n")); got.Kind != Fault || got.Line != "KeyError: 'x'" {
+		t.Errorf("with a launcher's report: %+v", got)
 	}
 }
 

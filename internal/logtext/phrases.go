@@ -29,7 +29,7 @@ var frames = []string{
 	"at ", "from /", `File "`, "goroutine ", "created by ", "[signal ", "Node.js v", "note: run with", "note: Some details",
 	"stack backtrace:", "Stack trace:", "Stack backtrace:", "Traceback (most recent", "frame #", "Exception raised from ",
 	"Require stack:", "Extension modules:", "Current thread 0x", "Thread 0x", "runtime stack:", "--- End of ", "...",
-	"During handling of the above", "The above exception was", "/", "│", "╭", "╰", "> ", "node:", "- /",
+	"During handling of the above", "The above exception was", "/", "│", "╭", "╰", "> ", "+ ", "node:", "- /",
 }
 
 // frame reports whether a line belongs to a stack trace or is decoration.
@@ -53,20 +53,25 @@ var relays = []string{
 	"complete log of this run", "log files were not written", "ELIFECYCLE", "Lifecycle script", "make: ***",
 	"entered FATAL state", "app crashed", "Primary job", "Engine core initialization failed", "WorkerProc ",
 	"Engine process failed to start", "EngineDeadError", "Error starting ApplicationContext", "Kernel pid terminated",
-	"not a problem with npm", "Process 0 terminated",
+	"not a problem with npm", "Process 0 terminated", "ShardCannotStart", "failed to load all models",
 }
 
 // exitReports mark a line that passes a failure on, unless it goes on to say what was wrong.
 var exitReports = []string{
-	"exit code", "exitcode", "exit status", "exited with", "return code", "non-zero status", "command failed",
+	"exit code", "exitcode", "exit status", "exited with", "return code", "non-zero status",
 	"npm ERR!", "npm error", "Application run failed", "cancelling refresh attempt", "Hosting failed to start",
 	"fatal exception", "child process",
 }
 
 func relay(line string) bool {
-	return errtext.Mentions(line, relays...) || errtext.Mentions(line, exitReports...) && !errtext.NamesFault(line) ||
-		strings.HasSuffix(line, " FAILED") && strings.Count(line, " ") == 1
+	if errtext.Mentions(line, relays...) || strings.HasSuffix(line, " FAILED") && strings.Count(line, " ") == 1 {
+		return true
+	}
+	return errtext.Mentions(line, exitReports...) && !errtext.NamesFault(line) && !childOutput.MatchString(line)
 }
+
+// childOutput is what a program quotes of a child after its exit: "exit status 3: no table nat".
+var childOutput = regexp.MustCompile(`(?:status|code|failed):? -?\d*[:,;] \S+ \S+ \S|failed: \S+Exception`)
 
 // consequences are errors that usually follow from another, in this process or in a peer.
 var consequences = []string{
@@ -83,6 +88,7 @@ var farewells = []string{
 	"stopping", "stopped", "shutting down", "shut down", "shutdown", "closing", "closed", "exiting", "terminat",
 	"cleanup", "cleaning", "finished", "destroy", "releas", "flush", "drain", "graceful", "disconnect", "bye", "killing",
 	"unregister", "deregister", "npm notice", "wandb:", "sentry is", "leaked ", "info Visit",
+	"NCCL INFO",
 }
 
 var advice = []string{

@@ -9,9 +9,9 @@ func (f Finding) Saying(message string) Finding { return f.Adding(": ", message)
 // shortened around the fact that it reports, to the room that is left.
 func (f Finding) Adding(joint, message string) Finding {
 	const leastRoom = 120
-	if message = errtext.Gist(message); message != "" {
-		room := max(MaxText-len(f.Summary)-len(joint), leastRoom)
-		f.Summary = fit(f.Summary + joint + errtext.Fit(message, room))
+	room := max(MaxText-len(f.Summary)-len(joint), leastRoom)
+	if gist := errtext.GistWithin(message, room); gist != "" {
+		f.Summary = fit(f.Summary + joint + gist)
 	}
 	return f
 }

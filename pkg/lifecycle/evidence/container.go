@@ -80,7 +80,8 @@ func (c Container) RestartsOnSuccess(pod *corev1.Pod) bool {
 func (c Container) ActionOn(code int32) corev1.ContainerRestartRuleAction {
 	for _, rule := range c.Spec.RestartPolicyRules {
 		codes := rule.ExitCodes
-		if codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+		if codes != nil && slices.Contains(codes.Values,
+			code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
 			return rule.Action
 		}
 	}

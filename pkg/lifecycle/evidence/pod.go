@@ -43,7 +43,9 @@ func ClaimNames(pod *corev1.Pod) []string {
 
 // WorkDone reports whether all but the init containers and sidecars have ended for good.
 func (p *Subject) WorkDone() bool {
-	return !slices.ContainsFunc(ContainersOf(p.Pod), func(c Container) bool { return c.Role == RoleMain && !c.EndedForGood(p.Pod) })
+	return !slices.ContainsFunc(ContainersOf(p.Pod), func(c Container) bool {
+		return c.Role == RoleMain && !c.EndedForGood(p.Pod)
+	})
 }
 
 // PullUnderWay returns the Pulling event of a pull that has neither ended nor failed.

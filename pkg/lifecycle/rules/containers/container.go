@@ -82,7 +82,8 @@ func neverRan(p *evidence.Subject, c evidence.Container) bool {
 	return c.State.Terminated.Reason == evidence.ReasonStatusUnknown &&
 		slices.ContainsFunc(evidence.ContainersOf(p.Pod), func(other evidence.Container) bool {
 			run := other.State.Terminated
-			return other.Role == evidence.RoleInit && run != nil && run.ExitCode != 0 && run.Reason != evidence.ReasonStatusUnknown
+			return other.Role == evidence.RoleInit && run != nil && run.ExitCode != 0 &&
+				run.Reason != evidence.ReasonStatusUnknown
 		})
 }
 
@@ -103,7 +104,8 @@ func examineQueued(p *evidence.Subject, c evidence.Container) (diagnosis.Finding
 	}
 	if e, ok := events.WithReason("Started").Newest(); ok && c.Spec.Lifecycle != nil && c.Spec.Lifecycle.PostStart != nil {
 		const summary = "%s started %s ago and its postStart hook has not returned"
-		return diagnosis.Found(diagnosis.CauseStarting, summary, c, evidence.Span(e.Last, p.Now)).Citing(e.Evidence()).Try(p.Describe()), true
+		return diagnosis.Found(diagnosis.CauseStarting, summary, c, evidence.Span(e.Last, p.Now)).Citing(e.Evidence()).
+			Try(p.Describe()), true
 	}
 	return diagnosis.Finding{}, false
 }

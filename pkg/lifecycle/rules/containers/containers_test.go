@@ -13,6 +13,39 @@ import (
 var httpProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz"}}}
 
 var cases = []scene.Case{
+	scene.Expect("an abort with its reason", "killed-by-signal", "SIGABRT (exit code 134), and Kubernetes reports no reason; its log says: FATAL ERROR", func(s *scene.Scene) {
+		s.Looping("Error", 134).Log("main", true, "FATAL ERROR: JavaScript heap out of memory\n")
+	}),
+	scene.Expect("an old runc's missing loader", "command-not-runnable", "no such file", func(s *scene.Scene) {
+		s.Looping("Error", 1).Log("main", true, "standard_init_linux.go:228: exec user process caused: no such file or directory\n")
+	}),
+	scene.Expect("kubectl's error is no log", "container-crash", "code 1: disk full", func(s *scene.Scene) {
+		s.Looping("Error", 1).Log("main", true, `Error from server (BadRequest): previous terminated container "main" in pod "web" not found`).
+			Log("main", false, "10%\r20%\r\ndisk full\n")
+	}),
+	scene.Expect("not ready, and the log says why", "readiness-probe-failed", "its log says: ERROR the cache is corrupt", func(s *scene.Scene) {
+		s.Running("main", 20).Event(30, "Unhealthy/main", "Readiness probe failed: 503").Log("main", false, "ERROR the cache is corrupt\n")
+	}),
+	scene.Expect("what it was stopped for, not what followed", "liveness-probe-failed", "statuscode: 500", func(s *scene.Scene) {
+		s.Looping("Error", 137).RepeatedEvent(95, 3, "Unhealthy/main", "Liveness probe failed: HTTP probe failed with statuscode: 500").
+			Event(96, "Killing/main", "Container main failed liveness probe, will be restarted").
+			Event(99, "Unhealthy/main", "Liveness probe failed: connection refused")
+	}),
+	scene.Expect("an exit that is about to restart all", "restarting-by-rule", "NotIn [0]", func(s *scene.Scene) {
+		s.Running("main", 2).Ended("main", scene.Run("Error", 42, 2, 119)).Main().RestartPolicyRules = []corev1.ContainerRestartRule{{
+			Action: "RestartAllContainers", ExitCodes: &corev1.ContainerRestartRuleOnExitCodes{Operator: "NotIn", Values: []int32{0}}}}
+	}),
+	scene.Expect("a GPU that fell off", "device-unhealthy", "GPU-1 (nvidia.com/gpu)", func(s *scene.Scene) {
+		s.Ready(2).Status("main").AllocatedResourcesStatus = []corev1.ResourceStatus{{
+			Name: "nvidia.com/gpu", Resources: []corev1.ResourceHealth{{ResourceID: "GPU-1", Health: "Unhealthy"}}}}
+	}),
+	scene.Expect("a key that a file lacks", "env-key-missing", `"MODE"`, func(s *scene.Scene) {
+		s.Waiting("main", "CreateContainerConfigError", `environment variable key "MODE" not found in file "/config/env"`)
+	}),
+	scene.Expect("a resize of the whole pod", "resize-in-progress", "the pod's cpu limit from 1 to 2", func(s *scene.Scene) {
+		s.Ready(2).Condition(corev1.PodResizeInProgress, "True", 100, "", "").Pod.Spec.Resources = &corev1.ResourceRequirements{Limits: scene.Cpus("2")}
+		s.Pod.Status.Resources = &corev1.ResourceRequirements{Limits: scene.Cpus("1")}
+	}),
 	scene.Expect("slow init container", "init-container-running", "waiting for db", func(s *scene.Scene) {
 		s.InitContainer("wait", false).Running("wait", 3).Log("wait", false, "waiting for db\n")
 	}),

@@ -89,13 +89,15 @@ func citingFirst(f diagnosis.Finding, source diagnosis.Source, fact string) diag
 func exitCause(p *evidence.Subject, c evidence.Container, run *corev1.ContainerStateTerminated) diagnosis.Finding {
 	switch run.Reason {
 	case evidence.ReasonStatusUnknown, "Unknown":
-		return diagnosis.Found(CauseContainerLost, "node %s lost track of %s (%s), so its exit code is made up", p.Spec.NodeName, c, run.Reason).
+		return diagnosis.Found(CauseContainerLost, "node %s lost track of %s (%s), so its exit code is made up",
+			p.Spec.NodeName, c, run.Reason).
 			Because(diagnosis.SourceStatus, run.Message).Try(p.DescribeNode())
 	case "OOMKilled":
 		return outOfMemory(p, c).Because(diagnosis.SourceLog, errtext.Gist(logtext.Last(runLog(p, c, run))))
 	case "StartError", "ContainerCannotRun":
 		if failureOf(p, c, run.Message) == "" {
-			return diagnosis.Found(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).Try(p.Describe())
+			return diagnosis.Found(CauseCommandNotRunnable, "the runtime could not start the command of %s", c).
+				Try(p.Describe())
 		}
 		return explainStartError(p, c, run.Message)
 	}
@@ -115,7 +117,8 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 	switch signal := code - evidence.ExitSignalBase; {
 	case neverBegan && errtext.Mentions(reason.Line, "exec format error"):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
-	case code == evidence.ExitNotFound, code == evidence.ExitNotExecutable, neverBegan && execFailure.MatchString(reason.Line):
+	case code == evidence.ExitNotFound, code == evidence.ExitNotExecutable, neverBegan &&
+		execFailure.MatchString(reason.Line):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, code)
 	case evidence.StoppedPolitely(run) && couldBeKubelet(c) && len(p.Events.Of(c.Name)) == 0:
 		const summary = "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there"
@@ -133,7 +136,7 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 	default:
 		f = diagnosis.Found(CauseContainerCrash, "%s exited with code %d", c, code)
 	}
-	f = f.Saying(reason.Line)
+	f = f.Saying(reason.Line).Adding("; an earlier error in its log: ", reason.Earlier)
 	if written := logtext.Last(logtext.Lines(run.Message)); !strings.Contains(reason.Line, written) {
 		f = f.Because(diagnosis.SourceStatus, written)
 	}
@@ -141,7 +144,8 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 }
 
 // execFailure is how runc reports, in the container's log, a command that the kernel refused.
-var execFailure = regexp.MustCompile(`^(?:exec \S+|standard_init_linux.go:\d+: exec user process caused):? "?(?i:no such file|permission denied|operation not permitted|argument list)`)
+var execFailure = regexp.MustCompile(`^(?:exec \S+|standard_init_linux.go:\d+: exec user process caused):? "?` +
+	`(?i:no such file|permission denied|operation not permitted|argument list)`)
 
 func outOfMemory(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
 	limits := c.Spec.Resources.Limits
@@ -154,14 +158,16 @@ func outOfMemory(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
 		if owner, ok := editableOwner(p); ok && c.Role == evidence.RoleMain {
 			doubled := limit.DeepCopy()
 			doubled.Add(limit)
-			f = f.Try(p.Kubectl("set", "resources", owner, "-c", c.Name, "--limits", "memory="+doubled.String()).Changing())
+			f = f.Try(p.Kubectl("set", "resources", owner, "-c", c.Name, "--limits", "memory="+doubled.String()).
+				Changing())
 		}
 		return f
 	}
 	if limit, ok := ptr.Deref(p.Spec.Resources, corev1.ResourceRequirements{}).Limits[corev1.ResourceMemory]; ok {
 		return diagnosis.Found(CauseOOMKilled, "%s ran out of memory at the pod's limit of %s", c, &limit).Try(logs)
 	}
-	return diagnosis.Found(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c, p.Spec.NodeName).
+	return diagnosis.Found(CauseOOMKilled, "%s has no memory limit, and was killed when node %s ran out of memory", c,
+		p.Spec.NodeName).
 		Try(p.DescribeNode())
 }
 

@@ -72,14 +72,17 @@ func pulling(p *evidence.Subject, c evidence.Container, pull evidence.Event) dia
 }
 
 func invalidImage(p *evidence.Subject, c evidence.Container, message string) diagnosis.Finding {
-	f := diagnosis.Found(CauseInvalidImageName, "%q is not a valid image name", c.Spec.Image).Saying(errtext.After(message, `": `))
+	f := diagnosis.Found(CauseInvalidImageName, "%q is not a valid image name", c.Spec.Image).
+		Saying(errtext.After(message, `": `))
 	return roots.InImage(f, c.Spec.Image).Try(setImageCommand(p, c))
 }
 
 func imageNotOnNode(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
 	node := p.Spec.NodeName
-	f := diagnosis.Found(CauseImageNeverPull, "image %s is not on node %s, and imagePullPolicy is Never", c.Spec.Image, node)
-	return roots.InImage(f, c.Spec.Image).Try(diagnosis.Kubectl("", "get", "node", node, "-o", "jsonpath={.status.images[*].names}"))
+	f := diagnosis.Found(CauseImageNeverPull, "image %s is not on node %s, and imagePullPolicy is Never", c.Spec.Image,
+		node)
+	return roots.InImage(f, c.Spec.Image).Try(diagnosis.Kubectl("", "get", "node", node, "-o",
+		"jsonpath={.status.images[*].names}"))
 }
 
 // pulledImage is the container's image, unless the message is about that of an image volume.
@@ -129,7 +132,8 @@ func pullFailure(p *evidence.Subject, c evidence.Container, image string, cause 
 	case CauseImagePullRateLimited:
 		return diagnosis.Found(cause, "pulls of image %s are being rate-limited", image).Try(p.WaitCommand())
 	case CauseRegistryUnavailable:
-		return diagnosis.Found(cause, "node %s gets no usable answer from the registry of image %s", node, image).Try(p.WaitCommand())
+		return diagnosis.Found(cause, "node %s gets no usable answer from the registry of image %s", node, image).
+			Try(p.WaitCommand())
 	case CauseImageSignatureInvalid:
 		return diagnosis.Found(cause, "node %s rejects the signature of image %s", node, image).Try(p.Describe())
 	case CauseImageWrongPlatform:

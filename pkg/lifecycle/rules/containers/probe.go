@@ -47,7 +47,8 @@ var (
 const eventBurst = 25
 
 func couldBeKubelet(c evidence.Container) bool {
-	return c.Spec.LivenessProbe != nil || c.Spec.StartupProbe != nil || c.Spec.Lifecycle != nil && c.Spec.Lifecycle.PostStart != nil
+	return c.Spec.LivenessProbe != nil || c.Spec.StartupProbe != nil || c.Spec.Lifecycle != nil &&
+		c.Spec.Lifecycle.PostStart != nil
 }
 
 // killedByKubelet finds the probe or hook that ended a run. Its exit code is then a consequence.
@@ -55,10 +56,12 @@ func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.Cont
 	events := p.Events.Of(c.Name)
 	kills := events.Where(func(e evidence.Event) bool {
 		return e.Reason == "FailedPostStartHook" ||
-			e.Reason == "Killing" && errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe", "FailedPostStartHook")
+			e.Reason == "Killing" && errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe",
+				"FailedPostStartHook")
 	})
 	during := func(e evidence.Event) bool {
-		return e.Last.Unix() >= run.StartedAt.Unix() && (run.FinishedAt.IsZero() || e.First.Unix() <= run.FinishedAt.Unix()+1)
+		return e.Last.Unix() >= run.StartedAt.Unix() &&
+			(run.FinishedAt.IsZero() || e.First.Unix() <= run.FinishedAt.Unix()+1)
 	}
 	kill, ok := kills.Where(during).Newest()
 	throttled := p.Events.Total()-p.Events.Warnings().Total() >= eventBurst
@@ -84,7 +87,8 @@ func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.Cont
 }
 
 func postStartFailure(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
-	f := diagnosis.Found(CausePostStartHookFailed, "%s was stopped because its postStart hook failed (FailedPostStartHook)", c)
+	f := diagnosis.Found(CausePostStartHookFailed,
+		"%s was stopped because its postStart hook failed (FailedPostStartHook)", c)
 	e, _ := p.Events.Of(c.Name).WithReason("FailedPostStartHook").Newest()
 	output := errtext.After(strings.TrimPrefix(e.Message, "PostStartHook failed"), "failed - error: ")
 	if hook := ptr.Deref(c.Spec.Lifecycle, corev1.Lifecycle{}).PostStart; hook != nil {
@@ -112,7 +116,8 @@ func examineProbes(p *evidence.Subject, c evidence.Container) (diagnosis.Finding
 			Because(diagnosis.SourceSpec, describeProbe(kind, probe)).Try(p.WaitCommand()), true
 	}
 	f := probeFailure(p, cause, c, stillRuns, kind, probe)
-	return withComplaint(f, logtext.Explain(p.Log(c.Name, evidence.Current))).Try(p.LogsCommand(c.Name, evidence.Current)), true
+	return withComplaint(f, logtext.Explain(p.Log(c.Name, evidence.Current))).
+		Try(p.LogsCommand(c.Name, evidence.Current)), true
 }
 
 // firstResultDue is how long after its start a container may still be waiting for a first probe.

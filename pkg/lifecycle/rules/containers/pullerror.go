@@ -18,7 +18,8 @@ var pullErrors = []struct {
 		"SignatureValidationFailed", "source image rejected", "signature was required", "invalid signature",
 	}},
 	{CauseImageWrongPlatform, []string{
-		"no match for platform", "no matching manifest for", "no image found in manifest list", "no image found in image index",
+		"no match for platform", "no matching manifest for", "no image found in manifest list",
+		"no image found in image index",
 	}},
 	{CauseImagePullRateLimited, []string{
 		"toomanyrequests", "too many requests", "rate limit", "rate exceeded", "pull QPS exceeded", "status 429",
@@ -27,7 +28,8 @@ var pullErrors = []struct {
 	{CauseImageNotFound, []string{"code = NotFound"}},
 	{CauseImagePullUnauthorized, []string{
 		"unauthorized", "403 Forbidden", "access denied", " denied: ", "resource is denied", "authentication required",
-		"authorization failed", "no basic auth", "invalid username/password", "insufficient_scope", "status 401", "status 403",
+		"authorization failed", "no basic auth", "invalid username/password", "insufficient_scope", "status 401",
+		"status 403",
 	}},
 	{CauseRegistryUnavailable, []string{
 		"RegistryUnavailable", "registry is unavailable", "Service Unavailable", "Bad Gateway", "Gateway Timeout",

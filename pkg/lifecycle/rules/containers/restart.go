@@ -46,7 +46,8 @@ func restartingByRule(p *evidence.Subject) diagnosis.Finding {
 		restarts = max(restarts, c.RestartCount)
 		for _, rule := range c.Spec.RestartPolicyRules {
 			if rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers && rule.ExitCodes != nil {
-				ruled = append(ruled, fmt.Sprintf("%s, exit code %s %v", c, rule.ExitCodes.Operator, rule.ExitCodes.Values))
+				ruled = append(ruled, fmt.Sprintf("%s, exit code %s %v", c, rule.ExitCodes.Operator,
+					rule.ExitCodes.Values))
 			}
 		}
 	}
@@ -83,6 +84,7 @@ func examineReady(p *evidence.Subject, c evidence.Container) (diagnosis.Finding,
 // nothing newer. The file may have been saved at any later time.
 func ageUnknown(p *evidence.Subject, c evidence.Container) bool {
 	const lag = 2 * time.Second
-	own := podfacts.Latest(c.State.Running.StartedAt.Time, podfacts.Condition(p.Pod, corev1.PodReady).LastTransitionTime.Time)
+	own := podfacts.Latest(c.State.Running.StartedAt.Time, podfacts.Condition(p.Pod, corev1.PodReady).
+		LastTransitionTime.Time)
 	return p.Now.Equal(p.Store.NewestStamp) && p.Now.Sub(own) <= lag
 }

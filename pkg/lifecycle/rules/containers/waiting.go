@@ -57,18 +57,21 @@ func examineWaiting(p *evidence.Subject, c evidence.Container) (diagnosis.Findin
 		}
 		f = explainStartError(p, c, message)
 		if message != "" && len(p.Events.WithReason("BackendFault").Saying(message)) > 0 {
-			f = diagnosis.Found(CauseBackendFault, "node %s is retrying %s after a fault in its backend", node, c).Saying(message).Try(doctor)
+			f = diagnosis.Found(CauseBackendFault, "node %s is retrying %s after a fault in its backend", node, c).
+				Saying(message).Try(doctor)
 			f = roots.InNode(p, f)
 		}
 	case "BackendRefused":
-		f = diagnosis.Found(CauseBackendRefused, "the backend of node %s will not take %s", node, c).Saying(message).Try(doctor)
+		f = diagnosis.Found(CauseBackendRefused, "the backend of node %s will not take %s", node, c).Saying(message).
+			Try(doctor)
 	case "PostStartHookError":
 		f = postStartFailure(p, c)
 	case "CrashLoopBackOff":
 		if last != nil {
 			return explainExit(p, c, last), true
 		}
-		f = diagnosis.Found(diagnosis.CauseUnknown, "%s keeps restarting, and its status has no record of how it ended", c).
+		f = diagnosis.Found(diagnosis.CauseUnknown, "%s keeps restarting, and its status has no record of how it ended",
+			c).
 			Try(p.LogsCommand(c.Name, evidence.Previous))
 	default:
 		return diagnosis.Finding{}, false
@@ -92,14 +95,16 @@ func explainConfig(p *evidence.Subject, c evidence.Container, message string) di
 	}
 	if errtext.Mentions(message, "runAsNonRoot", "non-root policy") {
 		detail, _, _ := strings.Cut(errtext.After(message, "runAsNonRoot and "), " (pod:")
-		return diagnosis.Found(CauseRunAsNonRoot, "%s has runAsNonRoot and needs a numeric runAsUser above 0", c).Saying(detail).
+		return diagnosis.Found(CauseRunAsNonRoot, "%s has runAsNonRoot and needs a numeric runAsUser above 0", c).
+			Saying(detail).
 			Try(p.ShowField("..securityContext"))
 	}
 	return diagnosis.Found(CauseContainerCreateFailed, "%s cannot be configured", c).Saying(message).Try(p.Describe())
 }
 
 // startWrapper is what the runtime's layers each put before the error.
-var startWrapper = regexp.MustCompile(`^(?:rpc error: code = \w+ desc = |(?:failed to (?:create|start) (?:containerd|shim)(?: task)?(?: "[^"]*")?|` +
+var startWrapper = regexp.MustCompile(`^(?:rpc error: code = \w+ desc = |` +
+	`(?:failed to (?:create|start) (?:containerd|shim)(?: task)?(?: "[^"]*")?|` +
 	`OCI runtime \w+ failed|(?:runc|container) create failed|unable to start container process|error during container init): )+`)
 
 // explainStartError reads the runtime's complaint about a process that never ran.
@@ -109,8 +114,10 @@ func explainStartError(p *evidence.Subject, c evidence.Container, message string
 	switch {
 	case errtext.Mentions(message, "OOM-killed"):
 		return outOfMemory(p, c).Adding(", before it could start: ", detail)
-	case errtext.Mentions(message, "exec: ", "executable file", "exec format error", "no command specified", "exec container process"):
-		return diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command", c).Saying(detail).Try(p.ShowField(".spec..command"))
+	case errtext.Mentions(message, "exec: ", "executable file", "exec format error", "no command specified",
+		"exec container process"):
+		return diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command", c).Saying(detail).
+			Try(p.ShowField(".spec..command"))
 	}
 	return diagnosis.Found(CauseContainerCreateFailed, "the runtime cannot start %s", c).Saying(detail).Try(p.Describe())
 }

@@ -83,7 +83,8 @@ func Rejection(p *evidence.Subject) []diagnosis.Finding {
 // rejectionCause is empty for a pod that was not refused.
 func rejectionCause(p *evidence.Subject) diagnosis.Cause {
 	reason, message := p.Status.Reason, p.Status.Message
-	aboutDevice := errtext.Mentions(message, "device", "Allocate failed", "plugin") && !errtext.Mentions(message, "cpus", "memorymanager")
+	aboutDevice := errtext.Mentions(message, "device", "Allocate failed", "plugin") &&
+		!errtext.Mentions(message, "cpus", "memorymanager")
 	switch {
 	case p.Status.Phase != corev1.PodFailed, reason == "NodeShutdown":
 		return ""
@@ -95,7 +96,8 @@ func rejectionCause(p *evidence.Subject) diagnosis.Cause {
 		return CauseAdmissionSysctl
 	case reason == "UnexpectedAdmissionError" && aboutDevice:
 		return CauseAdmissionDevice
-	case reason == "Evicted" && errtext.Mentions(message, "node had condition") && !podfacts.Holds(p.Pod, corev1.DisruptionTarget):
+	case reason == "Evicted" && errtext.Mentions(message, "node had condition") &&
+		!podfacts.Holds(p.Pod, corev1.DisruptionTarget):
 		return CauseAdmissionNodePressure
 	case strings.HasPrefix(message, "Pod was rejected: "), strings.HasSuffix(reason, "AdmissionError"),
 		reason == "TopologyAffinityError", reason == "SMTAlignmentError", reason == "NodePorts":

@@ -86,7 +86,8 @@ func deletionState(p *evidence.Subject) diagnosis.Finding {
 	case grace == 0 && len(p.Finalizers) > 0:
 		return heldByFinalizer(p)
 	case p.Now.Before(deadline) && nodeSilent:
-		f = diagnosis.Found(CauseTerminatingNodeUnreachable, "being deleted, but node %s is not there to stop the pod", node)
+		f = diagnosis.Found(CauseTerminatingNodeUnreachable, "being deleted, but node %s is not there to stop the pod",
+			node)
 	case p.Now.Before(deadline), !nodeLost && p.Now.Before(deadline.Add(teardownAllowance)):
 		return withinGracePeriod(p, grace)
 	case nodeLost, p.Node == nil && podfacts.Condition(p.Pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager":
@@ -101,7 +102,8 @@ func deletionState(p *evidence.Subject) diagnosis.Finding {
 func heldByFinalizer(p *evidence.Subject) diagnosis.Finding {
 	return diagnosis.Found(CauseTerminatingFinalizer, "deleted %s ago, but held by finalizer %s",
 		evidence.Span(p.DeletionTimestamp.Time, p.Now), strings.Join(p.Finalizers, ", ")).
-		Becausef(diagnosis.SourceStatus, "phase %s; only the controller that set a finalizer should remove it", p.Status.Phase).
+		Becausef(diagnosis.SourceStatus, "phase %s; only the controller that set a finalizer should remove it",
+			p.Status.Phase).
 		Try(p.OnPod("get", "pod", p.Name, "-o", "yaml", "--show-managed-fields"))
 }
 
@@ -131,8 +133,11 @@ var killWrapper = regexp.MustCompile(`error killing pod: |failed to "\w+" for "[
 func overdueOnLiveNode(p *evidence.Subject) diagnosis.Finding {
 	overdue, node := evidence.Span(p.DeletionTimestamp.Time, p.Now), p.Spec.NodeName
 	containers, claims := evidence.ContainersOf(p.Pod), evidence.ClaimNames(p.Pod)
-	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(containers, func(c evidence.Container) bool { return c.State.Terminated == nil })
-	f := diagnosis.Found(CauseTerminatingStuckOnNode, "deletion is %s overdue: node %s has not finished stopping the pod", overdue, node)
+	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(containers, func(c evidence.Container) bool {
+		return c.State.Terminated == nil
+	})
+	f := diagnosis.Found(CauseTerminatingStuckOnNode, "deletion is %s overdue: node %s has not finished stopping the pod",
+		overdue, node)
 	failure, failed := p.Events.WithReason("FailedKillPod", "ProviderDeleteFailed").Newest()
 	switch {
 	case failed:

@@ -43,13 +43,15 @@ func Disruption(p *evidence.Subject) []diagnosis.Finding {
 	case c.Reason == corev1.PodReasonPreemptionByScheduler:
 		const summary = "the scheduler took its place on node %s for a pod of higher priority than %d"
 		f = diagnosis.Found(CausePreempted, summary, node, ptr.Deref(p.Spec.Priority, 0)).Saying(c.Reason).
-			Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node, "--sort-by", ".spec.priority"))
+			Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node, "--sort-by",
+				".spec.priority"))
 		e, _ = p.Events.WithReason("Preempted").Newest()
 	case p.Status.Reason == "Preempting":
 		return diagnosis.Found(CausePreempted, "node %s stopped it to admit a critical pod", node).
 			Because(diagnosis.SourceStatus, text.Labelled(p.Status.Reason, p.Status.Message)).Try(p.DescribeNode()).Alone()
 	case leaving && e.Reason == "Evict" && errtext.Mentions(e.Message, "preempt", "reclaim"): // Volcano
-		f = diagnosis.Found(CausePreempted, "its scheduler took its place on node %s", node).Saying(e.Message).Try(p.DescribeNode())
+		f = diagnosis.Found(CausePreempted, "its scheduler took its place on node %s", node).Saying(e.Message).
+			Try(p.DescribeNode())
 	case leaving && c.Reason == "EvictionByEvictionAPI",
 		announced && c.Reason == "" && p.Status.Reason == "" && p.DeletionTimestamp != nil: // before Kubernetes 1.26
 		f = evictedByAPI(p, e)

@@ -10,6 +10,34 @@ import (
 )
 
 var cases = []scene.Case{
+	scene.Expect("a drain", "evicted-by-api", "as in a drain", func(s *scene.Scene) {
+		s.Ready(2).Deleted(110, 30).Condition(corev1.DisruptionTarget, "True", 110, "EvictionByEvictionAPI", "Eviction API: evicting")
+	}),
+	scene.Expect("evicted for a scale-down, and exited 0", "evicted-by-api", "node scale down", func(s *scene.Scene) {
+		s.Succeeded().Deleted(110, 30).Condition(corev1.DisruptionTarget, "True", 110, "EvictionByEvictionAPI", "").
+			Event(110, "ScaleDown", "deleting pod for node scale down")
+	}),
+	scene.Expect("an eviction that did not go through", "healthy", "ready", func(s *scene.Scene) {
+		s.Ready(2).Condition(corev1.DisruptionTarget, "True", 110, "EvictionByEvictionAPI", "")
+	}),
+	scene.Expect("evicted, and then held for an hour", "terminating-finalizer", "example.com/x", func(s *scene.Scene) {
+		s.Succeeded().Deleted(10, 0).Condition(corev1.DisruptionTarget, "True", 10, "EvictionByEvictionAPI", "").Now = 3600
+		s.Pod.Finalizers = []string{"example.com/x"}
+	}),
+	scene.Expect("a failed kill beats a guess about volumes", "terminating-stuck-on-node", "context deadline exceeded", func(s *scene.Scene) {
+		s.Claim("data").Succeeded().Deleted(10, 30).Event(100, "FailedKillPod",
+			`error killing pod: failed to "KillPodSandbox" for "1" with KillPodSandboxError: "rpc error: code = DeadlineExceeded desc = context deadline exceeded"`)
+	}),
+	scene.Expect("a status of an earlier spec", "starting", "changed spec", func(s *scene.Scene) {
+		s.Ready(2).Pod.Generation = 2
+		for i := range s.Pod.Status.Conditions {
+			s.Pod.Status.Conditions[i].ObservedGeneration = 1
+		}
+	}),
+	scene.Expect("a warning that no rule knows is quoted", "unknown", "FailedSomething: the new thing broke", func(s *scene.Scene) {
+		s.Creating().Event(100, "FailedSomething", "the new thing broke")
+	}),
+	scene.Expect("so is a reason to wait", "unknown", "NewReason: not today", func(s *scene.Scene) { s.Waiting("main", "NewReason", "not today").Now = 3600 }),
 	scene.Expect("node affinity at admission", "admission-node-affinity", "disk=ssd", func(s *scene.Scene) {
 		s.Failed("NodeAffinity", "Pod was rejected: Predicate NodeAffinity failed").Pod.Spec.NodeSelector = map[string]string{"disk": "ssd"}
 	}),

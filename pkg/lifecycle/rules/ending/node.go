@@ -44,7 +44,8 @@ func stopReason(p *evidence.Subject) (source diagnosis.Source, reason, message s
 	if p.Status.Reason != "" {
 		return diagnosis.SourceStatus, p.Status.Reason, p.Status.Message
 	}
-	if c.Status == corev1.ConditionTrue && (c.Reason == corev1.PodReasonTerminationByKubelet || c.Reason == "DeletionByPodGC") {
+	if c.Status == corev1.ConditionTrue && (c.Reason == corev1.PodReasonTerminationByKubelet ||
+		c.Reason == "DeletionByPodGC") {
 		return diagnosis.SourceStatus, c.Reason, c.Message
 	}
 	// An evicted process that exits 0 leaves the pod Succeeded, and only the event tells.
@@ -74,12 +75,15 @@ func StoppedByNode(p *evidence.Subject) []diagnosis.Finding {
 		f = diagnosis.Found(CauseNodeShutdown, "stopped because node %s shut down", node).
 			Saying(trimSentence(strings.TrimPrefix(message, "Pod was rejected: "))).Try(p.DescribeNode())
 		f = roots.In(f, evidence.NodeKey(node), "node %s shut down", node)
-	case evicted && errtext.Mentions(message, "ephemeral local storage usage exceeds", "Usage of EmptyDir volume", "local ephemeral storage limit"):
-		return diagnosis.Found(CauseEvictedStorageLimit, "evicted for using more storage than it may").Saying(trimSentence(message)).
+	case evicted && errtext.Mentions(message, "ephemeral local storage usage exceeds", "Usage of EmptyDir volume",
+		"local ephemeral storage limit"):
+		return diagnosis.Found(CauseEvictedStorageLimit, "evicted for using more storage than it may").
+			Saying(trimSentence(message)).
 			Becausef(source, "Evicted; phase %s", p.Status.Phase).Try(p.ShowField(".spec.containers[*].resources")).Alone()
 	case evicted:
 		first, _, _ := strings.Cut(message, ". ")
-		f = diagnosis.Found(CauseEvictedNodePressure, "evicted by node %s", node).Saying(trimSentence(message)).Try(p.DescribeNode())
+		f = diagnosis.Found(CauseEvictedNodePressure, "evicted by node %s", node).Saying(trimSentence(message)).
+			Try(p.DescribeNode())
 		f = roots.In(f, evidence.NodeKey(node), "node %s evicted pods: %s", node, trimSentence(first))
 	default:
 		return nil
@@ -94,7 +98,8 @@ func NodeHealth(p *evidence.Subject) []diagnosis.Finding {
 	if p.Spec.NodeName == "" || podfacts.Ended(p.Pod) || p.Node != nil && !evidence.NodeDown(p.Node) {
 		return nil
 	}
-	f := diagnosis.Found(diagnosis.CauseNodeNotReady, "node %s is not ready, so the pod's status may be out of date", p.Spec.NodeName)
+	f := diagnosis.Found(diagnosis.CauseNodeNotReady, "node %s is not ready, so the pod's status may be out of date",
+		p.Spec.NodeName)
 	switch {
 	case p.Node != nil:
 		f = f.Saying(trimSentence(evidence.NodeReadiness(p.Node).Message))

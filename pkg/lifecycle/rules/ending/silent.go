@@ -43,7 +43,8 @@ func NotStarted(p *evidence.Subject) []diagnosis.Finding {
 			Saying(cmp.Or(p.Status.Message, warning.Message)).Becausef(diagnosis.SourceStatus, "bound for %s", bound).
 			Citing(warning.Evidence()).Try(p.NodeCommand()).Alone()
 	case unbegun && overdue && p.Status.StartTime == nil && len(p.Events.WithReason("ProviderCreateSuccess")) == 0:
-		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", node, bound).
+		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", node,
+			bound).
 			Adding("; its last warning is ", text.Labelled(warning.Reason, warning.Message))
 		f = roots.In(f, evidence.NodeKey(node), "node %s does not report on the pods that are bound to it", node)
 		return p.WithNodeState(f).Try(p.NodeCommand()).Alone()
@@ -56,7 +57,8 @@ func NotStarted(p *evidence.Subject) []diagnosis.Finding {
 }
 
 // harmless are the warnings that do not keep a bound pod from starting.
-var harmless = []string{"FailedScheduling", "FailedScaleUp", "DNSConfigForming", "MissingClusterDNS", "FailedToRetrieveImagePullSecret"}
+var harmless = []string{"FailedScheduling", "FailedScaleUp", "DNSConfigForming", "MissingClusterDNS",
+	"FailedToRetrieveImagePullSecret"}
 
 func lastWarning(p *evidence.Subject) (evidence.Event, bool) {
 	return p.Events.Warnings().Where(func(e evidence.Event) bool { return !slices.Contains(harmless, e.Reason) }).Newest()

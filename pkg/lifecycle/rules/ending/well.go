@@ -78,7 +78,8 @@ func Healthy(p *evidence.Subject) []diagnosis.Finding {
 	ready := podfacts.Condition(p.Pod, corev1.PodReady)
 	// Only a node that keeps track of generations sets one here.
 	if ready.ObservedGeneration > 0 && ready.ObservedGeneration < p.Generation {
-		return diagnosis.Found(diagnosis.CauseStarting, "node %s has yet to report on the pod's changed spec", p.Spec.NodeName).
+		return diagnosis.Found(diagnosis.CauseStarting, "node %s has yet to report on the pod's changed spec",
+			p.Spec.NodeName).
 			Becausef(diagnosis.SourceStatus, "ready as of generation %d of %d", ready.ObservedGeneration, p.Generation).
 			Try(p.WaitCommand()).Alone()
 	}
@@ -109,7 +110,8 @@ func ReadinessGates(p *evidence.Subject) []diagnosis.Finding {
 	if len(gates) == 0 || podfacts.Ready(p.Pod) || !podfacts.Holds(p.Pod, corev1.ContainersReady) {
 		return nil
 	}
-	f := diagnosis.Found(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met", strings.Join(gates, ", "))
+	f := diagnosis.Found(CauseReadinessGate, "its containers are ready, but readiness gate %s is not met",
+		strings.Join(gates, ", "))
 	for _, gate := range gates {
 		if c := podfacts.Condition(p.Pod, corev1.PodConditionType(gate)); c.Status != "" {
 			said := text.Labelled(c.Reason, c.Message)

@@ -157,7 +157,8 @@ func FollowWebhook(r *evidence.Reader, message string, f diagnosis.Finding) diag
 	key := serviceKey(namespace, name)
 	// Without the Service at hand, the API server's own word for it will do.
 	if f.Root == nil && r.Store.Object(key) == nil && strings.Contains(message, `service "`+name+`" not found`) {
-		f.Root = roots.Of(key, diagnosis.Found(CauseServiceMissing, "Service %s does not exist in namespace %s", name, namespace))
+		f.Root = roots.Of(key, diagnosis.Found(CauseServiceMissing, "Service %s does not exist in namespace %s", name,
+			namespace))
 	}
 	if f.Root == nil {
 		f = f.Try(diagnosis.Kubectl(namespace, "vk", "pod", "why", key.String()))

@@ -148,7 +148,8 @@ func (s service) lacks(called intstr.IntOrString) (diagnosis.Finding, bool) {
 	for _, port := range s.Spec.Ports {
 		ports = append(ports, describePort(port.Name, port.Port, port.Protocol))
 	}
-	return diagnosis.Found(CausePortMismatch, "it has no port %s, only %s", called.String(), cmp.Or(text.Few(ports), "none")), true
+	return diagnosis.Found(CausePortMismatch, "it has no port %s, only %s", called.String(),
+		cmp.Or(text.Few(ports), "none")), true
 }
 
 // misroutes reports whether the port that is called sends to a name that the pods lack.
@@ -208,11 +209,13 @@ func (c chain) explain(f diagnosis.Finding) diagnosis.Finding {
 		if l.where.Kind == evidence.PodKind {
 			phrase = fmt.Sprintf("which has no ready pod (%s: %s)", l.where.Name, l.finding.Cause)
 		}
-		f = f.Becausef(diagnosis.SourceService, "%s calls Service %s/%s, %s", caller, l.service.Namespace, l.service.Name, phrase)
+		f = f.Becausef(diagnosis.SourceService, "%s calls Service %s/%s, %s", caller, l.service.Namespace, l.service.Name,
+			phrase)
 		caller = l.where.Name
 	}
 	if c.circle {
-		return f.Because(diagnosis.SourceService, "these calls run in a circle, so that none of them is known to be the cause")
+		return f.Because(diagnosis.SourceService,
+			"these calls run in a circle, so that none of them is known to be the cause")
 	}
 	f.Root = c.root()
 	f.Next = append([]diagnosis.Command{c.links[len(c.links)-1].next()}, f.Next...)

@@ -58,7 +58,8 @@ func ExplainIngress(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	case len(addresses) > 0:
 		well.Summary += ", at " + cmp.Or(addresses[0].Hostname, addresses[0].IP)
 	case class.Name != "" && r.Absent(class):
-		well = diagnosis.Found(CauseIngressClassMissing, "it has no address, and its IngressClass %q does not exist", class.Name).
+		well = diagnosis.Found(CauseIngressClassMissing, "it has no address, and its IngressClass %q does not exist",
+			class.Name).
 			Try(diagnosis.Kubectl("", "get", "ingressclasses"))
 	default:
 		well = withoutAddress(r, obj, well)
@@ -123,10 +124,12 @@ func missingCertificates(r *evidence.Reader, ingress *networkingv1.Ingress) []di
 		if key.Name == "" || !r.Absent(key) {
 			continue
 		}
-		f := diagnosis.Found(CauseIngressTLSMissing, "its certificate is to be in Secret %q, which does not exist", key.Name).
+		f := diagnosis.Found(CauseIngressTLSMissing, "its certificate is to be in Secret %q, which does not exist",
+			key.Name).
 			Because(diagnosis.SourceSpec, text.Labelled("TLS", text.Few(tls.Hosts)))
 		next := diagnosis.Kubectl(key.Namespace, "get", "secrets", "--field-selector", "type=kubernetes.io/tls")
-		if cmp.Or(ingress.Annotations["cert-manager.io/issuer"], ingress.Annotations["cert-manager.io/cluster-issuer"]) != "" {
+		if cmp.Or(ingress.Annotations["cert-manager.io/issuer"],
+			ingress.Annotations["cert-manager.io/cluster-issuer"]) != "" {
 			next = diagnosis.Kubectl(key.Namespace, "vk", "pod", "why", "certificate.cert-manager.io/"+key.Name)
 		}
 		found = append(found, roots.In(f.Try(next), key, "Secret %q does not exist", key.Name))

@@ -64,27 +64,33 @@ func (a autoscaler) explain() diagnosis.Finding {
 	unable := able.Status == corev1.ConditionFalse
 	notFound := unable && errtext.Mentions(able.Message, `" not found`) && a.Object(a.target) == nil
 	if notFound || a.Absent(a.target) {
-		return diagnosis.Found(CauseTargetMissing, "it is to scale %s %q, which does not exist", a.target.Kind.Kind, a.target.Name).
+		return diagnosis.Found(CauseTargetMissing, "it is to scale %s %q, which does not exist", a.target.Kind.Kind,
+			a.target.Name).
 			Citing(cite(able)).Try(diagnosis.Kubectl(a.Namespace, "get", evidence.TypeName(a.target.Kind)))
 	}
 	switch observed := a.Status.ObservedGeneration; {
 	case observed != nil && *observed < a.Generation, !unable && active.Status == "":
 		return unobserved(a.HorizontalPodAutoscaler)
 	case unable:
-		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(able)).Citing(cite(able)).Try(next)
+		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(able)).Citing(cite(able)).
+			Try(next)
 	case active.Reason == "ScalingDisabled":
-		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it rests while %s is scaled to 0", a.target).Citing(cite(active)).Try(next)
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it rests while %s is scaled to 0", a.target).
+			Citing(cite(active)).Try(next)
 	case errtext.Mentions(active.Message, "missing request for"):
-		return diagnosis.Found(CauseRequestMissing, "it cannot scale %s: %s", a.target, reasonIn(active)).Citing(cite(active)).
+		return diagnosis.Found(CauseRequestMissing, "it cannot scale %s: %s", a.target, reasonIn(active)).
+			Citing(cite(active)).
 			Try(diagnosis.Kubectl(a.Namespace, "edit", a.target.String()).Changing())
 	case active.Status == corev1.ConditionFalse && errtext.Mentions(active.Reason, "Metric"):
 		return a.withoutMetrics(active).Try(next)
 	case active.Status != corev1.ConditionTrue:
-		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(active)).Citing(cite(active)).Try(next)
+		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(active)).
+			Citing(cite(active)).Try(next)
 	}
 	f := diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s", a.target)
 	if limited := a.condition(autoscalingv2.ScalingLimited); limited.Reason == "TooManyReplicas" {
-		f = diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s, which is held at its maxReplicas of %d", a.target, a.Spec.MaxReplicas).
+		f = diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s, which is held at its maxReplicas of %d", a.target,
+			a.Spec.MaxReplicas).
 			Citing(cite(limited))
 	}
 	return f

@@ -34,7 +34,8 @@ var (
 // ExplainBudget is the rule for a PodDisruptionBudget. It is well if it allows a disruption.
 var ExplainBudget = ruleFor(func(r *evidence.Reader, budget *policyv1.PodDisruptionBudget) evidence.Report {
 	status := budget.Status
-	state := fmt.Sprintf("%d of %s healthy, %d needed", status.CurrentHealthy, text.Count(status.ExpectedPods, "pod"), status.DesiredHealthy)
+	state := fmt.Sprintf("%d of %s healthy, %d needed", status.CurrentHealthy, text.Count(status.ExpectedPods, "pod"),
+		status.DesiredHealthy)
 	return only(state, explainBudget(r, budget))
 })
 
@@ -43,7 +44,8 @@ func explainBudget(r *evidence.Reader, budget *policyv1.PodDisruptionBudget) dia
 	allowed := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition)
 	switch {
 	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
-		return diagnosis.Found(CauseBlocksEviction, "it allows no disruption, as its pods cannot be counted: %s", allowed.Message).
+		return diagnosis.Found(CauseBlocksEviction, "it allows no disruption, as its pods cannot be counted: %s",
+			allowed.Message).
 			Because(diagnosis.SourceStatus, allowed.Reason).Try(describe(budget))
 	case status.ObservedGeneration < budget.Generation:
 		return unobserved(budget)
@@ -68,8 +70,10 @@ func explainBudget(r *evidence.Reader, budget *policyv1.PodDisruptionBudget) dia
 	}
 	expected := cmp.Or(status.ExpectedPods, status.CurrentHealthy)
 	if unwell == nil && status.CurrentHealthy >= expected {
-		return diagnosis.Found(CauseBlocksEviction, "it allows no disruption although all is well: %s leaves none of its %s to spare",
-			rule, text.Count(expected, "pod")).Try(diagnosis.Kubectl(budget.Namespace, "edit", "pdb", budget.Name).Changing())
+		return diagnosis.Found(CauseBlocksEviction,
+			"it allows no disruption although all is well: %s leaves none of its %s to spare",
+			rule, text.Count(expected, "pod")).
+			Try(diagnosis.Kubectl(budget.Namespace, "edit", "pdb", budget.Name).Changing())
 	}
 	f := diagnosis.Found(CauseBlocksEviction, "it allows no disruption: with %s it needs %s, and has %d",
 		rule, text.Count(status.DesiredHealthy, "healthy pod"), status.CurrentHealthy)

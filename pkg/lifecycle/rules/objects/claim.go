@@ -103,7 +103,9 @@ func (c claim) awaitsConsumer() bool {
 // users returns the pods that name the claim.
 func (c claim) users() []*corev1.Pod {
 	pods := evidence.List[*corev1.Pod](c.Reader, evidence.Query{Kind: evidence.PodKind, Namespace: c.Namespace})
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !slices.Contains(evidence.ClaimNames(pod), c.Name) })
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return !slices.Contains(evidence.ClaimNames(pod), c.Name)
+	})
 }
 
 // withoutConsumer passes on why the claim's pods are not scheduled.
@@ -116,7 +118,8 @@ func (c claim) withoutConsumer() (own []diagnosis.Finding, pods []evidence.PodRe
 	if pods != nil {
 		return nil, pods
 	}
-	return diagnosis.Found(CauseClaimAwaitingConsumer, "it waits for its first consumer: no pod that uses it has been scheduled").
+	return diagnosis.Found(CauseClaimAwaitingConsumer,
+		"it waits for its first consumer: no pod that uses it has been scheduled").
 		Try(c.describe()).Alone(), nil
 }
 
@@ -143,7 +146,8 @@ func (c claim) bound() diagnosis.Finding {
 	}
 	for _, condition := range c.Status.Conditions {
 		if condition.Status == corev1.ConditionTrue && strings.HasSuffix(string(condition.Type), "Error") {
-			return diagnosis.Found(CauseClaimChangeFailed, "its volume cannot be changed: %s", errtext.Gist(condition.Message)).
+			return diagnosis.Found(CauseClaimChangeFailed, "its volume cannot be changed: %s",
+				errtext.Gist(condition.Message)).
 				Because(diagnosis.SourceStatus, string(condition.Type)).Try(c.describe())
 		}
 	}
@@ -153,7 +157,8 @@ func (c claim) bound() diagnosis.Finding {
 	}
 	e, _ := c.EventsAbout(c.PersistentVolumeClaim).Newest()
 	if e.Reason == "VolumeResizeFailed" {
-		return diagnosis.Found(CauseClaimChangeFailed, "its volume cannot grow from %s to %s: %s", has, wants, errtext.Gist(e.Message)).
+		return diagnosis.Found(CauseClaimChangeFailed, "its volume cannot grow from %s to %s: %s", has, wants,
+			errtext.Gist(e.Message)).
 			Citing(e.Evidence()).Try(c.describe())
 	}
 	return diagnosis.Found(CauseClaimChanging, "its volume has yet to grow from %s to %s", has, wants).

@@ -42,7 +42,8 @@ type cronJob struct {
 func (c cronJob) explain() evidence.Report {
 	if ptr.Deref(c.Spec.Suspend, false) {
 		resume := diagnosis.Kubectl(c.Namespace, "patch", "cronjob", c.Name, "-p", `{"spec":{"suspend":false}}`).Changing()
-		return only("", diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the CronJob is suspended, and starts no runs").Try(resume))
+		return only("", diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the CronJob is suspended, and starts no runs").
+			Try(resume))
 	}
 	if f, ok := c.refusal(); ok {
 		return only("", f)
@@ -74,7 +75,9 @@ func (c cronJob) jobs() []*batchv1.Job {
 	jobs := evidence.List[*batchv1.Job](c.Reader, evidence.Query{Kind: evidence.JobKind, Namespace: c.Namespace})
 	jobs = slices.DeleteFunc(jobs, func(job *batchv1.Job) bool { return !metav1.IsControlledBy(job, c.CronJob) })
 	slices.Reverse(jobs)
-	slices.SortStableFunc(jobs, func(a, b *batchv1.Job) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	slices.SortStableFunc(jobs, func(a, b *batchv1.Job) int {
+		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
+	})
 	return jobs
 }
 
@@ -138,7 +141,8 @@ func (c cronJob) missed() (diagnosis.Finding, bool) {
 	events := c.EventsAbout(c.CronJob).Since(c.lastScheduled())
 	due, known := c.due()
 	if e, ok := events.WithReason("UnparseableSchedule", "InvalidSchedule", "UnknownTimeZone").Newest(); ok && !known {
-		return diagnosis.Found(CauseMissedSchedule, "it starts no runs: %s", e.Message).Citing(e.Evidence()).Try(describe(c.CronJob)), true
+		return diagnosis.Found(CauseMissedSchedule, "it starts no runs: %s", e.Message).Citing(e.Evidence()).
+			Try(describe(c.CronJob)), true
 	}
 	if !known || c.Now.Sub(due) < lateStart {
 		return diagnosis.Finding{}, false
@@ -148,7 +152,8 @@ func (c cronJob) missed() (diagnosis.Finding, bool) {
 	switch e, reported := events.WithReason("MissSchedule").Newest(); {
 	case len(c.Status.Active) > 0 && c.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent:
 		blocker := evidence.Key{Kind: evidence.JobKind, Namespace: c.Namespace, Name: c.Status.Active[0].Name}
-		f = diagnosis.Found(CauseMissedSchedule, "a run is at least %s overdue: Job %s still runs, and concurrencyPolicy is Forbid",
+		f = diagnosis.Found(CauseMissedSchedule,
+			"a run is at least %s overdue: Job %s still runs, and concurrencyPolicy is Forbid",
 			late, blocker.Name).Try(why(blocker))
 	case reported:
 		f = diagnosis.Found(CauseMissedSchedule, "a run is at least %s overdue: %s", late, e.Message).Citing(e.Evidence())
@@ -162,7 +167,8 @@ func (c cronJob) lastRun(jobs []*batchv1.Job) diagnosis.Finding {
 	scheduled, succeeded := c.lastScheduled(), ptr.Deref(c.Status.LastSuccessfulTime, metav1.Time{}).Time
 	switch {
 	case len(jobs) > 0 && workload.JobFailure(jobs[0]) != nil:
-		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its template has changed since run %s failed", jobs[0].Name)
+		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its template has changed since run %s failed",
+			jobs[0].Name)
 	case len(jobs) > 0 && !finished(jobs[0]), len(jobs) == 0 && len(c.Status.Active) > 0:
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; a run is under way")
 	case len(jobs) > 0 && jobs[0].CreationTimestamp.Unix() >= scheduled.Unix():
@@ -170,12 +176,14 @@ func (c cronJob) lastRun(jobs []*batchv1.Job) diagnosis.Finding {
 	case scheduled.IsZero():
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its first run is yet to come")
 	case !succeeded.Before(scheduled):
-		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its last run succeeded %s ago", evidence.Span(succeeded, c.Now))
+		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its last run succeeded %s ago",
+			evidence.Span(succeeded, c.Now))
 	}
 	f := diagnosis.Found(diagnosis.CauseUnknown, "its run of %s ago has no recorded success, and that Job is not at hand",
 		evidence.Span(scheduled, c.Now))
 	if e, ok := c.EventsAbout(c.CronJob).Since(scheduled).WithReason("SawCompletedJob").Saying("Failed").Newest(); ok {
-		f = diagnosis.Found(diagnosis.CauseJobFailed, "its run of %s ago failed, and that Job is gone", evidence.Span(scheduled, c.Now)).
+		f = diagnosis.Found(diagnosis.CauseJobFailed, "its run of %s ago failed, and that Job is gone",
+			evidence.Span(scheduled, c.Now)).
 			Citing(e.Evidence())
 	}
 	return f.Try(describe(c.CronJob))

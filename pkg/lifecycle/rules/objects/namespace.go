@@ -39,7 +39,8 @@ func ExplainNamespace(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	}
 	if report.Findings == nil && report.Pods == nil {
 		remaining := errtext.After(n.message(corev1.NamespaceContentRemaining), "remaining: ")
-		f := diagnosis.Found(workload.CauseTerminating, "%s", text.Labelled("it has been terminating for "+n.age(), remaining))
+		f := diagnosis.Found(workload.CauseTerminating, "%s",
+			text.Labelled("it has been terminating for "+n.age(), remaining))
 		report.Findings = f.Try(describe(ns)).Alone()
 	}
 	return report

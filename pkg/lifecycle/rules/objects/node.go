@@ -43,7 +43,8 @@ var ExplainNode = ruleFor(func(r *evidence.Reader, node *corev1.Node) evidence.R
 	}
 	found := nodeFaults(r, node)
 	if node.Spec.Unschedulable {
-		found = append(found, diagnosis.Found(diagnosis.CauseNodeCordoned, "it is cordoned, and takes no new pods").As(diagnosis.Waiting).
+		found = append(found, diagnosis.Found(diagnosis.CauseNodeCordoned, "it is cordoned, and takes no new pods").
+			As(diagnosis.Waiting).
 			Try(diagnosis.Kubectl("", "uncordon", node.Name).Changing()))
 	}
 	if found == nil {
@@ -72,7 +73,8 @@ func nodeFaults(r *evidence.Reader, node *corev1.Node) []diagnosis.Finding {
 		}
 		if c.Status == corev1.ConditionTrue {
 			age := evidence.Span(c.LastTransitionTime.Time, r.Now)
-			found = append(found, diagnosis.Found(cause, "%s", text.Labelled("it has had "+string(c.Type)+" for "+age, errtext.Gist(c.Message))).
+			found = append(found, diagnosis.Found(cause, "%s",
+				text.Labelled("it has had "+string(c.Type)+" for "+age, errtext.Gist(c.Message))).
 				Because(diagnosis.SourceNode, text.Labelled(string(c.Type)+"=True", c.Reason)))
 		}
 	}

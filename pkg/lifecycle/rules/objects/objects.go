@@ -26,7 +26,8 @@ func ruleFor[T evidence.Object](explain func(*evidence.Reader, T) evidence.Repor
 			return explain(r, typed)
 		}
 		version := obj.GetObjectKind().GroupVersionKind().GroupVersion()
-		f := diagnosis.Found(diagnosis.CauseUnknown, "it was saved as %s, which is not read; save it in today's version", version)
+		f := diagnosis.Found(diagnosis.CauseUnknown, "it was saved as %s, which is not read; save it in today's version",
+			version)
 		return only("", f.Try(describe(obj)))
 	}
 }
@@ -44,5 +45,6 @@ func why(key evidence.Key) diagnosis.Command {
 }
 
 func unobserved(obj evidence.Object) diagnosis.Finding {
-	return diagnosis.Found(diagnosis.CausePodsPending, "its controller has not yet seen the current spec").Try(describe(obj))
+	return diagnosis.Found(diagnosis.CausePodsPending, "its controller has not yet seen the current spec").
+		Try(describe(obj))
 }

@@ -47,7 +47,8 @@ func withAutoscaler(p *evidence.Subject, found []diagnosis.Finding) []diagnosis.
 		if p.Now.Sub(began) < scaleUpAllowance {
 			return scalingUp(p, promise, began, found[0]).Alone()
 		}
-		found[0] = found[0].Adding("; ", "a scale-up began "+evidence.Span(began, p.Now)+" ago, and has brought it no node").
+		found[0] = found[0].Adding("; ", "a scale-up began "+evidence.Span(began,
+			p.Now)+" ago, and has brought it no node").
 			Citing(promise.Evidence())
 		return found
 	}
@@ -69,7 +70,8 @@ var groupURL = regexp.MustCompile(`https://\S*/`)
 
 func scalingUp(p *evidence.Subject, promise evidence.Event, began time.Time, refused diagnosis.Finding) diagnosis.Finding {
 	nodes := groupURL.ReplaceAllString(errtext.After(promise.Message, "scale-up: ", "schedule on: ", "schedule on "), "")
-	return diagnosis.Found(CauseWaitingForScaleUp, "waits for a node from a scale-up that began %s ago", evidence.Span(began, p.Now)).
+	return diagnosis.Found(CauseWaitingForScaleUp, "waits for a node from a scale-up that began %s ago",
+		evidence.Span(began, p.Now)).
 		Saying(strings.Trim(nodes, "[]{}")).Citing(promise.Evidence()).
 		Because(diagnosis.SourceStatus, "until then, "+refused.Summary).Try(p.WaitCommand())
 }
@@ -77,7 +79,8 @@ func scalingUp(p *evidence.Subject, promise evidence.Event, began time.Time, ref
 var (
 	overhead = regexp.MustCompile(`daemonset overhead=\{[^}]*\}, `)
 	// requirementList is every label that a new node may have, which can run to a page.
-	requirementList = regexp.MustCompile(`(?: and requirements |, requirements=)(?:[\w./-]+ (?:In|NotIn|Exists|DoesNotExist)(?: \[[^\]]*\]| [<>]\d+)*(?:, )?)+`)
+	requirementList = regexp.MustCompile(`(?: and requirements |, requirements=)` +
+		`(?:[\w./-]+ (?:In|NotIn|Exists|DoesNotExist)(?: \[[^\]]*\]| [<>]\d+)*(?:, )?)+`)
 )
 
 // refusalIn shortens an autoscaler's message. Karpenter answers for each node pool, and a pool whose
@@ -85,7 +88,9 @@ var (
 func refusalIn(message string) string {
 	message = errtext.After(message, "Failed to schedule pod, ", "trigger scale-up: ", "new node is added): ")
 	pools := strings.Split(overhead.ReplaceAllString(message, ""), "; ")
-	meant := slices.DeleteFunc(slices.Clone(pools), func(pool string) bool { return strings.Contains(pool, "did not tolerate") })
+	meant := slices.DeleteFunc(slices.Clone(pools), func(pool string) bool {
+		return strings.Contains(pool, "did not tolerate")
+	})
 	if len(meant) > 0 {
 		pools = meant
 	}

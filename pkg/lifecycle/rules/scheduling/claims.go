@@ -55,7 +55,8 @@ func claimProblems(p *evidence.Subject, message string) []diagnosis.Finding {
 	}
 	if found == nil && errtext.Mentions(message, awaitingVolume...) {
 		return diagnosis.Found(storage.CauseUnbound, "it waits for a volume for claim %s", text.Few(names)).
-			Saying(schedmsg.Parse(message).String()).Because(diagnosis.SourceStatus, message).Try(p.Kubectl("describe", "pvc")).Alone()
+			Saying(schedmsg.Parse(message).String()).Because(diagnosis.SourceStatus, message).
+			Try(p.Kubectl("describe", "pvc")).Alone()
 	}
 	return found
 }

@@ -89,7 +89,9 @@ func unschedulable(p *evidence.Subject, message schedmsg.Message) []diagnosis.Fi
 }
 
 // sortItems returns the filters that some node failed, in their order, with the items of each.
-func sortItems(message schedmsg.Message) (failed []filter, items map[diagnosis.Cause][]schedmsg.Item, unknown schedmsg.Message) {
+func sortItems(message schedmsg.Message) (
+	failed []filter, items map[diagnosis.Cause][]schedmsg.Item, unknown schedmsg.Message,
+) {
 	items = map[diagnosis.Cause][]schedmsg.Item{}
 	for _, item := range message.Items {
 		i := slices.IndexFunc(filters, func(f filter) bool { return errtext.Mentions(item.Reason, f.phrases...) })

@@ -46,7 +46,8 @@ func awaitingGroup(p *evidence.Subject, message schedmsg.Message) (diagnosis.Fin
 	} else if needed := minCount(p.Object(key)); needed > 0 {
 		f = f.Adding(", ", "which is scheduled only once it has "+text.Count(needed, "pod"))
 	}
-	return f.Because(diagnosis.SourceSpec, "schedulingGroup: "+name).Try(p.Kubectl("describe", "podgroups.scheduling.k8s.io", name)), true
+	return f.Because(diagnosis.SourceSpec, "schedulingGroup: "+name).
+		Try(p.Kubectl("describe", "podgroups.scheduling.k8s.io", name)), true
 }
 
 // minCount reads a PodGroup of any API version. It is 0 if there is none, or it is no gang.

@@ -14,7 +14,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-var reservationResource = schema.GroupVersionResource{Group: evidence.KoordinatorGroup, Version: "v1alpha1", Resource: "reservations"}
+var reservationResource = schema.GroupVersionResource{Group: evidence.KoordinatorGroup, Version: "v1alpha1",
+	Resource: "reservations"}
 
 // reservation holds the fields of a Koordinator Reservation that a diagnosis reads.
 type reservation struct {

@@ -59,9 +59,11 @@ func explainHostPorts(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding 
 	if taken == nil {
 		taken = hostPorts(p.Pod)
 	}
-	return diagnosis.Found(CauseUnschedulableHostPort, "host port %s is taken on every node that could run it", text.Few(taken)).
+	return diagnosis.Found(CauseUnschedulableHostPort, "host port %s is taken on every node that could run it",
+		text.Few(taken)).
 		Saying(listPeers("held by", holders)).
-		Try(diagnosis.Kubectl("", "get", "pods", "-A", "-o", "custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,PORTS:..hostPort"))
+		Try(diagnosis.Kubectl("", "get", "pods", "-A", "-o",
+			"custom-columns=NAME:.metadata.name,NODE:.spec.nodeName,PORTS:..hostPort"))
 }
 
 func listPeers(prefix string, pods []*corev1.Pod) string {
@@ -110,7 +112,8 @@ func explainPodAffinity(p *evidence.Subject, items []schedmsg.Item) diagnosis.Fi
 				return termSelects(t, other.Namespace)(p.Pod)
 			})
 		})
-		return diagnosis.Found(CauseUnschedulablePodAffinity, "the anti-affinity of pods that already run keeps it off every node").
+		return diagnosis.Found(CauseUnschedulablePodAffinity,
+			"the anti-affinity of pods that already run keeps it off every node").
 			Saying(listPeers("repelled by", repelling)).Try(p.Kubectl("get", "pods", "-o", "wide"))
 	}
 	deciding, matching := terms[0], []*corev1.Pod(nil)
@@ -122,5 +125,6 @@ func explainPodAffinity(p *evidence.Subject, items []schedmsg.Item) diagnosis.Fi
 	}
 	selector := metav1.FormatLabelSelector(deciding.LabelSelector)
 	return diagnosis.Found(CauseUnschedulablePodAffinity, summary, deciding.TopologyKey, selector).
-		Because(diagnosis.SourcePod, listPeers("matched by", matching)).Try(p.Kubectl("get", "pods", "-o", "wide", "-l", selector))
+		Because(diagnosis.SourcePod, listPeers("matched by", matching)).
+		Try(p.Kubectl("get", "pods", "-o", "wide", "-l", selector))
 }

@@ -138,7 +138,8 @@ func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 	}
 	f := diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate taint %s", text.Few(taints))
 	if len(taints) == 0 {
-		f = diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate the taints of %s", text.Count(items[0].Count, "node"))
+		f = diagnosis.Found(CauseUnschedulableTaint, "it does not tolerate the taints of %s",
+			text.Count(items[0].Count, "node"))
 	}
 	for _, taint := range taints[:min(len(taints), 3)] {
 		if nodes := nodesByTaint[taint]; nodes != nil {
@@ -165,7 +166,9 @@ func namedTaints(items []schedmsg.Item) []string {
 
 func explainResources(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
 	requests := podfit.Requests(p.Pod)
-	nodes := slices.DeleteFunc(podfit.Selected(&p.Spec, p.Nodes()), func(n *corev1.Node) bool { return len(untolerated(p, n)) > 0 })
+	nodes := slices.DeleteFunc(podfit.Selected(&p.Spec, p.Nodes()), func(n *corev1.Node) bool {
+		return len(untolerated(p, n)) > 0
+	})
 	var lacks []string
 	for _, item := range items {
 		name, _ := item.Insufficient()
@@ -178,7 +181,8 @@ func explainResources(p *evidence.Subject, items []schedmsg.Item) diagnosis.Find
 	}
 	what := cmp.Or(strings.Join(slices.Compact(lacks), " and "), "it")
 	return diagnosis.Found(CauseUnschedulableResources, "no node has room for %s", what).
-		Adding("; the scheduler reports ", schedmsg.Message{Items: items}.String()).Try(diagnosis.Kubectl("", "describe", "nodes"))
+		Adding("; the scheduler reports ", schedmsg.Message{Items: items}.String()).
+		Try(diagnosis.Kubectl("", "describe", "nodes"))
 }
 
 func describeLack(name corev1.ResourceName, wanted resource.Quantity, nodes []*corev1.Node) string {
@@ -206,7 +210,8 @@ func explainVolumes(p *evidence.Subject, items []schedmsg.Item) diagnosis.Findin
 	if len(claims) > 0 {
 		what = "claim " + text.Few(claims)
 	}
-	f := diagnosis.Found(CauseUnschedulableVolume, "no node can use %s", what).Saying(schedmsg.Message{Items: items}.String()).
+	f := diagnosis.Found(CauseUnschedulableVolume, "no node can use %s", what).
+		Saying(schedmsg.Message{Items: items}.String()).
 		Try(p.Kubectl("get", "pvc", "-o", "wide"))
 	if len(claims) == 1 {
 		f.Root = roots.Of(claimKey(p, claims[0]), f)
@@ -227,8 +232,11 @@ func explainSpread(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 			keys = append(keys, c.TopologyKey)
 		}
 	}
-	f := diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s", text.Few(rules))
-	if i := slices.IndexFunc(items, func(i schedmsg.Item) bool { return strings.Contains(i.Reason, "missing required label") }); i >= 0 {
+	f := diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s",
+		text.Few(rules))
+	if i := slices.IndexFunc(items, func(i schedmsg.Item) bool {
+		return strings.Contains(i.Reason, "missing required label")
+	}); i >= 0 {
 		f = f.Saying(items[i].String())
 	}
 	return f.Try(diagnosis.Kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))

@@ -49,7 +49,8 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	if len(items) == 0 && reported {
 		items = schedmsg.Parse(e.Message).Reservations()
 	}
-	ruledOut := text.Labelled("is ruled out by the scheduler", cmp.Or(schedmsg.Message{Items: items}.String(), message.String()))
+	ruledOut := text.Labelled("is ruled out by the scheduler",
+		cmp.Or(schedmsg.Message{Items: items}.String(), message.String()))
 	var names, misfits []string
 	for _, r := range reservations(p.Reader) {
 		if r.selectedBy(p, affinity) || affinity.Name == "" && r.ownedBy(p.Pod) {
@@ -123,7 +124,8 @@ func (r *reservation) misfit(p *evidence.Subject, affinity reservationAffinity) 
 		case reserved && wanted.Cmp(size) > 0:
 			return fmt.Sprintf("is too small: it holds %s %s and the pod needs %s", &size, name, &wanted)
 		case reserved && wanted.Cmp(free) > 0:
-			return fmt.Sprintf("is used up%s: %s of %s %s is free and the pod needs %s", r.users(), &free, &size, name, &wanted)
+			return fmt.Sprintf("is used up%s: %s of %s %s is free and the pod needs %s", r.users(), &free, &size, name,
+				&wanted)
 		}
 	}
 	return ""
@@ -160,7 +162,8 @@ func (r *reservation) expiry(now time.Time) string {
 	case r.Spec.Expires != nil && !r.Spec.Expires.After(now) && r.Spec.Expires.Time.Before(end):
 		return " (spec.expires was " + r.Spec.Expires.UTC().Format(time.RFC3339) + ")"
 	case !end.After(now):
-		return " (its ttl of " + evidence.Span(r.CreationTimestamp.Time, end) + " ran out " + evidence.Span(end, now) + " ago)"
+		return " (its ttl of " + evidence.Span(r.CreationTimestamp.Time, end) + " ran out " + evidence.Span(end,
+			now) + " ago)"
 	}
 	return " before its time, which happens when its node is removed"
 }
@@ -169,7 +172,8 @@ func (r *reservation) expiry(now time.Time) string {
 func ExplainReservation(reader *evidence.Reader, obj evidence.Object) evidence.Report {
 	r, ok := evidence.Decode[reservation](obj)
 	if !ok {
-		return evidence.Report{Findings: diagnosis.Found(diagnosis.CauseUnknown, "its fields are not those of a Reservation").Alone()}
+		return evidence.Report{Findings: diagnosis.Found(diagnosis.CauseUnknown,
+			"its fields are not those of a Reservation").Alone()}
 	}
 	return evidence.Report{State: r.Status.Phase, Findings: r.findings(reader, reader.EventsAbout(obj))}
 }
@@ -193,7 +197,8 @@ func (r *reservation) findings(reader *evidence.Reader, events evidence.Events) 
 	pod := &corev1.Pod{ObjectMeta: r.ObjectMeta, Spec: r.Spec.Template.Spec}
 	pod.Labels, pod.Annotations, pod.Spec.NodeName = r.Spec.Template.Labels, nil, ""
 	if message := r.schedulerMessage(); message != "" {
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: message}}
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
+			Message: message}}
 	}
 	stand := &evidence.Subject{Pod: pod, Reader: reader, Events: events}
 	found := Explain(stand)

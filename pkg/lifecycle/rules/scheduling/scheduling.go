@@ -81,7 +81,9 @@ func schedulerSaid(p *evidence.Subject) (diagnosis.Source, string) {
 	if c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated && c.Message != "" {
 		return diagnosis.SourceStatus, c.Message
 	}
-	e, _ := p.Events.WithReason("FailedScheduling").Where(func(e evidence.Event) bool { return !fromKarpenter(e) }).Newest()
+	e, _ := p.Events.WithReason("FailedScheduling").Where(func(e evidence.Event) bool {
+		return !fromKarpenter(e)
+	}).Newest()
 	return diagnosis.SourceEvent, e.Message
 }
 
@@ -112,7 +114,8 @@ func noAttempt(p *evidence.Subject) diagnosis.Finding {
 		// A pod that had gates keeps that condition until the scheduler's first attempt.
 		ungated := podfacts.Condition(p.Pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated
 		if ungated || waited < evidence.PickupAllowance {
-			return diagnosis.Found(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age(p), scheduler).
+			return diagnosis.Found(CauseAwaitingScheduler, "created %s ago; scheduler %s has not placed it yet", age(p),
+				scheduler).
 				Try(p.WaitCommand())
 		}
 		if claims := evidence.ClaimNames(p.Pod); len(claims) > 0 && claim(p, claims[0]) == nil {
@@ -142,7 +145,8 @@ func nominated(p *evidence.Subject, said string) (diagnosis.Finding, bool) {
 	if node == "" {
 		return diagnosis.Finding{}, false
 	}
-	binding := diagnosis.Found(CauseAwaitingScheduler, "the scheduler has chosen node %s, and has yet to bind it there", node).
+	binding := diagnosis.Found(CauseAwaitingScheduler, "the scheduler has chosen node %s, and has yet to bind it there",
+		node).
 		Try(p.WaitCommand())
 	if said == "" {
 		return binding, true
@@ -165,5 +169,6 @@ func nominated(p *evidence.Subject, said string) (diagnosis.Finding, bool) {
 				names[i], evidence.Span(p.Now, victim.DeletionTimestamp.Time))
 		}
 	}
-	return f.Saying(text.Few(names)).Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node)), true
+	return f.Saying(text.Few(names)).Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector",
+		"spec.nodeName="+node)), true
 }

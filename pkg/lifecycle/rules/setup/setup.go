@@ -46,17 +46,16 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 	current := p.Events.Where(func(e evidence.Event) bool { return e.Last.After(progress) })
 	// The kubelet mounts volumes before it prepares devices and makes the sandbox.
 	mounted := current.WithReason("FailedCreatePodSandBox", "FailedPrepareDynamicResources").LastTime()
-	if found := volumeFailures(p, current.Where(func(e evidence.Event) bool { return e.Last.After(mounted) })); found != nil {
+	if found := volumeFailures(p, current.Where(func(e evidence.Event) bool {
+		return e.Last.After(mounted)
+	})); found != nil {
 		return found
 	}
 	if e, ok := current.Where(stopsSandbox).Newest(); ok {
 		return sandboxFailure(p, e).Citing(e.Evidence()).Alone()
 	}
-	// The kubelet repeats this for as long as it lasts, if only as often as its rate limit allows.
-	e, changing := current.WithReason("VolumePermissionChangeInProgress").Newest()
-	if changing && p.Now.Sub(e.Last) < 2*evidence.SilenceAllowance {
-		const summary = "node %s is still giving a volume's files to the pod's fsGroup; fsGroupChangePolicy OnRootMismatch avoids that"
-		return diagnosis.Found(diagnosis.CauseStarting, summary, p.Spec.NodeName).Citing(e.Evidence()).Try(p.WaitCommand()).Alone()
+	if f, ok := changingOwnership(p, current); ok {
+		return f.Alone()
 	}
 	if progress.IsZero() {
 		if found := unattachedVolumes(p); found != nil {
@@ -70,7 +69,8 @@ func hasSandbox(pod *corev1.Pod) bool {
 	all := evidence.ContainersOf(pod)
 	// A container that runs, or that complains of its image or configuration, has one.
 	if slices.ContainsFunc(all, func(c evidence.Container) bool {
-		return c.State.Running != nil || !c.Queued() && c.State.Waiting != nil && c.State.Waiting.Reason != "CrashLoopBackOff"
+		return c.State.Running != nil || !c.Queued() && c.State.Waiting != nil &&
+			c.State.Waiting.Reason != "CrashLoopBackOff"
 	}) {
 		return true
 	}
@@ -91,12 +91,14 @@ func stopsSandbox(e evidence.Event) bool {
 
 var (
 	// sandboxWrapper is what the kubelet and the runtime put before the error.
-	sandboxWrapper = regexp.MustCompile(`^(?:(?i:failed (?:to )?create pod sandbox|failed to prepare dynamic resources|network is not ready): |` +
+	sandboxWrapper = regexp.MustCompile(`^(?:(?i:failed (?:to )?create pod sandbox|` +
+		`failed to prepare dynamic resources|network is not ready): |` +
 		`rpc error: code = \w+ desc = |failed to (?:setup|create pod) network (?:for )?sandbox \S+: |` +
 		`error adding pod \S+ to CNI network "[^"]*": )+`)
 	networkPhrases = []string{"setup network", "set up network", "pod network", "network plugin", "networkPlugin", "CNI "}
 	// nodeFaults mark a failed sandbox as the node's fault. Others can be the pod's, such as a bad sysctl.
-	nodeFaults = []string{"sandbox image", "no space left", "cannot allocate memory", "no runtime for", "deadline exceeded"}
+	nodeFaults = []string{"sandbox image", "no space left", "cannot allocate memory", "no runtime for",
+		"deadline exceeded"}
 )
 
 func sandboxFailure(p *evidence.Subject, e evidence.Event) diagnosis.Finding {

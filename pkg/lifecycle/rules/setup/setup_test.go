@@ -11,6 +11,32 @@ import (
 const missingTLS = `MountVolume.SetUp failed for volume "tls" : secret "tls" not found`
 
 var cases = []scene.Case{
+	scene.Expect("a Multi-Attach error is reported only once", "volume-attach-failed", "used by pod(s) old", func(s *scene.Scene) {
+		s.Creating().Event(5, "FailedAttachVolume", `Multi-Attach error for volume "pv1" Volume is already used by pod(s) old`).
+			Event(3000, "FailedMount", "Unable to attach or mount volumes: timed out waiting for the condition").Now = 3010
+	}),
+	scene.Expect("a retry hides the driver's error", "volume-mount-failed", "rbd image is still being used", func(s *scene.Scene) {
+		s.Creating().Event(50, "FailedMount", `MountVolume.MountDevice failed for volume "pv1" : rpc error: code = Internal desc = rbd image is still being used`).
+			Event(60, "FailedMount", `MountVolume.MountDevice failed for volume "pv1" : an operation with the given Volume ID 1 already exists`)
+	}),
+	scene.Expect("the plugin's name survives", "sandbox-network-failed", `plugin type="aws-cni"`, func(s *scene.Scene) {
+		s.Creating().Event(9, "FailedCreatePodSandBox", `Failed to create pod sandbox: rpc error: code = Unknown desc = failed to setup network for sandbox "1": `+
+			`plugin type="aws-cni" failed (add): rpc error: code = Unavailable desc = connection error: desc = "dial tcp 127.0.0.1:50051: connection refused"`)
+	}),
+	scene.Expect("the timeouts of a long change of ownership", "starting", "fsGroup", func(s *scene.Scene) {
+		s.Creating().Event(60, "VolumePermissionChangeInProgress", "Setting volume ownership for /x, processed 90000 files.").
+			Event(110, "FailedMount", "Unable to attach or mount volumes: unmounted volumes=[data]: timed out waiting for the condition")
+	}),
+	scene.Expect("a device", "device-prepare-failed", "is not registered", func(s *scene.Scene) {
+		s.Creating().Event(9, "FailedPrepareDynamicResources", "Failed to prepare dynamic resources: DRA driver gpu.example.com is not registered")
+	}),
+	scene.Expect("a volume that broke", "volume-unhealthy", "volume data reports Inaccessible", func(s *scene.Scene) {
+		s.Ready(2).Pod.Status.VolumeHealth = []corev1.PodVolumeHealth{{Name: "data", HealthConditions: []corev1.VolumeHealthCondition{{Status: "Inaccessible"}}}}
+	}),
+	scene.Expect("an image volume", "image-not-found", "image models:7 does", func(s *scene.Scene) {
+		s.Waiting("main", "ErrImagePull", `failed to pull and unpack image "docker.io/library/models:7": not found`).
+			Pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: "models:7"}}}}
+	}),
 	scene.Expect("no runtime", "sandbox-create-failed", `no runtime for "kata"`, func(s *scene.Scene) {
 		s.Creating().Event(9, "FailedCreatePodSandBox", `Failed to create pod sandbox: rpc error: code = Unknown desc = failed to get sandbox runtime: no runtime for "kata" is configured`)
 	}),

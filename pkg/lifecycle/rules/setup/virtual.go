@@ -45,10 +45,13 @@ func ProviderFailure(p *evidence.Subject) []diagnosis.Finding {
 	var f diagnosis.Finding
 	switch {
 	case status.Reason == "ProviderFailed" && (status.Phase == corev1.PodPending || status.Phase == corev1.PodFailed):
-		f = diagnosis.Found(CauseProviderFailed, "the provider of node %s could not run the pod", node).Saying(status.Message).
-			Becausef(diagnosis.SourceStatus, "ProviderFailed; phase %s", status.Phase).Try(onNode(p, "logs"), onNode(p, "doctor"))
+		f = diagnosis.Found(CauseProviderFailed, "the provider of node %s could not run the pod", node).
+			Saying(status.Message).
+			Becausef(diagnosis.SourceStatus, "ProviderFailed; phase %s", status.Phase).
+			Try(onNode(p, "logs"), onNode(p, "doctor"))
 		if status.Phase == corev1.PodFailed && p.Spec.RestartPolicy == corev1.RestartPolicyNever {
-			f = f.Because(diagnosis.SourceSpec, "with restartPolicy Never it is not tried again, even if the fault has passed")
+			f = f.Because(diagnosis.SourceSpec,
+				"with restartPolicy Never it is not tried again, even if the fault has passed")
 		}
 	case status.Reason == "ProviderRefused":
 		f = diagnosis.Found(CauseProviderRefused, "node %s refused the pod", node).
@@ -70,7 +73,8 @@ var providerEvents = []struct {
 }{
 	{CauseEnvSourceMissing, []string{"MandatorySecretNotFound", "MandatoryConfigMapNotFound"}},
 	{CauseEnvKeyMissing, []string{"MandatorySecretKeyNotFound", "MandatoryConfigMapKeyNotFound"}},
-	{CauseProviderFailed, []string{"FailedToReadMandatorySecret", "FailedToReadMandatoryConfigMap", "ProviderCreateFailed"}},
+	{CauseProviderFailed, []string{"FailedToReadMandatorySecret", "FailedToReadMandatoryConfigMap",
+		"ProviderCreateFailed"}},
 }
 
 // virtualSetup explains a pod that a virtual node has not handed to its provider. Such a pod has
@@ -85,7 +89,8 @@ func virtualSetup(p *evidence.Subject) []diagnosis.Finding {
 		if !ok || len(created.Since(e.Last)) > 0 {
 			continue
 		}
-		f := diagnosis.Found(known.cause, "node %s cannot start the pod", p.Spec.NodeName).Saying(e.Message).Citing(e.Evidence())
+		f := diagnosis.Found(known.cause, "node %s cannot start the pod", p.Spec.NodeName).Saying(e.Message).
+			Citing(e.Evidence())
 		if source, ok := sourceMissingIn(p, e.Message); ok {
 			return lacking(p, f, source).Alone()
 		}
@@ -94,7 +99,8 @@ func virtualSetup(p *evidence.Subject) []diagnosis.Finding {
 		}
 		return f.Try(p.Kubectl("get", "secrets,configmaps")).Alone()
 	}
-	if !p.OnVirtualNode() || p.Now.Sub(p.BoundAt()) < evidence.PickupAllowance || len(created) > 0 || p.Status.Reason != "" {
+	if !p.OnVirtualNode() || p.Now.Sub(p.BoundAt()) < evidence.PickupAllowance || len(created) > 0 ||
+		p.Status.Reason != "" {
 		return nil
 	}
 	return unsupportedField(p)
@@ -108,7 +114,8 @@ func unsupportedField(p *evidence.Subject) []diagnosis.Finding {
 			if from == nil || from.FieldRef == nil || !slices.Contains(unsupported, from.FieldRef.FieldPath) {
 				continue
 			}
-			return diagnosis.Found(CauseProviderUnsupportedField, "variable %s reads %s, which virtual node %s probably cannot supply",
+			return diagnosis.Found(CauseProviderUnsupportedField,
+				"variable %s reads %s, which virtual node %s probably cannot supply",
 				env.Name, from.FieldRef.FieldPath, p.Spec.NodeName).In(c.Name).
 				Becausef(diagnosis.SourceStatus, "no status for %s; only the node's log reports an unsupported fieldPath",
 					evidence.Span(p.BoundAt(), p.Now)).Try(onNode(p, "logs")).Alone()

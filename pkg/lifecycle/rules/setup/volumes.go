@@ -50,12 +50,14 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 	}
 	// "Unable to attach or mount volumes" is only the timeout that follows the others.
 	general := func(e evidence.Event) bool {
-		return !volumeInMessage.MatchString(e.Message) || errtext.Mentions(e.Message, "Unable to attach or mount", "Unable to mount")
+		return !volumeInMessage.MatchString(e.Message) ||
+			errtext.Mentions(e.Message, "Unable to attach or mount", "Unable to mount")
 	}
 	latest := failures.Where(func(e evidence.Event) bool { return !general(e) }).LastTime()
 	var found []diagnosis.Finding
 	seen := map[string]bool{}
-	for _, e := range slices.Backward(current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume", "SuccessfulAttachVolume")) {
+	for _, e := range slices.Backward(current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume",
+		"SuccessfulAttachVolume")) {
 		match := volumeInMessage.FindStringSubmatch(e.Message)
 		if match == nil || seen[match[1]] {
 			continue
@@ -70,11 +72,23 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 	if found == nil {
 		found = unattachedVolumes(p)
 	}
+	if f, ok := changingOwnership(p, current); ok && found == nil {
+		return f.Alone()
+	}
 	if e, ok := failures.Where(general).Newest(); ok && found == nil {
 		return diagnosis.Found(CauseVolumeMountFailed, "node %s cannot mount its volumes", p.Spec.NodeName).
 			Saying(errtext.After(e.Message, "mount volumes: ")).Citing(e.Evidence()).Try(p.NodeLogCommand()).Alone()
 	}
 	return found
+}
+
+// changingOwnership explains a mount that takes long, and makes the kubelet report timeouts meanwhile.
+func changingOwnership(p *evidence.Subject, current evidence.Events) (diagnosis.Finding, bool) {
+	e, reported := current.WithReason("VolumePermissionChangeInProgress").Newest()
+	const summary = "node %s is still giving a volume's files to the pod's fsGroup; fsGroupChangePolicy OnRootMismatch avoids that"
+	f := diagnosis.Found(diagnosis.CauseStarting, summary, p.Spec.NodeName).Citing(e.Evidence()).Try(p.WaitCommand())
+	// The kubelet repeats the event for as long as it lasts, if only as often as its rate limit allows.
+	return f, reported && p.Now.Sub(e.Last) < 3*evidence.SilenceAllowance
 }
 
 // mended reports a failure that has passed. The kubelet retries a mount every two minutes, so one
@@ -88,14 +102,16 @@ func mended(p *evidence.Subject, volume string, e evidence.Event, latest time.Ti
 }
 
 // retryNoise is what a driver answers while an earlier call, whose error says more, still hangs.
-var retryNoise = []string{"operation with the given Volume", "operation for the given volume", "already in progress", "context deadline exceeded"}
+var retryNoise = []string{"operation with the given Volume", "operation for the given volume", "already in progress",
+	"context deadline exceeded"}
 
 // tellingFailure prefers an earlier failure of the volume to a last one that only reports a timeout.
 func tellingFailure(failures evidence.Events, volume string, last evidence.Event) evidence.Event {
 	if !errtext.Mentions(last.Message, retryNoise...) {
 		return last
 	}
-	telling := failures.WithReason(last.Reason).Saying(`for volume "` + volume + `"`).Since(last.Last.Add(-3 * evidence.SilenceAllowance)).
+	telling := failures.WithReason(last.Reason).Saying(`for volume "` + volume + `"`).
+		Since(last.Last.Add(-3 * evidence.SilenceAllowance)).
 		Where(func(e evidence.Event) bool { return !errtext.Mentions(e.Message, retryNoise...) })
 	if e, ok := telling.Newest(); ok {
 		return e
@@ -114,7 +130,8 @@ func volumeFailure(p *evidence.Subject, volume string, e evidence.Event) diagnos
 	var f diagnosis.Finding
 	switch {
 	case e.Reason == "FailedAttachVolume":
-		f = diagnosis.Found(CauseVolumeAttachFailed, "volume %s cannot be attached to node %s", volume, node).Saying(detail).
+		f = diagnosis.Found(CauseVolumeAttachFailed, "volume %s cannot be attached to node %s", volume, node).
+			Saying(detail).
 			Try(diagnosis.Kubectl("", "get", "volumeattachments"))
 		if a := attachment(p, volume); a != nil {
 			f = f.Because(diagnosis.SourceVolume, describeAttachment(a))
@@ -124,13 +141,16 @@ func volumeFailure(p *evidence.Subject, volume string, e evidence.Event) diagnos
 		const summary = "volume %s needs %s %q, which does not exist"
 		f = lacking(p, diagnosis.Found(CauseVolumeSourceMissing, summary, volume, source.Kind.Kind, source.Name), source)
 	case errtext.Mentions(detail, "non-existent config key", "non-existent secret key"):
-		f = diagnosis.Found(CauseVolumeSourceMissing, "volume %s needs key %q, which its source lacks", volume, errtext.After(detail, "key: ")).
+		f = diagnosis.Found(CauseVolumeSourceMissing, "volume %s needs key %q, which its source lacks", volume,
+			errtext.After(detail, "key: ")).
 			Try(p.ShowField(".spec.volumes"))
 	case errtext.Mentions(detail, "hostPath type check failed"):
-		f = diagnosis.Found(CauseHostPathTypeMismatch, "volume %s does not match its hostPath type on node %s", volume, node).
+		f = diagnosis.Found(CauseHostPathTypeMismatch, "volume %s does not match its hostPath type on node %s", volume,
+			node).
 			Saying(errtext.After(detail, "check failed: ")).Try(p.ShowField(".spec.volumes"))
 	default:
-		f = diagnosis.Found(CauseVolumeMountFailed, "volume %s cannot be mounted on node %s", volume, node).Saying(detail).Try(p.Describe())
+		f = diagnosis.Found(CauseVolumeMountFailed, "volume %s cannot be mounted on node %s", volume, node).Saying(detail).
+			Try(p.Describe())
 		f = inClaim(p, f, volume)
 	}
 	return f.Citing(e.Evidence())
@@ -139,7 +159,8 @@ func volumeFailure(p *evidence.Subject, volume string, e evidence.Event) diagnos
 func claimsOf(p *evidence.Subject) []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
 	for _, name := range evidence.ClaimNames(p.Pod) {
-		if claim := evidence.Get[*corev1.PersistentVolumeClaim](p.Reader, evidence.ClaimKind, p.Namespace, name); claim != nil {
+		if claim := evidence.Get[*corev1.PersistentVolumeClaim](p.Reader, evidence.ClaimKind, p.Namespace,
+			name); claim != nil {
 			claims = append(claims, claim)
 		}
 	}
