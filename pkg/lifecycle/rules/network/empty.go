@@ -142,6 +142,9 @@ func (s service) nearest(pods []*corev1.Pod) (nearest *corev1.Pod, has string) {
 			wanted := s.Spec.Selector[key]
 			value, labelled := pod.Labels[key]
 			score += likeness(wanted, value)
+			if sameLetters(wanted, value) {
+				score += len(value)
+			}
 			switch {
 			case !labelled:
 				differences = append(differences, cmp.Or(labelWith(pod, wanted), "no label "+key))
@@ -165,6 +168,11 @@ func labelWith(pod *corev1.Pod, value string) string {
 		}
 	}
 	return ""
+}
+
+// sameLetters catches letters that were typed in the wrong order.
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
 // likeness is the length of what two values share at their ends, if that is half of the shorter.

@@ -126,7 +126,7 @@ func missingCertificates(r *evidence.Reader, ingress *networkingv1.Ingress) []di
 		}
 		f := diagnosis.Found(CauseIngressTLSMissing, "its certificate is to be in Secret %q, which does not exist",
 			key.Name).
-			Because(diagnosis.SourceSpec, text.Labelled("TLS", text.Few(tls.Hosts)))
+			Because(diagnosis.SourceSpec, "spec.tls for "+cmp.Or(text.Few(tls.Hosts), "every host"))
 		next := diagnosis.Kubectl(key.Namespace, "get", "secrets", "--field-selector", "type=kubernetes.io/tls")
 		if cmp.Or(ingress.Annotations["cert-manager.io/issuer"],
 			ingress.Annotations["cert-manager.io/cluster-issuer"]) != "" {

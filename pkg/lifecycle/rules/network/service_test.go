@@ -44,6 +44,9 @@ func TestService(t *testing.T) {
 			s.Live(evidence.PodKind).AddService("x", "selector: {app: cart-service}").AddPod("cart-1", "cartservice").Ready(2)
 			s.AddPod("db-1", "db").Ready(2)
 		}},
+		{Name: "letters in the wrong order", Causes: "service-selects-nothing", Fact: "has app=web", Build: func(s *scene.Scene) {
+			s.Live(evidence.PodKind).AddService("x", "selector: {app: wbe}").AddPod("web-1", "web").Ready(2)
+		}},
 		{Name: "scaled to nothing", Causes: "service-selects-nothing", Fact: "deployment/x has none: it is scaled to 0", Build: func(s *scene.Scene) {
 			s.Live(evidence.PodKind).AddService("x", "").AddYAML(fmt.Sprintf(deploymentX, 0, ""))
 		}},

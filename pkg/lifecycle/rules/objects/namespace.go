@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"time"
@@ -126,7 +127,7 @@ func (n namespace) finalizers() (diagnosis.Finding, bool) {
 		f = diagnosis.Found(ending.CauseTerminatingFinalizer, "terminating for %s: finalizer %s holds its %s",
 			n.age(), text.Few(firstGroups(remainingFinalizer, held)), text.Few(types)).
 			Because(diagnosis.SourceStatus, content).Because(diagnosis.SourceStatus, held).
-			Try(diagnosis.Kubectl(n.Name, "get", strings.Join(types, ","), "-o",
+			Try(diagnosis.Kubectl(n.Name, "get", cmp.Or(strings.Join(types, ","), "all"), "-o",
 				"custom-columns=KIND:.kind,NAME:.metadata.name,FINALIZERS:.metadata.finalizers"))
 	case content == "" && len(n.Status.Conditions) > 0 && len(n.ownFinalizers()) > 0:
 		f = diagnosis.Found(ending.CauseTerminatingFinalizer, "terminating for %s: it is empty, but held by finalizer %s",
