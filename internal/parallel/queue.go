@@ -1,8 +1,10 @@
 // Package parallel spreads the work on a stream over all processors, and keeps its order.
 package parallel
 
+import "runtime"
+
 // window bounds the input that is being worked on, in bytes.
-const window = 2 << 20
+const window = 1 << 20
 
 // Queue runs tasks at the same time, and hands their results to Use in the order of the tasks. Use
 // is called only from within Add and Flush, so it needs no lock. A queue may be abandoned at any time.
@@ -11,6 +13,8 @@ type Queue[T any] struct {
 
 	pending []future[T]
 	size    int
+	// running keeps tasks from holding their memory while they wait for a processor.
+	running chan struct{}
 }
 
 type future[T any] struct {
@@ -25,7 +29,14 @@ func (q *Queue[T]) Add(size int, task func() T) error {
 	if err := q.shrinkTo(window - next.size); err != nil {
 		return err
 	}
-	go func() { next.result <- task() }()
+	if q.running == nil {
+		q.running = make(chan struct{}, runtime.GOMAXPROCS(0))
+	}
+	go func(running chan struct{}) {
+		running <- struct{}{}
+		defer func() { <-running }()
+		next.result <- task()
+	}(q.running)
 	q.pending = append(q.pending, next)
 	q.size += next.size
 	return nil

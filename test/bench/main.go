@@ -32,6 +32,7 @@ type group struct {
 var groups = []group{
 	{"help", (*bench).help},
 	{"why", (*bench).why},
+	{"files", (*bench).files},
 	{"reap", (*bench).reap},
 	{"mock", (*bench).mock},
 	{"nodes", (*bench).nodes},

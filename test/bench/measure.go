@@ -34,7 +34,7 @@ func measureChild(args []string) int {
 	return cmd.ProcessState.ExitCode()
 }
 
-// measure runs a command line, whose first word is kubectl or a plugin's file name.
+// measure runs a command line, whose first word is kubectl, a plugin's file name or a path.
 func (b *bench) measure(ctx context.Context, line string, wantExit int) (c cost, err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -43,7 +43,7 @@ func (b *bench) measure(ctx context.Context, line string, wantExit int) (c cost,
 	args := strings.Fields(line)
 	if args[0] == "kubectl" {
 		args[0] = b.Kubectl
-	} else {
+	} else if !filepath.IsAbs(args[0]) {
 		args[0] = filepath.Join(b.plugins, args[0])
 	}
 	var stderr bytes.Buffer

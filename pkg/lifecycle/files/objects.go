@@ -63,8 +63,13 @@ func (l *loader) objects(name string, text io.Reader, part *bundlePart, keep fun
 		task, bytes := batch, size
 		batch, size = nil, 0
 		return queue.Add(bytes, func() []decoded {
+			var before *corev1.Pod
 			for i := range task {
 				task[i].decode(part)
+				if pod, ok := task[i].object.(*corev1.Pod); ok {
+					share(pod, before)
+					before = pod
+				}
 			}
 			return task
 		})

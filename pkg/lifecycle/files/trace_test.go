@@ -71,6 +71,9 @@ func TestWhatATraceSawDecides(t *testing.T) {
 	stopped := func(reason string, code int32, at float64) *scene.Scene {
 		return scene.New(t).Ended("main", scene.Run(reason, code, 2, at)).Failed("", "").Deleted(60, 30)
 	}
+	evicted := func(s *scene.Scene) *scene.Scene {
+		return s.Condition(corev1.DisruptionTarget, corev1.ConditionTrue, 60, "EvictionByEvictionAPI", "Eviction API: evicting")
+	}
 	newImage := func(s *scene.Scene) *scene.Scene {
 		s.Main().Image += "-next"
 		return s
@@ -85,6 +88,10 @@ func TestWhatATraceSawDecides(t *testing.T) {
 		"cleaned up":         {diagnosis.Healthy, []step{{2, "added", ready()}, {61, "deleted", stopped("Error", 143, 61)}}},
 		"exits 1 on SIGTERM": {diagnosis.Healthy, []step{{2, "added", ready()}, {61, "deleted", stopped("Error", 1, 61)}}},
 		"reported late":      {diagnosis.Failing, []step{{2, "added", ready()}, {61, "deleted", stopped("Error", 1, 50)}}},
+		"evicted": {diagnosis.Failing, []step{
+			{2, "added", ready()}, {60, "modified", evicted(ready())}, {60, "modified", evicted(ready()).Deleted(60, 30)},
+			{61, "deleted", evicted(stopped("Error", 143, 61))},
+		}},
 	} {
 		s := replay(t, test.steps...)
 		if d := lifecycle.DiagnoseAll(s.Pods(), s)[0]; d.Verdict != test.want {

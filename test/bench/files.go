@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/yaml"
+)
+
+// files measures "why -f" on a List as kubectl prints it.
+func (b *bench) files(ctx context.Context) error {
+	jq, err := exec.LookPath("jq")
+	if err != nil {
+		return fmt.Errorf("install the peer of these rows: %w", err)
+	}
+	stopNode, err := b.serve(ctx, "node")
+	if err != nil {
+		return err
+	}
+	s, err := b.growSpecimens(ctx)
+	stopNode()
+	if err != nil {
+		return err
+	}
+	b.Freeze()
+	dir, err := os.MkdirTemp("", "bench-files")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	asJSON, asYAML := filepath.Join(dir, "pods.json"), filepath.Join(dir, "pods.yaml")
+	pods, broken, err := writeLists(s, asJSON, asYAML)
+	if err != nil {
+		return err
+	}
+	for _, file := range []string{asJSON, asYAML} {
+		output, _ := b.kubectl(ctx, "", "vk pod why -o name -f "+file)
+		if found := len(bytes.Fields([]byte(output))); found != broken {
+			return fmt.Errorf("why -f %s found %d broken pods, not %d", file, found, broken)
+		}
+	}
+	const why = "kubectl-vk pod why -f "
+	costs, err := race(ctx, 3, b.command(why+asJSON, 3), b.command(jq+" length "+asJSON, 0), b.command(why+asYAML, 3))
+	if err != nil {
+		return err
+	}
+	ofJSON, ofPeer, ofYAML := costs[0], costs[1], costs[2]
+	b.table.addTime(fmt.Sprintf("`vk pod why -f`, a 100 MB JSON List of %d pods", pods), ofJSON.elapsed, "`jq length`", ofPeer.elapsed, 1)
+	b.table.addMemory("Its peak memory", ofJSON.peak, "`jq length`", ofPeer.peak, 0.5)
+	b.table.addTime("The same pods as YAML", ofYAML.elapsed, "itself on JSON", ofJSON.elapsed, 4)
+	b.table.addMemory("Its peak memory", ofYAML.peak, "itself on JSON", ofJSON.peak, 1.1)
+	return nil
+}
+
+// writeLists saves copies of the specimens, of which one in fifty is broken, until the JSON has 100 MB.
+func writeLists(s specimens, jsonFile, yamlFile string) (pods, broken int, err error) {
+	const size, indent = 100_000_000, "    "
+	asJSON := bytes.NewBufferString("{\n" + indent + `"apiVersion": "v1",` + "\n" + indent + `"items": [`)
+	asYAML := bytes.NewBufferString("apiVersion: v1\nitems:\n")
+	for ; asJSON.Len() < size; pods++ {
+		pod := s.healthy.DeepCopy()
+		if pods%50 == 0 {
+			pod = s.broken[broken%len(s.broken)].DeepCopy()
+			broken++
+		}
+		pod.APIVersion, pod.Kind, pod.ManagedFields = "v1", "Pod", nil
+		pod.Namespace, pod.Name, pod.UID = teamNamespace(pods/100), fmt.Sprint("app-", pods), uuid.NewUUID()
+		item, jsonErr := json.MarshalIndent(pod, indent+indent, indent)
+		lines, yamlErr := yaml.Marshal([]*corev1.Pod{pod})
+		if err := cmp.Or(jsonErr, yamlErr); err != nil {
+			return 0, 0, err
+		}
+		if pods > 0 {
+			asJSON.WriteString(",")
+		}
+		asJSON.WriteString("\n" + indent + indent + string(item))
+		asYAML.Write(lines)
+	}
+	asJSON.WriteString("\n" + indent + "],\n" + indent + `"kind": "List"` + "\n}\n")
+	asYAML.WriteString("kind: List\n")
+	return pods, broken, cmp.Or(os.WriteFile(jsonFile, asJSON.Bytes(), 0o600), os.WriteFile(yamlFile, asYAML.Bytes(), 0o600))
+}
