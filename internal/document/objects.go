@@ -17,6 +17,8 @@ type Object struct {
 	JSON             []byte
 	// Document and Item count from 1. Item is 0 outside a list. Line is where the document starts.
 	Document, Line, Item int
+	// Unended is set for what is left of a List that has no kind, after its items have been visited.
+	Unended bool
 }
 
 // Place says where the object is in the file of that name. The first document needs no line.
@@ -35,6 +37,8 @@ func (o Object) Validate() error {
 	switch {
 	case o.JSON[0] != '{':
 		return errors.New("not a Kubernetes object: expected fields such as apiVersion and kind")
+	case o.Unended:
+		return errors.New(`it has items but no "kind"; is the file cut short?`)
 	case o.Kind == "":
 		return errors.New(`not a Kubernetes object: it has no "kind"`)
 	case o.APIVersion == "":
@@ -175,11 +179,15 @@ func (w *walker) finish(f *frame, value []byte, list *frame) error {
 				return err
 			}
 		}
-		return nil
 	}
 	obj := w.place
 	obj.APIVersion, obj.Kind, obj.JSON = f.apiVersion, f.kind, value
 	switch {
+	case f.isList && f.kind != "":
+		return nil
+	case f.isList: // kubectl writes the kind last, and YAML that is cut short still parses
+		obj.Item, obj.Unended = 0, true
+		return w.visit(obj)
 	case obj.Kind != "" || list == nil:
 		return w.visit(obj)
 	case list.kind != "" && list.apiVersion != "":

@@ -164,6 +164,14 @@ func (m *Masker) add(values ...string) {
 // Len is the number of texts that the masker searches for.
 func (m Masker) Len() int { return len(m.values) }
 
+// Distinct keeps the values that are unlikely to be a word or a name in another pod's text.
+func (m Masker) Distinct() Masker {
+	const long = 12
+	return Masker{slices.DeleteFunc(slices.Clone(m.values), func(value string) bool {
+		return len(value) < long && (!mixed(value) || numberBytes.holds(value))
+	})}
+}
+
 // With returns a masker that knows the values of both.
 func (m Masker) With(other Masker) Masker {
 	m.add(other.values...)

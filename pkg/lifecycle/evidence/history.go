@@ -149,9 +149,8 @@ func (h *History) countFailures(old, pod *corev1.Pod) {
 				set(&h.changed, c.Name, true)
 			}
 		}
-		// A pod that is taken down may get a made-up restart for a container that the node lost.
 		last := c.LastTerminationState.Terminated
-		if c.RestartCount <= restarts || last == nil || pod.DeletionTimestamp != nil && last.Reason == ReasonStatusUnknown {
+		if c.RestartCount <= restarts || last == nil || c.LostInDeletion(pod) {
 			continue
 		}
 		if !h.changed[c.Name] || !StoppedPolitely(last) || last.Reason == "OOMKilled" {
@@ -187,9 +186,8 @@ func sameRunAs(a corev1.ContainerStateTerminated) func(corev1.ContainerStateTerm
 }
 
 func resized(old, pod *corev1.Pod) bool {
-	return len(old.Spec.Containers) > 0 && !slices.EqualFunc(old.Spec.Containers, pod.Spec.Containers, func(a, b corev1.Container) bool {
-		return equality.Semantic.DeepEqual(a.Resources, b.Resources)
-	})
+	sameSize := func(a, b corev1.Container) bool { return equality.Semantic.DeepEqual(a.Resources, b.Resources) }
+	return len(old.Spec.Containers) > 0 && !slices.EqualFunc(old.Spec.Containers, pod.Spec.Containers, sameSize)
 }
 
 // DeletionRequestedAt is zero for a pod that is not being deleted.

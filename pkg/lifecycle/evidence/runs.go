@@ -71,3 +71,9 @@ func (c Container) KnownRuns(h *History) []corev1.ContainerStateTerminated {
 	// A lost container has no times, and one that never started has the year 1970.
 	return slices.DeleteFunc(runs, func(run corev1.ContainerStateTerminated) bool { return run.StartedAt.Unix() <= 0 })
 }
+
+// LostInDeletion spots the made-up restart that a container gets if its node loses it while the pod is taken down.
+func (c Container) LostInDeletion(pod *corev1.Pod) bool {
+	last := c.LastTerminationState.Terminated
+	return pod.DeletionTimestamp != nil && last != nil && last.Reason == ReasonStatusUnknown
+}

@@ -130,7 +130,7 @@ func TestAPartialDumpIsRefusedOrFlagged(t *testing.T) {
 		"pod.yaml is not a file": func(tree contents) { delete(tree, "pods/shop/crash/pod.yaml") },
 		"this file is empty":     func(tree contents) { tree["pods/shop/crash/pod.yaml"] = "" },
 		"not the index of a pod": func(tree contents) { tree["dump.json"] = tree["dump.json"][:200] },
-		"there is no dump.json, s": func(tree contents) {
+		"there is no dump.json": func(tree contents) {
 			maps.DeleteFunc(tree, func(name, _ string) bool { return strings.HasSuffix(name, ".json") })
 		},
 	} {

@@ -35,10 +35,12 @@ var bundles = []*bundle{
 	{ // oc adm must-gather, and oc adm inspect
 		mark:    regexp.MustCompile(`^(?:(.*)/)?namespaces/[^/]+/(?:core/(?:pods|events)\.yaml|pods/[^/]+/[^/]+/[^/]+/logs/[^/]+)$`),
 		objects: regexp.MustCompile(`^(?:namespaces|cluster-scoped-resources)/.*\.yaml$`),
-		list:    regexp.MustCompile(`^namespaces/(?P<namespace>[^/]+)/(?:core|apps|batch|discovery\.k8s\.io)/(?P<resource>[a-z]+)\.yaml$`),
-		skip:    regexp.MustCompile(`/apiextensions\.k8s\.io/|/core/(?:secrets|configmaps)[./]`),
+		list: regexp.MustCompile(
+			`^namespaces/(?P<namespace>[^/]+)/(?:core|apps|batch|discovery\.k8s\.io)/(?P<resource>[a-z]+)\.yaml$`),
+		skip: regexp.MustCompile(`/apiextensions\.k8s\.io/|/core/(?:secrets|configmaps)[./]`),
 		log: regexp.MustCompile(
-			`^namespaces/(?P<namespace>[^/]+)/pods/(?P<pod>[^/]+)/[^/]+/(?P<container>[^/]+)/logs/(?:current|(?P<previous>previous))(?:\.insecure)?\.log$`),
+			`^namespaces/(?P<namespace>[^/]+)/pods/(?P<pod>[^/]+)/[^/]+/(?P<container>[^/]+)/logs/` +
+				`(?:current|(?P<previous>previous))(?:\.insecure)?\.log$`),
 	},
 	{ // troubleshoot.sh
 		mark:    regexp.MustCompile(`^(?:(.*)/)?cluster-resources/(?:pods/[^/]+|nodes|namespaces)\.json$`),

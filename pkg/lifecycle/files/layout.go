@@ -110,7 +110,7 @@ func (l *loader) entry(lay *layout, e entry) error {
 		return lay.readEntry(e, func(name string, r io.Reader) error { return l.description(lay, name, r) })
 	case objectsFile.MatchString(base):
 		if unindexedPod.MatchString(e.path) {
-			l.incomplete(diagnosis.Gap{What: "the index of the dump", Why: "there is no " + format.IndexFile + ", so pods may be lacking"})
+			l.incomplete(diagnosis.Gap{What: "the index of the dump", Why: "there is no " + format.IndexFile})
 		}
 		lay.read++
 		var part *bundlePart

@@ -143,7 +143,8 @@ func (l *loader) text(name string, r io.Reader, size int64, part *bundlePart) er
 		l.warn(name, fmt.Sprintf("the description of %q: only those of pods are read; save it with -o yaml", other))
 	}
 	if objects == 0 && p.onlyProse() && part == nil {
-		return fmt.Errorf(`%s: line %d: not a Kubernetes object; save "kubectl get -o yaml" or "kubectl describe pod"`, name, p.firstProse)
+		return fmt.Errorf(`%s: line %d: not a Kubernetes object; save "kubectl get -o yaml" or "kubectl describe pod"`,
+			name, p.firstProse)
 	}
 	if p.holdsEvidence() {
 		l.pasted = append(l.pasted, p)

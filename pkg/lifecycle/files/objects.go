@@ -109,7 +109,7 @@ func (d *decoded) decode(part *bundlePart) {
 		}
 	}
 	if err := obj.Validate(); err != nil {
-		if part == nil {
+		if part == nil || obj.Unended && obj.APIVersion != "" { // the Lists of older bundles have neither field
 			d.err = err
 		}
 		return

@@ -109,10 +109,12 @@ var (
 	newline = []byte("\n")
 	fence   = regexp.MustCompile("^\\s*(```|~~~\\w*\\s*$|\\{(code|noformat)[:}])")
 	// prompt matches a typed command, or a prompt at which nothing was typed.
-	prompt = regexp.MustCompile(`^(?:[^"'{]{0,160}[$#%>❯➜✗)] *| *)(?:sudo )?(?:(?:microk8s|k3s|minikube) )?(?:kubectl|kubectl\.exe|oc|k|kc|helm|cat) (\S.*)` +
+	prompt = regexp.MustCompile(`^(?:[^"'{]{0,160}[$#%>❯➜✗)] *| *)(?:sudo )?(?:(?:microk8s|k3s|minikube) )?` +
+		`(?:kubectl|kubectl\.exe|oc|k|kc|helm|cat) (\S.*)` +
 		`|^(?:\S+@\S.*|PS .*|\[.*\]|~.*)?[$#%>❯] *\r?\n?$`)
-	anyKey     = regexp.MustCompile(`^(- +)?["']?[a-z]\w*["']? *:(\s|$)|^[-&!?{\[]`)
-	topKey     = regexp.MustCompile(`^(- +)?(apiVersion|kind|metadata|items|action|addressType|object):(\s|$)|^\{ *(apiVersion|kind):`)
+	anyKey = regexp.MustCompile(`^(- +)?["']?[a-z]\w*["']? *:(\s|$)|^[-&!?{\[]`)
+	topKey = regexp.MustCompile(
+		`^(- +)?(apiVersion|kind|metadata|items|action|addressType|object):(\s|$)|^\{ *(apiVersion|kind):`)
 	jsonStart  = regexp.MustCompile(`^[\[{\s]+("|[\]}]|$)`)
 	nameField  = regexp.MustCompile(`^Name:(\s|\x{a0})+\S`)
 	apiVersion = []byte("apiVersion:")

@@ -66,11 +66,12 @@ func TestWatchEvents(t *testing.T) {
 
 func TestErrorsInAPasteNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"NAME READY\nweb 0/1\n":                                  "standard input: line 1: not a Kubernetes object",
-		"$ kubectl get pod\n```\napiVersion: v1\na: 1\na: 2\n":   `line 5: duplicate key "a"`,
-		"apiVersion: v1\nkind: Pod\nstatus: {startTime: noon}\n": `status.startTime: "noon" is not a time`,
-		"Name: web\nNamespace: shop\nContainers:\nmain:\n":       "has lost its indentation",
-		"\xfd7zXZ\x00\x00":                                       "nor a .tar.gz or .zip archive",
+		"apiVersion: v1\nitems:\n- {apiVersion: v1, kind: Pod}\n": "is the file cut short?",
+		"NAME READY\nweb 0/1\n":                                   "standard input: line 1: not a Kubernetes object",
+		"$ kubectl get pod\n```\napiVersion: v1\na: 1\na: 2\n":    `line 5: duplicate key "a"`,
+		"apiVersion: v1\nkind: Pod\nstatus: {startTime: noon}\n":  `status.startTime: "noon" is not a time`,
+		"Name: web\nNamespace: shop\nContainers:\nmain:\n":        "has lost its indentation",
+		"\xfd7zXZ\x00\x00": "nor a .tar.gz or .zip archive",
 	} {
 		if _, err := loadText(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -106,7 +106,8 @@ func compareSaves(a, b evidence.Object) int {
 	if errA == nil && errB == nil && versionA != versionB {
 		return cmp.Compare(versionA, versionB)
 	}
-	return cmp.Or(cmp.Compare(a.GetGeneration(), b.GetGeneration()), newestStamp(a).Compare(newestStamp(b)), cmp.Compare(wear(a), wear(b)))
+	return cmp.Or(cmp.Compare(a.GetGeneration(), b.GetGeneration()),
+		newestStamp(a).Compare(newestStamp(b)), cmp.Compare(wear(a), wear(b)))
 }
 
 func wear(obj evidence.Object) int64 {

@@ -85,7 +85,9 @@ type state struct {
 
 func (l *loader) newReplay() *replay { return &replay{loader: l, positions: map[identity]int{}} }
 
-var recordedKinds = map[format.RecordType]string{format.RecordPod: "Pod", format.RecordNode: "Node", format.RecordEvent: "Event"}
+var recordedKinds = map[format.RecordType]string{
+	format.RecordPod: "Pod", format.RecordNode: "Node", format.RecordEvent: "Event",
+}
 
 func (r *replay) record(line []byte) error {
 	var record format.Record

@@ -29,7 +29,8 @@ const (
 var (
 	errUnpacked = fmt.Errorf("unpacks to more than the limit of %d GiB", maxUnpacked>>30)
 	errEntries  = fmt.Errorf("holds more than the limit of %d files", maxEntries)
-	errBuffered = fmt.Errorf("an archive on standard input or inside another has a limit of %d MiB; give it as a file", maxBuffered>>20)
+	errBuffered = fmt.Errorf("an archive on standard input or inside another has a limit of %d MiB; give it as a file",
+		maxBuffered>>20)
 )
 
 // tree is a directory or an archive. It can be walked more than once.
@@ -73,10 +74,16 @@ func directory(dir string) tree {
 			case d.IsDir(), strings.HasPrefix(d.Name(), "._"):
 				return nil
 			}
-			if info, err := fs.Stat(files, name); err == nil && info.Mode().IsRegular() {
-				return visit(entry{name, info.Size(), !d.Type().IsRegular(), func() (io.ReadCloser, error) { return files.Open(name) }})
+			e := entry{path: name, link: !d.Type().IsRegular()}
+			e.open = func() (io.ReadCloser, error) { return files.Open(name) }
+			// A broken link fails when it is opened, if it ever is.
+			if info, err := fs.Stat(files, name); err == nil {
+				if !info.Mode().IsRegular() {
+					return nil
+				}
+				e.size = info.Size()
 			}
-			return nil
+			return visit(e)
 		})
 	}}
 }

@@ -39,7 +39,7 @@ func (c *concealer) learn(obj evidence.Object) {
 	defer c.mu.Unlock()
 	c.own[obj.GetUID()] = known
 	if shared := c.shared[obj.GetNamespace()]; shared.Len() < maxShared {
-		c.shared[obj.GetNamespace()] = shared.With(known)
+		c.shared[obj.GetNamespace()] = shared.With(known.Distinct())
 	}
 }
 

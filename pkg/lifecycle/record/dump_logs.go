@@ -70,7 +70,9 @@ func (d *dumper) writeNewLogs(ctx context.Context) bool {
 		}
 		if key := task.key; task.tail != "" {
 			s.AddLog(key.Log(task.tail))
-			d.index.Logs = append(d.index.Logs, format.Log{File: task.file, Pod: key.Pod, Container: key.Container, Previous: key.Previous})
+			d.index.Logs = append(d.index.Logs, format.Log{
+				File: task.file, Pod: key.Pod, Container: key.Container, Previous: key.Previous,
+			})
 			d.logs++
 		}
 	}

@@ -60,9 +60,8 @@ func (r *Recorder) countRestarts(old, pod *corev1.Pod) {
 		}
 	}
 	for _, c := range evidence.ContainersOf(pod) {
-		// A pod that is taken down may get a made-up restart for a container that the node lost.
 		last := c.LastTerminationState.Terminated
-		if c.RestartCount <= before[c.Name] || pod.DeletionTimestamp != nil && last != nil && last.Reason == evidence.ReasonStatusUnknown {
+		if c.RestartCount <= before[c.Name] || c.LostInDeletion(pod) {
 			continue
 		}
 		key := restartKey{pod.UID, c.Name}

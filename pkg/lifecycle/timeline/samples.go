@@ -39,7 +39,8 @@ func samplesOf(stages []Stage, pod *corev1.Pod) map[StageName]sample {
 		default:
 			s.most = unbounded
 		}
-		s.exempt = s.state == StageUnknown && pod.Status.Phase == corev1.PodSucceeded && (stage.Name == StageReady || stage.Name == StageToReady)
+		ofReadiness := stage.Name == StageReady || stage.Name == StageToReady
+		s.exempt = ofReadiness && s.state == StageUnknown && pod.Status.Phase == corev1.PodSucceeded
 		out[stage.Name] = s
 	}
 	return out

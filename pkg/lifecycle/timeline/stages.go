@@ -85,9 +85,8 @@ func (b *timelineBuilder) build() {
 	b.runs()
 	b.resize()
 	b.termination()
-	slices.SortStableFunc(b.stages[startup:], func(x, y Stage) int {
-		return evidence.FirstSet(x.Start, x.End).Truncate(time.Second).Compare(evidence.FirstSet(y.Start, y.End).Truncate(time.Second))
-	})
+	second := func(s Stage) time.Time { return evidence.FirstSet(s.Start, s.End).Truncate(time.Second) }
+	slices.SortStableFunc(b.stages[startup:], func(x, y Stage) int { return second(x).Compare(second(y)) })
 }
 
 func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
@@ -107,8 +106,9 @@ func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
 		return instant{}, false
 	}
 	event := firstInstant(b.events.WithReason("Scheduled"))
-	bound = stamp(podfacts.Condition(b.pod, corev1.PodScheduled).LastTransitionTime.Time).refined(b.seen(evidence.Scheduled)).refined(event)
-	if seen := b.seen(evidence.Scheduled); !seen.IsZero() && seen.Equal(b.seen(evidence.Created).Time) || bound.IsZero() && event.IsZero() {
+	seen := b.seen(evidence.Scheduled)
+	bound = stamp(podfacts.Condition(b.pod, corev1.PodScheduled).LastTransitionTime.Time).refined(seen).refined(event)
+	if !seen.IsZero() && seen.Equal(b.seen(evidence.Created).Time) || bound.IsZero() && event.IsZero() {
 		return born, true // it was created with its node's name
 	}
 	if bound.IsZero() {
@@ -192,7 +192,8 @@ func (b *timelineBuilder) trusted(c evidence.Container, at instant) instant {
 // sandbox ends with the kubelet's first word on a container. The PodReadyToStartContainers
 // condition is of no use here: it stays False during the first pull.
 func (b *timelineBuilder) sandbox(bound instant, first evidence.Container) {
-	signs := b.events.Of(first.Name).WithReason("Pulling", "Pulled", "Created", "Started", "Failed", "InspectFailed", "ErrImageNeverPull")
+	signs := b.events.Of(first.Name).
+		WithReason("Pulling", "Pulled", "Created", "Started", "Failed", "InspectFailed", "ErrImageNeverPull")
 	end := b.trusted(first, firstInstant(signs))
 	start, started := b.firstStart(first)
 	switch {
@@ -201,7 +202,8 @@ func (b *timelineBuilder) sandbox(bound instant, first evidence.Container) {
 	case !started && first.Queued():
 		b.add(b.unfinished(StageSandbox, "", bound).noting("with volumes"))
 	case !start.IsZero():
-		b.add(measure(StageSandbox, "", bound, instant{}).noting(fmt.Sprintf("no events; %s with pull and start", evidence.Span(bound.Time, start.Time))))
+		detail := fmt.Sprintf("no events; %s with pull and start", evidence.Span(bound.Time, start.Time))
+		b.add(measure(StageSandbox, "", bound, instant{}).noting(detail))
 	default:
 		b.add(measure(StageSandbox, "", bound, instant{}).noting(noEvents))
 	}
@@ -221,7 +223,8 @@ func (b *timelineBuilder) pull(c evidence.Container) instant {
 	case !end.IsZero():
 		stage := measure(StagePull, c.Name, start, end).noting(c.Spec.Image)
 		// The kubelet times the pull itself, which beats two whole-second stamps.
-		if match := pullTook.FindStringSubmatch(pulled[0].Message); match != nil && !stage.Precise && pulling.Total() <= 1 && len(pulled) == 1 {
+		match := pullTook.FindStringSubmatch(pulled[0].Message)
+		if match != nil && !stage.Precise && pulling.Total() <= 1 && len(pulled) == 1 {
 			if took, err := time.ParseDuration(match[1]); err == nil {
 				stage.State, stage.Seconds, stage.Precise = StageDone, new(took.Round(time.Millisecond).Seconds()), true
 				stage.Start = evidence.FirstSet(stage.Start, end.Add(-took))

@@ -16,7 +16,8 @@ func (b *timelineBuilder) runs() {
 			continue
 		}
 		if forgotten := int(c.RestartCount) + 1 - len(runs); forgotten > 0 {
-			b.add(measure(StageRestart, c.Name, instant{}, stamp(runs[0].StartedAt.Time)).noting(text.Count(forgotten, "earlier run") + " not recorded"))
+			detail := text.Count(forgotten, "earlier run") + " not recorded"
+			b.add(measure(StageRestart, c.Name, instant{}, stamp(runs[0].StartedAt.Time)).noting(detail))
 		}
 		for i, run := range runs {
 			start, end := stamp(run.StartedAt.Time), stamp(run.FinishedAt.Time)
@@ -28,10 +29,12 @@ func (b *timelineBuilder) runs() {
 				b.add(measure(StageRun, c.Name, start, end).noting("the pod was removed first"))
 				continue
 			}
-			b.add(measure(StageRun, c.Name, start, end).noting(evidence.DescribeExit(&corev1.ContainerStateTerminated{Reason: run.Reason, ExitCode: run.ExitCode})))
+			exit := evidence.DescribeExit(&corev1.ContainerStateTerminated{Reason: run.Reason, ExitCode: run.ExitCode})
+			b.add(measure(StageRun, c.Name, start, end).noting(exit))
+			retried := run.ExitCode != 0 && b.pod.Spec.RestartPolicy != corev1.RestartPolicyNever
 			if i+1 < len(runs) {
 				b.add(measure(StageRestart, c.Name, end, stamp(runs[i+1].StartedAt.Time)))
-			} else if !b.over && (run.ExitCode != 0 && b.pod.Spec.RestartPolicy != corev1.RestartPolicyNever || c.RestartsOnSuccess(b.pod)) {
+			} else if !b.over && (retried || c.RestartsOnSuccess(b.pod)) {
 				b.add(b.soFar(StageRestart, c.Name, end).noting(waitingReason(c)))
 			}
 		}
@@ -50,7 +53,8 @@ func (b *timelineBuilder) resize() {
 	}
 	if cause, _, _ := containers.ResizeState(b.pod); cause != "" {
 		if start.IsZero() {
-			start = stamp(evidence.FirstSet(podfacts.Condition(b.pod, corev1.PodResizePending).LastTransitionTime.Time, podfacts.Condition(b.pod, corev1.PodResizeInProgress).LastTransitionTime.Time))
+			start = stamp(evidence.FirstSet(podfacts.Condition(b.pod, corev1.PodResizePending).LastTransitionTime.Time,
+				podfacts.Condition(b.pod, corev1.PodResizeInProgress).LastTransitionTime.Time))
 		}
 		b.add(b.unfinished(StageResize, "", start).noting(string(cause)))
 	} else if !start.IsZero() {

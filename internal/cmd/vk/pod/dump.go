@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"reflect"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,14 +18,16 @@ import (
 
 func newDumpCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "dump [POD... | TYPE/NAME] --dir DIR",
-		Short: "Write pods with their owners, nodes, events and logs to a directory",
+		Use:   "dump [POD... | TYPE/NAME...] --dir DIR",
+		Short: "Write pods and workloads, with all that explains them, to a directory",
 		Long: `
-			Write pods with their owners, nodes, events, current and previous container logs and kubelet
-			logs to a directory, which "why", "timeline" and "latency" read with -f.
+			Write pods and workloads to a directory, with their owners, nodes, events, container logs and
+			kubelet logs, and whatever else their diagnosis reads. "why", "timeline" and "latency" read it
+			with -f, and answer as the cluster did.
 
-			A dump never holds Secrets, and the literal values of environment variables are redacted
-			unless --show-env is given. Logs and command lines are written as they are.
+			The files are for their owner only, and never hold the data of a Secret or ConfigMap. The values
+			of environment variables are redacted unless --show-env is given, and credentials are masked in
+			arguments, annotations, messages and logs.
 
 			Kubelet logs need the node log query, which most clusters have switched off. Whatever cannot
 			be read is named in a warning, and the rest is written.`,
@@ -75,7 +78,7 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		err = cli.View[*record.DumpResult]{
 			Name: func(r *record.DumpResult) string { return r.Metadata.Name },
 			Text: func(w io.Writer, _ []*record.DumpResult) error {
-				_, err := fmt.Fprintf(w, "wrote %s and %s to %s\n", text.Count(result.Pods, "pod"), text.Count(result.Logs, "log"), text.Line(opts.Dir))
+				_, err := fmt.Fprintf(w, "wrote %s to %s\n", contentsOf(result), text.Line(opts.Dir))
 				return err
 			},
 		}.PrintOne(output, result)
@@ -84,9 +87,27 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		}
 		return cmp.Or(err, selected.notFound)
 	}
-	return cmd
+	return app.Document(cmd, cli.Reference{
+		Results: []reflect.Type{reflect.TypeFor[record.DumpResult]()},
+		Needs:   []cli.Permission{{Verbs: "get list", Resources: "pods"}},
+		Uses: []cli.Permission{
+			{Verbs: "list", Resources: "events"},
+			{Verbs: "get", Resources: "pods/log nodes/proxy"},
+			{Verbs: "get list", Resources: workloadResources},
+			{Verbs: "get list", Resources: "nodes", For: "these, and all else that pod why uses"},
+		},
+	})
+}
+
+func contentsOf(result *record.DumpResult) string {
+	pods, logs := text.Count(result.Pods, "pod"), text.Count(result.Logs, "log")
+	if result.Objects == 0 {
+		return pods + " and " + logs
+	}
+	return fmt.Sprintf("%s, %s and %s", pods, text.Count(result.Objects, "other object"), logs)
 }
 
 func addShowEnv(cmd *cobra.Command, target *bool) {
-	cmd.Flags().BoolVar(target, "show-env", false, "Keep the literal values of environment variables, which are otherwise redacted")
+	cmd.Flags().BoolVar(target, "show-env", false,
+		"Keep the literal values of environment variables, which are otherwise redacted")
 }

@@ -21,7 +21,7 @@ import (
 
 func newLatencyCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "latency [POD... | TYPE/NAME]",
+		Use:   "latency [POD... | TYPE/NAME...]",
 		Short: "Show percentiles of each stage of pod start-up, and check an SLO",
 		Long: `
 			Show p50, p90, p99 and the maximum of each stage of the pods in scope. "to-running" and
@@ -131,7 +131,9 @@ func writeLatencyTable(w io.Writer, output *cli.Output, groups []timeline.PodLat
 		}}
 	}
 	return cli.WriteTable(w, output, []cli.Column[latencyRow]{
-		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string { return keepEnd(r.group, 26, output.Wide()) }},
+		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string {
+			return keepEnd(r.group, 26, output.Wide())
+		}},
 		{Header: "STAGE", Value: func(r latencyRow) string { return string(r.Name) }},
 		{Header: "PODS", Value: func(r latencyRow) string { return strconv.Itoa(r.Count) }},
 		figure("P50", func(p *timeline.Percentiles) float64 { return p.P50 }),
@@ -160,7 +162,8 @@ func writeSLOs(w io.Writer, colors cli.Colors, groups []timeline.PodLatency) err
 			if g.GroupBy != "" {
 				where = " for " + text.Line(g.Metadata.Name)
 			}
-			fmt.Fprintf(&lines, "SLO %s %s%s: %s\n", slo.SLO, colors.Outcome(report.Code(slo.Verdict), outcomes[slo.Verdict]), where, slo.Summary)
+			outcome := colors.Outcome(report.Code(slo.Verdict), outcomes[slo.Verdict])
+			fmt.Fprintf(&lines, "SLO %s %s%s: %s\n", slo.SLO, outcome, where, text.Line(slo.Summary))
 		}
 	}
 	if lines.Len() == 0 {

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,8 @@ import (
 )
 
 func (s *source) readFiles(t target) (*selection, error) {
+	// All that is read stays in memory, so Go's default of as much again for garbage is dear.
+	debug.SetGCPercent(75)
 	snapshot, err := files.Load(files.Options{Paths: s.files, Stdin: s.app.In, Warn: func(m string) { s.app.Warnf("%s", m) }})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +23,7 @@ import (
 
 func newTimelineCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "timeline [POD... | TYPE/NAME]",
+		Use:   "timeline [POD... | TYPE/NAME...]",
 		Short: "Show where a pod's time went, stage by stage",
 		Long: `
 			Show a pod's stages as bars: gates, scheduling, sandbox and volumes, each pull, each init
@@ -78,7 +77,7 @@ func timingReference[Result any]() cli.Reference {
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "events"},
 			{Verbs: "get list", Resources: "nodes"},
-			{Verbs: "get list", Resources: "deployments.apps replicasets.apps statefulsets.apps daemonsets.apps jobs.batch", For: "TYPE/NAME"},
+			{Verbs: "get list", Resources: workloadResources, For: "TYPE/NAME"},
 		},
 	}
 }
@@ -128,9 +127,10 @@ func writeTimeline(w io.Writer, app *cli.App, output *cli.Output, t timeline.Pod
 // splitStages separates what follows the start, which would dwarf it on one scale.
 func splitStages(t timeline.PodTimeline) (startup, later []timeline.Stage) {
 	for _, s := range t.Stages {
-		if slices.Contains([]timeline.StageName{timeline.StageRun, timeline.StageRestart, timeline.StageResize, timeline.StageTermination}, s.Name) {
+		switch s.Name {
+		case timeline.StageRun, timeline.StageRestart, timeline.StageResize, timeline.StageTermination:
 			later = append(later, s)
-		} else {
+		default:
 			startup = append(startup, s)
 		}
 	}
@@ -169,7 +169,8 @@ func drawBars(stages []timeline.Stage) []timelineRow {
 		if s.State == timeline.StageOngoing {
 			glyph = "░"
 		}
-		rows[i].bar = strings.Repeat(" ", start) + cmp.Or(strings.Repeat(glyph, max(column(s.Start.Add(s.Duration()))-start, 0)), "▏")
+		width := max(column(s.Start.Add(s.Duration()))-start, 0)
+		rows[i].bar = strings.Repeat(" ", start) + cmp.Or(strings.Repeat(glyph, width), "▏")
 	}
 	return rows
 }

@@ -62,7 +62,8 @@ func writeTimelinePage(w io.Writer, timelines []timeline.PodTimeline, snapshot *
 		laterFrom, laterTo := extent(later)
 		pod := pagePod{
 			PodTimeline: t, Startup: pageStages(startup, from), Later: pageStages(later, laterFrom), Ready: formatStage(t.ToReady),
-			Offset: max(from.Sub(first).Seconds(), 0), Length: to.Sub(from).Seconds(), LaterLength: max(laterTo.Sub(laterFrom).Seconds(), 1),
+			Offset: max(from.Sub(first).Seconds(), 0), Length: to.Sub(from).Seconds(),
+			LaterLength: max(laterTo.Sub(laterFrom).Seconds(), 1),
 		}
 		data.Pods, data.Span = append(data.Pods, pod), max(data.Span, pod.Length)
 	}
@@ -76,7 +77,9 @@ func writeTimelinePage(w io.Writer, timelines []timeline.PodTimeline, snapshot *
 func pageStages(stages []timeline.Stage, origin time.Time) []pageStage {
 	out := make([]pageStage, len(stages))
 	for i, s := range stages {
-		out[i] = pageStage{Stage: s, Label: stageLabel(s), Took: formatStage(s), Began: formatStart(s), Length: s.Duration().Seconds()}
+		out[i] = pageStage{
+			Stage: s, Label: stageLabel(s), Took: formatStage(s), Began: formatStart(s), Length: s.Duration().Seconds(),
+		}
 		if s.State != timeline.StageUnknown {
 			out[i].From = s.Start.Sub(origin).Seconds()
 		}

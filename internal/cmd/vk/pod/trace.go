@@ -70,7 +70,7 @@ func newTraceCommand(app *cli.App) *cobra.Command {
 		Needs: []cli.Permission{{Verbs: "list watch", Resources: "pods"}},
 		Uses: []cli.Permission{
 			{Verbs: "list watch", Resources: "events nodes"},
-			{Verbs: "list watch", Resources: "deployments.apps replicasets.apps statefulsets.apps daemonsets.apps jobs.batch"},
+			{Verbs: "list watch", Resources: workloadResources},
 			{Verbs: "list watch", Resources: "jobsets.jobset.x-k8s.io workloads.kueue.x-k8s.io", For: "a JobSet's timeline"},
 			{Verbs: "get", Resources: "pods/log"},
 		},
@@ -153,7 +153,8 @@ func (t *traceCommand) printSummary(summary record.TraceSummary) {
 			t.app.Infof("restarted: %d more", len(summary.Restarts)-shown)
 			break
 		}
-		t.app.Infof("restarted: container %s of pod %s, %s (%s)", r.Container, r.Pod, text.Count(int(r.Count), "time"), cmp.Or(r.LastExit, "exit unknown"))
+		t.app.Infof("restarted: container %s of pod %s, %s (%s)",
+			r.Container, r.Pod, text.Count(int(r.Count), "time"), cmp.Or(r.LastExit, "exit unknown"))
 	}
 	t.app.Infof("recorded %s, %s and %s; next: %s", text.Count(summary.Pods, "pod"), text.Count(summary.Events, "event"),
 		text.Count(summary.Logs, "log"), text.Command("kubectl", "vk", "pod", "why", "-f", t.out))

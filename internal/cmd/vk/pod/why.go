@@ -139,7 +139,15 @@ func (w *whyCommand) printNamed(selected *selection) error {
 	if len(items) == 1 && selected.notFound == nil && !w.manifests.given() {
 		layout, title = single, fmt.Sprintf("%s: %s", items[0].Key(), worst)
 	}
-	return cmp.Or(w.printer.print(layout, title, items), selected.notFound, cli.Exit(report.Code(worst)))
+	return cmp.Or(w.printer.print(layout, title, items), selected.notFound, exitFor(worst, selected.snapshot))
+}
+
+// exitFor does not let input that is incomplete pass for healthy.
+func exitFor(verdict diagnosis.Verdict, s *lifecycle.Snapshot) error {
+	if partial := s.Origin.Partial; partial != "" && verdict == diagnosis.Healthy {
+		return cli.Exitf(cli.NoVerdict, "nothing is wrong in what the input holds, but it is incomplete (%s)", partial)
+	}
+	return cli.Exit(report.Code(verdict))
 }
 
 func (w *whyCommand) survey(ctx context.Context, query client.Query) error {
@@ -164,10 +172,7 @@ func (w *whyCommand) savedScope(selected *selection) error {
 	if err := cmp.Or(w.printScope(scope), selected.notFound); err != nil {
 		return err
 	}
-	if partial := selected.snapshot.Origin.Partial; partial != "" && scope.Verdict() == diagnosis.Healthy {
-		return cli.Exitf(cli.NoVerdict, "nothing is wrong in what the input holds, but %s", partial)
-	}
-	return cli.Exit(report.Code(scope.Verdict()))
+	return exitFor(scope.Verdict(), selected.snapshot)
 }
 
 func (w *whyCommand) printScope(scope lifecycle.ScopeDiagnosis) error {

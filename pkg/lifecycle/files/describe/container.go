@@ -121,9 +121,13 @@ func parseEnv(section *field) (variables []corev1.EnvVar) {
 			source, optional := corev1.LocalObjectReference{Name: match[3]}, new(match[4] == "true")
 			variable.ValueFrom = &corev1.EnvVarSource{}
 			if match[2] == "in secret" {
-				variable.ValueFrom.SecretKeyRef = &corev1.SecretKeySelector{LocalObjectReference: source, Key: match[1], Optional: optional}
+				variable.ValueFrom.SecretKeyRef = &corev1.SecretKeySelector{
+					LocalObjectReference: source, Key: match[1], Optional: optional,
+				}
 			} else {
-				variable.ValueFrom.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: source, Key: match[1], Optional: optional}
+				variable.ValueFrom.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{
+					LocalObjectReference: source, Key: match[1], Optional: optional,
+				}
 			}
 		} else {
 			lines := []string{f.value}
@@ -144,11 +148,13 @@ func parseEnvFrom(lines []string) (sources []corev1.EnvFromSource) {
 			continue
 		}
 		source, optional := corev1.LocalObjectReference{Name: cells[0]}, new(strings.HasSuffix(line, "true"))
+		var from corev1.EnvFromSource
 		if cells[1] == "Secret" {
-			sources = append(sources, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: source, Optional: optional}})
+			from.SecretRef = &corev1.SecretEnvSource{LocalObjectReference: source, Optional: optional}
 		} else {
-			sources = append(sources, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: source, Optional: optional}})
+			from.ConfigMapRef = &corev1.ConfigMapEnvSource{LocalObjectReference: source, Optional: optional}
 		}
+		sources = append(sources, from)
 	}
 	return sources
 }
@@ -158,7 +164,9 @@ var mountLine = regexp.MustCompile(`^(.*) from (\S+) \((ro|rw)(?:,path="(.*)")?\
 func parseMounts(lines []string) (mounts []corev1.VolumeMount) {
 	for _, line := range lines {
 		if match := mountLine.FindStringSubmatch(line); match != nil {
-			mounts = append(mounts, corev1.VolumeMount{MountPath: match[1], Name: match[2], ReadOnly: match[3] == "ro", SubPath: match[4]})
+			mounts = append(mounts, corev1.VolumeMount{
+				MountPath: match[1], Name: match[2], ReadOnly: match[3] == "ro", SubPath: match[4],
+			})
 		}
 	}
 	return mounts

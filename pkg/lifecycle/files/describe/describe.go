@@ -71,7 +71,8 @@ func (o *Output) add(lines []string) error {
 	}
 	pod.events = parseEvents(eventLines)
 	if len(pod.events) > maxEvents || len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > maxContainers {
-		return fmt.Errorf("the description of pod %q is past the limit of %d containers or %d events", pod.Name, maxContainers, maxEvents)
+		return fmt.Errorf("the description of pod %q is past the limit of %d containers or %d events",
+			pod.Name, maxContainers, maxEvents)
 	}
 	pod.infer()
 	o.pods = append(o.pods, pod)

@@ -24,7 +24,9 @@ type age struct{ least, unit time.Duration }
 
 var (
 	agePart = regexp.MustCompile(`(\d{1,4})([smhdy])`)
-	units   = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "y": 365 * 24 * time.Hour}
+	units   = map[string]time.Duration{
+		"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "y": 365 * 24 * time.Hour,
+	}
 )
 
 // parseAge fails for "<unknown>", and for "<invalid>", which lies in the future.

@@ -168,7 +168,9 @@ func (c container) cannotPull() bool {
 
 func (c container) probeOf(message string) *corev1.Probe {
 	kind, _, _ := strings.Cut(message, " probe")
-	return map[string]*corev1.Probe{"Liveness": c.spec.LivenessProbe, "Readiness": c.spec.ReadinessProbe, "Startup": c.spec.StartupProbe}[kind]
+	return map[string]*corev1.Probe{
+		"Liveness": c.spec.LivenessProbe, "Readiness": c.spec.ReadinessProbe, "Startup": c.spec.StartupProbe,
+	}[kind]
 }
 
 func (c container) probeAddressIn(message string) bool {
@@ -187,13 +189,14 @@ func (c container) inferFromEvents(events []event) {
 	started := c.State.Running != nil && (c.Ready || c.spec.StartupProbe == nil)
 	var complaint string
 	for _, e := range events {
+		message := strings.TrimPrefix(e.message, "Error: ")
 		switch {
 		case e.reason == "Unhealthy":
 			started = c.State.Running != nil && (c.Ready || !strings.HasPrefix(e.message, "Startup"))
 		case e.reason == "FailedPostStartHook":
 			c.spec.Lifecycle = &corev1.Lifecycle{}
-		case e.reason == "InspectFailed", e.reason == "ErrImageNeverPull", e.reason == "Failed" && strings.Contains(strings.TrimPrefix(e.message, "Error: "), " "):
-			complaint = strings.TrimPrefix(e.message, "Error: ")
+		case e.reason == "InspectFailed", e.reason == "ErrImageNeverPull", e.reason == "Failed" && strings.Contains(message, " "):
+			complaint = message // one word would only repeat the reason
 		}
 	}
 	c.Started = &started
