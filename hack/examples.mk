@@ -1,4 +1,5 @@
 # The examples that are Go modules of their own.
+# After a change to the dependencies in go.mod, run go mod tidy in each of them too.
 
 .PHONY: examples
 
