@@ -9,7 +9,8 @@ import (
 
 func workloadManifest(kind, spec string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: w}, spec: {%s selector: {matchLabels: {app: w}},
-  template: {metadata: {labels: {app: w}}, spec: {containers: [{name: main, image: "app:1", env: [{name: DB_PASSWORD, value: first-hunter2}]}]}}}}`, kind, spec)
+  template: {metadata: {labels: {app: w}}, spec: {nodeSelector: {kubernetes.io/hostname: shared}, tolerations: [{operator: Exists}],
+  containers: [{name: main, image: "app:1", env: [{name: DB_PASSWORD, value: first-hunter2}]}]}}}}`, kind, spec)
 }
 
 const brokenTemplate = `{"spec":{"template":{"metadata":{"annotations":{"mock.kubectl-trio.io/fail":"image-not-found"}},
@@ -35,6 +36,7 @@ func TestPodRollbackAdviceWorks(t *testing.T) {
 		"rolling":   {"Deployment", "", []string{"rollout undo"}},
 		"recreated": {"Deployment", "strategy: {type: Recreate},", []string{"rollout undo"}},
 		"stateful":  {"StatefulSet", "replicas: 2,", []string{"rollout undo", "delete pod"}},
+		"daemon":    {"DaemonSet", "", []string{"rollout undo"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

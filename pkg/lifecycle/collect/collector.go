@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -51,22 +50,6 @@ func New(c *client.Client, opts Options) *Collector {
 		askedObjects: sets.New[evidence.Key](), askedEvents: sets.New[evidence.Key](),
 		askedLists: sets.New[evidence.Query](), askedSearches: sets.New[string](),
 	}
-}
-
-// Explain adds pods and other objects to the snapshot, with all that their diagnoses need.
-func (c *Collector) Explain(ctx context.Context, objects ...evidence.Object) {
-	for _, obj := range objects {
-		c.Snapshot.Put(obj)
-	}
-	c.Run(ctx, func(r *evidence.Reader) {
-		for _, obj := range objects {
-			if pod, ok := obj.(*corev1.Pod); ok {
-				r.ExplainPod(pod)
-			} else {
-				r.Explain(obj)
-			}
-		}
-	})
 }
 
 // Run calls read, fetches what it asked its reader for, and repeats until it asks for nothing new.

@@ -78,7 +78,7 @@ func (c *Collector) fetchList(ctx context.Context, t apitype.Type, q evidence.Qu
 		return nil
 	})
 	if err == nil {
-		c.update(func(s *lifecycle.Snapshot) { s.SetListed(q) })
+		c.update(func(s *lifecycle.Snapshot) { s.SetListed(q.Whole()) })
 	}
 	return err
 }
@@ -113,7 +113,7 @@ func (c *Collector) fetchInOneList(ctx context.Context, t apitype.Type, b *batch
 		}
 		for _, query := range b.queries {
 			if read.Has(query.Namespace) {
-				s.SetListed(query)
+				s.SetListed(query.Whole())
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -75,15 +76,20 @@ func likenessOf(want evidence.LogWant, s *lifecycle.Snapshot) likeness {
 	return likeness{want.Pod.Namespace, s.OwnerName(want.Pod), want.Runs[0].Container, want.Cause}
 }
 
-// startEarly begins to read logs before the events are known, and so before it is known which pods
-// fail alike: one for each owner and container.
+// wouldStartEarly reports whether a log of the pod may be read before the events are known, and so
+// before it is known which pods fail alike. That is done for one pod of each owner.
+func (l *logReader) wouldStartEarly(pod *corev1.Pod, s *lifecycle.Snapshot) bool {
+	return l.started < maxLogReads && !l.earlyOwners.Has(likeness{namespace: pod.Namespace, owner: s.OwnerName(pod)})
+}
+
 func (l *logReader) startEarly(ctx context.Context, wants []evidence.LogWant, s *lifecycle.Snapshot) {
 	for _, want := range wants {
-		key := likenessOf(want, s)
-		key.cause = ""
-		if l.started < maxLogReads && l.early[want.Runs[0]] == nil && (key.owner == "" || !l.earlyOwners.Has(key)) {
-			l.earlyOwners.Insert(key)
-			l.early[want.Runs[0]] = l.launch(ctx, want, time.Now().Add(logDeadline))
+		if l.early[want.Runs[0]] != nil || !l.wouldStartEarly(want.Pod, s) {
+			continue
+		}
+		l.early[want.Runs[0]] = l.launch(ctx, want, time.Now().Add(logDeadline))
+		if owner := s.OwnerName(want.Pod); owner != "" {
+			l.earlyOwners.Insert(likeness{namespace: want.Pod.Namespace, owner: owner})
 		}
 	}
 }

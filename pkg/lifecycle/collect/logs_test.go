@@ -37,7 +37,7 @@ func TestLogReadsAreBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	var pods []*corev1.Pod
-	for i := range maxLogReads + 50 {
+	for i := range manyObjects {
 		pods = append(pods, scene.New(t).Named(fmt.Sprint("bare-", i)).Looping("Error", 1).Pod)
 	}
 	for i := range 50 {
@@ -50,11 +50,14 @@ func TestLogReadsAreBounded(t *testing.T) {
 	if reads.Load() > maxLogReads+1 || others.Load() > 5 {
 		t.Errorf("%d logs were read, with %d other requests", reads.Load(), others.Load())
 	}
+	if summary := diagnoses[0].Findings[0].Summary; !strings.Contains(summary, "boom") {
+		t.Errorf("the first pod has %q", summary)
+	}
 	unread := diagnosis.Gap{What: "log of main", Why: tooManyLogs}
 	if missing := diagnoses[maxLogReads].Missing; !slices.Contains(missing, unread) {
 		t.Errorf("a pod past the limit does not say so: %v", missing)
 	}
-	if missing := diagnoses[maxLogReads+50].Missing; slices.Contains(missing, unread) {
+	if missing := diagnoses[manyObjects].Missing; slices.Contains(missing, unread) {
 		t.Error("the group got no log")
 	}
 }

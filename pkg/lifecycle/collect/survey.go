@@ -132,7 +132,10 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 	}
 	pod.ManagedFields = nil
 	// Only their events show why a pod is pending, and that a static pod is stopping.
-	if pod.Status.Phase == corev1.PodPending && evidence.RestartsOf(pod) == 0 || podfacts.IsMirror(pod) {
+	needsEvents := pod.Status.Phase == corev1.PodPending && evidence.RestartsOf(pod) == 0 || podfacts.IsMirror(pod)
+	// A pod that is not ready is run past the rules now only to start reading its log.
+	unready := !podfacts.Ready(pod) && pod.Status.Phase != corev1.PodSucceeded
+	if needsEvents || unready && !s.logs.wouldStartEarly(pod, s.Snapshot) {
 		s.suspects = append(s.suspects, pod)
 		return nil
 	}

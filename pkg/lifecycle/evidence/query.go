@@ -18,6 +18,14 @@ type Query struct {
 	Labels string
 	// Node selects the pods that are bound to it.
 	Node string
+	// Owner says that only the objects of the workload of this name are needed. Others may come too.
+	Owner string
+}
+
+// Whole is the query for any owner.
+func (q Query) Whole() Query {
+	q.Owner = ""
+	return q
 }
 
 // Matcher returns the test of whether an object of the query's kind is selected.
@@ -40,7 +48,8 @@ func (s *Store) SetListed(q Query) {
 
 // Listed reports whether the store has every object of the query, so that an empty answer is a fact.
 func (s *Store) Listed(q Query) bool {
-	return s.listed[q] || s.listed[Query{Kind: q.Kind, Namespace: q.Namespace}] || s.listed[Query{Kind: q.Kind}]
+	return s.listed[q] || s.listed[q.Whole()] ||
+		s.listed[Query{Kind: q.Kind, Namespace: q.Namespace}] || s.listed[Query{Kind: q.Kind}]
 }
 
 // ListedQueries returns what was given to SetListed.

@@ -17,6 +17,21 @@ type Wants struct {
 	Logs     []LogWant
 }
 
+// Add takes in what another reader noted.
+func (w *Wants) Add(other *Wants) {
+	merge(&w.Objects, other.Objects)
+	merge(&w.Events, other.Events)
+	merge(&w.Lists, other.Lists)
+	merge(&w.Searches, other.Searches)
+	w.Logs = append(w.Logs, other.Logs...)
+}
+
+func merge[K comparable, V any](into *map[K]V, from map[K]V) {
+	for key, value := range from {
+		set(into, key, value)
+	}
+}
+
 // Search asks for the objects of a kind that pass a test which no selector can express. All searches
 // of a kind are answered by one pass over the cluster.
 type Search struct {

@@ -100,7 +100,7 @@ func RolloutOf(obj evidence.Object) (Rollout, bool) {
 	if r.MinReadySeconds == 0 {
 		r.Available = r.Ready
 	}
-	r.Pods = evidence.Query{Kind: evidence.PodKind, Namespace: obj.GetNamespace()}
+	r.Pods = evidence.Query{Kind: evidence.PodKind, Namespace: obj.GetNamespace(), Owner: obj.GetName()}
 	if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {
 		r.Pods.Labels = parsed.String()
 	}
