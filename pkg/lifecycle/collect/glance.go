@@ -65,7 +65,7 @@ func (pod *podOutline) plainStatus(encoded []byte) bool {
 	is := string(field(encoded, phase))
 	pod.succeeded = is == string(corev1.PodSucceeded)
 	ready := false
-	return (pod.succeeded || is == string(corev1.PodRunning)) && allFields(encoded, func(number protowire.Number, value []byte) bool {
+	plain := allFields(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case reason, resize:
 			return len(value) == 0
@@ -86,7 +86,8 @@ func (pod *podOutline) plainStatus(encoded []byte) bool {
 			return pod.succeeded || plainContainer(value, containerRunning) || plainContainer(value, containerTerminated)
 		}
 		return number <= lastHarmless
-	}) && (ready || pod.succeeded)
+	})
+	return plain && (pod.succeeded || ready && is == string(corev1.PodRunning))
 }
 
 const containerRunning, containerTerminated = 2, 3

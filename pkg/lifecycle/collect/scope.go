@@ -52,10 +52,11 @@ func (c *Collector) eachWorkload(ctx context.Context, query client.Query, visit 
 	for _, kind := range workload.Kinds {
 		t, _ := apitype.CommonKind(kind)
 		lists.Go(func() {
-			c.note(t.Resource.Resource, t.Each(ctx, c.client, client.Query{Namespace: query.Namespace}, func(obj evidence.Object) error {
+			err := t.Each(ctx, c.client, client.Query{Namespace: query.Namespace}, func(obj evidence.Object) error {
 				c.update(func(*lifecycle.Snapshot) { visit(obj, inScope(obj)) })
 				return nil
-			}))
+			})
+			c.note(t.Resource.Resource, err)
 		})
 	}
 	lists.Wait()

@@ -88,7 +88,8 @@ func (n namedObject) finalCause(report evidence.Report) (diagnosis.Finding, bool
 func (n namedObject) podsBehind(obj evidence.Object) []*corev1.Pod {
 	if service, ok := obj.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
 		selector := labels.SelectorFromSet(service.Spec.Selector).String()
-		return evidence.Select[*corev1.Pod](n.store(), evidence.Query{Kind: evidence.PodKind, Namespace: n.key.Namespace, Labels: selector})
+		query := evidence.Query{Kind: evidence.PodKind, Namespace: n.key.Namespace, Labels: selector}
+		return evidence.Select[*corev1.Pod](n.store(), query)
 	}
 	return n.snapshot.PodsOf(n.key)
 }

@@ -51,11 +51,13 @@ func (p namedPods) judge() outcome {
 		notes = append(notes, "not found: "+text.Few(names))
 	}
 	var o outcome
-	if p.For == Deleted {
+	switch {
+	case p.For == Deleted:
 		o = untilGone(pods)
-	} else if t := p.count(pods, p.For, namedPosition); p.Min > 0 {
-		o = t.atLeast(p.Min, len(absent), notes...)
-	} else {
+	case p.Min > 0:
+		o = p.count(pods, p.For, namedPosition).atLeast(p.Min, len(absent), notes...)
+	default:
+		t := p.count(pods, p.For, namedPosition)
 		o = t.outcome(t.done == len(p.keys), len(p.keys), notes...)
 	}
 	o.absent = absent

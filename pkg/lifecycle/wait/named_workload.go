@@ -37,7 +37,7 @@ func (w *namedWorkload) needs() []need {
 	}
 	needs = append(needs, need{kind: evidence.PodKind, query: query})
 	if w.key.Kind == evidence.DeploymentKind {
-		needs = append(needs, need{evidence.ReplicaSetKind, query, true})
+		needs = append(needs, optional(evidence.ReplicaSetKind, query))
 	}
 	if w.For != Deleted {
 		needs = append(needs, eventsOf(evidence.PodKind, w.key.Namespace, ""))

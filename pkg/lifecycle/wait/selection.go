@@ -38,7 +38,7 @@ func (s selection) needs() []need {
 	}
 	namespace := client.Query{Namespace: s.Query.Namespace}
 	for _, kind := range kinds {
-		needs = append(needs, need{kind, namespace, true})
+		needs = append(needs, optional(kind, namespace))
 	}
 	// Without its Job there is no telling whether a pod that has succeeded was the last.
 	if s.jobsDecide() && slices.ContainsFunc(s.snapshot.Pods(), madeByJob) {

@@ -24,6 +24,8 @@ type need struct {
 	optional bool
 }
 
+func optional(kind schema.GroupKind, query client.Query) need { return need{kind, query, true} }
+
 var eventKind = schema.GroupKind{Kind: "Event"}
 
 // eventsOf is the stream that explains the objects of a kind in a namespace, or the one of that name.
@@ -32,7 +34,7 @@ func eventsOf(kind schema.GroupKind, namespace, name string) need {
 	if name != "" {
 		selector = fields.AndSelectors(selector, fields.OneTermEqualSelector("involvedObject.name", name))
 	}
-	return need{eventKind, client.Query{Namespace: namespace, FieldSelector: selector.String()}, true}
+	return optional(eventKind, client.Query{Namespace: namespace, FieldSelector: selector.String()})
 }
 
 // streams keeps a state up to date.
@@ -57,7 +59,7 @@ func newStreams(ctx context.Context, c *client.Client, s *state) *streams {
 func (s *streams) open(ctx context.Context, needs []need) (started bool) {
 	for _, n := range needs {
 		_, opened := s.opened[n]
-		_, openedAsRequired := s.opened[need{n.kind, n.query, false}]
+		_, openedAsRequired := s.opened[need{kind: n.kind, query: n.query}]
 		if !opened && !openedAsRequired {
 			s.opened[n] = s.start(ctx, n)
 			started = true

@@ -76,7 +76,7 @@ func (w *waiter) needs() (needs []need) {
 func (w *waiter) wanted() (needs []need) {
 	for query := range w.wants.Lists {
 		if query.Kind != evidence.NodeKind {
-			needs = append(needs, need{query.Kind, client.Query{Namespace: query.Namespace}, true})
+			needs = append(needs, optional(query.Kind, client.Query{Namespace: query.Namespace}))
 		}
 	}
 	for key := range w.wants.Objects {
@@ -86,7 +86,7 @@ func (w *waiter) wanted() (needs []need) {
 		}
 		// A node that is lost shows in its pods' status.
 		if key.Kind != evidence.NodeKind && !w.snapshot.Absent(key) {
-			needs = append(needs, need{key.Kind, query, true})
+			needs = append(needs, optional(key.Kind, query))
 		}
 	}
 	for key := range w.wants.Events {

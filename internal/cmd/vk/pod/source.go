@@ -82,7 +82,8 @@ func (s *selection) lacking(absent []string, where string) (*selection, error) {
 
 func addSource(app *cli.App, cmd *cobra.Command) *source {
 	s := &source{app: app, scope: app.AddScope(cmd)}
-	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "Read this `file`, directory, dump or trace (- is stdin), not the cluster")
+	cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil,
+		"Read this `file`, directory, archive, dump or trace (- is stdin), not the cluster")
 	cmd.Flags().Var(&s.at, "at", `With -f, the time to take as "now" (default: the newest in the input)`)
 	cli.CompleteValues(cmd, "at")
 	cli.AddTimeout(cmd, cli.ReadTimeout)
@@ -180,7 +181,8 @@ func selectNamed(ctx context.Context, c *client.Client, t target, opts collect.O
 		}
 	}
 	where := "; check the name, the namespace and the context"
-	if len(absent) > 0 && !slices.ContainsFunc(selected.absent, func(key evidence.Key) bool { return key.Namespace != t.query.Namespace }) {
+	elsewhere := func(key evidence.Key) bool { return key.Namespace != t.query.Namespace }
+	if !slices.ContainsFunc(selected.absent, elsewhere) {
 		where = " in " + t.query.Namespace + " namespace" + where
 	}
 	if _, err := selected.lacking(absent, where); err != nil {

@@ -49,7 +49,8 @@ func (s *source) readFiles(t target) (*selection, error) {
 		case len(found) > 1 && found[0].Kind != found[1].Kind:
 			return nil, fmt.Errorf("%s may be %s or %s; give the type with its group", ref, found[0], found[1])
 		case len(found) > 1:
-			return nil, fmt.Errorf("%s is in both %s and %s namespace; choose one with -n", ref, found[0].Namespace, found[1].Namespace)
+			return nil, fmt.Errorf("%s is in both %s and %s namespace; choose one with -n",
+				ref, found[0].Namespace, found[1].Namespace)
 		case !taken.Has(found[0]):
 			taken.Insert(found[0])
 			owners = append(owners, found[0])

@@ -107,7 +107,8 @@ type manifests struct {
 
 func addManifests(app *cli.App, cmd *cobra.Command, scope *cli.Scope) *manifests {
 	m := &manifests{app: app, scope: scope, opts: client.ManifestOptions{Stdin: app.In}}
-	cmd.Flags().StringArrayVar(&m.opts.Paths, "manifest", nil, "Take the names of all objects in this `file` or directory (- is stdin)")
+	cmd.Flags().StringArrayVar(&m.opts.Paths, "manifest", nil,
+		"Take the names of all objects in this `file` or directory (- is stdin)")
 	cmd.Flags().BoolVarP(&m.opts.Recursive, "recursive", "R", false, "With --manifest, read subdirectories too")
 	return m
 }

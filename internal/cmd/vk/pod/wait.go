@@ -70,7 +70,8 @@ func newWaitCommand(app *cli.App) *cobra.Command {
 	w.manifests = addManifests(app, cmd, w.scope)
 	cmd.Flags().StringVar((*string)(&w.opts.For), "for", string(wait.Ready), "What to wait for: ready, succeeded or deleted")
 	cli.CompleteValues(cmd, "for", "ready", "succeeded", "deleted")
-	cmd.Flags().IntVar(&w.opts.Min, "min", 0, "Be content with this many pods of the current revision (default: all, and at least one)")
+	cmd.Flags().IntVar(&w.opts.Min, "min", 0,
+		"Be content with this many pods of the current revision (default: all, and at least one)")
 	cmd.Flags().BoolVar(&w.failFast, "fail-fast", true, "Stop at once on a cause that waiting cannot mend")
 	cmd.Flags().BoolVar(&w.opts.NoRestarts, "no-restarts", false, "Exit 3 if a container has restarted")
 	cli.AddStableFor(cmd, &w.opts.Stable)

@@ -32,8 +32,15 @@ var evidencePermissions = []cli.Permission{
 	{Verbs: "list", Resources: "events"},
 	{Verbs: "get", Resources: "pods/log"},
 	{Verbs: "get list", Resources: "nodes persistentvolumeclaims volumeattachments.storage.k8s.io leases.coordination.k8s.io"},
-	{Verbs: "get list", Resources: workloadResources + " controllerrevisions.apps", For: "Workloads that lack pods, and what changed in a revision"},
+	{
+		Verbs: "get list", Resources: workloadResources + " controllerrevisions.apps",
+		For: "Workloads that lack pods, and what changed in a revision",
+	},
 	{Verbs: "get list", Resources: "services endpointslices.discovery.k8s.io", For: "Following a cause into a Service"},
+	{
+		Verbs: "get list", Resources: "workloads.kueue.x-k8s.io localqueues.kueue.x-k8s.io clusterqueues.kueue.x-k8s.io",
+		For: "Pods and Jobs that Kueue holds",
+	},
 	{Verbs: "get list", Resources: "reservations.scheduling.koordinator.sh", For: "Pods that need a Koordinator reservation"},
 }
 
@@ -73,7 +80,8 @@ func newWhyCommand(app *cli.App) *cobra.Command {
 	why.manifests = addManifests(app, cmd, why.scope)
 	cmd.Flags().BoolVar(&why.all, "all", false, "Also show the pods that are well")
 	cmd.Flags().StringArrayVar(&why.logs, "log", nil, "With -f, add a container's log, as `CONTAINER=FILE`")
-	cmd.Flags().StringArrayVar(&why.previousLogs, "previous-log", nil, "With -f, add the log of its previous run, as `CONTAINER=FILE`")
+	cmd.Flags().StringArrayVar(&why.previousLogs, "previous-log", nil,
+		"With -f, add the log of its previous run, as `CONTAINER=FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return why.run(cmd.Context(), args) }
 	return app.Document(cmd, cli.Reference{
 		Results: diagnosisResults,

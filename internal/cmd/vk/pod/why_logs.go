@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -31,7 +29,7 @@ func addLogFiles(selected *selection, flags []string, run evidence.Run) error {
 			return cli.Usagef("a log belongs to one pod, and the input has %d: name the pod", len(selected.pods))
 		}
 		pod := selected.pods[0]
-		if !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == name }) {
+		if !slices.ContainsFunc(evidence.ContainersOf(pod), func(c evidence.Container) bool { return c.Name == name }) {
 			return fmt.Errorf("pod %q has no container %q", pod.Name, name)
 		}
 		content, err := readLogEnd(path)

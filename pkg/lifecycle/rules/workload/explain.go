@@ -165,7 +165,8 @@ func (w subject) jobEnd(job *batchv1.Job, unwell []evidence.PodReport) []diagnos
 	var f diagnosis.Finding
 	switch {
 	case c == nil:
-		return diagnosis.Found(diagnosis.CauseSucceeded, "Completed: %s succeeded", text.Count(job.Status.Succeeded, "pod")).Alone()
+		pods := text.Count(job.Status.Succeeded, "pod")
+		return diagnosis.Found(diagnosis.CauseSucceeded, "Completed: %s succeeded", pods).Alone()
 	case c.Reason == batchv1.JobReasonDeadlineExceeded:
 		f = diagnosis.Found(ending.CauseDeadlineExceeded, "the Job was stopped after its activeDeadlineSeconds of %d",
 			ptr.Deref(job.Spec.ActiveDeadlineSeconds, 0))

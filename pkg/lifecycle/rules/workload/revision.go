@@ -94,7 +94,8 @@ func withChanges(r *evidence.Reader, owner evidence.Object, f diagnosis.Finding)
 		f = f.Becausef(diagnosis.SourceSpec, "%s since revision %d not shown", text.Count(more, "more change"), good.number)
 	}
 	if good.unproven {
-		f = f.Becausef(diagnosis.SourceSpec, "compared with revision %d, of which no pod is left to show that it was well", good.number)
+		f = f.Becausef(diagnosis.SourceSpec, "compared with revision %d, of which no pod is left to show that it was well",
+			good.number)
 	}
 	if rollout.Suspended {
 		return f // a paused Deployment cannot be rolled back

@@ -1,17 +1,12 @@
 package workload
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
@@ -51,121 +46,64 @@ type ownStatus struct {
 	vouches bool
 }
 
-type condition struct {
-	Type, Status, Reason, Message string
-	ObservedGeneration            int64
-}
-
-func (c condition) String() string {
-	return text.Labelled(c.Type+"="+c.Status, text.Labelled(c.Reason, errtext.Gist(c.Message)))
-}
-
-// reported holds the fields of a status that operators have in common.
-type reported struct {
-	conditions     []condition
-	phase, message string
-}
-
-func reportedBy(u *unstructured.Unstructured) (out reported) {
-	word := func(fields map[string]any, path ...string) string {
-		s, _, _ := unstructured.NestedString(fields, path...)
-		return s
-	}
-	status, _ := u.Object["status"].(map[string]any)
-	out.phase = cmp.Or(word(status, "phase"), word(status, "state"), word(status, "applicationState", "state"),
-		word(status, "jobStatus"))
-	out.message = cmp.Or(word(status, "message"), word(status, "applicationState", "errorMessage"), word(status, "reason"))
-	conditions, _ := status["conditions"].([]any)
-	for _, item := range conditions {
-		c, _ := item.(map[string]any)
-		generation, _, _ := unstructured.NestedInt64(c, "observedGeneration")
-		out.conditions = append(out.conditions,
-			condition{word(c, "type"), word(c, "status"), word(c, "reason"), word(c, "message"), generation})
-	}
-	return out
-}
-
-// says returns the first of the conditions that has the status, or else the phase if it is one of the phases.
-func (s reported) says(status metav1.ConditionStatus, conditions, phases string) (string, bool) {
-	for _, c := range s.conditions {
-		if c.Status == string(status) && slices.Contains(strings.Fields(conditions), c.Type) {
-			return c.String(), true
-		}
-	}
-	if slices.Contains(strings.Fields(phases), strings.ToLower(s.phase)) {
-		return text.Labelled(s.phase, errtext.Gist(s.message)), true
-	}
-	return "", false
-}
-
-const readiness = "Ready Available Healthy Programmed Accepted Synced"
-
 func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
-	key := evidence.KeyOf(obj)
-	u, err := forKstatus(obj)
-	if err != nil {
-		return unreadable(key, err)
-	}
-	own := reportedBy(u)
-	found := func(cause diagnosis.Cause, format string, args ...any) ownStatus {
-		f := diagnosis.Found(cause, format, args...)
-		if f.Verdict != diagnosis.Healthy {
-			warnings := r.EventsAbout(obj).Where(func(e evidence.Event) bool { return e.Warning })
-			f = f.Citing(warnings.NewestEvidence()).Try(describe(key))
-		}
-		return ownStatus{finding: f, state: own.phase}
-	}
 	if obj.GetDeletionTimestamp() != nil {
 		return ownStatus{finding: terminating(r, obj), conclusive: true}
 	}
-	if obj.GetUID() == "" && obj.GetCreationTimestamp().Time.IsZero() && u.Object["status"] == nil {
-		return found(diagnosis.CauseUnknown, "it has no status: this is a manifest, not an object read from a cluster")
+	u, err := forKstatus(obj)
+	if err != nil {
+		return ownStatus{finding: unreadable(err)}
+	}
+	own := reportedBy(u)
+	f := judgeStatus(u, own)
+	if f.Verdict != diagnosis.Healthy {
+		warnings := r.EventsAbout(obj).Where(func(e evidence.Event) bool { return e.Warning })
+		f = f.Citing(warnings.NewestEvidence()).Try(describe(evidence.KeyOf(obj)))
+	}
+	_, saysWell := own.says(well)
+	return ownStatus{
+		finding: f, state: own.phase, vouches: saysWell && f.Verdict == diagnosis.Healthy,
+		conclusive: f.Cause == CauseStatusStale || f.Cause == diagnosis.CauseSucceeded,
+	}
+}
+
+// judgeStatus first reads the signals of trouble that kstatus would pass over.
+func judgeStatus(u *unstructured.Unstructured, own reported) diagnosis.Finding {
+	if u.GetUID() == "" && u.GetCreationTimestamp().Time.IsZero() && u.Object["status"] == nil {
+		return diagnosis.Found(diagnosis.CauseUnknown, "it has no status: this is a manifest, not an object read from a cluster")
 	}
 	if observed, stale := staleGeneration(u, own); stale {
-		status := found(CauseStatusStale, "its status is about generation %d, and its spec is at %d", observed, u.GetGeneration())
-		status.conclusive = true
-		return status
+		return diagnosis.Found(CauseStatusStale, "its status is about generation %d, and its spec is at %d",
+			observed, u.GetGeneration())
 	}
-	if fact, ok := own.says(metav1.ConditionTrue, "Failed Stalled", "failed submission_failed"); ok {
-		status := found(CauseFailed, "its status says %s", fact)
-		status.finding = status.finding.Final()
-		return status
+	if fact, ok := own.says(failedForGood); ok {
+		return diagnosis.Found(CauseFailed, "its status says %s", fact).Final()
 	}
-	if fact, ok := own.says(metav1.ConditionTrue, "Degraded InvalidSpec ReplicaFailure", "error degraded failing"); ok {
-		return found(CauseFailed, "its status says %s", fact)
+	if fact, ok := own.says(degraded); ok {
+		return diagnosis.Found(CauseFailed, "its status says %s", fact)
 	}
-	// A rollout that is "Completed" still has to be ready; a job that is has no pods left to be.
-	serves := slices.ContainsFunc(own.conditions, func(c condition) bool { return c.Type == "Available" || c.Type == "Progressing" })
-	if !serves {
-		if fact, ok := own.says(metav1.ConditionTrue, "Complete Completed Succeeded", "complete completed succeeded"); ok {
-			status := found(diagnosis.CauseSucceeded, "Completed: its status says %s", fact)
-			status.conclusive = true
-			return status
-		}
+	if fact, ok := own.says(completed); ok && !own.serves() {
+		return diagnosis.Found(diagnosis.CauseSucceeded, "Completed: its status says %s", fact)
 	}
-	const underWay = "pending progressing creating provisioning submitted suspended paused unhealthy"
-	if fact, ok := own.says(metav1.ConditionFalse, readiness+" Succeeded", underWay); ok {
-		return found(CauseNotReady, "its status says %s", fact)
+	if fact, ok := own.says(notReady); ok {
+		return diagnosis.Found(CauseNotReady, "its status says %s", fact)
 	}
 	if ready, wanted, short := shortOfReplicas(u); short {
-		return found(CauseNotReady, "its status says that %d of %s are ready", ready, text.Count(wanted, "replica"))
+		return diagnosis.Found(CauseNotReady, "its status says that %d of %s are ready", ready, text.Count(wanted, "replica"))
 	}
 	result, err := kstatus.Compute(u)
 	switch {
 	case err != nil:
-		return unreadable(key, err)
+		return unreadable(err)
 	case result.Status == kstatus.FailedStatus:
-		return found(CauseFailed, "its status says: %s", result.Message)
+		return diagnosis.Found(CauseFailed, "it has failed").Saying(result.Message)
 	case result.Status != kstatus.CurrentStatus:
-		return found(CauseNotReady, "it is not ready yet: %s", cmp.Or(result.Message, "its controller is at work"))
+		return diagnosis.Found(CauseNotReady, "it is not ready yet").Saying(result.Message)
 	}
-	fact, vouches := own.says(metav1.ConditionTrue, readiness+" Established", "ready healthy")
-	if !vouches {
-		return found(diagnosis.CauseHealthy, "It exists, and reports no trouble")
+	if fact, ok := own.says(well); ok {
+		return diagnosis.Found(diagnosis.CauseHealthy, "Its status says %s", fact)
 	}
-	status := found(diagnosis.CauseHealthy, "Its status says %s", fact)
-	status.vouches = true
-	return status
+	return diagnosis.Found(diagnosis.CauseHealthy, "It exists, and reports no trouble")
 }
 
 // shortOfReplicas reads the counts that the kinds which imitate a Deployment have.
@@ -179,8 +117,8 @@ func shortOfReplicas(u *unstructured.Unstructured) (ready, wanted int64, short b
 	return 0, wanted, false
 }
 
-func unreadable(key evidence.Key, err error) ownStatus {
-	return ownStatus{finding: diagnosis.Found(diagnosis.CauseUnknown, "its status cannot be read: %v", err).Try(describe(key))}
+func unreadable(err error) diagnosis.Finding {
+	return diagnosis.Found(diagnosis.CauseUnknown, "its status cannot be read: %v", err)
 }
 
 // forKstatus returns a copy with its kind, and with status.observedGeneration as a number: Argo
