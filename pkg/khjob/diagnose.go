@@ -61,8 +61,10 @@ func (k *Cluster) explainPod(ctx context.Context, run *CheckRun) {
 	if d.Verdict == diagnosis.Failing {
 		run.Findings = run.adopt(d.Findings)
 	}
-	// A pipeline's role ends at its namespace, and the node adds nothing to a fault that is certain.
+	// A pipeline's role ends at its namespace, and the node adds nothing to a fault that is certain or
+	// to a pod that ended by itself.
 	_, certain := diagnosis.FirstPermanent(d.Findings)
+	certain = certain || backend.EndedByItself(run.outcome.Pod)
 	run.Missing.Add(slices.DeleteFunc(d.Missing, func(gap diagnosis.Gap) bool { return certain && gap.What == "nodes" })...)
 }
 

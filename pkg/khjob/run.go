@@ -68,7 +68,7 @@ func (w *waiter) admit(ctx context.Context) error {
 		case absent != "" && !w.opts.Detach:
 			a.run = launch.concluded(backend.Outcome{}.Is(Unknown, diagnosis.CauseNoController, "not started, since no controller started %s", absent))
 			w.conclude(a)
-		case underWay[a.run.API] < cmp.Or(w.opts.Parallel, launch.Traits().Parallel) && !w.heldBack(a):
+		case underWay[a.run.API] < w.limit(launch.Traits()) && !w.heldBack(a):
 			if err := w.start(ctx, a); err != nil {
 				return err
 			}
@@ -76,6 +76,15 @@ func (w *waiter) admit(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// limit is how many runs may be under way. The default halves once kept runs slow the controller.
+func (w *waiter) limit(traits backend.Traits) int {
+	const slowFrom = 5
+	if traits.SlowedByRuns && w.kept >= slowFrom {
+		return cmp.Or(w.opts.Parallel, traits.Parallel/2)
+	}
+	return cmp.Or(w.opts.Parallel, traits.Parallel)
 }
 
 // takesRoom leaves out a detached run that no controller takes up, so that the rest are not kept

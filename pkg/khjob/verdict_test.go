@@ -207,3 +207,10 @@ func TestAnUnfinishedRunSaysSo(t *testing.T) {
 		t.Errorf("got %+v", got.Findings)
 	}
 }
+
+func TestAControllerThatStartsOtherRunsIsNotAbsent(t *testing.T) {
+	idle := fixture.RunningV3("a", time.Minute).With(func(r *run) { r.HealthCheck.Status, r.Pods = fixture.Status{}, nil })
+	if got := describe(judged(t, fixture.Serve(t, idle), backend.Moment{Active: ago(time.Second).Time})); got != "Pending" {
+		t.Errorf("got %s", got)
+	}
+}

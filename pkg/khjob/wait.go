@@ -91,12 +91,19 @@ type waiter struct {
 	probes  map[waitScope]*prober
 	// absent names, for each backend, a run that no controller started.
 	absent map[API]string
+	// active is when each backend was last seen to start a run.
+	active map[API]time.Time
+	// kept counts the runs that are over and stay in the cluster.
+	kept int
 }
 
 func (k *Cluster) follow(ctx context.Context, runs []*awaited, opts RunOptions) ([]*CheckRun, error) {
 	lasting, cancel := grace.Period(ctx, concludeGrace)
 	defer cancel()
-	w := &waiter{cluster: k, opts: opts, runs: runs, lasting: lasting, probes: map[waitScope]*prober{}, absent: map[API]string{}}
+	w := &waiter{
+		cluster: k, opts: opts, runs: runs, lasting: lasting,
+		probes: map[waitScope]*prober{}, absent: map[API]string{}, active: map[API]time.Time{},
+	}
 	for _, a := range runs {
 		a.tap = k.newLogTap(lasting, a.run, client.LogOptions{Follow: true}, opts.OnLog)
 		if a.stage == followed && a.run.Verdict.Over() {
@@ -184,6 +191,7 @@ func (w *waiter) current(scope waitScope) map[types.UID]backend.Record {
 func (w *waiter) advance(ctx context.Context, a *awaited) (err error) {
 	scope := a.scope()
 	tracker, at := w.trackers[scope], w.probes[scope].inform(w.cluster.Moment())
+	at.Active = w.active[scope.api]
 	record, watched := w.current(scope)[a.run.UID]
 	if !watched && time.Since(a.startedAt) < watchLag {
 		return nil
@@ -207,6 +215,9 @@ func (w *waiter) advance(ctx context.Context, a *awaited) (err error) {
 		if run, err = w.cluster.confirm(ctx, run, tracker, at); err != nil {
 			return err
 		}
+	}
+	if a.run.Verdict == Pending && run.Verdict != Pending && run.Verdict != Unknown {
+		w.active[scope.api] = at.Now
 	}
 	a.run = run
 	if run.Verdict.Over() {
@@ -249,7 +260,11 @@ func (w *waiter) finish(a *awaited) {
 	if a.run.outcome.Cause == diagnosis.CauseNoController {
 		w.absent[a.run.API] = a.run.Name
 	}
-	if a.run.outcome.CleaningUp && !w.opts.Detach && w.opts.Removes != nil && w.opts.Removes(a.run) {
+	removed := w.opts.Removes != nil && w.opts.Removes(a.run)
+	if !removed {
+		w.kept++
+	}
+	if removed && a.run.outcome.CleaningUp {
 		a.stage = cleaningUp
 		a.tap.tap(a.run.outcome.Pod, startedContainers)
 		w.progress(a, string(a.run.Verdict)+"; waiting for the checker to clean up and exit")

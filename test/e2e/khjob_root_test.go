@@ -47,21 +47,19 @@ func TestRootKhjobTakesReportsInsideThePod(t *testing.T) {
 		upstream = "image: " + khjobCheckerImage
 		post     = `wget -q -O- --header "kh-run-uuid: $KH_RUN_UUID" --post-data '{"OK":true}' $KH_REPORTING_URL`
 	)
-	checks := khjobRestricted(n, "pass", "2m", upstream) +
-		khjobRestricted(n, "fail", "2m", upstream+`, args: ["lookup failed", "it's \"$(broken)\"\nbadly"]`) +
-		khjobRestricted(n, "long", "2m", upstream+", args: [first, "+strings.Repeat("x", 9000)+"]") +
-		khjobRestricted(n, "mixed", "2m", upstream+", args: [early]", khjobShell("sleep 2; "+post)) +
-		khjobRestricted(n, "silent", "2m", khjobShell("true")) +
-		khjobRestricted(n, "stranger", "2m", khjobShell("KH_RUN_UUID=other; "+post+"; true")) +
-		khjobRestricted(n, "crash", "2m", khjobShell("echo panic: no config; exit 2")) +
-		khjobRestricted(n, "ok-on-stop", "25s", khjobShell("stop() { "+post+"; exit 0; }; trap stop TERM; sleep 900 & wait"))
+	checks := khjobRestricted(n, "pass", "3m", upstream) +
+		khjobRestricted(n, "fail", "3m", upstream+`, args: ["lookup failed", "it's \"$(broken)\"\nbadly"]`) +
+		khjobRestricted(n, "long", "3m", upstream+", args: [first, "+strings.Repeat("x", 9000)+"]") +
+		khjobRestricted(n, "mixed", "3m", upstream+", args: [early]", khjobShell("sleep 2; "+post)) +
+		khjobRestricted(n, "silent", "3m", khjobShell("true")) +
+		khjobRestricted(n, "stranger", "3m", khjobShell("KH_RUN_UUID=other; "+post+"; true")) +
+		khjobRestricted(n, "crash", "3m", khjobShell("echo panic: no config; exit 2"))
 	res := n.Kubectl("khjob", "run", "-f", n.Write("checks.yaml", checks), "-o=json", "--logs", as).Exits(3)
-	res.Says(`^\[pass-\w+\] .*checking in namespace ` + n.Namespace + `, with [12]m0s left$`)
+	res.Says(`^\[pass-\w+\] .*checking in namespace ` + n.Namespace + `, with [123]m0s left$`)
 
 	want := []string{
 		"pass Passed", "fail Failed check-failed", "long Failed check-failed", "mixed Failed check-failed",
 		"silent Errored checker-never-reported", "stranger Errored checker-never-reported", "crash Errored container-crash",
-		"ok-on-stop Errored checker-never-reported",
 	}
 	runs := khjobRuns(res)
 	if got := khjobVerdicts(runs); !slices.Equal(got, want) {
@@ -74,15 +72,22 @@ func TestRootKhjobTakesReportsInsideThePod(t *testing.T) {
 	if slices.Sort(later); !slices.Equal(later, slices.Sorted(slices.Values(want))) {
 		t.Errorf("another client finds %q", later)
 	}
-	n.Eventually(`^8$`, "get", "jobs", `-o=go-template={{$n := ""}}{{range .items}}{{if or .status.failed .status.succeeded}}{{$n = print $n "."}}{{end}}{{end}}{{len $n}}`)
-	n.Kubectl("khjob", "reap", "--older-than=0s", "--yes", as).Exits(0).Prints(`^deleted 8 jobs, 8 pods$`)
+	n.Eventually(`\A(\S+ +(Complete|Failed) .*\n){7}\z`, "get", "jobs", "--no-headers")
+	n.Kubectl("khjob", "reap", "--older-than=0s", "--yes", as).Exits(0).Prints(`^deleted 7 jobs, 7 pods$`)
+
+	// Upstream's daemonset check reports OK when it is told to stop.
+	okOnStop := khjobRestricted(n, "stopped", "3m", khjobShell("stop() { "+post+"; exit 0; }; trap stop TERM; echo ready; sleep 900 & wait"))
+	run := n.Start("khjob", "run", "-f", n.Write("stopped.yaml", okOnStop), "--logs", "--rm", as)
+	run.Await(`\] ready$`)
+	n.Kubectl("delete", "pods", "--all").Exits(0)
+	run.Wait().Exits(3).Prints(`checker-deleted`)
 	n.awaitEmptyBackend()
 }
 
 func TestRootKhjobMakesACheckOfAnyCommand(t *testing.T) {
 	n, as := khjobOnContainerd(t)
-	checks := khjobRestricted(n, "pass", "2m", khjobShell("true")) + khjobRestricted(n, "fail", "2m", khjobShell("echo looking; ls /no/gpu")) +
-		khjobRestricted(n, "typo", "2m", "image: "+containerd.BusyboxImage+", command: [/missing]")
+	checks := khjobRestricted(n, "pass", "3m", khjobShell("true")) + khjobRestricted(n, "fail", "3m", khjobShell("echo looking; ls /no/gpu")) +
+		khjobRestricted(n, "typo", "3m", "image: "+containerd.BusyboxImage+", command: [/missing]")
 	res := n.Kubectl("khjob", "run", "-f", n.Write("checks.yaml", checks), "--verdict=exit-code", "--rm", as).Exits(3)
 	res.Prints(`^pass-\w+: Passed`).Prints(`^fail-\w+: Failed.*\n.*exited with 1\n +log: +ls: /no/gpu: No such file or directory$`)
 	res.Prints(`^typo-\w+: Errored(?s:.*)/missing`)

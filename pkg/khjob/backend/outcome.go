@@ -43,6 +43,9 @@ type Moment struct {
 	// Answered and Ignored are when the controller was last given a probe that it took up, and
 	// one that it did not.
 	Answered, Ignored time.Time
+	// Active is when the controller was last seen to start another run. One that is working through
+	// many is not absent.
+	Active time.Time
 }
 
 // Outcome is a verdict with its grounds.

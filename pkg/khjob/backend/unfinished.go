@@ -54,7 +54,7 @@ func NotStarted(created time.Time, controller string, at Moment) Outcome {
 	o := Outcome{Stuck: true, Harmful: true}
 	patience := cmp.Or(at.StartTimeout, DefaultStartTimeout)
 	// Creation times are cut to whole seconds.
-	if at.Now.Sub(created) < patience+time.Second {
+	if at.Now.Sub(podfacts.Latest(created, at.Active)) < patience+time.Second {
 		return o.Is(Pending, CauseInProgress, "waiting for a %s controller to start the run", controller)
 	}
 	o.Finished = created.Add(patience)

@@ -23,7 +23,7 @@ const (
 	setupTime = 5 * time.Second
 	// parallel is low because the controller sends five requests a second, and answers each report
 	// only after one request for every khstate in the cluster.
-	parallel = 3
+	parallel = 4
 )
 
 var (

@@ -5,6 +5,7 @@ package standalone
 import (
 	"context"
 	"errors"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -67,6 +68,20 @@ func (b *Backend) Remove(ctx context.Context, r backend.Record) error {
 		return err
 	}
 	return nil // a namesake has taken its place, so it is gone
+}
+
+// Explain says whose the receiver is, to someone who finds it at fault.
+func (*Backend) Explain(_ context.Context, _ backend.Record, o backend.Outcome, _ *diagnosis.Gaps) []diagnosis.Evidence {
+	if o.Pod == nil || o.Cause != backend.CausePodNotStarted {
+		return nil
+	}
+	for _, status := range o.Pod.Status.InitContainerStatuses {
+		if status.Name == receiverName && status.State.Waiting != nil && strings.Contains(status.State.Waiting.Reason, "Image") {
+			fact := "kubectl khjob adds " + receiverName + " to take the report; --receiver-image names another busybox"
+			return []diagnosis.Evidence{{Source: diagnosis.SourceSpec, Text: fact}}
+		}
+	}
+	return nil
 }
 
 // record is a Job with its pod.

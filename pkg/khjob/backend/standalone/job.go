@@ -140,7 +140,7 @@ func addReceiver(pod *corev1.PodSpec, image string, port int32, id string, deadl
 		},
 		StartupProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"wget", "-q", "-Y", "off", "-O", "/dev/null", reportURL(port)}}},
-			PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 30,
+			PeriodSeconds: 1, TimeoutSeconds: 30, FailureThreshold: 30,
 		},
 		// A quota may demand these of every container.
 		Resources: corev1.ResourceRequirements{
