@@ -61,7 +61,7 @@ spec: {schedulerName: koord-scheduler, containers: [{name: main, image: app, res
 	term.Eventually("reservation-unavailable: .*"+name+", which does not exist", "vk", "pod", "why", "web").Exits(3)
 
 	term.Apply(`{apiVersion: scheduling.koordinator.sh/v1alpha1, kind: Reservation, metadata: {name: ` + name + `},
-spec: {owners: [{object: {name: web}}], template: {spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}}
+spec: {allocatePolicy: Restricted, owners: [{object: {name: web}}], template: {spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}}}
 ---
 {apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: ` + name + `, namespace: default}, eventTime: "2099-01-01T00:00:00.000000Z",
 regarding: {kind: Reservation, name: ` + name + `}, type: Warning, reason: FailedScheduling, action: Scheduling,
