@@ -32,6 +32,9 @@ type LogOptions struct {
 	OnlyNew bool
 	// Since skips older lines.
 	Since time.Time
+	// Watched, if set, returns the pod as a watch last showed it, or nil once it is gone. Following
+	// then needs no permission to get pods.
+	Watched func() *corev1.Pod
 }
 
 // LogLine is one line of a log, unescaped and without its line ending.
@@ -50,7 +53,7 @@ func (c *Client) Logs(ctx context.Context, pod Ref, opts LogOptions, emit func(L
 	following := opts.Follow && !opts.Previous
 	var run containerRun
 	if following {
-		run = c.currentRun(ctx, pod, opts.Container)
+		run = c.currentRun(ctx, pod, opts)
 	}
 	pause, failures := newBackoff(), 0
 	for {
@@ -68,7 +71,7 @@ func (c *Client) Logs(ctx context.Context, pod Ref, opts LogOptions, emit func(L
 		case reader.emitFailed || !c.Reached():
 			return err
 		// A proxy that cuts an idle stream can end it just as the container's exit does.
-		case err == nil && run.known && c.currentRun(ctx, pod, opts.Container).continues(run):
+		case err == nil && run.known && c.currentRun(ctx, pod, opts).continues(run):
 		// A 5xx here mostly means an unreachable kubelet, which is worth one more try only.
 		case connectionLost(err) || apierrors.IsTooManyRequests(err) || (serverFault(err) && failures == 0):
 			failures++
@@ -108,14 +111,19 @@ type containerRun struct {
 func (r containerRun) continues(earlier containerRun) bool { return r == earlier && !r.ended }
 
 // currentRun is unknown if the pod cannot be read. An empty name is the only container.
-func (c *Client) currentRun(ctx context.Context, ref Ref, container string) containerRun {
-	pod, err := Get(ctx, c, Pods, ref.Namespace, ref.Name)
-	if err != nil {
+func (c *Client) currentRun(ctx context.Context, ref Ref, opts LogOptions) containerRun {
+	var pod *corev1.Pod
+	if opts.Watched != nil {
+		pod = opts.Watched()
+	} else {
+		pod, _ = Get(ctx, c, Pods, ref.Namespace, ref.Name)
+	}
+	if pod == nil {
 		return containerRun{}
 	}
 	run := containerRun{known: true, pod: RefOf(pod), ended: pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed}
 	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses, pod.Status.EphemeralContainerStatuses) {
-		if status.Name == container || container == "" {
+		if status.Name == opts.Container || opts.Container == "" {
 			backingOff := status.State.Waiting != nil && status.LastTerminationState.Terminated != nil
 			run.restarts, run.ended = status.RestartCount, run.ended || backingOff || status.State.Terminated != nil
 			break

@@ -98,8 +98,10 @@ func (s *Sandbox) installKueue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	installed := 0
 	for _, manifest := range manifests {
 		if manifest.Object.GetKind() == "CustomResourceDefinition" {
+			installed++
 			err = s.installKueueCRD(ctx, manifest.Object)
 		} else {
 			err = s.installWebhooks(ctx, manifest, "kueue-", s.kueueWebhook)
@@ -109,7 +111,7 @@ func (s *Sandbox) installKueue(ctx context.Context) error {
 		}
 	}
 	s.kueue.program = program
-	return nil
+	return s.awaitDiscovery(ctx, installed)
 }
 
 // installKueueCRD keeps only the stored version, since no webhook converts to the others.
@@ -119,13 +121,26 @@ func (s *Sandbox) installKueueCRD(ctx context.Context, crd *unstructured.Unstruc
 	if err := unstructured.SetNestedSlice(crd.Object, versions, "spec", "versions"); err != nil {
 		return err
 	}
-	if err := s.installCRD(ctx, crd); err != nil {
-		return err
-	}
-	plural, _, _ := strings.Cut(crd.GetName(), ".")
-	return s.apiServer.WaitReady(ctx, func(ctx context.Context) error {
-		_, err := s.Client.Dynamic.Resource(kueueResource(plural)).List(ctx, metav1.ListOptions{})
-		return err
+	return s.installCRD(ctx, crd)
+}
+
+// awaitDiscovery returns when discovery lists so many of Kueue's resources. It lags behind their
+// being served, and Kueue exits on a kind that it does not find there.
+func (s *Sandbox) awaitDiscovery(ctx context.Context, count int) error {
+	return s.apiServer.WaitReady(ctx, func(context.Context) error {
+		_, lists, err := s.Client.Kube.Discovery().ServerGroupsAndResources()
+		listed := 0
+		for _, list := range lists {
+			for _, resource := range list.APIResources {
+				if strings.HasPrefix(list.GroupVersion, "kueue.x-k8s.io/") && !strings.Contains(resource.Name, "/") {
+					listed++
+				}
+			}
+		}
+		if listed < count {
+			return errors.Join(fmt.Errorf("discovery lists %d of Kueue's %d resources", listed, count), err)
+		}
+		return nil
 	})
 }
 

@@ -72,7 +72,6 @@ func newLogs(app *cli.App) *cobra.Command {
 		},
 		Uses: []cli.Permission{
 			{Verbs: "list watch", Resources: "jobsets.jobset.x-k8s.io pods jobs.batch", For: "-f"},
-			{Verbs: "get", Resources: "pods", For: "going on with -f after a proxy has cut a stream"},
 		},
 	})
 }

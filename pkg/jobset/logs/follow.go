@@ -41,6 +41,7 @@ type follower struct {
 	// mu guards the rest, and serialises emit and Warn.
 	mu             sync.Mutex
 	emit           func(Line) error
+	pods           []*corev1.Pod
 	streams, reads int
 	lastLine       time.Time
 	err            error
@@ -131,6 +132,7 @@ func (f *follower) start(ctx context.Context, pods []*corev1.Pod) (waiting int, 
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.pods = pods
 	for _, r := range slices.Concat(failed, runs) {
 		if !f.begun[r.runID] && !f.begin(ctx, r) {
 			waiting++
@@ -142,6 +144,7 @@ func (f *follower) start(ctx context.Context, pods []*corev1.Pod) (waiting int, 
 // begin needs mu, and reports whether the run had a place.
 func (f *follower) begin(ctx context.Context, r run) bool {
 	opts := client.LogOptions{Since: f.since, Follow: !f.draining && !r.ended}
+	opts.Watched = func() *corev1.Pod { return f.watched(r.podUID) }
 	if f.old[r.runID] {
 		opts.Tail, opts.OnlyNew = f.opts.Tail, f.opts.OnlyNew
 	}
@@ -183,4 +186,13 @@ func (f *follower) deliver(line Line) error {
 		f.err, f.lastLine = f.emit(line), time.Now()
 	}
 	return f.err
+}
+
+func (f *follower) watched(uid types.UID) *corev1.Pod {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if i := slices.IndexFunc(f.pods, func(pod *corev1.Pod) bool { return pod.UID == uid }); i >= 0 {
+		return f.pods[i]
+	}
+	return nil
 }
