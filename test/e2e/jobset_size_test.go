@@ -58,16 +58,16 @@ func TestJobSetAutoscaleFollowsNodesThatComeAndGo(t *testing.T) {
 		eventually(t, "the pods run", func() bool { return len(js.pods()) == count })
 		js.has(1, count, before)
 	}
-	scaler := js.Start("jobset", "autoscale", "js", "--min=1", "--max=4", "--cooldown=2s", "-o=json")
-	scaler.Await(`shrank from 3 to 2 pods per Job: 1 pod could not be scheduled for 2s: the nodes have room for 2 pods`)
+	scaler := js.Start("jobset", "autoscale", "js", "--min=1", "--max=4", "--cooldown=5s", "-o=json")
+	scaler.Await(`shrank from 3 to 2 pods per Job: 1 pod could not be scheduled for 5s: the nodes have room for 2 pods`)
 	runs(2)
 
 	spot := js.addGPUNode("spot", 3)
-	scaler.Await(`grew from 2 to 4 pods per Job: room for 4 pods per Job has stayed free for 2s`)
+	scaler.Await(`grew from 2 to 4 pods per Job: room for 4 pods per Job has stayed free for 5s`)
 	runs(4)
 	spot.Signal(os.Interrupt)
 	spot.Wait()
-	scaler.Await(`shrank from 4 to 2 pods per Job: .* for 2s: the nodes have room for 2 pods`)
+	scaler.Await(`shrank from 4 to 2 pods per Job: .* for 5s: the nodes have room for 2 pods`)
 	runs(2)
 
 	js.end(0, "js-", 2)

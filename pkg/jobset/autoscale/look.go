@@ -24,10 +24,16 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 		Settled: !js.Spec.Suspend && s.Converge(rjob.Name).Reached(),
 		Lacking: queued,
 	}
+	up := sets.New[string]()
 	for _, node := range cluster.Nodes {
 		if capacity.IsUp(node) {
 			look.Nodes.Insert(node.UID)
+			up.Insert(node.Name)
 		}
+	}
+	// Others may be waiting for the room of a pod that stops. One that is overdue may never give it up.
+	freesRoom := func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil && up.Has(pod.Spec.NodeName) && now.Before(pod.DeletionTimestamp.Add(time.Minute))
 	}
 	var running int32
 	for _, job := range s.Current(rjob) {
@@ -35,9 +41,15 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 			continue
 		}
 		running++
+		look.Paused = look.Paused || model.AwaitsResize(rjob, job)
 		present := model.PlacesDone(job)
 		for _, pod := range s.Pods[job.UID] {
-			if podfacts.Ended(pod) || pod.DeletionTimestamp != nil {
+			if podfacts.Ended(pod) {
+				continue
+			}
+			surplus := model.PodIndex(pod) >= look.Size
+			if pod.DeletionTimestamp != nil || surplus {
+				look.Paused = look.Paused || freesRoom(pod) || pod.DeletionTimestamp == nil && !model.OverridesTemplate(rjob, job)
 				continue
 			}
 			present++

@@ -58,7 +58,8 @@ type Look struct {
 	Fits capacity.Limit
 	// Nodes are those that are ready.
 	Nodes sets.Set[types.UID]
-	// Paused is set while no size can be judged: the JobSet is suspended, or is between two attempts.
+	// Paused is set while no size can be judged: the JobSet is suspended, is between two attempts,
+	// or has yet to give up pods.
 	Paused bool
 	// Settled is set once the Jobs and pods have followed the last change.
 	Settled bool
@@ -124,6 +125,11 @@ func (p *Policy) remember(now time.Time, fits int32, starving bool) {
 func (p *Policy) shrink(look Look, fits int32, patience time.Duration) (Step, bool) {
 	to, why := fits, look.Fits.By
 	if to >= look.Size {
+		// Room that has only just come is news to the scheduler too.
+		stayed := func(r room) bool { return r.size >= look.Size && look.Now.Sub(r.since) >= patience }
+		if !slices.ContainsFunc(p.rooms, stayed) {
+			return Step{}, false
+		}
 		to, why = min(look.Scheduled, look.Size-1), "the scheduler finds no place for more, though the nodes seem to have room"
 	}
 	if to = max(to, p.Min); to >= look.Size {

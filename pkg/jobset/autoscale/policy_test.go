@@ -60,16 +60,17 @@ func TestPolicy(t *testing.T) {
 		size  int32
 		want  string
 	}{
-		"grows once room has stayed":         {world{room: from(0, 2, 10, 5)}, 2, "[70:5]"},
-		"no further than the maximum":        {world{room: from(0, 50)}, 2, "[60:8]"},
-		"only into what stayed all along":    {world{room: from(0, 6, 30, 3, 40, 6)}, 2, "[60:3 121:6]"},
-		"not into room that comes and goes":  {world{room: func(s int) int32 { return 2 + int32(s/50%2)*4 }}, 2, "[]"},
-		"shrinks when nodes are gone":        {world{room: from(0, 6, 100, 3)}, 6, "[160:3]"},
-		"outlasts a node that is replaced":   {world{room: from(0, 6, 100, 3, 150, 6)}, 6, "[]"},
-		"no further than the minimum":        {world{room: from(0, 0)}, 6, "[60:2]"},
-		"into the range at once":             {world{room: from(0, 50)}, 12, "[0:8]"},
-		"up to the minimum only if it fits":  {world{room: from(0, 1, 30, 2)}, 1, "[30:2]"},
-		"believes the scheduler, and learns": {world{room: from(0, 4), seems: from(0, 8)}, 4, "[60:8 121:4]"},
+		"grows once room has stayed":           {world{room: from(0, 2, 10, 5)}, 2, "[70:5]"},
+		"no further than the maximum":          {world{room: from(0, 50)}, 2, "[60:8]"},
+		"only into what stayed all along":      {world{room: from(0, 6, 30, 3, 40, 6)}, 2, "[60:3 121:6]"},
+		"not into room that comes and goes":    {world{room: func(s int) int32 { return 2 + int32(s/50%2)*4 }}, 2, "[]"},
+		"shrinks when nodes are gone":          {world{room: from(0, 6, 100, 3)}, 6, "[160:3]"},
+		"outlasts a node that is replaced":     {world{room: from(0, 6, 100, 3, 150, 6)}, 6, "[]"},
+		"gives the scheduler time to catch up": {world{room: from(0, 3, 65, 6), seems: from(0, 3, 59, 6)}, 6, "[]"},
+		"no further than the minimum":          {world{room: from(0, 0)}, 6, "[60:2]"},
+		"into the range at once":               {world{room: from(0, 50)}, 12, "[0:8]"},
+		"up to the minimum only if it fits":    {world{room: from(0, 1, 30, 2)}, 1, "[30:2]"},
+		"believes the scheduler, and learns":   {world{room: from(0, 4), seems: from(0, 8)}, 4, "[60:8 121:4]"},
 		"tries again with a new node": {
 			world{room: from(0, 4, 500, 8), seems: from(0, 8), nodes: func(s int) int { return 1 + min(s/500, 1) }}, 4, "[60:8 121:4 620:8]",
 		},

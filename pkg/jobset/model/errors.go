@@ -36,6 +36,7 @@ func ChangedMeanwhile(js *JobSet) error {
 	return Refuse(js.Name, "someone else changed it after this command read it", "look at it and run the command again")
 }
 
+// ControllerCommand lists the pods of the JobSet controller.
 var ControllerCommand = diagnosis.Kubectl("jobset-system", "get", "pods")
 
 // RefusedError says why a change was not made. The cluster is as it was.

@@ -35,6 +35,7 @@ func PodIndex(pod *corev1.Pod) int32 {
 	return LabelNumber(pod.Annotations, batchv1.JobCompletionIndexAnnotation)
 }
 
+// JobCondition returns the condition of that type if it is true.
 func JobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
 	for i, c := range job.Status.Conditions {
 		if c.Type == conditionType && c.Status == corev1.ConditionTrue {
@@ -106,6 +107,7 @@ func indexRanges(list string) (ranges [][2]int32) {
 	return ranges
 }
 
+// IndexesBelow counts the indexes below limit in the Job API's notation.
 func IndexesBelow(list string, limit int32) (count int32) {
 	for _, r := range indexRanges(list) {
 		count += max(min(r[1], limit-1)-r[0]+1, 0)

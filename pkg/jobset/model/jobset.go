@@ -51,6 +51,7 @@ type JobSet struct {
 	Raw *unstructured.Unstructured `json:"-"`
 }
 
+// Spec is what a JobSet asks for.
 type Spec struct {
 	ReplicatedJobs []ReplicatedJob `json:"replicatedJobs"`
 	Suspend        bool            `json:"suspend"`
@@ -63,6 +64,7 @@ type Spec struct {
 	ClaimPolicies  []ClaimPolicy   `json:"volumeClaimPolicies"`
 }
 
+// ReplicatedJob is a number of Jobs from one template.
 type ReplicatedJob struct {
 	Name      string                  `json:"name"`
 	GroupName string                  `json:"groupName"`
@@ -71,6 +73,7 @@ type ReplicatedJob struct {
 	DependsOn []Dependency            `json:"dependsOn"`
 }
 
+// Dependency holds Jobs back until another replicated job is Ready or Complete.
 type Dependency struct {
 	Name   string `json:"name"`
 	Status string `json:"status"`
@@ -81,34 +84,41 @@ type Network struct {
 	Subdomain string `json:"subdomain"`
 }
 
+// Coordinator names the pod whose address every pod is told.
 type Coordinator struct {
 	ReplicatedJob string `json:"replicatedJob"`
 	JobIndex      int32  `json:"jobIndex"`
 	PodIndex      int32  `json:"podIndex"`
 }
 
+// SuccessPolicy says which Jobs complete the JobSet.
 type SuccessPolicy struct {
 	Operator string   `json:"operator"`
 	Targets  []string `json:"targetReplicatedJobs"`
 }
 
+// FailurePolicy bounds the restarts.
 type FailurePolicy struct {
 	MaxRestarts int32 `json:"maxRestarts"`
 }
 
+// StartupPolicy may start replicated jobs in order.
 type StartupPolicy struct {
 	Order string `json:"startupPolicyOrder"`
 }
 
+// ClaimPolicy has the controller create claims.
 type ClaimPolicy struct {
 	Templates []corev1.PersistentVolumeClaim `json:"templates"`
 	Retention ClaimRetention                 `json:"retentionPolicy"`
 }
 
+// ClaimRetention says whether claims outlive the JobSet.
 type ClaimRetention struct {
 	WhenDeleted string `json:"whenDeleted"`
 }
 
+// Status is what the controller has recorded.
 type Status struct {
 	Conditions      []metav1.Condition    `json:"conditions"`
 	Restarts        int32                 `json:"restarts"`
@@ -116,12 +126,14 @@ type Status struct {
 	ReplicatedJobs  []ReplicatedJobStatus `json:"replicatedJobsStatus"`
 }
 
+// ReplicatedJobStatus counts the restarts of single Jobs.
 type ReplicatedJobStatus struct {
 	Name               string  `json:"name"`
 	JobRestarts        []int32 `json:"jobRestarts"`
 	CountedJobRestarts []int32 `json:"jobRestartsCountTowardsMax"`
 }
 
+// Decode reads a JobSet, and keeps raw as its Raw.
 func Decode(raw *unstructured.Unstructured) (*JobSet, error) {
 	js := &JobSet{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, js); err != nil {
@@ -150,10 +162,12 @@ func (js *JobSet) Reconciled() bool {
 	return len(js.Status.ReplicatedJobs) > 0 || len(js.Status.Conditions) > 0
 }
 
+// ManagedElsewhere reports whether another controller runs its Jobs.
 func (js *JobSet) ManagedElsewhere() bool {
 	return js.Spec.ManagedBy != "" && js.Spec.ManagedBy != builtInController
 }
 
+// ManagedByKueue reports whether the JobSet itself shows that Kueue queues it.
 func (js *JobSet) ManagedByKueue() bool {
 	return js.Labels[LabelQueue] != "" || js.Spec.ManagedBy == multiKueue
 }
@@ -244,6 +258,7 @@ func (js *JobSet) Kubectl(args ...string) diagnosis.Command {
 
 func ReadyCommand(js *JobSet) diagnosis.Command { return js.Command("wait", "--for", "ready") }
 
+// ChooseReplicatedJob finds one by name, or the only one, with an error for people.
 func ChooseReplicatedJob(js *JobSet, name string) (*ReplicatedJob, error) {
 	names := js.replicatedJobNames()
 	if name == "" && len(names) == 1 {

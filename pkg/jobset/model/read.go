@@ -26,8 +26,10 @@ type Target struct {
 	Namespace, Name string
 }
 
+// Target names the JobSet.
 func (js *JobSet) Target() Target { return Target{Namespace: js.Namespace, Name: js.Name} }
 
+// Get reads a JobSet, with Raw set.
 func Get(ctx context.Context, c *client.Client, target Target) (*JobSet, error) {
 	raw, err := client.Get(ctx, c, RawJobSets, target.Namespace, target.Name)
 	if err != nil {
@@ -130,6 +132,7 @@ func Inspect(ctx context.Context, c *client.Client, target Target) (s *Snapshot,
 	return s, missing, nil
 }
 
+// Pause sleeps, unless ctx ends first.
 func Pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():

@@ -63,4 +63,5 @@ func (r *ReplicatedJob) SizeFields() []string {
 	return []string{"parallelism"}
 }
 
+// Total is the number of pods in all Jobs.
 func (s Size) Total() int64 { return int64(s.Replicas) * int64(s.Pods) }

@@ -31,6 +31,7 @@ type Snapshot struct {
 	Queue *kueue.State
 }
 
+// NewSnapshot sorts out the Jobs and pods that carry the name of js.
 func NewSnapshot(js *JobSet, jobs []*batchv1.Job, pods []*corev1.Pod) *Snapshot {
 	s := &Snapshot{JobSet: js, Pods: map[types.UID][]*corev1.Pod{}}
 	for _, job := range jobs {
@@ -67,6 +68,7 @@ func (s *Snapshot) SetUnfinished(rec *Record) {
 	s.SortJobs()
 }
 
+// SortJobs puts the Jobs in the order of the spec.
 func (s *Snapshot) SortJobs() {
 	position := func(job *batchv1.Job) int {
 		_, i := s.JobSet.ReplicatedJob(job.Labels[LabelReplicatedJob])
