@@ -42,6 +42,7 @@ type Recorder struct {
 
 	mu               sync.Mutex
 	warnings, normal []*corev1.Event
+	normalsTurn      bool
 	lastStamp        int64
 }
 
@@ -129,11 +130,14 @@ func (r *Recorder) Flush(ctx context.Context) {
 func (r *Recorder) next(mayHold bool) (event *corev1.Event, held bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	overdue := len(r.normal) > 0 && time.Since(r.normal[0].FirstTimestamp.Time) >= longestDelay
+	// Overdue events take turns with warnings, which could starve them: Killing tells why a container ended.
+	r.normalsTurn = overdue && !r.normalsTurn
 	queue := &r.warnings
-	if len(*queue) == 0 {
+	if len(*queue) == 0 || r.normalsTurn {
 		queue = &r.normal
 		busy := time.Since(time.Unix(0, r.lastBusy.Load())) < pause
-		if mayHold && busy && len(*queue) > backlog && time.Since((*queue)[0].FirstTimestamp.Time) < longestDelay {
+		if mayHold && busy && len(*queue) > backlog && !overdue {
 			return nil, true
 		}
 	}
