@@ -216,7 +216,7 @@ func (t tally) outcome(met bool, total int, notes ...string) outcome {
 
 // atLeast is the outcome where some of the pods are enough. coming is how many more are expected.
 func (t tally) atLeast(least, coming int, notes ...string) outcome {
-	if t.done+t.alive+coming >= least {
+	if t.done+t.alive-t.labels[oldRevision]+coming >= least {
 		t.failure = ""
 	}
 	return t.outcome(t.done >= least, least, notes...)

@@ -59,6 +59,8 @@ func TestWaitDecides(t *testing.T) {
 		s.Pod.UID, s.Pod.CreationTimestamp = s.Pod.UID+"-2", scene.StampAt(60)
 		return s
 	}
+	updated := noImage(owned(evidence.StatefulSetKind, "w-1"))
+	updated.Pod.Labels = map[string]string{"controller-revision-hash": "new"}
 	nextRevision := newer(owned(evidence.DeploymentKind, "b").Creating())
 	nextRevision.Pod.Labels["pod-template-hash"], nextRevision.Pod.OwnerReferences[0].Name = "def", "w-def"
 	a, deploy, job := targets("pod/a"), targets("deploy/w"), targets("job/w")
@@ -108,25 +110,26 @@ func TestWaitDecides(t *testing.T) {
 		"the Job is cleaned up":         {opts: Options{For: Succeeded}, object: scene.WorkloadYAML(evidence.JobKind, "", complete), objectGoes: true, first: []change{is(owned(evidence.JobKind, "a").Succeeded())}, later: []change{gone(owned(evidence.JobKind, "a").Succeeded())}, want: met},
 		"the named Job is cleaned up":   {opts: Options{For: Succeeded, Targets: job}, object: scene.WorkloadYAML(evidence.JobKind, "", complete), objectGoes: true, want: met},
 
-		"a Job is waited for to its end":  {opts: Options{Targets: job}, object: scene.WorkloadYAML(evidence.JobKind, "", "ready: 1"), first: []change{is(owned(evidence.JobKind, "a").Ready(2))}, want: waits},
-		"a Job that is complete is ready": {opts: Options{Targets: job}, object: scene.WorkloadYAML(evidence.JobKind, "", complete), want: met},
-		"a minimum asks for a Job's pods": {opts: Options{Targets: job, Min: 1}, object: scene.WorkloadYAML(evidence.JobKind, "", "ready: 1"), first: []change{is(owned(evidence.JobKind, "a").Ready(2))}, want: met},
-		"another group's Job":             {opts: Options{For: Succeeded}, first: []change{is(owned(schema.GroupKind{Group: "batch.volcano.sh", Kind: "Job"}, "a").Succeeded())}, want: met},
-		"minReadySeconds":                 {opts: Options{Targets: deploy}, object: scene.WorkloadYAML(evidence.DeploymentKind, "minReadySeconds: 300", rolledOut), first: []change{is(owned(evidence.DeploymentKind, "a").Ready(2))}, want: waits},
-		"OnDelete":                        {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "updateStrategy: {type: OnDelete}", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
-		"a partition that updates none":   {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "updateStrategy: {rollingUpdate: {partition: 1}}", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
-		"a minimum of old pods":           {opts: Options{Targets: set, Min: 1}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
-		"stranded on an old revision":     {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "", notUpdated), first: []change{is(noImage(owned(evidence.StatefulSetKind, "w-0")))}, want: hopeless},
-		"a workload lacks its pods":       {object: scene.WorkloadYAML(evidence.DeploymentKind, "", ""), first: []change{is(pod("a").Ready(2))}, want: waits},
-		"a workload wants none":           {object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 0", ""), first: []change{is(pod("a").Ready(2))}, want: met},
-		"a failed Job has no pods":        {object: scene.WorkloadYAML(evidence.JobKind, "", scene.JobFailed), first: []change{is(pod("a").Ready(2))}, want: hopeless},
-		"the owner wants more":            {opts: Options{Query: client.Query{LabelSelector: "x=y"}}, object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 2", rolledOut), first: []change{is(owned(evidence.DeploymentKind, "a").Ready(2))}, want: waits},
-		"just started":                    {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, want: waits},
-		"has stayed up":                   {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(114))}, want: met},
-		"done before it was stable":       {opts: Options{Targets: a, Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, later: []change{is(pod("a").Succeeded())}, want: met},
-		"one of several is not there":     {opts: Options{Targets: targets("pod/a", "cm/c")}, first: []change{is(pod("a").Ready(2))}, want: waits},
-		"all of several are":              {opts: Options{Targets: targets("pod/a", "cm/c")}, object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, uid: c}}", first: []change{is(pod("a").Ready(2))}, want: met},
-		"one of several is scaled to 0":   {opts: Options{Targets: targets("pod/a", "deploy/w")}, object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 0", ""), first: []change{is(pod("a").Ready(2))}, want: met},
+		"a Job is waited for to its end":          {opts: Options{Targets: job}, object: scene.WorkloadYAML(evidence.JobKind, "", "ready: 1"), first: []change{is(owned(evidence.JobKind, "a").Ready(2))}, want: waits},
+		"a Job that is complete is ready":         {opts: Options{Targets: job}, object: scene.WorkloadYAML(evidence.JobKind, "", complete), want: met},
+		"a minimum asks for a Job's pods":         {opts: Options{Targets: job, Min: 1}, object: scene.WorkloadYAML(evidence.JobKind, "", "ready: 1"), first: []change{is(owned(evidence.JobKind, "a").Ready(2))}, want: met},
+		"another group's Job":                     {opts: Options{For: Succeeded}, first: []change{is(owned(schema.GroupKind{Group: "batch.volcano.sh", Kind: "Job"}, "a").Succeeded())}, want: met},
+		"minReadySeconds":                         {opts: Options{Targets: deploy}, object: scene.WorkloadYAML(evidence.DeploymentKind, "minReadySeconds: 300", rolledOut), first: []change{is(owned(evidence.DeploymentKind, "a").Ready(2))}, want: waits},
+		"OnDelete":                                {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "updateStrategy: {type: OnDelete}", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
+		"a partition that updates none":           {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "updateStrategy: {rollingUpdate: {partition: 1}}", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
+		"a minimum of old pods":                   {opts: Options{Targets: set, Min: 1}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2))}, want: waits},
+		"a minimum that only old pods could meet": {opts: Options{Targets: set, Min: 1}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "", notUpdated), first: []change{is(owned(evidence.StatefulSetKind, "w-0").Ready(2)), is(updated)}, want: hopeless},
+		"stranded on an old revision":             {opts: Options{Targets: set}, object: scene.WorkloadYAML(evidence.StatefulSetKind, "", notUpdated), first: []change{is(noImage(owned(evidence.StatefulSetKind, "w-0")))}, want: hopeless},
+		"a workload lacks its pods":               {object: scene.WorkloadYAML(evidence.DeploymentKind, "", ""), first: []change{is(pod("a").Ready(2))}, want: waits},
+		"a workload wants none":                   {object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 0", ""), first: []change{is(pod("a").Ready(2))}, want: met},
+		"a failed Job has no pods":                {object: scene.WorkloadYAML(evidence.JobKind, "", scene.JobFailed), first: []change{is(pod("a").Ready(2))}, want: hopeless},
+		"the owner wants more":                    {opts: Options{Query: client.Query{LabelSelector: "x=y"}}, object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 2", rolledOut), first: []change{is(owned(evidence.DeploymentKind, "a").Ready(2))}, want: waits},
+		"just started":                            {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, want: waits},
+		"has stayed up":                           {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(114))}, want: met},
+		"done before it was stable":               {opts: Options{Targets: a, Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, later: []change{is(pod("a").Succeeded())}, want: met},
+		"one of several is not there":             {opts: Options{Targets: targets("pod/a", "cm/c")}, first: []change{is(pod("a").Ready(2))}, want: waits},
+		"all of several are":                      {opts: Options{Targets: targets("pod/a", "cm/c")}, object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, uid: c}}", first: []change{is(pod("a").Ready(2))}, want: met},
+		"one of several is scaled to 0":           {opts: Options{Targets: targets("pod/a", "deploy/w")}, object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 0", ""), first: []change{is(pod("a").Ready(2))}, want: met},
 
 		"no such workload":     {opts: Options{Targets: deploy}, want: waits},
 		"rolled out":           {opts: Options{Targets: deploy}, object: scene.WorkloadYAML(evidence.DeploymentKind, "", "replicas: 1, updatedReplicas: 1, readyReplicas: 1"), first: []change{is(owned(evidence.DeploymentKind, "a").Ready(2))}, want: met},
