@@ -53,23 +53,25 @@ func duels() []duel {
 	}
 	heldPod, deadNode := manifest(duelPod, ""), manifest(duelNode, "")
 	slowJobSet, shortJobSet := manifest(duelJobSet, startsLate), manifest(duelJobSet, endsLate)
-	running := []string{create, "jobset wait x --for=ready"}
+	// kubectl wait does not ask that a pod stay up.
+	const atOnce = " --stable-for=0"
+	running := []string{create, "jobset wait x --for=ready" + atOnce}
 	return []duel{
-		{manifest: manifest(duelPod, startsLate), setUp: []string{create}, ours: "vk pod wait x", peer: "wait pod/x --for=condition=Ready"},
+		{manifest: manifest(duelPod, startsLate), setUp: []string{create}, ours: "vk pod wait x" + atOnce, peer: "wait pod/x --for=condition=Ready"},
 		{manifest: heldPod, setUp: []string{create, "delete pod x --wait=false"}, ours: "vk pod wait x --for=deleted", peer: podIsGone, trigger: release + "pod/x"},
 
 		{manifest: shortJobSet, setUp: []string{create}, ours: "jobset wait x", peer: completed},
 		{manifest: shortJobSet, ours: "jobset submit -f - --wait", peer: completed},
-		{manifest: slowJobSet, setUp: running, ours: "jobset scale x --pods=2", peer: "wait job/x-w-0 --for=jsonpath={.status.ready}=2"},
-		{manifest: slowJobSet, setUp: running, ours: "jobset scale x --replicas=2 --yes", peer: "wait job/x-w-1 --for=jsonpath={.status.ready}=1"},
-		{manifest: slowJobSet, setUp: append(running, "jobset suspend x"), ours: "jobset resume x", peer: jobIsReady},
-		{manifest: slowJobSet, setUp: running, ours: "jobset restart x", peer: jobIsReady},
+		{manifest: slowJobSet, setUp: running, ours: "jobset scale x --pods=2" + atOnce, peer: "wait job/x-w-0 --for=jsonpath={.status.ready}=2"},
+		{manifest: slowJobSet, setUp: running, ours: "jobset scale x --replicas=2 --yes" + atOnce, peer: "wait job/x-w-1 --for=jsonpath={.status.ready}=1"},
+		{manifest: slowJobSet, setUp: append(running, "jobset suspend x"), ours: "jobset resume x" + atOnce, peer: jobIsReady},
+		{manifest: slowJobSet, setUp: running, ours: "jobset restart x" + atOnce, peer: jobIsReady},
 		{manifest: manifest(duelJobSet, stopsLate), setUp: running, ours: "jobset suspend x", peer: "wait pods --all --for=delete"},
 
 		{manifest: manifest(duelCheck, endsLate), setUp: []string{create}, ours: "khjob wait x", peer: checked},
 		{manifest: manifest(duelCheck, endsLate), ours: "khjob run -f -", peer: checked},
 
-		{manifest: heldPod, setUp: []string{create, "label pod x duel=", "vk pod wait x"},
+		{manifest: heldPod, setUp: []string{create, "label pod x duel=", "vk pod wait x" + atOnce},
 			ours: "vk drain node --force --yes --pod-selector=duel", peer: podIsGone, trigger: release + "pod/x"},
 		{manifest: deadNode, setUp: []string{create}, ours: "vk prune @ --yes", peer: nodeIsGone, trigger: release + "node/@"},
 		{manifest: deadNode, setUp: []string{create}, ours: "vk delete @ --yes", peer: nodeIsGone, trigger: release + "node/@"},

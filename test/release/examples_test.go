@@ -19,7 +19,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox"
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/kuberhealthy"
-	"github.com/kubectl-trio/kubectl-trio/test/sandbox/nomadagent"
 )
 
 // The scripts in testdata type each example as a user would, after setting the scene that it assumes.
@@ -82,9 +81,6 @@ func TestExamples(t *testing.T) {
 	prefix := t.TempDir()
 	checkout(t).run("make", "install", "PREFIX="+prefix, "BIN="+t.TempDir())
 	cluster, plugged := startExampleCluster(t, filepath.Join(prefix, "bin"))
-	agent, err := nomadagent.Start(t.Context())
-	must(t, err)
-	defer func() { _ = agent.Close() }()
 
 	for _, round := range rounds(t) {
 		var scripts sync.WaitGroup
@@ -94,7 +90,7 @@ func TestExamples(t *testing.T) {
 					kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 					must(t, cluster.WriteKubeconfig(kubeconfig, "default"))
 					checkTables(t, runScript(t, name, append(plugged.Env(),
-						"PATH="+plugged.Path+":/usr/bin:/bin", "KUBECONFIG="+kubeconfig, "NOMAD_ADDR="+agent.Address)))
+						"PATH="+plugged.Path+":/usr/bin:/bin", "KUBECONFIG="+kubeconfig)))
 				})
 			})
 		}
