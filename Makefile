@@ -53,7 +53,7 @@ test: programs ## Run the unit and end-to-end tests
 
 test-root: programs ## Run the tests that need root, on the containerd of DEBIAN_SUITE (default: sid)
 	containerd=$$(hack/containerd $(DEBIAN_SUITE)) && PATH="$$containerd:$$PATH" \
-		$(GOTEST) -tags root -count=1 -run '^TestRoot' ./test/sandbox/containerd/... ./pkg/provider/cri/... ./test/e2e/
+		$(GOTEST) -tags root -count=1 -run '^TestRoot' ./test/sandbox/containerd/... ./pkg/provider/cri/... ./pkg/provider/nomad ./test/e2e/
 
 fuzz: ## Fuzz each parser for FUZZTIME
 	hack/fuzz $(or $(FUZZTIME),10s)
