@@ -50,7 +50,7 @@ func DecodeKnown(value []byte, into any) (unknown []error, err error) {
 // withField words the error of a value that has the wrong form, and is nil for any other.
 func withField(err error) error {
 	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok || semantic.Err == nil || semantic.JSONPointer == "" {
+	if !ok || semantic.Err == nil || semantic.JSONPointer == "" || errors.Is(err, strconv.ErrSyntax) {
 		return nil
 	}
 	var field strings.Builder

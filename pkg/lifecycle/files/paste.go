@@ -84,6 +84,9 @@ func (p *paste) advance() {
 	case !p.midLine:
 		p.err = err
 	}
+	if bytes.IndexByte(line, '\x1b') >= 0 {
+		line = colour.ReplaceAll(line, nil)
+	}
 	if len(line) == 0 {
 		return
 	}
@@ -107,6 +110,7 @@ func (p *paste) advance() {
 
 var (
 	newline = []byte("\n")
+	colour  = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 	fence   = regexp.MustCompile("^\\s*(```|~~~\\w*\\s*$|\\{(code|noformat)[:}])")
 	// prompt matches a typed command, or a prompt at which nothing was typed.
 	prompt = regexp.MustCompile(`^(?:[^"'{]{0,160}[$#%>❯➜✗)] *| *)(?:sudo )?(?:(?:microk8s|k3s|minikube) )?` +

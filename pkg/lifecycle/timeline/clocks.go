@@ -57,11 +57,14 @@ func (b *timelineBuilder) nodeSkew() time.Duration {
 	return 0
 }
 
-func skewGap(node string, skew time.Duration) diagnosis.Gap {
+func describeSkew(skew time.Duration) string {
 	side := "ahead of"
 	if skew < 0 {
 		side = "behind"
 	}
-	why := fmt.Sprintf("its stamps are %s %s the API server's", text.Duration(skew.Abs()), side)
-	return diagnosis.Gap{What: "a true clock on node " + node, Why: diagnosis.Reason(why)}
+	return fmt.Sprintf("%s %s the API server's", text.Duration(skew.Abs()), side)
+}
+
+func skewGap(node string, skew time.Duration) diagnosis.Gap {
+	return diagnosis.Gap{What: "true times from node " + node, Why: diagnosis.Reason("its clock is " + describeSkew(skew))}
 }

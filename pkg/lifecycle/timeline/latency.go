@@ -169,18 +169,18 @@ func (g *group) result(name string, store *evidence.Store, opts LatencyOptions) 
 			result.Stages = append(result.Stages, summarise(stage, of))
 		}
 	}
-	var clocks diagnosis.Gaps
-	for _, node := range slices.Sorted(maps.Keys(g.skews)) {
-		clocks = append(clocks, skewGap(node, g.skews[node]))
+	skewed := slices.Sorted(maps.Keys(g.skews))
+	for _, node := range skewed {
+		result.Missing.Add(skewGap(node, g.skews[node]))
 	}
-	result.Missing.Add(clocks...)
 	for _, slo := range opts.SLOs {
 		stage := cmp.Or(slo.Stage, StageToReady)
 		outcome := slo.check(g.samples[stage])
 		switch {
 		case outcome.Verdict == diagnosis.Failing:
-		case len(clocks) > 0 && slices.Contains(acrossClocks, stage):
-			outcome.Verdict, outcome.Summary = diagnosis.Unknown, "the clocks disagree: "+clocks[0].String()
+		case len(skewed) > 0 && slices.Contains(acrossClocks, stage):
+			outcome.Verdict = diagnosis.Unknown
+			outcome.Summary = fmt.Sprintf("the clock of node %s is %s", skewed[0], describeSkew(g.skews[skewed[0]]))
 		case g.pods == 0 && len(g.samples[stage]) == 0:
 			outcome.Summary = "no pod started in the trace; start the trace first"
 		case store.Origin.Partial != "" && outcome.Verdict == diagnosis.Healthy:
