@@ -47,8 +47,11 @@ func (k *Cluster) Run(ctx context.Context, launches []Launch, opts RunOptions) (
 	return k.follow(ctx, runs, opts)
 }
 
-// admit starts the queued runs that there is room for.
+// admit starts the queued runs that there is room for. On a slow server it leaves some for the
+// next pass, so that those under way are not neglected.
 func (w *waiter) admit(ctx context.Context) error {
+	const turn = 2 * time.Second
+	began := time.Now()
 	underWay := map[API]int{}
 	for _, a := range w.runs {
 		if w.takesRoom(a) {
@@ -73,6 +76,9 @@ func (w *waiter) admit(ctx context.Context) error {
 				return err
 			}
 			underWay[a.run.API]++
+			if time.Since(began) > turn {
+				return nil
+			}
 		}
 	}
 	return nil

@@ -87,7 +87,7 @@ func TestKhjobV3RunDoesNoHarm(t *testing.T) {
 	// The run stays while its checker cleans up, and outlasts its first interval without repeating.
 	annotate("kubectl-trio.io/run", kuberhealthy.ReportAnnotation+"=ok")
 	run.Await(`Passed; waiting for the checker to clean up`)
-	term.Eventually(`^(2\d|[3-5]\d)s$`, "get", "healthchecks", "-l", "kubectl-trio.io/run", "-o=jsonpath={.items[0].spec.runInterval}")
+	term.Eventually(`^([3-5]\ds|\dm\w*)$`, "get", "healthchecks", "-l", "kubectl-trio.io/run", "-o=jsonpath={.items[0].spec.runInterval}")
 	// By now the scheduler has slept with tick overdue and at work.
 	annotate("healthcheck=tick", kuberhealthy.ReportAnnotation+"=ok")
 	term.Eventually(`\A\S+\n\S+\n`, "get", "pods", "-l", "healthcheck=tick", "-o=name")

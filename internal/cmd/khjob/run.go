@@ -78,7 +78,7 @@ func runCommand(app *cli.App) *cobra.Command {
 	o.owner = true
 	flags := cmd.Flags()
 	flags.BoolVar(&o.waits, "wait", true, "Wait for the verdict")
-	flags.IntVar(&o.parallel, "parallel", 0, "Have at most `N` runs under way at once (default 2 to 4 on v2, 20 on v3 and 100 with no operator)")
+	flags.IntVar(&o.parallel, "parallel", 0, "Have at most `N` runs under way at once (default 2 to 4 on v2, 10 on v3 and 100 with no operator)")
 	flags.BoolVar(&o.applySupport, "apply-support", false, "Apply the RBAC, ConfigMaps and other objects that the files hold beside the checks")
 	flags.BoolVar(&o.eachNode, "each-node", false, "Run each check once on every node, even one that is tainted or cordoned")
 	flags.StringVar(&o.nodeSelector, "node-selector", "", "With --each-node, take only the nodes that match this label `selector`")

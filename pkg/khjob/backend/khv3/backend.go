@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	parallel = 20
+	// parallel is modest because one goroutine of the controller starts and releases all checks.
+	parallel = 10
 	// releasePatience is ample for a live controller to release its finalizer, even among many.
 	releasePatience = 20 * time.Second
 	// silentPatience is for a controller that has given no result, and may be dead.

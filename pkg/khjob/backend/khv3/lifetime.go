@@ -25,7 +25,7 @@ import (
 // takes it along when its deadline passes.
 const (
 	// shortInterval is the longest that a run keeps the scheduler asleep.
-	shortInterval = 12 * time.Second
+	shortInterval = 20 * time.Second
 	// keptLong and keptBriefly are how long a run outlives its timeout, if it does not repeat
 	// meanwhile and if it does.
 	keptLong, keptBriefly = 15 * time.Minute, 2 * time.Minute
@@ -140,7 +140,7 @@ func (b *Backend) Renew(ctx context.Context, known backend.Record) error {
 		return nil
 	}
 	elapsed := b.client.Now().Sub(time.Unix(r.check.Status.LastRunUnix, 0))
-	if r.check.interval()-elapsed > shortInterval*2/3 {
+	if r.check.interval()-elapsed > shortInterval*3/4 {
 		return nil
 	}
 	interval := text.Duration((elapsed + shortInterval).Round(time.Second))
