@@ -74,13 +74,9 @@ func (r *replacement) orphan(ctx context.Context, live *model.JobSet) error {
 		// Time has passed, so the caller looks at the JobSet again.
 		return err
 	}
-	r.mayBeDeleted = true
-	err := client.Delete(ctx, r.client, model.JobSets, client.RefOf(live),
-		client.DeleteOptions{ResourceVersion: live.ResourceVersion, Propagation: metav1.DeletePropagationOrphan})
+	err := r.sendDeletion(ctx, live)
 	switch {
-	case errors.Is(err, client.ErrChanged):
-		// This deletion did not happen, so one that is seen next is someone else's.
-		r.mayBeDeleted = false
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return nil
 	case model.Rejected(err):
 		// An earlier try, whose reply was lost, may have gone through.
@@ -90,6 +86,20 @@ func (r *replacement) orphan(ctx context.Context, live *model.JobSet) error {
 		}
 	}
 	return err
+}
+
+// sendDeletion is client.Delete, but notes whether any try may have gone through. After a plain
+// refusal, such as a conflict, a deletion that is seen next is someone else's.
+func (r *replacement) sendDeletion(ctx context.Context, live *model.JobSet) error {
+	request := metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &live.UID, ResourceVersion: &live.ResourceVersion},
+		PropagationPolicy: new(metav1.DeletePropagationOrphan),
+	}
+	return r.client.Retry(ctx, func() error {
+		err := r.client.Dynamic.Resource(model.Resource).Namespace(live.Namespace).Delete(ctx, live.Name, request)
+		r.mayBeDeleted = r.mayBeDeleted || err == nil || client.IsTransient(err)
+		return err
+	})
 }
 
 // callOff ends the replacement before the old JobSet is deleted.

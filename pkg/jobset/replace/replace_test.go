@@ -181,6 +181,23 @@ func TestAJobSetThatAnotherDeletesAfterAConflictIsNotCreatedAgain(t *testing.T) 
 	})
 }
 
+func TestAConflictWithItsOwnLostDeletionIsNoOneElses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sc := newScene(t, toReplicas(4))
+		answers := []int{http.StatusBadGateway, http.StatusConflict}
+		sc.intercept(func(request string) (code int) {
+			if request == "DELETE jobsets/js" {
+				delete(sc.objects, "jobsets/js")
+				code, answers = answers[0], answers[1:]
+			}
+			return code
+		})
+		if _, err := Run(t.Context(), sc.c, sc.rec, quietly); err != nil || !strings.HasPrefix(sc.state(), "4 Jobs") {
+			t.Errorf("got %v and %s", err, sc.state())
+		}
+	})
+}
+
 func TestAJobSetIsNotDeletedOnceNoJobKeepsItsKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sc := newScene(t, toReplicas(4))
