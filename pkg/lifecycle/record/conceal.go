@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/redact"
 	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
@@ -60,4 +63,27 @@ func (c *concealer) conceal(obj evidence.Object) (map[string]any, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.redactor.Object(obj, known)
+}
+
+// concealChanges hides the values of variables, and of the annotations that may copy them, in what
+// findings say has changed between revisions.
+func (c *concealer) concealChanges(findings []diagnosis.Finding) {
+	if c.redactor.KeepEnv {
+		return
+	}
+	blank := func(value string) string {
+		if value == "" {
+			return ""
+		}
+		return redact.Placeholder
+	}
+	for i := range findings {
+		changes := slices.Clone(findings[i].Changes)
+		for j, change := range changes {
+			if strings.HasSuffix(change.Field, ".value") || strings.HasPrefix(change.Field, "metadata.annotations") {
+				changes[j].From, changes[j].To = blank(change.From), blank(change.To)
+			}
+		}
+		findings[i].Changes = changes
+	}
 }

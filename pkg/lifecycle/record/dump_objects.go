@@ -107,11 +107,16 @@ func (d *dumper) writeDiagnoses() []lifecycle.PodDiagnosis {
 	ofPods := lifecycle.DiagnoseAll(d.sortedPods(), s)
 	items := []any{}
 	for _, pod := range ofPods {
+		d.concealer.concealChanges(pod.Findings)
 		items = append(items, pod)
 	}
 	for _, obj := range d.objects {
 		workload, err := lifecycle.DiagnoseWorkload(evidence.KeyOf(obj), s, s.Time)
 		if err == nil && workload.Own > 0 && workload.Verdict != diagnosis.Healthy {
+			d.concealer.concealChanges(workload.Findings)
+			for _, pod := range workload.Pods {
+				d.concealer.concealChanges(pod.Findings)
+			}
 			items = append(items, workload)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/format"
@@ -148,5 +150,15 @@ func TestATraceReplacesOnlyATrace(t *testing.T) {
 		if got := scene.ReadFile(t, path); (err == nil) != replaced || (got == "new") != replaced {
 			t.Errorf("%q became %q: %v", content, got, err)
 		}
+	}
+}
+
+func TestChangesInADumpHoldNoValueOfAVariable(t *testing.T) {
+	image := diagnosis.Change{Field: "spec.containers[main].image", From: "web:1", To: "web:2"}
+	const variable = "spec.containers[main].env[MODE].value"
+	findings := []diagnosis.Finding{{Changes: []diagnosis.Change{image, {Field: variable, To: "fast"}}}}
+	newConcealer(false).concealChanges(findings)
+	if got := findings[0].Changes; !slices.Equal(got, []diagnosis.Change{image, {Field: variable, To: "REDACTED"}}) {
+		t.Errorf("got %v", got)
 	}
 }
