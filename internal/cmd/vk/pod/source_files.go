@@ -21,6 +21,8 @@ import (
 func (s *source) readFiles(t target) (*selection, error) {
 	// All that is read stays in memory, so Go's default of as much again for garbage is dear.
 	debug.SetGCPercent(75)
+	const softLimit = 3 << 30 // so that a file at the limit fits a machine with 4 GB
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), softLimit))
 	snapshot, err := files.Load(files.Options{Paths: s.files, Stdin: s.app.In, Warn: func(m string) { s.app.Warnf("%s", m) }})
 	if err != nil {
 		return nil, err
