@@ -34,7 +34,7 @@ func (run *CheckRun) findings(now time.Time) []diagnosis.Finding {
 // and for a pod that was stopped from outside.
 func (run *CheckRun) podMayExplain() bool {
 	o := run.outcome
-	if o.Pod == nil || o.Cause == backend.CausePodDeleted || o.Pod.Status.Reason == "DeadlineExceeded" {
+	if o.Pod == nil || o.Cause == backend.CausePodDeleted || backend.Leaving(o.Pod) || o.Pod.Status.Reason == "DeadlineExceeded" {
 		return false
 	}
 	return o.Verdict == Errored || o.Verdict == Running && o.AwaitsReport

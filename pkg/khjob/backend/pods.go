@@ -121,7 +121,7 @@ func Faults(pod *corev1.Pod, now time.Time) []diagnosis.Finding {
 
 // CannotStart is true only for faults that waiting does not mend, unlike a lack of room.
 func CannotStart(pod *corev1.Pod, now time.Time) bool {
-	if HasStarted(pod) {
+	if HasStarted(pod) || Leaving(pod) {
 		return false
 	}
 	_, permanent := diagnosis.FirstPermanent(Faults(pod, now))

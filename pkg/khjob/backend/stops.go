@@ -43,6 +43,13 @@ func (r *Run) StoppedBy(pod *corev1.Pod, when time.Time) bool {
 	return !stop.IsZero() && !stop.After(when)
 }
 
+// Leaving reports whether the pod is being deleted or evicted. Its status then tells of that, and
+// no longer of why v2 gave it up.
+func Leaving(pod *corev1.Pod) bool {
+	disruption := podfacts.Condition(pod, corev1.DisruptionTarget)
+	return pod.DeletionTimestamp != nil || disruption.Status == corev1.ConditionTrue && disruption.Reason == "EvictionByEvictionAPI"
+}
+
 func stopOf(pod *corev1.Pod) time.Time {
 	// A kubelet that evicts a pod deletes nothing, and says so only once the pod has stopped.
 	disruption := podfacts.Condition(pod, corev1.DisruptionTarget)
@@ -134,8 +141,10 @@ func (w *PodWatch) changed(change client.Change[corev1.Pod]) {
 	w.seen[owner][pod.UID], seen.deleted = seen, change.Deleted
 	switch {
 	case seen.leaving:
-	case !change.Deleted && pod.DeletionTimestamp == nil:
+	case !change.Deleted && !Leaving(pod):
 		seen.last = pod
+	case !change.Deleted && pod.DeletionTimestamp == nil:
+		// An eviction marks the pod first, and deletes it next.
 	case podfacts.Ended(seen.last) && seen.last.DeletionTimestamp == nil:
 		seen.leaving = true
 	case pod.DeletionTimestamp == nil:
