@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,11 +12,11 @@ import (
 func workloadManifest(kind, spec string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: w}, spec: {%s selector: {matchLabels: {app: w}},
   template: {metadata: {labels: {app: w}}, spec: {nodeSelector: {kubernetes.io/hostname: shared}, tolerations: [{operator: Exists}],
-  containers: [{name: main, image: "app:1", env: [{name: DB_PASSWORD, value: first-hunter2}]}]}}}}`, kind, spec)
+  containers: [{name: main, image: "app:1", env: [{name: DB_PASSWORD, value: first-hunter2}, {name: MODE, value: literal-one}]}]}}}}`, kind, spec)
 }
 
 const brokenTemplate = `{"spec":{"template":{"metadata":{"annotations":{"mock.kubectl-trio.io/fail":"image-not-found"}},
-"spec":{"containers":[{"name":"main","image":"app:2","env":[{"name":"DB_PASSWORD","value":"second-hunter2"}]}]}}}}`
+"spec":{"containers":[{"name":"main","image":"app:2","env":[{"name":"DB_PASSWORD","value":"second-hunter2"},{"name":"MODE","value":"literal-two"}]}]}}}}`
 
 // followAdvice runs each suggested command that starts with one of the verbs, as it was printed.
 func followAdvice(term *terminal, advice string, verbs ...string) {
@@ -56,7 +58,12 @@ func TestPodRollbackAdviceWorks(t *testing.T) {
 			if strings.Contains(out.Stdout, "hunter2") {
 				t.Errorf("a secret is shown:\n%s", out)
 			}
-			t.Log(out)
+			term.Kubectl("vk", "pod", "dump", workload, "--dir", "dump").Exits(0)
+			term.Kubectl("vk", "pod", "why", "-f", "dump", workload).Exits(3).Prints("change: .*app:1")
+			leaks, _ := exec.CommandContext(t.Context(), "grep", "-rE", "hunter2|literal-", filepath.Join(term.Dir, "dump")).Output()
+			if len(leaks) > 0 {
+				t.Errorf("the dump holds values of variables:\n%s", leaks)
+			}
 			followAdvice(term, out.Stdout, c.verbs...)
 			term.Kubectl("vk", "pod", "wait", workload, "--stable-for", "0").Exits(0)
 		})
@@ -78,14 +85,13 @@ func TestPodAdviceForStatefulSetsThatDoNotRoll(t *testing.T) {
 	if strings.Contains(out.Stdout, "set image") {
 		t.Errorf("the template is right already:\n%s", out)
 	}
-	t.Log(out)
 	followAdvice(term, out.Stdout, "delete pod")
 	wait("3m").Exits(0)
 
 	term.Kubectl("patch", "sts/w", "-p", `{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`).Exits(0)
 	term.Kubectl("set", "image", "sts/w", "main=app:4").Exits(0)
 	out = term.Eventually("rollout-held", "vk", "pod", "why", "sts/w").Exits(5)
-	t.Log(out, wait("3s").Exits(4))
+	wait("3s").Exits(4)
 	followAdvice(term, out.Stdout, "delete pod")
 	wait("3m").Exits(0)
 }

@@ -34,7 +34,7 @@ func TestPodCustomResourceIsJudgedByStatusAndOwnedPods(t *testing.T) {
 		"name: w, ownerReferences: [{apiVersion: example.test/v1, kind: Widget, name: a, controller: true, uid: "+uid+"}]}", 1))
 	term.Kubectl("patch", "deploy/w", "-p", brokenTemplate).Exits(0)
 	setStatus(`{"observedGeneration":2,"conditions":[{"type":"Ready","status":"False","reason":"Rolling"}]}`)
-	t.Log(waiting.Wait().Exits(3).Prints(`widget.example.test/a: Failing`).Prints("image-not-found"))
+	waiting.Wait().Exits(3).Prints(`widget.example.test/a: Failing`).Prints("image-not-found")
 	term.Kubectl("vk", "pod", "dump", "widget/a", "--dir", "out").Exits(0)
 	term.Kubectl("vk", "pod", "why", "-f", "out", "widgets", "a").Exits(3).Prints("image-not-found")
 
