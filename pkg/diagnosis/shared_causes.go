@@ -29,7 +29,7 @@ var (
 	})
 	CauseQuotaExceeded = Declare(Declaration{
 		ID: "quota-exceeded", Area: Workloads, Verdict: Failing,
-		Meaning: "A ResourceQuota refuses its pods",
+		Meaning: "A ResourceQuota refuses its pods, or the quota of a scheduler such as Koordinator or Volcano holds them back",
 		Fix:     "Raise the quota; set the requests that it demands",
 	})
 	CausePodCreateRejected = Declare(Declaration{
