@@ -14,32 +14,31 @@ import (
 var errRefused = &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
 
 func TestRetryIsAsPatientAsTheFaultDeserves(t *testing.T) {
-	refuse := func(code int32, reason metav1.StatusReason) func() (*http.Response, error) {
-		return func() (*http.Response, error) { return refusal(code, reason) }
-	}
-	down := func() (*http.Response, error) { return nil, errRefused }
 	for name, tc := range map[string]struct {
-		fault     func() (*http.Response, error)
+		code      int32 // 0 is a refused connection
 		lasts     time.Duration
 		unreached bool
 		gaveUp    time.Duration // negative if the request must succeed
 	}{
-		"a restart":            {fault: down, lasts: 40 * time.Second, gaveUp: -1},
-		"an outage":            {fault: down, lasts: time.Hour, gaveUp: outagePatience},
-		"a wrong address":      {fault: down, lasts: time.Hour, unreached: true},
-		"throttling":           {fault: refuse(429, metav1.StatusReasonTooManyRequests), lasts: 40 * time.Second, gaveUp: -1},
-		"a broken webhook":     {fault: refuse(500, metav1.StatusReasonInternalError), lasts: time.Hour, gaveUp: faultPatience},
-		"a missing permission": {fault: refuse(403, metav1.StatusReasonForbidden), lasts: time.Hour},
-		"a wrong token":        {fault: refuse(401, metav1.StatusReasonUnauthorized), lasts: time.Hour},
+		"a restart":            {lasts: 40 * time.Second, gaveUp: -1},
+		"an outage":            {lasts: time.Hour, gaveUp: outagePatience},
+		"a wrong address":      {lasts: time.Hour, unreached: true},
+		"throttling":           {code: 429, lasts: 40 * time.Second, gaveUp: -1},
+		"a broken webhook":     {code: 500, lasts: time.Hour, gaveUp: faultPatience},
+		"a missing permission": {code: 403, lasts: time.Hour},
+		"a wrong token":        {code: 401, lasts: time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began := time.Now()
 				c := standIn(func(*http.Request) (*http.Response, error) {
-					if time.Since(began) < tc.lasts {
-						return tc.fault()
+					switch {
+					case time.Since(began) >= tc.lasts:
+						return jsonReply(new(numberedPod(0)))
+					case tc.code == 0:
+						return nil, errRefused
 					}
-					return jsonReply(new(numberedPod(0)))
+					return refusal(tc.code, metav1.StatusReasonUnknown)
 				}).connect(t, Options{})
 				c.reached.Store(!tc.unreached)
 				_, err := Get(t.Context(), c, Pods, "ns", "pod-0")

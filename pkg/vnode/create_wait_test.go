@@ -15,7 +15,9 @@ func TestServingPodIsNeverSentToAVirtualNode(t *testing.T) {
 	pod.Status = *parse[corev1.PodStatus](t, `{phase: Pending, conditions: [{type: PodScheduled, status: "False",
   reason: Unschedulable, message: "0/1 nodes are available: 1 node(s) had untolerated taint(s)."}]}`)
 	snapshot := &lifecycle.Snapshot{}
-	snapshot.Add(testNode(t).Node)
+	if err := snapshot.Add(testNode(t).Node); err != nil {
+		t.Fatal(err)
+	}
 	findings := lifecycle.Diagnose(pod, snapshot, testNow).Findings
 	if !strings.Contains(fmt.Sprint(findings[0].Next), "vk target") {
 		t.Fatalf("an ordinary pod is not sent to the node either: %+v", findings)

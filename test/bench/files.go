@@ -7,19 +7,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubectl-trio/kubectl-trio/test/programs"
 )
 
 // files measures "why -f" on a List as kubectl prints it.
 func (b *bench) files(ctx context.Context) error {
-	jq, err := exec.LookPath("jq")
+	jq, err := programs.Jq.Path(ctx)
 	if err != nil {
-		return fmt.Errorf("install the peer of these rows: %w", err)
+		return err
 	}
 	stopNode, err := b.serve(ctx, "node")
 	if err != nil {

@@ -24,6 +24,7 @@ var (
 	GolangciLint   = Conda("golangci-lint", "2.12.2")
 	Goreleaser     = Conda("goreleaser", "2.11.2")
 	Actionlint     = Conda("actionlint", "1.7.12")
+	Jq             = Conda("jq", "1.8.2")
 	Zsh            = Conda("zsh", "5.9")
 	BashCompletion = Package{
 		Name: "bash-completion", Version: "2.11", Conda: []string{"bash-completion"},
