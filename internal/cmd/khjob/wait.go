@@ -35,7 +35,7 @@ func waitCommand(app *cli.App) *cobra.Command {
 	}
 	connection := addConnection(app, cmd, waitTimeout)
 	o := &waitOptions{scope: app.AddScope(cmd), gate: addGate(connection, cmd, "Remove each run once its result is printed")}
-	cmd.Flags().IntVar(&o.least, "min", 0, "With -l, first wait until at least `N` runs match")
+	cmd.Flags().Int32Var(&o.least, "min", 0, "With -l, first wait until at least `N` runs match")
 	cmd.ValidArgsFunction = connection.completeRuns()
 	cmd.RunE = o.reporting(o.run)
 	return app.Document(cmd, gating())
@@ -44,7 +44,7 @@ func waitCommand(app *cli.App) *cobra.Command {
 type waitOptions struct {
 	*gate
 	scope *cli.Scope
-	least int
+	least int32
 }
 
 func (o *waitOptions) run(ctx context.Context, args []string) error {
@@ -81,7 +81,7 @@ func (o *waitOptions) find(ctx context.Context, args []string) ([]*khjob.CheckRu
 	for {
 		runs, err := cluster.List(ctx, opts)
 		switch {
-		case err != nil || len(runs) >= max(o.least, 1):
+		case err != nil || len(runs) >= int(max(o.least, 1)):
 			return runs, err
 		case o.least == 0:
 			return nil, errors.New("no runs found" + o.scope.Where() + "; check the selector")
@@ -97,8 +97,8 @@ func (o *waitOptions) awaitEnough(ctx context.Context, opts khjob.ListOptions, f
 	defer progress.Done()
 	err := o.cluster.Watch(ctx, opts, func(runs []*khjob.CheckRun) (bool, error) {
 		found = len(slices.DeleteFunc(runs, func(run *khjob.CheckRun) bool { return run.Removed }))
-		progress.Update(found, o.least, fmt.Sprintf("%d of %d runs exist", found, o.least))
-		return found >= o.least, nil
+		progress.Update(found, int(o.least), fmt.Sprintf("%d of %d runs exist", found, o.least))
+		return found >= int(o.least), nil
 	})
 	if err != nil {
 		return fmt.Errorf("found %d of %d runs%s: %w", found, o.least, o.scope.Where(), err)

@@ -29,6 +29,7 @@ const explainLimit = 6 * time.Second
 
 type waitCommand struct {
 	app       *cli.App
+	least     int32
 	scope     *cli.Scope
 	manifests *manifests
 	printer   diagnosisPrinter
@@ -70,7 +71,7 @@ func newWaitCommand(app *cli.App) *cobra.Command {
 	w.manifests = addManifests(app, cmd, w.scope)
 	cmd.Flags().StringVar((*string)(&w.opts.For), "for", string(wait.Ready), "What to wait for: ready, succeeded or deleted")
 	cli.CompleteValues(cmd, "for", "ready", "succeeded", "deleted")
-	cmd.Flags().IntVar(&w.opts.Min, "min", 0,
+	cmd.Flags().Int32Var(&w.least, "min", 0,
 		"Be content with this many pods of the current revision (default: all, and at least one)")
 	cmd.Flags().BoolVar(&w.failFast, "fail-fast", true, "Stop at once on a cause that waiting cannot mend")
 	cmd.Flags().BoolVar(&w.opts.NoRestarts, "no-restarts", false, "Exit 3 if a container has restarted")
@@ -94,6 +95,7 @@ func newWaitCommand(app *cli.App) *cobra.Command {
 
 // prepare reports wrong usage before it needs the cluster, where it can.
 func (w *waitCommand) prepare(ctx context.Context, args []string) (*client.Client, error) {
+	w.opts.Min = int(w.least)
 	t, err := parseTarget(w.scope, args)
 	if err == nil {
 		err = w.manifests.addTo(&t)
