@@ -128,6 +128,8 @@ func (s *stream[T]) deliver(event watch.Event) error {
 	if err != nil {
 		return err
 	}
+	// Once the object is sent, it belongs to another goroutine.
+	version := position.GetResourceVersion()
 	if event.Type != watch.Bookmark {
 		obj, err := decode[T](event.Object)
 		if err != nil {
@@ -142,6 +144,6 @@ func (s *stream[T]) deliver(event watch.Event) error {
 			return nil
 		})
 	}
-	s.version = position.GetResourceVersion()
+	s.version = version
 	return nil
 }

@@ -32,7 +32,7 @@ func TestJobSetScaleLeavesFinishedJobsAlone(t *testing.T) {
 	js := jobsetStart(newTerminal(t), "jobs=2")
 	js.end(0, "js-w-0-", 1)
 	js.Eventually(`Complete`, "get", "job", "js-w-0")
-	js.Kubectl("jobset", "scale", "js", "--pods=2").Exits(0).Says(`finished keep their size.*js-w-0`).Prints(`3/3 pods ready`)
+	js.Kubectl("jobset", "scale", "js", "--pods=2").Exits(0).Says(`finished keep their size.*js-w-0`).Prints(`2/3 pods ready, 1 succeeded`)
 	js.Kubectl("jobset", "scale", "js", "--replicas=1", "--yes").Exits(1).Says(`would complete at once`)
 	js.has(2, 2, nil)
 }

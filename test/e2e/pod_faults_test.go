@@ -94,7 +94,7 @@ func TestPodDumpReadsKubeletLogs(t *testing.T) {
 			})())
 	}
 	answer("<pre>\n<a href=\"pods/\">pods/</a>\n</pre>", "")
-	proxied.Kubectl("vk", "pod", "dump", "--dir", "out").Exits(0).Says("kubelet log of shared: the node log query is switched off")
+	proxied.Kubectl("vk", "pod", "dump", "--dir", "out").Exits(0).Says("kubelet log of shared: the node does not serve the log query")
 
 	answer("\noptions present and query resolved to log files for [kubelet]\n", "I0301 started\n")
 	proxied.Kubectl("vk", "pod", "dump", "--dir", "out").Exits(0)

@@ -56,9 +56,11 @@ func TestRequestsMatchTheExamples(t *testing.T) {
 	client, e, sent = replay(t, "Tasks_CreateTask_ContainerSettings")
 	err = client.CreateTask(t.Context(), "jobId", TaskSpec{
 		ID: "taskId", CommandLine: "bash -c 'echo hello'",
-		ContainerSettings: &ContainerSettings{ImageName: "ubuntu", ContainerRunOptions: "--rm"},
+		ContainerSettings: &ContainerSettings{ImageName: "ubuntu", ContainerRunOptions: "--rm", Mounts: []Mount{}},
 		UserIdentity:      &UserIdentity{AutoUser{Scope: "task", ElevationLevel: "nonadmin"}},
 	})
+	// The example leaves the list out, which mounts everything.
+	e.Parameters.Task["containerSettings"].(map[string]any)["containerHostBatchBindMounts"] = []any{}
 	if diff := cmp.Diff(e.Parameters.Task, sent); diff != "" || err != nil {
 		t.Errorf("task: %v\n%s", err, diff)
 	}
