@@ -51,7 +51,8 @@ func TestJobSetRestartBlockedByALostNode(t *testing.T) {
 	js := jobsetRun{term}
 	js.Kubectl("jobset", "wait", "js", "--for=ready", "--stable-for=0").Exits(0)
 
-	js.Kubectl("annotate", "node", node.name, "mock.kubectl-trio.io/fail=unreachable").Exits(0)
+	node.process.Signal(os.Kill)
+	node.process.Wait()
 	js.endPod("js-b-0", "0", "1")
 	js.Eventually(`terminating-node-unreachable: the restart waits for pod js-a-0-0-\w+ to go: .*`+node.name, "jobset", "why", "js").Exits(3)
 }
