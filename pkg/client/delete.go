@@ -60,7 +60,8 @@ func Delete[T any](ctx context.Context, c *Client, kind Kind[T], ref Ref, opts D
 	}
 	if attempts > 1 {
 		// The version may have been moved by our own first attempt.
-		if now, err := api.Get(ctx, ref.Name, metav1.GetOptions{}); err == nil && now.UID == ref.UID && now.DeletionTimestamp != nil {
+		now, err := api.Get(ctx, ref.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && now.UID == ref.UID && now.DeletionTimestamp != nil {
 			return nil
 		}
 	}
