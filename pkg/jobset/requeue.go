@@ -62,6 +62,21 @@ func (ch *change) withdrawAndApply(ctx context.Context, first *decision) (*decis
 	return d, err
 }
 
+// growElastic sees its edit through even if ctx ends: one that is cut short may still be made, and
+// nobody would guard it.
+func (sc *scaler) growElastic(ctx context.Context, js *model.JobSet, p *plan.Plan) (*model.JobSet, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	lasting, cancel := grace.Period(ctx, putBackPatience)
+	defer cancel()
+	grown, err := sc.patch(lasting, js, p, client.DryRunNone)
+	if err != nil {
+		return nil, err
+	}
+	return grown, sc.guardGrowth(ctx, grown, p)
+}
+
 // guardGrowth takes back the growth of an elastic JobSet that Kueue does not admit, as when another
 // took the free quota first. Kueue would let the new pods run all the same.
 func (sc *scaler) guardGrowth(ctx context.Context, js *model.JobSet, p *plan.Plan) error {

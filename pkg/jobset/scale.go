@@ -217,12 +217,12 @@ func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dry
 
 func (sc *scaler) edit(ctx context.Context, d *decision) (*model.JobSet, error) {
 	p := d.plan
+	if d.queue.Elastic() && p.To.Total() > p.From.Total() {
+		return sc.growElastic(ctx, d.before.JobSet, p)
+	}
 	js, err := sc.patch(ctx, d.before.JobSet, p, client.DryRunNone)
 	if err != nil {
 		return nil, err
-	}
-	if d.queue.Elastic() && p.To.Total() > p.From.Total() {
-		return js, sc.guardGrowth(ctx, js, p)
 	}
 	// The controller never deletes a surplus Job.
 	surplus := slices.DeleteFunc(slices.Clone(d.before.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })

@@ -22,7 +22,7 @@ func newSuspend(app *cli.App) *cobra.Command {
 			# Free the nodes for a while
 			kubectl jobset suspend sweep`,
 	}
-	flags := addChangeFlags(app, cmd, "Set spec.suspend even if an owner would set it back")
+	flags := addChangeFlags(app, cmd, "Suspend even if an owner would undo it, or a stopped pod may fail its Job")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.run(cmd.Context(), args, "suspended", jobset.Suspend)
 	}

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -43,10 +41,6 @@ func checkPods(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 const RecreateHint = "pass --strategy recreate to start every Job again at the new size"
 
 func checkRunningJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
-	if code, fatal := fatalStopCode(rjob); fatal && p.To.Pods < p.From.Pods && !s.JobSet.Spec.Suspend {
-		p.Discourage(fmt.Sprintf("a pod that is stopped may exit with %d, on which the podFailurePolicy of %s fails the whole Job", code, rjob.Name),
-			"pass --force if its pods exit otherwise, or submit it with an earlier rule that ignores 137 and 143")
-	}
 	var finished, cutShort []string
 	for _, job := range s.Current(rjob) {
 		switch {
@@ -63,22 +57,6 @@ func checkRunningJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	if len(finished) > 0 {
 		p.Warn("Jobs that have finished keep their size and do not run again: %s", text.Few(finished))
 	}
-}
-
-// fatalStopCode finds an exit code of SIGTERM or SIGKILL that fails the Job. The Job controller does
-// not count a pod that it has removed as a failure, but it still holds it to a FailJob rule.
-func fatalStopCode(rjob *model.ReplicatedJob) (code int32, fatal bool) {
-	rules := ptr.Deref(rjob.Template.Spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules
-	for _, code := range []int32{143, 137} {
-		first := slices.IndexFunc(rules, func(rule batchv1.PodFailurePolicyRule) bool {
-			on := rule.OnExitCodes
-			return on != nil && slices.Contains(on.Values, code) == (on.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn)
-		})
-		if first >= 0 && rules[first].Action == batchv1.PodFailurePolicyActionFailJob {
-			return code, true
-		}
-	}
-	return 0, false
 }
 
 // checkResizedByHand keeps a template that has the size from passing for Jobs that have it.

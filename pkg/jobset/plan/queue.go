@@ -2,7 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"strconv"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
@@ -61,6 +63,20 @@ func checkQueue(p *Plan, js *model.JobSet, q queueing.State) {
 		return
 	}
 	p.Discourage("Kueue could never admit it at that size: "+fit.Reason, "choose a smaller size, or pass --force to leave it queued")
+}
+
+// checkWithinAdmission refuses to keep or build on growth that Kueue has not admitted, as a command
+// leaves it that was killed before it could take the growth back.
+func checkWithinAdmission(p *Plan, js *model.JobSet, q queueing.State) {
+	admitted, beyond := q.BeyondAdmission(js, p.ReplicatedJob)
+	if !beyond || p.To.Total() <= int64(admitted) || p.Replaces() || js.Finished() {
+		return
+	}
+	pods := max(admitted/p.From.Replicas, 1)
+	back := js.Command("scale", "-r", p.ReplicatedJob, "--pods", strconv.Itoa(int(pods)))
+	reason := fmt.Sprintf("%s has grown to %s, of which Kueue has admitted only %s",
+		p.ReplicatedJob, p.From, text.Count(admitted, "pod"))
+	p.Forbid(reason, "go back within its quota first with "+quoted(back))
 }
 
 // Admission is what the server would make of a replacement.

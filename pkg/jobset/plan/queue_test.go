@@ -100,6 +100,25 @@ func TestForceNeverGrowsAnElasticJobSetPastItsQuotaInPlace(t *testing.T) {
 	}
 }
 
+func TestGrowthThatKueueNeverAdmittedIsNotKept(t *testing.T) {
+	s, _ := queued{admitted: true, elastic: true, pods: 6}.build(t)
+	_, q := queued{admitted: true, elastic: true, pods: 3, othersUse: 5}.build(t)
+	_, larger := queued{elastic: true, pods: 6}.build(t)
+	q.Workloads = append(q.Workloads, larger.Workloads...)
+	for pods, refused := range map[int32]bool{2: false, 3: false, 4: true, 6: true, 7: true} {
+		_, err := Scale(s, Request{Pods: &pods, Force: true}, Cluster{Queue: q})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "--pods 3") {
+			t.Errorf("to %d pods: got %v", pods, err)
+		}
+	}
+
+	_, larger = queued{admitted: true, elastic: true, pods: 6}.build(t)
+	q.Workloads[1] = larger.Workloads[0]
+	if _, err := Scale(s, toPods(6), Cluster{Queue: q}); err != nil {
+		t.Errorf("once it is admitted: %v", err)
+	}
+}
+
 func TestSuspendUnderKueueFollowsTheWorkload(t *testing.T) {
 	for _, test := range []struct {
 		state            queued

@@ -52,5 +52,8 @@ func Suspend(js *model.JobSet, q queueing.State, request Suspension) (*Plan, err
 			p.Warn("%s manages this JobSet and may undo the change", tool)
 		}
 	}
+	if request.Suspend && !asAsked && !js.Spec.Suspend {
+		checkStopOfAll(p, js)
+	}
 	return p, p.Settle(js.Name, request.Force)
 }

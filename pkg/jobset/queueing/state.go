@@ -82,9 +82,23 @@ func (q State) Deactivated() bool {
 }
 
 // Elastic reports whether the JobSet runs, and Kueue lets it change its size meanwhile.
-func (q State) Elastic() bool {
-	return slices.ContainsFunc(q.Workloads, func(w *kueue.Workload) bool {
-		return w.Admitted() && w.Annotations[annotationElastic] == "true"
+func (q State) Elastic() bool { return slices.ContainsFunc(q.Workloads, admittedSlice) }
+
+func admittedSlice(w *kueue.Workload) bool {
+	return w.Admitted() && w.Annotations[annotationElastic] == "true"
+}
+
+// BeyondAdmission reports whether a replicated job of an elastic JobSet has more pods than Kueue
+// has admitted, and how many that is.
+func (q State) BeyondAdmission(js *model.JobSet, replicatedJob string) (admitted int32, beyond bool) {
+	// The old slice is finished a moment after the larger one is admitted.
+	for _, w := range q.Workloads {
+		if set := podSet(w, replicatedJob); set != nil && admittedSlice(w) {
+			admitted = max(admitted, set.Count)
+		}
+	}
+	return admitted, q.Elastic() && slices.ContainsFunc(js.PodSets(), func(set kueue.PodSet) bool {
+		return set.Name == replicatedJob && set.Count > admitted
 	})
 }
 
