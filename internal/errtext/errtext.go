@@ -35,11 +35,14 @@ var boilerplate = []struct {
 	{"not usable by", regexp.MustCompile(`provider "[^"]+": Forbidden: not usable by user or serviceaccount, `), ""},
 	{"not usable by", regexp.MustCompile(`, provider "[^"]+": Forbidden: not usable by user or serviceaccount`), ""},
 	{"/kubelet/p", regexp.MustCompile(`[\w/.-]*/kubelet/(?:pods|plugins)/[^\s":]*/([^\s":/]+)`), ".../$1"},
-	{"", regexp.MustCompile(`(^|[^:\w])(?:for sandbox )?\\?"?[0-9a-f]{64}\b\\?"?`), "$1"},
+	{"reserved for", regexp.MustCompile(`(reserved for )\\?"([0-9a-f]{12})[0-9a-f]{52}\\?"`), "$1$2"},
+	// The id of a container or sandbox, with the brackets or quotes that hold nothing else.
+	{"(", regexp.MustCompile(`\([0-9a-f]{64}\)`), ""},
+	{"", regexp.MustCompile(`(^|[^:\w])(?:for sandbox )?(?:\\?"[0-9a-f]{64}\\?"|[0-9a-f]{64}\b)`), "$1"},
 	{": unknown", regexp.MustCompile(`: unknown$`), ""},
 }
 
-var tidy = strings.NewReplacer(`\"`, `"`, " : ", ": ", "()", "")
+var tidy = strings.NewReplacer(`\"`, `"`, " : ", ": ", " ()", "")
 
 // Gist is what a message says, on one line of at most [Limit] bytes and without its boilerplate.
 func Gist(message string) string { return GistWithin(message, Limit) }

@@ -38,6 +38,19 @@ func TestGistKeepsTheFact(t *testing.T) {
 	}
 }
 
+func TestGistQuotesWhatItKeeps(t *testing.T) {
+	for message, want := range map[string]string{
+		"TypeError: connect() takes no arguments": "TypeError: connect() takes no arguments",
+		`got "/kubepods/` + id + `" instead`:      `got "/kubepods/" instead`,
+		`name "web" is reserved for "` + id + `"`: `name "web" is reserved for 0123456789ab`,
+		"sandbox k8s_web_0(" + id + "): no route": "sandbox k8s_web_0: no route",
+	} {
+		if got := Gist(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestACutNeverBaresASecret(t *testing.T) {
 	if got := Fit(padding+"access denied for postgres://app:hunter2@db/shop, "+padding, 100); strings.Contains(got, "hunter2") {
 		t.Error(got)

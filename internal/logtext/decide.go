@@ -44,6 +44,7 @@ func moreTelling(last complaint, near []complaint) (complaint, bool) {
 	for _, adds := range []func(complaint) bool{
 		func(c complaint) bool { return c.weight > last.weight && c.weight >= thrown },
 		func(c complaint) bool { return vague && c.weight > mention && errtext.NamesFault(c.message) },
+		func(c complaint) bool { return gaveUp(last.message) && c.weight > mention && namesObstacle(c.message) },
 		func(c complaint) bool { return vague && c.weight == mention && last.weight != thrown },
 	} {
 		if i := slices.IndexFunc(near, adds); i >= 0 {
@@ -57,6 +58,18 @@ func moreTelling(last complaint, near []complaint) (complaint, bool) {
 		}
 	}
 	return complaint{}, false
+}
+
+var timeouts = strings.NewReplacer("timed out", "", "timeout", "", "deadline exceeded", "")
+
+// namesObstacle reports whether a message names a fault other than that time ran out.
+func namesObstacle(message string) bool {
+	return errtext.NamesFault(timeouts.Replace(strings.ToLower(message)))
+}
+
+// gaveUp reports whether a message only says that a wait ran out, which leaves open what held it up.
+func gaveUp(message string) bool {
+	return errtext.NamesFault(message) && !namesObstacle(message) && !errtext.Mentions(message, "dial", "connect")
 }
 
 // leastDerived picks among complaints that are all second-hand: one that is more than a launcher's
@@ -80,7 +93,7 @@ func (l *log) withSequel(c complaint) string {
 	if c.weight > failure || c.later == 0 || e.level != noLevel || !e.ordinary() || l.usageStart() >= 0 {
 		return c.message
 	}
-	if relay(e.text) || strings.Contains(c.message, e.text) {
+	if relay(e.text) || errtext.Mentions(e.text, pointers...) || strings.Contains(c.message, e.text) {
 		return c.message
 	}
 	return both(c.message, then, e.text)

@@ -85,9 +85,21 @@ func (l *log) at(i int) entry {
 	e, ok := l.entries[i]
 	if !ok {
 		e = parse(l.lines[i])
+		if l.boxedError(i) {
+			message := strings.Trim(e.text, "│ ")
+			e = entry{text: message, body: message, level: errorLevel, headed: true}
+		}
 		l.entries[i] = e
 	}
 	return e
+}
+
+// boxedError reports whether line i is an error in a drawn box, as Terraform and Typer write them.
+// Other boxes hold stack frames.
+func (l *log) boxedError(i int) bool {
+	line := l.lines[i]
+	return strings.HasPrefix(line, "│ Error: ") ||
+		strings.HasPrefix(line, "│ ") && i > 0 && strings.HasPrefix(l.lines[i-1], "╭─ Error ")
 }
 
 func (l *log) reason(kind Kind, index int, message string) Reason {

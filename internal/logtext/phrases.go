@@ -13,6 +13,8 @@ var (
 	exception = regexp.MustCompile(`^(?:Uncaught )?[\w.$\\]*(?:Error|Exception|Throwable)(?: ?[\[(][\w-]+[\])])?(?::|$)`)
 	// rubyException is "app.rb:3:in 'run': message (Class)".
 	rubyException = regexp.MustCompile("^\\S+:\\d+:in [`'].*?': (.+)")
+	// nativeFrame is a numbered frame of V8 or Rust.
+	nativeFrame = regexp.MustCompile(`^\d+: +0x[0-9a-f]+\b`)
 	// call is a frame of Go's stack traces, which is not indented.
 	call = regexp.MustCompile(`^[\w./*()\[\]{}@%-]+\.[\w*()\[\].{}-]+(?:\(.*\))?$|^panic\(`)
 )
@@ -39,7 +41,7 @@ func frame(line string) bool {
 		return !strings.Contains(line, ": ")
 	case hasPrefix(line, frames...), !strings.ContainsFunc(line, unicode.IsLetter):
 		return true
-	case len(line) > 1 && line[0] == '#' && unicode.IsDigit(rune(line[1])):
+	case len(line) > 1 && line[0] == '#' && unicode.IsDigit(rune(line[1])), nativeFrame.MatchString(line):
 		return true
 	}
 	name, _, _ := strings.Cut(line, "(")
@@ -96,6 +98,9 @@ var advice = []string{
 	"(Background on this error", "Is the server running", "See ", "Please ", "Run ", "Try ", "HINT", "Did you ",
 	"Exception ignored", "Original Traceback",
 }
+
+// pointers send the reader elsewhere.
+var pointers = []string{"learn more", "for more ", "more information", "for details"}
 
 func set(words string) map[string]bool {
 	out := map[string]bool{}

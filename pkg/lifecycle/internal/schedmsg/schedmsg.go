@@ -1,4 +1,4 @@
-// Package schedmsg parses how the default scheduler, Koordinator and Volcano explain a failed attempt.
+// Package schedmsg parses how the default scheduler, Koordinator, Volcano and KAI explain a failed attempt.
 package schedmsg
 
 import (
@@ -31,13 +31,15 @@ func (i Item) String() string {
 }
 
 var (
-	// Volcano writes "0/N nodes are unavailable" and, before v1.7, "all nodes are unavailable".
-	head = regexp.MustCompile(`^(?:0/(\d{1,9}) (?:nodes|reservations) are (?:un)?available|all nodes are unavailable): ?`)
+	// Volcano writes "0/N nodes are unavailable" and, before v1.7, "all nodes are unavailable". The last is KAI's.
+	head = regexp.MustCompile(`^(?:0/(\d{1,9}) (?:nodes|reservations) are (?:un)?available|all nodes are unavailable|` +
+		`no nodes with enough resources were found): ?`)
 	// What follows the reasons is the outcome of preemption and other attempts to make room.
 	tail = regexp.MustCompile(`[.,] (?:preemption: |no new claims to deallocate|still not schedulable|not found$)`)
 	// A comma starts an item only before a count: "requested: 2, used: 1" belongs to its reason.
 	// Koordinator ends the nodes' reasons with a full stop, and goes on with the reservations'.
-	separator = regexp.MustCompile(`[,.] (?:at least )?\d{1,9} \D`)
+	// KAI gives each reason a line.
+	separator = regexp.MustCompile(`[,.] \n?(?:at least )?\d{1,9} \D`)
 	counted   = regexp.MustCompile(`(?s)^(?:at least )?(\d{1,9}) (\D.*)$`)
 )
 
@@ -74,7 +76,7 @@ func Parse(text string) Message {
 
 func (m *Message) add(text string) {
 	// A long message is cut and ends in " ...".
-	item := Item{Reason: strings.Trim(text, "., ")}
+	item := Item{Reason: strings.Trim(text, "., \n")}
 	if match := counted.FindStringSubmatch(item.Reason); match != nil {
 		item.Count, _ = strconv.Atoi(match[1])
 		item.Reason = match[2]

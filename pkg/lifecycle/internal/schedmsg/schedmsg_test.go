@@ -26,6 +26,8 @@ var examples = map[string]Message{
 		Item{1, "Reservation(s) matched owner total"}),
 	"0/3 reservations are available: 1 Reservation(s) is unschedulable, at least 2 didn't match pod topology spread constraints Reservation(s), 1 Reserv ...": parsed(
 		3, Item{1, "Reservation(s) is unschedulable"}, Item{2, "didn't match pod topology spread constraints Reservation(s)"}, Item{1, "Reserv"}),
+	"no nodes with enough resources were found: 2 node(s) had untolerated taint(s). \n5 node(s) didn't have enough resources: GPUs.": parsed(
+		0, Item{2, "node(s) had untolerated taint(s)"}, Item{5, "node(s) didn't have enough resources: GPUs"}),
 	"0/1 nodes are unavailable: 1 Insufficient cpu.":            parsed(1, Item{1, "Insufficient cpu"}),
 	"all nodes are unavailable: 3 node(s) resource fit failed.": parsed(0, Item{3, "node(s) resource fit failed"}),
 	"3 tasks wait, 1 Pending, 3 minAvailable.":                  quoted("3 tasks wait, 1 Pending, 3 minAvailable"),

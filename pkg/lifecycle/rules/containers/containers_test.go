@@ -16,6 +16,12 @@ var cases = []scene.Case{
 	scene.Expect("an abort with its reason", "killed-by-signal", "SIGABRT (exit code 134), and Kubernetes reports no reason; its log says: FATAL ERROR", func(s *scene.Scene) {
 		s.Looping("Error", 134).Log("main", true, "FATAL ERROR: JavaScript heap out of memory\n")
 	}),
+	scene.Expect("127 as a program's own code", "container-crash", "code 127: ERROR the licence", func(s *scene.Scene) {
+		s.Looping("Error", 127).Log("main", true, "ERROR the licence has expired\n")
+	}),
+	scene.Expect("a program that the node lacks", "container-create-failed", `"crun"`, func(s *scene.Scene) {
+		s.Waiting("main", "RunContainerError", `unable to retrieve OCI runtime error (no log): exec: "crun": executable file not found in $PATH`)
+	}),
 	scene.Expect("an old runc's missing loader", "command-not-runnable", "no such file", func(s *scene.Scene) {
 		s.Looping("Error", 1).Log("main", true, "standard_init_linux.go:228: exec user process caused: no such file or directory\n")
 	}),

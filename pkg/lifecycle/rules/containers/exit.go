@@ -117,8 +117,7 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 	switch signal := code - evidence.ExitSignalBase; {
 	case neverBegan && errtext.Mentions(reason.Line, "exec format error"):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
-	case code == evidence.ExitNotFound, code == evidence.ExitNotExecutable, neverBegan &&
-		execFailure.MatchString(reason.Line):
+	case shellCannotRun(code, reason), neverBegan && execFailure.MatchString(reason.Line):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, code)
 	case evidence.StoppedPolitely(run) && couldBeKubelet(c) && len(p.Events.Of(c.Name)) == 0:
 		const summary = "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there"
@@ -141,6 +140,16 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 		f = f.Because(diagnosis.SourceStatus, written)
 	}
 	return quoting(f, reason.Excerpt).Try(logs)
+}
+
+// shellCannotRun reports an exit code that shells and loaders reserve for a command that does not start.
+// Any program may use it too, so it does not count against a log that ends with another error.
+func shellCannotRun(code int32, reason logtext.Reason) bool {
+	if code != evidence.ExitNotFound && code != evidence.ExitNotExecutable {
+		return false
+	}
+	return reason.Kind != logtext.Fault || errtext.Mentions(reason.Line, "not found", "no such file", "permission denied",
+		"not permitted", "exec", "is a directory", "can't open", "interpreter", "shared librar", "symbol", "argument list")
 }
 
 // execFailure is how runc reports, in the container's log, a command that the kernel refused.

@@ -23,6 +23,9 @@ func TestClassifyPull(t *testing.T) {
 		{"a", `pinging container registry r.example: Get "https://r.example/v2/": dial tcp: lookup r.example: no such host`, CauseRegistryUnavailable},
 		{"a", "Source image rejected: A signature was required, but no signature exists", CauseImageSignatureInvalid},
 		{"a", "tls: failed to verify certificate: x509: certificate signed by unknown authority", CauseImagePullFailed},
+		{"a", "rpc error: code = NotFound desc = failed to get reader from content store: content digest sha256:1: not found", CauseImagePullFailed},
+		{"a", "failed to extract layer sha256:1: mkdir /x: permission denied: unknown", CauseImagePullFailed},
+		{"a", "(Mirrors also failed: [m.example/a:1: unauthorized]): r.example/a:1: dial tcp 10.1.1.1:443: i/o timeout", CauseRegistryUnavailable},
 		{"a", "write /var/lib/containerd/x: no space left on device", CauseImagePullFailed},
 	} {
 		if got := classifyPull(c.image, c.message); got != c.want {

@@ -24,6 +24,11 @@ var pullErrors = []struct {
 	{CauseImagePullRateLimited, []string{
 		"toomanyrequests", "too many requests", "rate limit", "rate exceeded", "pull QPS exceeded", "status 429",
 	}},
+	// The node's own store also says "not found" and "denied", after the registry has delivered.
+	{CauseImagePullFailed, []string{
+		"failed to extract layer", "extraction snapshot", "content store", "content digest", "/var/lib/container",
+		"no space left", "read-only file system",
+	}},
 	// The kubelet lists the answer to each credential that it tried. One of them got this far.
 	{CauseImageNotFound, []string{"code = NotFound"}},
 	{CauseImagePullUnauthorized, []string{
@@ -52,6 +57,12 @@ var (
 )
 
 func classifyPull(image, message string) diagnosis.Cause {
+	// CRI-O lists its mirrors' answers first. Their refusal is not final while the registry has given none.
+	const afterMirrors = "]): "
+	if strings.Contains(message, afterMirrors) &&
+		classifyPull(image, errtext.After(message, afterMirrors)) == CauseRegistryUnavailable {
+		return CauseRegistryUnavailable
+	}
 	// An image may be called "unauthorized" or "rate-limit".
 	words := " " + quotedOrURL.ReplaceAllString(message, "")
 	if image != "" {

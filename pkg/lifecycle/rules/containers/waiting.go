@@ -107,6 +107,12 @@ var startWrapper = regexp.MustCompile(`^(?:rpc error: code = \w+ desc = |` +
 	`(?:failed to (?:create|start) (?:containerd|shim)(?: task)?(?: "[^"]*")?|` +
 	`OCI runtime \w+ failed|(?:runc|container) create failed|unable to start container process|error during container init): )+`)
 
+// runtimeSteps come before the container's command is looked at. A program that is missing there is the node's.
+var runtimeSteps = []string{
+	"failed to create containerd container", "failed to start shim", "unable to retrieve OCI runtime error",
+	"error mounting", "hook #",
+}
+
 // explainStartError reads the runtime's complaint about a process that never ran.
 func explainStartError(p *evidence.Subject, c evidence.Container, message string) diagnosis.Finding {
 	message = failureOf(p, c, message)
@@ -114,6 +120,7 @@ func explainStartError(p *evidence.Subject, c evidence.Container, message string
 	switch {
 	case errtext.Mentions(message, "OOM-killed"):
 		return outOfMemory(p, c).Adding(", before it could start: ", detail)
+	case errtext.Mentions(message, runtimeSteps...):
 	case errtext.Mentions(message, "exec: ", "executable file", "exec format error", "no command specified",
 		"exec container process"):
 		return diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command", c).Saying(detail).

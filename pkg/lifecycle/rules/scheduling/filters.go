@@ -38,7 +38,7 @@ var filters = []filter{
 	}, explainNodeAffinity},
 	{CauseUnschedulableHostPort, []string{"free ports"}, explainHostPorts},
 	{CauseUnschedulableResources, []string{
-		"Insufficient ", "Too many pods", "resource fit failed", "pod number exceeded",
+		"Insufficient ", "Too many pods", "resource fit failed", "pod number exceeded", "have enough resources",
 	}, explainResources},
 	{CauseUnschedulableVolume, []string{"volume", "free storage", "available disk"}, explainVolumes},
 	{CauseUnschedulableTopologySpread, []string{"topology spread"}, explainSpread},

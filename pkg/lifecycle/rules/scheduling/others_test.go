@@ -59,6 +59,9 @@ func TestAutoscalersAndOtherSchedulers(t *testing.T) {
 			s.Unscheduled("2/2 tasks in gang unschedulable: pod group is not ready, 2 Pending, 2 minAvailable; Pending: 2 Unschedulable. " +
 				"Origin reason is train-0: 0/3 nodes are unavailable: 3 Insufficient nvidia.com/gpu.")
 		}),
+		scene.Expect("KAI", "unschedulable-resources", "enough resources: GPUs", func(s *scene.Scene) {
+			s.Unscheduled("no nodes with enough resources were found: 4 node(s) didn't have enough resources: GPUs.")
+		}),
 		scene.Expect("Volcano's queue", "unschedulable-other", "queue resource quota insufficient", func(s *scene.Scene) {
 			s.Unscheduled("pod group is not ready, 1 Pending, 1 minAvailable").Pod.Annotations = map[string]string{"scheduling.k8s.io/group-name": "g"}
 			s.AddYAML("{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: g, namespace: shop}}").

@@ -52,6 +52,10 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 		return found
 	}
 	if e, ok := current.Where(stopsSandbox).Newest(); ok {
+		if first, ok := beforeRetry(current, e); ok {
+			return sandboxFailure(p, first).Adding("; then ", sandboxWrapper.ReplaceAllString(e.Message, "")).
+				Citing(first.Evidence(), e.Evidence()).Alone()
+		}
 		return sandboxFailure(p, e).Citing(e.Evidence()).Alone()
 	}
 	if f, ok := changingOwnership(p, current); ok {
@@ -87,6 +91,15 @@ func stopsSandbox(e evidence.Event) bool {
 		return true
 	}
 	return e.Reason == "Failed" && strings.Contains(e.Message, "pod data directories")
+}
+
+// beforeRetry finds the failed attempt whose sandbox still holds the name that the last one asked for.
+func beforeRetry(events evidence.Events, last evidence.Event) (evidence.Event, bool) {
+	nameTaken := func(e evidence.Event) bool { return errtext.Mentions(e.Message, "is reserved") }
+	if !nameTaken(last) {
+		return evidence.Event{}, false
+	}
+	return events.WithReason(last.Reason).Where(func(e evidence.Event) bool { return !nameTaken(e) }).Newest()
 }
 
 var (

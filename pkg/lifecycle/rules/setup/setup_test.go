@@ -37,6 +37,10 @@ var cases = []scene.Case{
 		s.Waiting("main", "ErrImagePull", `failed to pull and unpack image "docker.io/library/models:7": not found`).
 			Pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: "models:7"}}}}
 	}),
+	scene.Expect("a retry that finds its name taken", "sandbox-create-failed", "no space left on device; then", func(s *scene.Scene) {
+		s.Creating().Event(9, "FailedCreatePodSandBox", "Failed to create pod sandbox: no space left on device").
+			Event(20, "FailedCreatePodSandBox", `Failed to create pod sandbox: name "web_0" is reserved for "1"`)
+	}),
 	scene.Expect("no runtime", "sandbox-create-failed", `no runtime for "kata"`, func(s *scene.Scene) {
 		s.Creating().Event(9, "FailedCreatePodSandBox", `Failed to create pod sandbox: rpc error: code = Unknown desc = failed to get sandbox runtime: no runtime for "kata" is configured`)
 	}),
