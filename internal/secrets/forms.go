@@ -18,10 +18,12 @@ func before(s, stops string) string {
 
 // urlCredential finds the password of scheme://user:password@host, or a token in the user's place.
 func urlCredential(s string, scheme span) span {
-	if !strings.HasPrefix(s[scheme.to:], "://") {
+	start := scheme.to + len("://")
+	if strings.HasPrefix(s[scheme.to:], `:\/\/`) { // as PHP writes it in JSON
+		start = scheme.to + len(`:\/\/`)
+	} else if !strings.HasPrefix(s[scheme.to:], "://") {
 		return span{}
 	}
-	start := scheme.to + len("://")
 	url := before(ahead(s, start), " \t\r\n\"`")
 	if next := strings.Index(url, "://"); next >= 0 {
 		url = url[:next]
@@ -55,15 +57,56 @@ func afterUser(s string, pair span) span {
 	return span{pair.to - len(password), pair.to}
 }
 
-// dsnPassword finds the password of user:password@tcp(host), the form of Go's MySQL driver.
+// dsnPassword finds the password of user:password@host:port, and of user:password@tcp(host), the form of
+// Go's MySQL driver.
 func dsnPassword(s string, word span) span {
-	if word.from == 0 || s[word.from-1] != '@' || !strings.HasPrefix(s[word.from:], "tcp(") {
+	if word.from == 0 || s[word.from-1] != '@' {
+		return span{}
+	}
+	port, hasPort := strings.CutPrefix(s[word.to:], ":")
+	hasPort = hasPort && port != "" && numberBytes[port[0]] && !oneOf(s[word.from:word.to], "sha256", "sha512")
+	if !hasPort && !strings.HasPrefix(s[word.from:], "tcp(") {
 		return span{}
 	}
 	end := word.from - 1
 	pair := behind(s, end)
 	pair = pair[strings.LastIndexAny(pair, " \t\n\"'")+1:]
+	if hasPort && (!isLogin(pair) || strings.Contains(pair, "/")) {
+		return span{}
+	}
 	return afterUser(s, span{end - len(pair), end})
+}
+
+// isLogin tells user:password from host:port.
+func isLogin(pair string) bool {
+	_, password, _ := strings.Cut(pair, ":")
+	return mixed(password) && !numberBytes.holds(password) && !strings.ContainsAny(password, ":/")
+}
+
+// oraclePassword finds the password of jdbc:oracle:thin:user/password@host.
+func oraclePassword(s string, word span) span {
+	if !strings.HasSuffix(s[:word.to], "oracle:thin") || !strings.HasPrefix(s[word.to:], ":") {
+		return span{}
+	}
+	login, _, closed := strings.Cut(before(ahead(s, word.to), " \t\r\n"), "@")
+	_, password, _ := strings.Cut(login, "/")
+	if !closed || harmless(password) {
+		return span{}
+	}
+	return span{word.to + len(login) - len(password), word.to + len(login)}
+}
+
+// elementValue finds the text of an XML element such as <password>.
+func elementValue(s string, word span) span {
+	name := s[word.from:word.to]
+	if word.from == 0 || s[word.from-1] != '<' || !strings.HasPrefix(s[word.to:], ">") || !SecretName(name) {
+		return span{}
+	}
+	value, _, closed := strings.Cut(before(ahead(s, word.to+1), "\n"), "</"+name)
+	if !closed || harmless(value) {
+		return span{}
+	}
+	return span{word.to + 1, word.to + 1 + len(value)}
 }
 
 // privateKey finds the body of a PEM key, which may be cut short or have a log's stamp on each line.
@@ -121,9 +164,17 @@ func keyLine(s string) span {
 var tokenPrefixes = strings.Fields(`eyJ AKIA ASIA AIza ya29. ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- glrt- hf_ hvs.
 	xoxb- xoxp- xoxa- xapp- sk- sk_live_ sk_test_ rk_live_ npm_ pypi- dckr_pat_ nvapi- SG.`)
 
+var tokenStarts = func() (starts byteSet) {
+	for _, prefix := range tokenPrefixes {
+		starts[prefix[0]] = true
+	}
+	return starts
+}()
+
+const shortestToken = 20
+
 func issuedToken(s string, word span) span {
-	const shortest = 20
-	if word.to-word.from < shortest {
+	if word.to-word.from < shortestToken {
 		return span{}
 	}
 	token := strings.TrimRight(s[word.from:word.to], ".")
@@ -174,12 +225,12 @@ func toolPassword(s string, word span) span {
 	if flag[0] != '-' || len(flag) < len("-p") {
 		return span{}
 	}
+	if !userFlag(flag) && !strings.ContainsRune("apP", rune(flag[1])) {
+		return span{}
+	}
 	value, _ := valueAt(s, word.to+blanks.prefix(s[word.to:]))
 	if userFlag(flag) {
 		return afterUser(s, value)
-	}
-	if !strings.ContainsRune("apP", rune(flag[1])) {
-		return span{}
 	}
 	command := behind(s, word.from)
 	for program := range strings.FieldsSeq(command[strings.LastIndexAny(command, "\n;|&")+1:]) {

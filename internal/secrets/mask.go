@@ -20,7 +20,26 @@ type span struct{ from, to int }
 // A form finds the credential that a word introduces, or returns an empty span.
 type form func(s string, word span) span
 
-var forms = []form{urlCredential, dsnPassword, privateKey, issuedToken, bearerToken, toolPassword, namedValue}
+var forms = []form{
+	urlCredential, dsnPassword, oraclePassword, privateKey, issuedToken, bearerToken, toolPassword, elementValue, namedValue,
+}
+
+// plain rules out most words by a few bytes. It must be false wherever one of the forms can match.
+func plain(s string, word span) bool {
+	first, length := s[word.from], word.to-word.from
+	switch {
+	case first == '-', s[word.to-1] == 'N', word.from > 0 && s[word.from-1] == '@', endsLikeName(s[word.from:word.to]):
+		return false
+	case word.to < len(s) && s[word.to] == ':':
+		return length != len("thin") && (word.to+1 == len(s) || s[word.to+1] != '/' && s[word.to+1] != '\\') &&
+			length < shortestToken
+	case word.to < len(s) && s[word.to] == '=' && unqualified(s[word.from:word.to]) != s[word.from:word.to]:
+		return false
+	case length == len("bearer"):
+		return first != 'b' && first != 'B'
+	}
+	return length < shortestToken || !tokenStarts[first]
+}
 
 // find makes one pass over the words of s.
 func find(s string) []span {
@@ -40,6 +59,9 @@ func find(s string) []span {
 		}
 		word := span{i, i + wordBytes.prefix(s[i:])}
 		i = word.to
+		if plain(s, word) {
+			continue
+		}
 		for _, match := range forms {
 			if credential := match(s, word); credential.from < credential.to {
 				add(credential)
@@ -94,11 +116,11 @@ func findInArgs(args []string) [][]span {
 			continue
 		}
 		flag := args[i-1]
-		switch strength := strengthOf(flag); {
+		switch strength := strengthOfSetting(flag); {
 		case strings.Contains(flag, "="):
 		case strength == strong, strength == weak && random(arg), slices.Contains(tools, flag):
 			found[i] = append(found[i], span{0, len(arg)})
-		case userFlag(flag):
+		case userFlag(flag), namesLogin(flag) && isLogin(arg):
 			found[i] = append(found[i], afterUser(arg, span{0, len(arg)}))
 		}
 		found[i] = slices.DeleteFunc(found[i], func(s span) bool { return s.from == s.to })

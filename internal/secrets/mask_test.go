@@ -49,6 +49,15 @@ var leaks = []string{
 	`"-----BEGIN PRIVATE KEY-----«\n` + keyLine + `\n»-----END PRIVATE KEY-----"`,
 	"-----BEGIN PRIVATE KEY-----\n«" + keyLine + "»\nfatal: cannot parse the key",
 	"2026-03-01T12:00:00Z «" + keyLine + "»",
+	"DB_PASSWORD_PROD=«swordfish» PASSWORD2=«swordfish» SECRET_KEY_BASE=«abc» TOKEN_B64=«abc» --db-password-old «swordfish»",
+	"Uid=sa;Pwd={«p;w»};Encrypt=yes",
+	"jdbc:oracle:thin:scott/«tiger»@db:1521/shop",
+	"<user>app</user><password>«swordfish»</password>",
+	`{"url":"postgres:\/\/app:«swordfish»@db"}`,
+	`password=b'«swordfish»' token=Some("«swordfish»") {"password":["«swordfish»"]}`,
+	"map[Accept:[*/*] Authorization:[Basic «YXBwOmh1bnRlcg==»]]",
+	"--basic-auth=admin:«hunter2» --creds admin:«hunter2»",
+	"dial app:«hunter2»@db:5432/shop",
 }
 
 var facts = []string{
@@ -62,6 +71,9 @@ var facts = []string{
 	`FATAL: password authentication failed for user "app"`,
 	`entrypoint.sh: line 3: DB_PASSWORD: unbound variable`,
 	`KeyError: 'DB_PASSWORD'`,
+	`pod auth-token-0: crashed`,
+	`usage: login <user> <password>, --auth=keycloak:8080 PASSWORD_MIN_LENGTH=12`,
+	`app:1.2-rc1@sha256:0a0a and postgres://app1@db:5432 and jdbc:oracle:thin:@db:1521/shop`,
 	`error: flag --password is required`,
 	`usage: app [--token TOKEN] [--password-file FILE]`,
 	`  --password string   the password`,
@@ -105,6 +117,7 @@ func TestArgs(t *testing.T) {
 		"/usr/bin/mysql|-h|db|-p«swordfish»",
 		"redis-cli|-a|«swordfish»|ping",
 		"curl|-u|app:«swordfish»|--key|tls.key",
+		"skopeo|--creds|app:«hunter2»|--auth|keycloak:8080|--password-new|«swordfish»",
 		"sh|-c|app --password «swordfish» && mkdir -p x",
 	} {
 		got := strings.Join(secrets.Args(strings.Split(unmarked(line), "|")), "|")
@@ -123,6 +136,7 @@ func TestMaskerKnowsWhatAPodHolds(t *testing.T) {
 			{Name: "OPAQUE", Value: "Zm9vYmFyYmF6cXV4MTIz"}, {Name: "SIGNING_KEY", Value: "k3y-value"},
 			{Name: "DB_HOST", Value: "db.shop.svc"}, {Name: "MODEL", Value: "meta-llama/Llama-2-7b-chat-hf"},
 			{Name: "GIT_SHA", Value: strings.Repeat("0a", 20)}, {Name: "SECRET_NAME", Value: "db-creds-v2"},
+			{Name: "PASSWORD_1", Value: "correcthorse"}, {Name: "GITHUB_PAT", Value: "pat-4-ci-use"},
 			{Name: "DB_USER", Value: "shop"}, {Name: "OTHER_PASSWORD", Value: "shop"}, {Name: "ROOT_PASSWORD", Value: "password"},
 		},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
@@ -131,7 +145,7 @@ func TestMaskerKnowsWhatAPodHolds(t *testing.T) {
 	}}})
 	for _, text := range []string{
 		"tried «sword fish&», «sword+fish%26», «fromargs», «fromurl», «fromprobe» and «fromheader»",
-		"«Zm9vYmFyYmF6cXV4MTIz» «k3y-value» «conn»: connection refused",
+		"«correcthorse» «pat-4-ci-use» «Zm9vYmFyYmF6cXV4MTIz» «k3y-value» «conn»: connection refused",
 		`password authentication failed for user "shop" at db.shop.svc`,
 		"meta-llama/Llama-2-7b-chat-hf at " + strings.Repeat("0a", 20) + " needs db-creds-v2",
 	} {

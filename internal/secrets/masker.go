@@ -19,7 +19,8 @@ func Of(specs ...*corev1.PodSpec) Masker {
 	var m Masker
 	for _, spec := range specs {
 		var own Masker
-		containers := slices.Concat(spec.InitContainers, spec.Containers)
+		containers := slices.Clip(spec.Containers)
+		containers = append(containers, spec.InitContainers...)
 		for _, c := range spec.EphemeralContainers {
 			containers = append(containers, corev1.Container(c.EphemeralContainerCommon))
 		}
@@ -36,7 +37,7 @@ func (m *Masker) learnContainer(c *corev1.Container) {
 	for _, variable := range c.Env {
 		m.Learn(variable.Name, variable.Value)
 	}
-	m.LearnArgs(slices.Concat(c.Command, c.Args))
+	m.LearnArgs(append(slices.Clip(c.Command), c.Args...))
 	learnAction := func(exec *corev1.ExecAction, get *corev1.HTTPGetAction) {
 		if exec != nil {
 			m.LearnArgs(exec.Command)
@@ -86,10 +87,10 @@ func names(spec *corev1.PodSpec, containers []corev1.Container, word string) boo
 // Hides reports whether the value of a variable, flag, header or field is a credential as a whole.
 func Hides(name, value string) bool {
 	const shortestKey = 8
-	if harmless(value) {
+	strength := strengthOfSetting(name)
+	if strength != strong && (len(value) < shortestKey || !mixed(value)) || harmless(value) {
 		return false
 	}
-	strength := strengthOf(name)
 	if strength == strong {
 		return true
 	}
@@ -99,7 +100,7 @@ func Hides(name, value string) bool {
 		return false
 	}
 	if strength == weak || slices.ContainsFunc(words, SecretName) {
-		return len(value) >= shortestKey && mixed(value) && !numberBytes.holds(value)
+		return !numberBytes.holds(value)
 	}
 	return random(value) && (alphanumeric.holds(value) || allClasses(value) && !strings.ContainsAny(value, ".:,"))
 }

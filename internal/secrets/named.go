@@ -11,6 +11,9 @@ import (
 func namedValue(s string, word span) span {
 	name := s[word.from:word.to]
 	strength := strengthOf(name)
+	if name[0] == '-' || strings.HasPrefix(s[word.to:], "=") {
+		strength = strengthOfSetting(name)
+	}
 	if strength == ordinary {
 		return span{}
 	}
@@ -20,7 +23,11 @@ func namedValue(s string, word span) span {
 	}
 	value, quoted := valueAt(s, at)
 	if how != adjacent && strings.HasSuffix(strings.ToLower(name), "authorization") {
-		if token := afterScheme(s, value); token.from < token.to {
+		header := value
+		if strings.HasPrefix(s[at:], "[") && !quoted { // as Go prints the headers of a request
+			header, _ = valueAt(s, at+1)
+		}
+		if token := afterScheme(s, header); token.from < token.to {
 			value, how = token, assigned
 		}
 	}
@@ -28,6 +35,8 @@ func namedValue(s string, word span) span {
 	var credential bool
 	switch inPath := word.from > 0 && s[word.from-1] == '/'; {
 	case harmless(text):
+	case strength == weak && how == assigned && namesLogin(name) && isLogin(text):
+		return afterUser(s, value)
 	case strength == weak || inPath:
 		credential = how != adjacent && random(text) && !strings.Contains(text, ":")
 	case how == assigned:
@@ -133,6 +142,12 @@ var nextSetting = regexp.MustCompile(`[&;,][A-Za-z][\w.-]{0,40}[=:]|\\[nr"]`)
 
 // valueAt returns the value that starts at an offset, without its quotes.
 func valueAt(s string, at int) (value span, quoted bool) {
+	for _, wrapper := range []string{"b", "[", "Some("} { // Python's bytes, a list, Rust's option
+		if strings.HasPrefix(s[at:], wrapper) && quoteAt(s, at+len(wrapper)) != "" {
+			at += len(wrapper)
+			break
+		}
+	}
 	if quote := quoteAt(s, at); quote != "" {
 		start := at + len(quote)
 		end := start
@@ -148,6 +163,9 @@ func valueAt(s string, at int) (value span, quoted bool) {
 	text := before(ahead(s, at), stops)
 	if len(text) == reach {
 		return span{at, at + reach + tokenBytes.prefix(s[at+reach:])}, false
+	}
+	if braced, _, closed := strings.Cut(text, "};"); closed && strings.HasPrefix(braced, "{") {
+		return span{at + 1, at + len(braced)}, true // ODBC's quotes
 	}
 	if next := nextSetting.FindStringIndex(s[at:min(at+len(text)+1, len(s))]); next != nil {
 		text = text[:next[0]]

@@ -22,6 +22,7 @@ var (
 	pathBytes    = setOf(lower + digits + "/_-.")
 	numberBytes  = setOf(digits + ".")
 	blanks       = setOf(" \t")
+	wordlike     = setOf(digits + "!@#$%^*+").inverse()
 )
 
 func setOf(members string) *byteSet {
@@ -30,6 +31,14 @@ func setOf(members string) *byteSet {
 		set[members[i]] = true
 	}
 	return &set
+}
+
+func (set *byteSet) inverse() *byteSet {
+	var others byteSet
+	for i, member := range set {
+		others[i] = !member
+	}
+	return &others
 }
 
 // prefix counts the leading bytes of s that are in the set.
@@ -58,9 +67,10 @@ var (
 	strongEndings = []string{
 		"password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey",
 		"accountkey", "masterkey", "requirepass", "masterauth", "storepass", "keypass", "authorization",
+		"secretkeybase",
 	}
 	weakEndings = []string{
-		"key", "keybase", "keydata", "auth", "sig", "signature", "credential", "credentials", "cookie", "salt",
+		"key", "keybase", "keydata", "auth", "sig", "signature", "credential", "credentials", "creds", "cookie", "salt",
 	}
 	// The tokens of language models, and settings that name a Secret.
 	innocentEndings = []string{
@@ -71,15 +81,21 @@ var (
 
 // lastPairs holds the last two letters of each ending, which rule out most words at once.
 var lastPairs = func() (pairs [256]byteSet) {
-	for _, ending := range slices.Concat(strongEndings, weakEndings, []string{"pwd", "pw"}) {
+	for _, ending := range slices.Concat(strongEndings, weakEndings, []string{"pwd", "pw", "pat"}) {
 		pairs[ending[len(ending)-2]][ending[len(ending)-1]] = true
 	}
 	return pairs
 }()
 
+const toLower = 'a' - 'A'
+
+func endsLikeName(name string) bool {
+	n := len(name)
+	return n >= 2 && lastPairs[name[n-2]|toLower][name[n-1]|toLower]
+}
+
 func strengthOf(name string) strength {
-	const toLower = 'a' - 'A'
-	if n := len(name); n < 2 || !lastPairs[name[n-2]|toLower][name[n-1]|toLower] {
+	if !endsLikeName(name) {
 		return ordinary
 	}
 	var buffer [16]byte
@@ -103,10 +119,44 @@ func strengthOf(name string) strength {
 		return strong
 	case endsIn("pass") && lastWord(name, len("pass")), endsIn("pwd"), endsIn("pw") && lastWord(name, len("pw")):
 		return strong
-	case slices.ContainsFunc(weakEndings, endsIn):
+	case slices.ContainsFunc(weakEndings, endsIn), endsIn("pat") && lastWord(name, len("pat")):
 		return weak
 	}
 	return ordinary
+}
+
+// qualifiers follow a name and leave its meaning alone, as in DB_PASSWORD_PROD or TOKEN_B64.
+var qualifiers = strings.Fields("prod production staging dev test old new primary secondary ro rw admin value base b")
+
+// unqualified takes a number and a qualifier off the end of a name.
+func unqualified(name string) string {
+	end := len(name)
+	for end > 0 && (numberBytes[name[end-1]] || !alphanumeric[name[end-1]]) {
+		end--
+	}
+	start := end
+	for start > 0 && alphanumeric[name[start-1]] {
+		start--
+	}
+	if start > 0 && oneOf(name[start:end], qualifiers...) {
+		end = start - 1
+	}
+	return name[:end]
+}
+
+// strengthOfSetting is for what surely names a variable or a flag. In a sentence, auth-token-0 may be a pod.
+func strengthOfSetting(name string) strength {
+	if bare := unqualified(name); bare != name {
+		return max(strengthOf(name), strengthOf(bare))
+	}
+	return strengthOf(name)
+}
+
+// namesLogin reports a name whose value may be user:password.
+func namesLogin(name string) bool {
+	return slices.ContainsFunc([]string{"auth", "creds", "credentials"}, func(ending string) bool {
+		return strings.EqualFold(name[max(len(name)-len(ending), 0):], ending)
+	})
 }
 
 // lastWord tells DB_PASS and dbPass from "bypass".
@@ -154,7 +204,7 @@ func mixed(value string) bool {
 	if numberBytes.holds(value) {
 		return len(value) > len("404") && !strings.Contains(value, ".")
 	}
-	return strings.ContainsAny(value, digits+"!@#$%^*+")
+	return !wordlike.holds(value)
 }
 
 // random reports that a value looks generated. Names such as web-5f7d8c9b6-x2x4q do not.
