@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,6 +81,8 @@ func podDiagnosis(report evidence.PodReport, s *evidence.Store) PodDiagnosis {
 type allRules struct{}
 
 func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
+	known := sync.OnceValue(func() secrets.Masker { return secrets.Of(&p.Spec) })
+	maskLongMessages(p, known)
 	findings := rootCauses(p)
 	for i, f := range findings {
 		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
@@ -97,20 +100,11 @@ func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
 			f.Next = nil
 		}
 		if f.Verdict != diagnosis.Healthy {
-			f = masked(f, secrets.Of(&p.Spec))
+			f = masked(f, known())
 		}
 		findings[i] = f
 	}
 	return findings
-}
-
-// masked hides the secret values of the pod's own spec, which messages may quote.
-func masked(f diagnosis.Finding, masker secrets.Masker) diagnosis.Finding {
-	f.Summary, f.Evidence = masker.Mask(f.Summary), slices.Clone(f.Evidence)
-	for i := range f.Evidence {
-		f.Evidence[i].Text = masker.Mask(f.Evidence[i].Text)
-	}
-	return f
 }
 
 func rootCauses(p *evidence.Subject) []diagnosis.Finding {
@@ -131,7 +125,7 @@ func (allRules) Object(r *evidence.Reader, obj evidence.Object) evidence.Report 
 	if !ok {
 		rule = workload.ExplainAny
 	}
-	return queue.HeldObject(r, obj, rule(r, obj))
+	return maskedReport(queue.HeldObject(r, obj, rule(r, obj)), obj)
 }
 
 func (allRules) Refusal(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {
