@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
@@ -18,6 +19,13 @@ func isRevision(obj evidence.Object) bool {
 	return isSet && evidence.Controller(obj).Kind == evidence.DeploymentKind
 }
 
+// isTimer reports the Job by whose deadline kubectl khjob ends a run on Kuberhealthy v3. It never
+// has a pod, and fails by design.
+func isTimer(obj evidence.Object) bool {
+	job, isJob := obj.(*batchv1.Job)
+	return isJob && job.Labels["kubectl-trio.io/expires"] != "" && ptr.Deref(job.Spec.Parallelism, 1) == 0
+}
+
 // InScope returns the test of whether an object is a workload whose pods a query would select, if
 // it had any.
 func InScope(query client.Query) func(evidence.Object) bool {
@@ -27,7 +35,7 @@ func InScope(query client.Query) func(evidence.Object) bool {
 		if err != nil || template == nil || isRevision(obj) || query.Namespace != "" && obj.GetNamespace() != query.Namespace {
 			return false
 		}
-		return selector.Matches(labels.Set(template.Labels))
+		return !isTimer(obj) && selector.Matches(labels.Set(template.Labels))
 	}
 }
 
