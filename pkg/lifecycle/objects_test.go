@@ -38,22 +38,32 @@ func TestAnyKindIsJudgedByItsStatusAndWhatItOwns(t *testing.T) {
 		status, causes, fact string
 		build                func(*scene.Scene)
 	}{
-		"no status":               {"", "healthy", "exists", nil},
-		"ready":                   {ready, "healthy", "Ready=True", nil},
-		"stale":                   {"observedGeneration: 1, " + ready, "status-stale", "generation 1", nil},
-		"stale, as Argo writes":   {"observedGeneration: '1', phase: Healthy", "status-stale", "generation 1", nil},
-		"stale in its condition":  {"conditions: [{type: Ready, status: 'True', observedGeneration: 1}]", "status-stale", "is at 2", nil},
-		"not ready":               {"conditions: [{type: Ready, status: 'False', message: no issuer}]", "object-not-ready", "no issuer", nil},
-		"reconciling":             {"conditions: [{type: Reconciling, status: 'True', message: fetching}]", "object-not-ready", "fetching", nil},
-		"short of replicas":       {"readyReplicas: 1", "object-not-ready", "1 of 2", nil},
-		"stalled":                 {"conditions: [{type: Stalled, status: 'True', message: bad chart}]", "object-failed", "bad chart", nil},
-		"failed, as Spark writes": {"applicationState: {state: FAILED, errorMessage: driver lost}", "object-failed", "driver lost", nil},
-		"a pod two levels down":   {ready, "container-crash", "code 1", crashing},
-		"its pod is the cause":    {"phase: Degraded", "container-crash", "code 1", crashing},
-		"a Job of its own failed": {"", "job-failed", "job/w: ", failedJob},
-		"it got over that Job":    {ready, "healthy", "Ready=True", failedJob},
-		"completed":               {"conditions: [{type: Completed, status: 'True'}]", "succeeded", "Completed", failedJob},
-		"completed, not serving":  {"conditions: [{type: Completed, status: 'True'}, {type: Available, status: 'False'}]", "object-not-ready", "Available=False", nil},
+		"no operator":                {"", "object-not-ready", "asks for pods", nil},
+		"a status that says nothing": {"url: x", "healthy", "exists", nil},
+		"running, as Tekton writes":  {"conditions: [{type: Succeeded, status: Unknown, reason: Running}]", "object-not-ready", "Running", nil},
+		"failed, as Tekton writes":   {"conditions: [{type: Succeeded, status: 'False', reason: Failed}]", "object-failed", "Failed", nil},
+		"aborted, as Volcano writes": {"state: {phase: Aborted}", "object-failed", "Aborted", nil},
+		"a route that is refused":    {"parents: [{conditions: [{type: Accepted, status: 'False'}]}]", "object-not-ready", "Accepted", nil},
+		"ready and red":              {"phase: Ready, health: red", "object-failed", "red", nil},
+		"degraded health":            {"health: {status: Degraded}", "object-failed", "Degraded", nil},
+		"a phase under way":          {"phase: Setting up primary", "object-not-ready", "primary", nil},
+		"a phase of failure":         {"status: CreateFailed", "object-failed", "CreateFailed", nil},
+		"ready is false":             {"ready: false", "object-not-ready", "Ready=False", nil},
+		"ready":                      {ready, "healthy", "Ready=True", nil},
+		"stale":                      {"observedGeneration: 1, " + ready, "status-stale", "generation 1", nil},
+		"stale, as Argo writes":      {"observedGeneration: '1', phase: Healthy", "status-stale", "generation 1", nil},
+		"stale in its condition":     {"conditions: [{type: Ready, status: 'True', observedGeneration: 1}]", "status-stale", "is at 2", nil},
+		"not ready":                  {"conditions: [{type: Ready, status: 'False', message: no issuer}]", "object-not-ready", "no issuer", nil},
+		"reconciling":                {"conditions: [{type: Reconciling, status: 'True', message: fetching}]", "object-not-ready", "fetching", nil},
+		"short of replicas":          {"readyReplicas: 1", "object-not-ready", "1 of 2", nil},
+		"stalled":                    {"conditions: [{type: Stalled, status: 'True', message: bad chart}]", "object-failed", "bad chart", nil},
+		"failed, as Spark writes":    {"applicationState: {state: FAILED, errorMessage: driver lost}", "object-failed", "driver lost", nil},
+		"a pod two levels down":      {ready, "container-crash", "code 1", crashing},
+		"its pod is the cause":       {"phase: Degraded", "container-crash", "code 1", crashing},
+		"a Job of its own failed":    {"", "job-failed", "job/w: ", failedJob},
+		"it got over that Job":       {ready, "healthy", "Ready=True", failedJob},
+		"completed":                  {"conditions: [{type: Completed, status: 'True'}]", "succeeded", "Completed", failedJob},
+		"completed, not serving":     {"conditions: [{type: Completed, status: 'True'}, {type: Available, status: 'False'}]", "object-not-ready", "Available=False", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene.New(t).AddYAML(widgetYAML(c.status))
@@ -66,6 +76,21 @@ func TestAnyKindIsJudgedByItsStatusAndWhatItOwns(t *testing.T) {
 			}
 			scene.ExpectFindings(t, d.Findings, c.causes, c.fact)
 		})
+	}
+}
+
+func TestOnlyConfigurationPassesWithNeitherStatusNorPods(t *testing.T) {
+	const group = "groups: [{template: {spec: {containers: [{name: a}]}}}]"
+	for _, c := range []struct{ kind, spec, cause string }{
+		{"Cluster", group, "object-not-ready"}, {"TrainingRuntime", group, "healthy"},
+		{"Backup", "schedule: '@daily', " + group, "healthy"}, {"Monitor", "port: 80", "healthy"},
+	} {
+		s := scene.New(t).AddYAML(strings.NewReplacer("Widget", c.kind, "replicas: 2", c.spec).Replace(widgetYAML("")))
+		key := widget
+		key.Kind.Kind = c.kind
+		if d, _ := lifecycle.DiagnoseWorkload(key, &s.Snapshot, scene.At(s.Now)); scene.CausesOf(d.Findings) != c.cause {
+			t.Errorf("%s: got %+v", c.kind, d.Findings)
+		}
 	}
 }
 

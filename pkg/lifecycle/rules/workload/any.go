@@ -3,9 +3,12 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,17 +28,53 @@ func ExplainAny(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	if status.conclusive || !MayOwnPods(evidence.KindOf(obj)) {
 		return report
 	}
-	owned := explainOwned(r, obj, status.vouches)
+	pods, workloads := ownedBy(r, obj)
+	owned := explainOwned(r, pods, workloads, status.vouches)
 	report.State, report.Pods = cmp.Or(owned.State, report.State), owned.Pods
 	// What the object says of itself is a symptom of what it owns, unless it is the worse news.
 	if below := owned.Verdict(); below != "" && below.Compare(status.finding.Verdict) >= 0 {
 		report.Findings = owned.Findings
 	}
-	if report.Verdict() == diagnosis.Healthy && !status.vouches && r.Store.Missing.Has("pods") {
+	switch {
+	case report.Verdict() != diagnosis.Healthy || status.vouches:
+	case r.Store.Missing.Has("pods"):
 		const summary = "its status does not say whether it is ready, and its pods could not be read"
 		report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(describe(evidence.KeyOf(obj))).Alone()
+	case len(pods)+len(workloads) == 0 && asksForPods(obj):
+		const summary = "its spec asks for pods, but none is to be seen, and no controller says that it is ready"
+		report.Findings = diagnosis.Found(CauseNotReady, summary).Try(describe(evidence.KeyOf(obj))).Alone()
 	}
 	return report
+}
+
+// asksForPods tells a custom resource whose operator has not acted from one that is only configuration.
+func asksForPods(obj evidence.Object) bool {
+	u, isCustom := obj.(*unstructured.Unstructured)
+	if !isCustom {
+		return false
+	}
+	spec, _ := u.Object["spec"].(map[string]any)
+	replicas, counted, _ := unstructured.NestedInt64(spec, "replicas")
+	endsIn := func(suffix string) bool { return strings.HasSuffix(u.GetKind(), suffix) }
+	blueprint := slices.ContainsFunc([]string{"Template", "Runtime", "Policy", "Class", "Config", "Configuration"}, endsIn)
+	if blueprint || spec["schedule"] != nil || counted && replicas == 0 {
+		return false
+	}
+	if status, _ := u.Object["status"].(map[string]any); len(status) > 0 {
+		return counted && hasPodTemplate(spec)
+	}
+	return counted || hasPodTemplate(spec)
+}
+
+func hasPodTemplate(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, hasPodTemplate)
+	case map[string]any:
+		_, found, _ := unstructured.NestedFieldNoCopy(value, "template", "spec", "containers")
+		return found || slices.ContainsFunc(slices.Collect(maps.Values(value)), hasPodTemplate)
+	}
+	return false
 }
 
 // MayOwnPods is true for the built-in kinds that make pods, and for the kinds that operators add.
@@ -65,8 +104,7 @@ func ownedBy(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workl
 
 // explainOwned reports only what is not well. If the owner vouches for itself, it has got over
 // the pods and Jobs that have ended.
-func explainOwned(r *evidence.Reader, obj evidence.Object, vouches bool) (report evidence.Report) {
-	pods, workloads := ownedBy(r, obj)
+func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.Object, vouches bool) (report evidence.Report) {
 	explained := sets.New[types.UID]()
 	for _, child := range workloads {
 		for _, pod := range r.Store.PodsOf(evidence.KeyOf(child)) {
