@@ -38,6 +38,12 @@ func TestPermanence(t *testing.T) {
 	}
 }
 
+func TestAServerThatExitedZeroHasNotCompleted(t *testing.T) {
+	s := scene.New(t).Succeeded()
+	s.Pod.Spec.RestartPolicy = "Always"
+	scene.ExpectFindings(t, s.Diagnose().Findings, "unknown", "restartPolicy Always")
+}
+
 func TestSuggestedCommandsKeepNamesAsOneWord(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the commands are quoted for a POSIX shell")

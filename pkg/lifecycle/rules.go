@@ -26,6 +26,8 @@ var podRules = []func(*evidence.Subject) []diagnosis.Finding{
 	setup.ProviderFailure,
 	ending.Rejection,
 	ending.StoppedByNode,
+	described.Stopped,
+	ending.StoppedServer,
 	ending.Succeeded,
 	ending.NodeHealth,
 	described.Unsettled,

@@ -66,6 +66,32 @@ func TestATerminationMessageMayLookLikeAnything(t *testing.T) {
 	}
 }
 
+func TestADescribedPodThatWasStoppedHasNotCompleted(t *testing.T) {
+	const finished = `Name: web
+Namespace: shop
+Node: n1/192.0.2.10
+Status: Succeeded
+Controlled By: OWNER/web
+Containers:
+  main:
+    Image: app:1
+    State: Terminated
+      Reason: Completed
+      Exit Code: 0
+`
+	const stopping = "Events:\n  Type    Reason   Age  From     Message\n  ----    ------   ---  ----     -------\n" +
+		"  Normal  Killing  5m   kubelet  Stopping container main\n"
+	for _, c := range []struct{ owner, events, want string }{
+		{"Job", "", "succeeded: "}, {"Job", stopping, "unknown: it was stopped"}, {"ReplicaSet", "", "unknown: it was stopped"},
+	} {
+		s, err := loadText(strings.Replace(finished, "OWNER", c.owner, 1) + c.events)
+		must(t, err)
+		if got := scene.Summaries(s)["web"]; !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
 func TestADescriptionMeetsNoSLO(t *testing.T) {
 	s := scene.MustLoad(t, "testdata/preempted.describe.txt")
 	opts := timeline.LatencyOptions{SLOs: []timeline.SLO{{Stage: timeline.StageToRunning, Percentile: 50, Limit: time.Hour}}}
