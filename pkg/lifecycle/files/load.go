@@ -141,6 +141,12 @@ func (l *loader) text(name string, r io.Reader, size int64, part *bundlePart) er
 	}
 	for _, other := range p.described.Others {
 		l.warn(name, fmt.Sprintf("the description of %q: only those of pods are read; save it with -o yaml", other))
+		l.incomplete(diagnosis.Gap{What: "the description of " + other, Why: "it is not that of a pod"})
+	}
+	if p.unread > 0 {
+		l.incomplete(diagnosis.Gap{
+			What: fmt.Sprintf("the object at line %d of %s", p.unread, name), Why: "other text stands before its lines",
+		})
 	}
 	if objects == 0 && p.onlyProse() && part == nil {
 		return fmt.Errorf(`%s: line %d: not a Kubernetes object; save "kubectl get -o yaml" or "kubectl describe pod"`,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
@@ -35,6 +34,10 @@ type paste struct {
 	repeats bool
 	// firstProse is the first line that was none of the things that a paste knows.
 	firstProse int
+	// unread is the first line of prose that looks like part of an object, such as one with a CI log's stamp before it.
+	unread int
+	// quoted is set in a block that a mail or a ticket quotes with ">".
+	quoted bool
 
 	description bytes.Buffer
 	described   describe.Output
@@ -92,7 +95,7 @@ func (p *paste) advance() {
 	}
 	if !continued {
 		p.line++
-		line = p.classify(line)
+		line = p.classify(p.unquote(line))
 	}
 	switch p.section {
 	case inYAML, inJSON:
@@ -107,22 +110,6 @@ func (p *paste) advance() {
 		p.out = newline
 	}
 }
-
-var (
-	newline = []byte("\n")
-	colour  = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	fence   = regexp.MustCompile("^\\s*(```|~~~\\w*\\s*$|\\{(code|noformat)[:}])")
-	// prompt matches a typed command, or a prompt at which nothing was typed.
-	prompt = regexp.MustCompile(`^(?:[^"'{]{0,160}[$#%>❯➜✗)] *| *)(?:sudo )?(?:(?:microk8s|k3s|minikube) )?` +
-		`(?:kubectl|kubectl\.exe|oc|k|kc|helm|cat) (\S.*)` +
-		`|^(?:\S+@\S.*|PS .*|\[.*\]|~.*)?[$#%>❯] *\r?\n?$`)
-	anyKey = regexp.MustCompile(`^(- +)?["']?[a-z]\w*["']? *:(\s|$)|^[-&!?{\[]`)
-	topKey = regexp.MustCompile(
-		`^(- +)?(apiVersion|kind|metadata|items|action|addressType|object):(\s|$)|^\{ *(apiVersion|kind):`)
-	jsonStart  = regexp.MustCompile(`^[\[{\s]+("|[\]}]|$)`)
-	nameField  = regexp.MustCompile(`^Name:(\s|\x{a0})+\S`)
-	apiVersion = []byte("apiVersion:")
-)
 
 // classify moves to the section that a line belongs to, and returns what that section gets of it.
 func (p *paste) classify(line []byte) []byte {
@@ -204,6 +191,9 @@ func (p *paste) startDocument(line, content []byte) []byte {
 	default:
 		if p.firstProse == 0 {
 			p.firstProse = p.line
+		}
+		if p.unread == 0 && objectKey.Match(content) {
+			p.unread = p.line
 		}
 		p.separated = false
 		return nil

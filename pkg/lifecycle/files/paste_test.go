@@ -40,6 +40,33 @@ func TestWhatSurroundsAPasteIsPassedOver(t *testing.T) {
 	}
 }
 
+func prefixed(prefix, text string) string {
+	return prefix + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+prefix) + "\n"
+}
+
+func TestAQuotedPasteIsRead(t *testing.T) {
+	pod := saved(scene.New(t).Looping("Error", 1), "1")
+	for _, form := range []string{asYAML(pod), asJSON(pod), description(t, "crash")} {
+		s, err := loadText("You wrote:\n" + prefixed("> ", form))
+		must(t, err)
+		if got := scene.Summaries(s)["web"]; !strings.HasPrefix(got, "container-crash") || s.Origin.Partial != "" {
+			t.Errorf("%.20q: %s %s", form, got, s.Origin.Partial)
+		}
+	}
+}
+
+func TestWhatAPasteHoldsAndIsNotReadMakesItIncomplete(t *testing.T) {
+	well := asJSON(saved(scene.New(t).Ready(2), "1")) + "\n"
+	for _, unread := range []string{
+		prefixed("12:00:01 ", asYAML(saved(scene.New(t).Looping("Error", 1), "2"))),
+		"Name: web\nNamespace: shop\nReplicas: 3 desired | 0 available\n",
+	} {
+		if s, err := loadText(well + unread); err != nil || s.Origin.Partial == "" {
+			t.Errorf("%.30q passes unnoticed: %v", unread, err)
+		}
+	}
+}
+
 func TestAPastedLogBelongsToItsPod(t *testing.T) {
 	s, err := loadText(description(t, "crash") + "$ kubectl -n shop logs --tail=9 web -p\napiVersion: none\nfatal: boom\n$ ")
 	if err != nil {

@@ -68,6 +68,9 @@ func TestOutcomes(t *testing.T) {
 		{"why -f " + trace + " crash --log typo=x", cli.Failed, `no container "typo"`},
 		{"why -f " + trace + " --log main=x", cli.Usage, "name the pod"},
 		{"why -f " + testdata + "dump-v1/nodes", cli.Failed, "holds no pods"},
+		{"why -f " + testdata + "dump-v1-objects", cli.Unhealthy, "reservation gone, which does not exist"},
+		{"why -f " + testdata + "dump-v1-objects deploy/web", cli.Unhealthy, `storageclass.storage.k8s.io "fast" not found`},
+		{"why -f " + testdata + "dump-v1-objects rs/web-abc pvc/data", cli.Unhealthy, "persistentvolumeclaim/data: Failing"},
 		{"why -f absent.yaml", cli.Failed, "absent.yaml: "},
 		{"why --at 2027-01-01T00:00:00Z", cli.Usage, "--at needs -f"},
 		{"why -f x --at noon", cli.Usage, "with its zone"},
@@ -92,6 +95,28 @@ func TestOutcomes(t *testing.T) {
 		code, out, errOut := run(t, "", strings.Fields(c.args)...)
 		if code != c.code || !strings.Contains(out+errOut, c.says) {
 			t.Errorf("%s: exit %d, want %d with %q:\n%s%s", c.args, code, c.code, c.says, out, errOut)
+		}
+	}
+}
+
+func TestCustomResourcesInAPasteNeedNoName(t *testing.T) {
+	const widget = "{apiVersion: example.test/v1, kind: Widget, metadata: {name: a, namespace: shop, uid: a}, status: {phase: PHASE}}\n"
+	const itsPod = `---
+{apiVersion: v1, kind: Pod, spec: {containers: [{name: main}]}, status: {phase: Succeeded}, metadata: {name: p, namespace: shop, uid: p,
+  ownerReferences: [{apiVersion: example.test/v1, kind: Widget, name: a, uid: a, controller: true}]}}`
+	for _, c := range []struct {
+		command, phase, more string
+		code                 cli.Code
+		says                 string
+	}{
+		{"why", "Failed", "", cli.Unhealthy, "widget.example.test/a: Failing"},
+		{"why", "Ready", "", cli.OK, "widget.example.test/a: Healthy"},
+		{"why", "Failed", itsPod, cli.Unhealthy, "object-failed"},
+		{"latency", "Ready", "", cli.Failed, "holds no pods"},
+	} {
+		code, out, errOut := run(t, strings.Replace(widget, "PHASE", c.phase, 1)+c.more, c.command, "-f", "-")
+		if code != c.code || !strings.Contains(out+errOut, c.says) {
+			t.Errorf("%+v: exit %d:\n%s%s", c, code, out, errOut)
 		}
 	}
 }

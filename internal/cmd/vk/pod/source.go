@@ -29,6 +29,8 @@ type source struct {
 	scope *cli.Scope
 	files []string
 	at    timeValue
+	// anyObject is set for a command that has something to say about files with no pods in them.
+	anyObject bool
 }
 
 // selection is what a target stands for, with the evidence about it.

@@ -7,10 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
@@ -69,6 +71,7 @@ func (s *source) readFiles(t target) (*selection, error) {
 }
 
 // selectSaved returns the pods and workloads of a query, and the other objects that a dump was taken of.
+// Input with none of these stands for the objects that it has.
 func (s *source) selectSaved(snapshot *lifecycle.Snapshot, query client.Query) (*selection, error) {
 	selected := &selection{snapshot: snapshot}
 	inQuery := evidence.Query{Namespace: query.Namespace, Labels: query.LabelSelector}.Matcher()
@@ -78,15 +81,29 @@ func (s *source) selectSaved(snapshot *lifecycle.Snapshot, query client.Query) (
 			selected.pods = append(selected.pods, pod)
 		}
 	}
+	owners := sets.New[evidence.Key]()
+	for _, pod := range selected.pods {
+		owners.Insert(snapshot.Owners(pod)...)
+	}
 	inScope, subjects := workload.InScope(query), sets.New(snapshot.Origin.Subjects...)
 	for _, obj := range objects {
 		key := evidence.KeyOf(obj)
 		isWorkload := slices.Contains(workload.Kinds, key.Kind)
-		if inScope(obj) && snapshot.Origin.Covers(key) || !isWorkload && subjects.Has(key) && inQuery(obj) {
+		// A custom resource that was saved with its pods may have failed while they are well.
+		customOwner := !evidence.BuiltIn(key.Kind) && owners.Has(key) && query.LabelSelector == ""
+		if (inScope(obj) || customOwner) && snapshot.Origin.Covers(key) || !isWorkload && subjects.Has(key) && inQuery(obj) {
 			selected.objects = append(selected.objects, obj)
 		}
 	}
 	if len(pods)+len(selected.objects) > 0 || slices.ContainsFunc(objects, workload.InScope(client.Query{})) {
+		return selected, nil
+	}
+	for _, obj := range objects {
+		if s.anyObject && inQuery(obj) && speaksForItself(obj, snapshot) {
+			selected.add(obj)
+		}
+	}
+	if len(selected.named) > 0 {
 		return selected, nil
 	}
 	hint := `save them with "kubectl get pods,events -o yaml"`
@@ -94,6 +111,15 @@ func (s *source) selectSaved(snapshot *lifecycle.Snapshot, query client.Query) (
 		hint = fmt.Sprintf("name an object, such as %s, or %s", evidence.KeyOf(objects[0]), hint)
 	}
 	return nil, fmt.Errorf("%s: holds no pods; %s", s.fileNames(), hint)
+}
+
+// speaksForItself leaves out a healthy node or ConfigMap, which must not pass for the pods that were not saved.
+func speaksForItself(obj evidence.Object, snapshot *lifecycle.Snapshot) bool {
+	if custom, ok := obj.(*unstructured.Unstructured); ok && custom.Object["status"] != nil {
+		return true
+	}
+	verdict := lifecycle.DiagnoseObject(obj, snapshot).Outcome()
+	return verdict == diagnosis.Failing || verdict == diagnosis.Waiting
 }
 
 // savedIndex finds objects in files by name, with no cluster to tell what a type is called.

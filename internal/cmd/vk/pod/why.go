@@ -77,6 +77,7 @@ func newWhyCommand(app *cli.App) *cobra.Command {
 			kubectl vk pod why -f pod.yaml -f events.yaml --previous-log main=crash.log`,
 	}
 	why := &whyCommand{source: addSource(app, cmd), printer: diagnosisPrinter{app, app.AddOutput(cmd, markdownFormat)}}
+	why.anyObject = true
 	why.manifests = addManifests(app, cmd, why.scope)
 	cmd.Flags().BoolVar(&why.all, "all", false, "Also show the pods that are well")
 	cmd.Flags().StringArrayVar(&why.logs, "log", nil, "With -f, add a container's log, as `CONTAINER=FILE`")
