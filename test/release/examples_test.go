@@ -29,19 +29,8 @@ func readScript(t *testing.T, name string) string {
 	return string(script)
 }
 
-// rounds lists the scripts. Those of one round run together; the later ones disturb the whole cluster.
-func rounds(t *testing.T) [][]string {
-	all := [][]string{{"readme", "jobset", "khjob"}, {"pod"}, {"vk"}}
-	scripts, err := filepath.Glob("testdata/*.sh")
-	must(t, err)
-	for _, script := range scripts {
-		name := strings.TrimSuffix(filepath.Base(script), ".sh")
-		if name != "prelude" && !slices.Contains(slices.Concat(all...), name) {
-			all = append(all, []string{name})
-		}
-	}
-	return all
-}
+// The scripts of one round run together; the later ones disturb the whole cluster.
+var rounds = [][]string{{"readme", "jobset", "jobset-timeline", "khjob", "causes"}, {"pod"}, {"vk"}}
 
 var (
 	examplesInHelp = regexp.MustCompile(`(?m)^Examples:\n((?:  .*\n|\n)*)`)
@@ -51,7 +40,7 @@ var (
 
 func TestEveryExampleIsInAScript(t *testing.T) {
 	var scripts string
-	for _, name := range slices.Concat(rounds(t)...) {
+	for _, name := range slices.Concat(rounds...) {
 		scripts += readScript(t, name)
 	}
 	check := func(page string, lines [][]string) {
@@ -82,7 +71,7 @@ func TestExamples(t *testing.T) {
 	checkout(t).run("make", "install", "PREFIX="+prefix, "BIN="+t.TempDir())
 	cluster, plugged := startExampleCluster(t, filepath.Join(prefix, "bin"))
 
-	for _, round := range rounds(t) {
+	for _, round := range rounds {
 		var scripts sync.WaitGroup
 		for _, name := range round {
 			scripts.Go(func() {
