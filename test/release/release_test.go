@@ -81,7 +81,10 @@ func TestGoInstall(t *testing.T) {
 	if module := sh.run("go", "mod", "edit", "-print"); regexp.MustCompile(`(?m)^(replace|exclude)\b`).MatchString(module) {
 		t.Error("go.mod has a replace or exclude directive")
 	}
-	sh.run("go", "install", "-ldflags=-s -w", "./cmd/...")
+	// Go reads the version from git, but not in a linked work tree.
+	clone := t.TempDir()
+	sh.run("git", "clone", "--quiet", ".", clone)
+	sh.run("go", "-C", clone, "install", "-ldflags=-s -w", "./cmd/...")
 	for _, plugin := range plugins {
 		sh.expect(`^kubectl-`+plugin+` v\d+\.\d+\.\d+`, filepath.Join(bin, "kubectl-"+plugin), "version")
 	}
