@@ -1,4 +1,4 @@
-# One Job of two pods that run for about 12 seconds on a mock node.
+# One Job of two pods that run for about 20 seconds on a mock node.
 #
 #   kubectl jobset submit -f training.yaml
 #   kubectl jobset scale training --pods 4
@@ -19,7 +19,7 @@ spec:
           template:
             metadata:
               annotations:
-                mock.kubectl-trio.io/run-for: 12s
+                mock.kubectl-trio.io/run-for: 20s
                 mock.kubectl-trio.io/log: "epoch 1: loss 0.42"
             spec:
               restartPolicy: Never
