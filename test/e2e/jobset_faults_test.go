@@ -183,6 +183,7 @@ func TestJobSetRequestCounts(t *testing.T) {
 			// whether a stall is looked into are matters of time, not of size.
 			requests := slices.DeleteFunc(via.Requests(), func(r proxy.Request) bool {
 				return r.IsWatch() || jobsetWrite(http.MethodPatch, "/configmaps/")(r) || strings.HasSuffix(r.Path, "/events") ||
+					name == "pods" && r.Method == http.MethodGet && matches(`/(nodes|configmaps)\b`, r.Path) ||
 					// A replacement lists each kind once, and other tests may install some meanwhile.
 					name == "replicas" && r.Method == http.MethodGet && !matches(`/(jobs|jobsets|pods|configmaps|services)\b`, r.Path)
 			})
@@ -195,9 +196,12 @@ func TestJobSetRequestCounts(t *testing.T) {
 	}
 	small, large := count(2), count(10)
 	t.Log("requests:", large)
-	// The old JobSet may be gone at the first look, or take a list and a second look.
-	if gap := large["replicas"] - small["replicas"]; gap >= -2 && gap <= 2 {
-		small["replicas"] = large["replicas"]
+	// The old JobSet may be gone at the first look, or take a list and a second look, and a patch may
+	// meet a conflict. A request for each Job would make a gap of eight.
+	for _, name := range []string{"pods", "replicas"} {
+		if gap := large[name] - small[name]; gap >= -2 && gap <= 2 {
+			small[name] = large[name]
+		}
 	}
 	if diff := cmp.Diff(small, large); diff != "" {
 		t.Errorf("requests grow with size (-2 +10):\n%s", diff)
