@@ -184,6 +184,8 @@ func TestJobSetRequestCounts(t *testing.T) {
 			requests := slices.DeleteFunc(via.Requests(), func(r proxy.Request) bool {
 				return r.IsWatch() || jobsetWrite(http.MethodPatch, "/configmaps/")(r) || strings.HasSuffix(r.Path, "/events") ||
 					name == "pods" && r.Method == http.MethodGet && matches(`/(nodes|configmaps)\b`, r.Path) ||
+					// Kueue's older version is tried only until another test installs Kueue.
+					strings.Contains(r.Path, "kueue.x-k8s.io/v1beta1") ||
 					// A replacement lists each kind once, and other tests may install some meanwhile.
 					name == "replicas" && r.Method == http.MethodGet && !matches(`/(jobs|jobsets|pods|configmaps|services)\b`, r.Path)
 			})
