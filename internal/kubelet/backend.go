@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -126,7 +127,7 @@ func (n *node) keepCheckingBackend(ctx context.Context) {
 		if ok {
 			next = min(next*pollsPerCheck, 15*time.Second)
 		}
-		if !pause(ctx, next) {
+		if !sleep.For(ctx, next) {
 			return
 		}
 	}
@@ -139,7 +140,7 @@ func (n *node) keepListing(ctx context.Context) {
 	if notifier, ok := n.provider.(provider.Notifier); ok {
 		gap = n.pollInterval() / 10
 		n.server.running.Go(func() {
-			for ok := true; ok; ok = pause(ctx, n.pollInterval()) {
+			for ok := true; ok; ok = sleep.For(ctx, n.pollInterval()) {
 				// Polling covers for it, and reports any outage.
 				_ = notifier.Notify(ctx, n.backend.relist.raise)
 			}
@@ -158,7 +159,7 @@ func (n *node) keepListing(ctx context.Context) {
 			n.distribute(began, byPod)
 			sweeper.offer(byPod)
 		}
-		if !pause(ctx, gap-time.Since(began)) || !n.backend.relist.wait(ctx, n.pollInterval()-gap) {
+		if !sleep.For(ctx, gap-time.Since(began)) || !n.backend.relist.wait(ctx, n.pollInterval()-gap) {
 			return
 		}
 	}

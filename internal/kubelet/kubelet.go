@@ -209,7 +209,6 @@ func (s signal) raise() {
 }
 
 // wait returns at the signal or after d, and reports whether ctx still runs.
-// A nil signal only waits.
 func (s signal) wait(ctx context.Context, d time.Duration) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
@@ -220,5 +219,3 @@ func (s signal) wait(ctx context.Context, d time.Duration) bool {
 	}
 	return ctx.Err() == nil
 }
-
-func pause(ctx context.Context, d time.Duration) bool { return signal(nil).wait(ctx, d) }

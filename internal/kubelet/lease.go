@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 )
 
 // DefaultLeaseDuration is a kubelet's. A lease is renewed four times in its duration.
@@ -130,7 +132,7 @@ func (n *node) keepLease(ctx context.Context) {
 	interval := n.server.opts.LeaseDuration / renewalsPerLease
 	// A little jitter spreads the renewals of many nodes, and never makes one late.
 	next, failing := wait.Jitter(interval*9/10, 0.1), false
-	for pause(ctx, next) {
+	for sleep.For(ctx, next) {
 		// On a slow server renewals queue here; timing out there would only add to its load.
 		err := limited(ctx, n.server.renewals, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, DefaultLeaseDuration/renewalsPerLease)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -81,7 +82,7 @@ func (n *node) followMachine(ctx context.Context) {
 	var changedAt time.Time
 	var complaint string
 	seen, removed := &corev1.Node{}, false
-	for running := true; running; running = pause(ctx, n.pollInterval()) {
+	for running := true; running; running = sleep.For(ctx, n.pollInterval()) {
 		if stored := n.registration.latest(); stored != nil {
 			seen = stored
 		}

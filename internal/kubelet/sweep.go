@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -57,7 +58,7 @@ func (s *sweeper) run(ctx context.Context) {
 			}
 		}
 		if failed {
-			pause(ctx, sweepRetry)
+			sleep.For(ctx, sweepRetry)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -96,7 +97,7 @@ func (n *node) awaitVacancy(ctx context.Context) error {
 			return nil
 		}
 		// Many nodes together still make only a few requests a second.
-		if !pause(ctx, min(time.Until(until), time.Second+time.Duration(len(n.server.nodes))*20*time.Millisecond)) {
+		if !sleep.For(ctx, min(time.Until(until), time.Second+time.Duration(len(n.server.nodes))*20*time.Millisecond)) {
 			return ctx.Err()
 		}
 	}

@@ -4,12 +4,12 @@ package logkeeper
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -54,7 +54,7 @@ func New(ctx context.Context, c *client.Client, save func(run Run, log string)) 
 
 // Observe takes a pod that has just changed.
 func (k *Keeper) Observe(pod *corev1.Pod) {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		for _, run := range failedRuns(pod, status) {
 			k.read(run, k.fresh)
 		}
@@ -63,7 +63,7 @@ func (k *Keeper) Observe(pod *corev1.Pod) {
 
 // ObserveExisting takes a pod from before the watch began, and skips failures that it has got over.
 func (k *Keeper) ObserveExisting(pod *corev1.Pod) {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		for _, run := range failedRuns(pod, status) {
 			if run.Previous && status.Ready {
 				k.asked[run] = true

@@ -3,6 +3,7 @@
 package podfacts
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +34,11 @@ func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 
 // Ready reports whether the pod's Ready condition is True, as it may be while the pod terminates.
 func Ready(pod *corev1.Pod) bool { return Holds(pod, corev1.PodReady) }
+
+// ContainerStatuses lists the statuses of the pod's init containers, and then those of its main ones.
+func ContainerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
 
 // IsMirror reports whether the pod stands for a kubelet's static pod.
 func IsMirror(pod *corev1.Pod) bool {

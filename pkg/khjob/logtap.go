@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
@@ -153,7 +154,7 @@ func (k *Cluster) ReadLogs(ctx context.Context, run *CheckRun, pods []*corev1.Po
 }
 
 func containerStarted(pod *corev1.Pod, name string) bool {
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	statuses := podfacts.ContainerStatuses(pod)
 	return slices.ContainsFunc(statuses, func(status corev1.ContainerStatus) bool {
 		return status.Name == name && (status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil)
 	})

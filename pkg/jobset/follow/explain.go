@@ -3,9 +3,11 @@ package follow
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -13,6 +15,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
+
+// How long the diagnosis and the dump may go on once the wait has run out of time.
+const evidenceTime, dumpTime = 3 * time.Second, time.Minute
 
 // noteUnfinished keeps the Jobs of an interrupted replacement from being taken for another's.
 func (f *follower) noteUnfinished(ctx context.Context, s *model.Snapshot) {
@@ -37,7 +42,11 @@ func (f *follower) catchUp(ctx context.Context, s *model.Snapshot, seen why.Obse
 }
 
 // explain adds a diagnosis to each bad outcome, and writes the dump.
-func (f *follower) explain(ctx, dumpCtx context.Context) {
+func (f *follower) explain(ctx context.Context) {
+	dumpCtx, stopDump := grace.Period(ctx, dumpTime)
+	defer stopDump()
+	ctx, stop := grace.Period(ctx, evidenceTime)
+	defer stop()
 	var bad []*awaited
 	for _, w := range f.awaited {
 		if !slices.Contains([]Outcome{OutcomeFailed, OutcomeStuck, OutcomeTimedOut, OutcomeUnconfirmed}, w.result.Outcome) {

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/stability"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -120,12 +120,9 @@ type awaited struct {
 
 // Until returns a result for each JobSet, also when the deadline of ctx passes.
 func Until(ctx context.Context, c *client.Client, sets []*model.JobSet, g Goal, opts Options) ([]*Result, error) {
-	evidenceCtx, stop := outlast(ctx, 3*time.Second)
+	reading, stop := grace.Period(ctx, evidenceTime)
 	defer stop()
-	dumpCtx, stopDump := outlast(ctx, time.Minute)
-	defer stopDump()
-
-	f := &follower{goal: g, opts: opts, recorder: newRecorder(evidenceCtx, c), answers: make(chan answer, 1)}
+	f := &follower{goal: g, opts: opts, recorder: newRecorder(reading, c), answers: make(chan answer, 1)}
 	f.Tracker = Track(ctx, c, sets, f.recorder.hooks())
 	defer f.Stop()
 	for i, js := range sets {
@@ -150,24 +147,8 @@ func Until(ctx context.Context, c *client.Client, sets []*model.JobSet, g Goal, 
 		}
 		results = append(results, w.result)
 	}
-	f.explain(evidenceCtx, dumpCtx)
+	f.explain(ctx)
 	return results, nil
-}
-
-// outlast returns a context for collecting evidence. It ends at once if ctx is cancelled, but only
-// after a grace period if its deadline passes.
-func outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	release := context.AfterFunc(ctx, func() {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			_ = model.Pause(later, grace)
-		}
-		cancel()
-	})
-	return later, func() {
-		release()
-		cancel()
-	}
 }
 
 func (f *follower) look(ctx context.Context) (done bool, err error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,13 +17,8 @@ import (
 // UntilGone waits for the end of a JobSet that is being deleted, and of the Jobs and pods that it
 // has or had in before. The outcome is OutcomeDeleted, or OutcomeTimedOut with what holds that up.
 func UntilGone(ctx context.Context, c *client.Client, before *model.Snapshot, opts Options) (*Result, error) {
-	evidenceCtx, stop := outlast(ctx, 3*time.Second)
-	defer stop()
-	dumpCtx, stopDump := outlast(ctx, time.Minute)
-	defer stopDump()
-
 	js := before.JobSet
-	f := &follower{opts: opts, recorder: newRecorder(evidenceCtx, c)}
+	f := &follower{opts: opts, recorder: newRecorder(ctx, c)}
 	f.Tracker = Track(ctx, c, []*model.JobSet{js}, Hooks{})
 	defer f.Stop()
 	w := &awaited{tracked: f.All[0], result: NewResult(js, OutcomeDeleted)}
@@ -54,7 +48,7 @@ func UntilGone(ctx context.Context, c *client.Client, before *model.Snapshot, op
 		return nil, err
 	}
 	w.result.Outcome = OutcomeTimedOut
-	f.explain(evidenceCtx, dumpCtx)
+	f.explain(ctx)
 	return w.result, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -178,7 +179,7 @@ func (o Options) runs(pods []*corev1.Pod) (runs []run) {
 			!chosen(o.PodIndexes, model.PodIndex(pod)) {
 			continue
 		}
-		statuses := model.ContainerStatuses(pod)
+		statuses := podfacts.ContainerStatuses(pod)
 		for _, status := range statuses {
 			hasPrevious := status.LastTerminationState.Terminated != nil
 			started := status.State.Running != nil || status.State.Terminated != nil || hasPrevious

@@ -12,12 +12,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
-func ContainerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-}
-
 func ContainerRestarts(pod *corev1.Pod) (total int32) {
-	for _, status := range ContainerStatuses(pod) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		total += status.RestartCount
 	}
 	return total
@@ -42,7 +38,7 @@ func FailureTime(pod *corev1.Pod) (at time.Time, failed bool) {
 			return c.LastTransitionTime.Time, true
 		}
 	}
-	for _, status := range ContainerStatuses(pod) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		if ended := Crash(status); ended != nil && (!failed || ended.FinishedAt.Time.Before(at)) {
 			at, failed = ended.FinishedAt.Time, true
 		}
@@ -60,7 +56,7 @@ func FailureTime(pod *corev1.Pod) (at time.Time, failed bool) {
 
 // Signalled reports whether every container that ended badly did so as SIGTERM or SIGKILL would have it.
 func Signalled(pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
+	return !slices.ContainsFunc(podfacts.ContainerStatuses(pod), func(status corev1.ContainerStatus) bool {
 		ended := Crash(status)
 		return ended != nil && (ended.Reason == "OOMKilled" || ended.ExitCode != 143 && ended.ExitCode != 137)
 	})
@@ -73,7 +69,7 @@ func PodStatus(pod *corev1.Pod) string {
 	if pod.Status.Reason != "" || pod.Status.Phase == corev1.PodSucceeded {
 		return cmp.Or(pod.Status.Reason, "Completed")
 	}
-	for _, status := range ContainerStatuses(pod) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing" {
 			return waiting.Reason
 		}

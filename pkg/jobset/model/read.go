@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -130,14 +129,4 @@ func Inspect(ctx context.Context, c *client.Client, target Target) (s *Snapshot,
 	s.JobsUnknown, s.PodsKnown = jobsErr != nil, podsErr == nil
 	s.SetUnfinished(seen.Record)
 	return s, missing, nil
-}
-
-// Pause sleeps, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

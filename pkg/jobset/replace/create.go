@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
@@ -48,8 +49,8 @@ func (r *replacement) create(ctx context.Context, size model.Size) (*model.JobSe
 		case !overQuota(err) || time.Since(began) > quotaPatience:
 			return nil, err
 		}
-		if err := model.Pause(ctx, 250*time.Millisecond); err != nil {
-			return nil, err
+		if !sleep.For(ctx, 250*time.Millisecond) {
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
@@ -62,8 +63,8 @@ func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 	holder, renewed := saved.Annotations[model.AnnotationHolder], saved.Annotations[model.AnnotationRenewed]
 	for began := time.Now(); saved.Annotations[model.AnnotationHolder] != "" && time.Since(began) < model.LeaseDuration; {
 		report(model.Progress{Message: fmt.Sprintf("%s is unfinished; waiting up to %s to see whether %s is still at it", rec.Describe(), model.LeaseDuration, holder)})
-		if err := model.Pause(ctx, pollInterval); err != nil {
-			return nil, err
+		if !sleep.For(ctx, pollInterval) {
+			return nil, ctx.Err()
 		}
 		now, err := client.Get(ctx, c, client.ConfigMaps, saved.Namespace, saved.Name)
 		switch {
@@ -108,7 +109,7 @@ func (l *lease) hold(ctx context.Context) context.Context {
 	renewing, stop := context.WithCancel(held)
 	l.stopRenewing = stop
 	l.renewer.Go(func() {
-		for model.Pause(renewing, model.RenewInterval) == nil {
+		for sleep.For(renewing, model.RenewInterval) {
 			// Stop short of the moment at which another process may take over.
 			attempt, cancel := context.WithTimeout(renewing, model.LeaseDuration-2*model.RenewInterval)
 			err := l.write(attempt)

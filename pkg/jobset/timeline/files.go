@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -92,7 +93,7 @@ func (e *Evidence) addChildren(saved *lifecycle.Snapshot) (present *model.Snapsh
 			continue
 		}
 		seen.Pods = append(seen.Pods, pod)
-		for _, status := range model.ContainerStatuses(pod) {
+		for _, status := range podfacts.ContainerStatuses(pod) {
 			key := evidence.LogKey{Pod: ref, Container: status.Name, Previous: status.State.Terminated == nil}
 			if log := saved.LogText(key); log != "" {
 				seen.Logs = append(seen.Logs, key.Log(log))

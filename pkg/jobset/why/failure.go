@@ -132,7 +132,7 @@ func rankOf(f Failure) string {
 
 // lastCrash describes a pod whose present state, restarted or terminating, hides its failure.
 func (f *facts) lastCrash(pod *corev1.Pod, present diagnosis.Finding) diagnosis.Finding {
-	for _, status := range model.ContainerStatuses(pod) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		ended := model.Crash(status)
 		if ended == nil {
 			continue

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/logkeeper"
 	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -119,7 +120,7 @@ func (f Failure) ownFault(logs []evidence.Log) bool {
 // those that end a rank which has lost its peers.
 func (f Failure) killed() bool {
 	const firstSignal, abort, terminate = 129, 134, 143
-	for _, status := range model.ContainerStatuses(f.Pod) {
+	for _, status := range podfacts.ContainerStatuses(f.Pod) {
 		if ended := model.Crash(status); ended != nil {
 			return ended.Reason == "OOMKilled" || ended.ExitCode >= firstSignal && ended.ExitCode != abort &&
 				ended.ExitCode != terminate
@@ -191,7 +192,7 @@ func LogOf(run logkeeper.Run, log string) evidence.Log {
 }
 
 func exitCode(pod *corev1.Pod) int32 {
-	for _, status := range model.ContainerStatuses(pod) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		if ended := model.Crash(status); ended != nil {
 			return ended.ExitCode
 		}

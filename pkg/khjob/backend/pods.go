@@ -98,7 +98,7 @@ func HasStarted(pod *corev1.Pod) bool {
 // EndOf is when a pod's last container ended, or else when its status was last written.
 func EndOf(pod *corev1.Pod) time.Time {
 	var end time.Time
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
 		if ended := status.State.Terminated; ended != nil {
 			end = podfacts.Latest(end, ended.FinishedAt.Time)
 		}

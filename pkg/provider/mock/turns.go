@@ -3,7 +3,6 @@ package mock
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -63,7 +63,7 @@ func containerID(id provider.ID, turn int) string {
 }
 
 func recordedTurn(pod *corev1.Pod) int {
-	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, s := range podfacts.ContainerStatuses(pod) {
 		_, suffix, _ := strings.Cut(s.ContainerID, "-")
 		if turn, err := strconv.Atoi(suffix); err == nil {
 			return turn

@@ -11,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 )
 
 // ReportAnnotation scripts what a checker pod reports once it has started: "ok", or the errors,
@@ -27,7 +29,7 @@ func (c *cluster) startChecker(ctx context.Context) {
 		}
 	}
 	c.workers.Go(func() {
-		for pause(ctx, tick) {
+		for sleep.For(ctx, tick) {
 			for _, item := range c.pods.GetStore().List() {
 				pod := item.(*corev1.Pod)
 				script := pod.Annotations[ReportAnnotation]

@@ -144,13 +144,3 @@ func merged(layers ...map[string]string) map[string]string {
 	}
 	return all
 }
-
-// pause reports whether the whole duration passed before ctx ended.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
-}

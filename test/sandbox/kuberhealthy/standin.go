@@ -76,7 +76,7 @@ func (s *standIn) start(ctx context.Context) (err error) {
 		UpdateFunc: func(_, item any) { releaseIfDeleted(item) },
 	})
 	s.workers.Go(func() {
-		for delay := time.Second; pause(ctx, delay); {
+		for delay := time.Second; sleep.For(ctx, delay); {
 			delay = max(s.schedule(ctx), time.Second)
 		}
 	})
@@ -146,7 +146,7 @@ func (s *standIn) run(ctx context.Context, check *unstructured.Unstructured) err
 		return s.fail(ctx, name, id, "failed to create check pod: "+err.Error())
 	}
 	s.workers.Go(func() {
-		if !pause(ctx, timeout+2*time.Second) {
+		if !sleep.For(ctx, timeout+2*time.Second) {
 			return
 		}
 		message := fmt.Sprintf("check run %s timed out after %s (started at %s)", id, timeout, started.UTC().Format(time.RFC3339))
