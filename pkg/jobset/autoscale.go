@@ -30,9 +30,9 @@ type AutoscaleOptions struct {
 	Cooldown time.Duration
 	// MayRequeue allows resizes for which Kueue stops every pod.
 	MayRequeue bool
-	// ConfirmRequeue is asked at the start if every resize would be such a one, unless MayRequeue
-	// is set. Its error ends the operation.
-	ConfirmRequeue func() error
+	// ConfirmRequeue is asked at the start, with the reason, if every growth would be such a one
+	// and MayRequeue is not set. Its error ends the operation.
+	ConfirmRequeue func(reason string) error
 	// Decided is told of each decision, and Warn of each warning once. They may run at the same
 	// time as Progress.
 	Decided func(plan.Decision)
@@ -122,14 +122,14 @@ func (a *autoscaler) prepare(ctx context.Context) error {
 		return err
 	}
 	q, err := queueing.ReadSettled(ctx, a.client, js)
-	if err != nil || !q.Managed || q.MayBeElastic() || a.opts.MayRequeue {
+	if err != nil || !q.Managed || q.GatesGrowth(rjob) || a.opts.MayRequeue {
 		return err
 	}
 	if a.opts.ConfirmRequeue == nil {
 		return errRequeueNotAllowed
 	}
 	a.opts.MayRequeue = true
-	return a.opts.ConfirmRequeue()
+	return a.opts.ConfirmRequeue(plan.WhyPodsStop(q, rjob))
 }
 
 var errRequeueNotAllowed = errors.New("every pod would stop for Kueue to admit the new size, which was not agreed to; pass --yes to allow that")
@@ -140,6 +140,8 @@ func (a *autoscaler) run(ctx context.Context) error {
 	}
 	observer := capacity.Observe(ctx, a.client, a.js)
 	defer observer.Stop()
+	stopReminding := queueing.KeepReminding(ctx, a.client, a.js)
+	defer stopReminding()
 	// Each look weighs every pod of the cluster, and under Kueue takes a few requests.
 	interval := min(a.policy.Cooldown/4, 10*time.Second)
 	var lookedAt time.Time

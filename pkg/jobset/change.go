@@ -97,7 +97,11 @@ func (ch *change) decide(ctx context.Context) (*decision, error) {
 		return nil, err
 	}
 	d := &decision{js: js}
-	if d.before, err = model.WithJobs(ctx, ch.client, js); err != nil {
+	read := model.WithJobs
+	if plan.NeedsPods(js) {
+		read = model.WithPods
+	}
+	if d.before, err = read(ctx, ch.client, js); err != nil {
 		return nil, err
 	}
 	if d.queue, err = queueing.Read(ctx, ch.client, js); err != nil {

@@ -18,6 +18,9 @@ func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, d *decisi
 	case o.DryRun != client.DryRunNone:
 		result = follow.NewResult(d.js, follow.OutcomePlanned)
 	case o.NoWait:
+		if !d.js.Spec.Suspend && d.plan.To.Total() > d.plan.From.Total() {
+			queueing.RemindOfNewPods(ctx, c, d.js)
+		}
 		result = follow.NewResult(d.js, follow.OutcomeAccepted)
 	default:
 		results, err := o.follow(ctx, c, d, g)
@@ -46,6 +49,8 @@ func (o ChangeOptions) follow(ctx context.Context, c *client.Client, d *decision
 	g.Stopping = g.Stopping || !run
 	if !g.Stopping {
 		g = pastSuspension(g)
+		stop := queueing.KeepReminding(ctx, c, d.js)
+		defer stop()
 	}
 	return follow.Until(ctx, c, []*model.JobSet{d.js}, g, o.Options)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // Training is a run of one program on several pods, as torchrun starts it.
@@ -77,7 +78,7 @@ func (t Training) Manifest() (client.Manifest, error) {
 	js.SetNamespace(t.Namespace)
 	js.SetName(t.Name)
 	if t.Queue != "" {
-		js.SetLabels(map[string]string{model.LabelQueue: t.Queue})
+		js.SetLabels(map[string]string{kueue.LabelQueue: t.Queue})
 	}
 	return client.Manifest{Object: js, Source: "jobset/" + t.Name}, nil
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/replace"
 )
@@ -60,46 +58,4 @@ func (ch *change) withdrawAndApply(ctx context.Context, first *decision) (*decis
 	// Activated before it has the new size, the Workload could be admitted at the old one.
 	_, err = queueing.AwaitWorkload(ctx, ch.client, d.js)
 	return d, err
-}
-
-// growElastic sees its edit through even if ctx ends: one that is cut short may still be made, and
-// nobody would guard it.
-func (sc *scaler) growElastic(ctx context.Context, js *model.JobSet, p *plan.Plan) (*model.JobSet, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	lasting, cancel := grace.Period(ctx, putBackPatience)
-	defer cancel()
-	grown, err := sc.patch(lasting, js, p, client.DryRunNone)
-	if err != nil {
-		return nil, err
-	}
-	return grown, sc.guardGrowth(ctx, grown, p)
-}
-
-// guardGrowth takes back the growth of an elastic JobSet that Kueue does not admit, as when another
-// took the free quota first. Kueue would let the new pods run all the same.
-func (sc *scaler) guardGrowth(ctx context.Context, js *model.JobSet, p *plan.Plan) error {
-	ctx, cancel := grace.Period(ctx, 2*putBackPatience)
-	defer cancel()
-	admitted, err := queueing.AwaitAnswer(ctx, sc.client, js)
-	if admitted {
-		return nil
-	}
-	live, getErr := model.Get(ctx, sc.client, js.Target())
-	if getErr == nil && (live.UID != js.UID || live.Finished() || live.Spec.Suspend) {
-		return err
-	}
-	notAdmitted := cmp.Or(err, errors.New("the new size was not admitted by Kueue"))
-	if getErr == nil {
-		back := &plan.Plan{ReplicatedJob: p.ReplicatedJob, From: p.To, To: p.From}
-		_, getErr = sc.patch(ctx, live, back, client.DryRunNone)
-	}
-	if getErr != nil {
-		return &model.UnfinishedError{
-			Err: errors.Join(notAdmitted, getErr), State: fmt.Sprintf("JobSet %q may run beyond its quota", js.Name),
-			Command: js.Command("scale", "-r", p.ReplicatedJob, "--pods", strconv.Itoa(int(p.From.Pods))),
-		}
-	}
-	return model.Refuse(js.Name, fmt.Sprintf("%s, so it was put back to %s", notAdmitted, p.From), "try again when its queue has room")
 }

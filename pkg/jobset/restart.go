@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
@@ -49,18 +48,14 @@ func (restarter) repeats(rec *model.Record) bool { return rec.ReplicatedJob == "
 // nextAttempt raises status.restarts, upon which the controller recreates every Job.
 func nextAttempt(ctx context.Context, c *client.Client, js *model.JobSet, dryRun client.DryRun) (*model.JobSet, error) {
 	for live := js; ; {
-		patch := model.MergePatch(map[string]any{
+		restarted, err := model.Merge(ctx, c, js, map[string]any{
 			"metadata": map[string]any{"resourceVersion": live.ResourceVersion},
 			"status":   map[string]any{"restarts": js.Status.Restarts + 1},
-		})
-		var restarted *model.JobSet
-		err := c.Retry(ctx, func() (err error) {
-			restarted, err = client.Patch(ctx, c, model.JobSets, client.RefOf(js), types.MergePatchType, patch, client.PatchOptions{Subresource: "status", DryRun: dryRun})
-			return err
-		})
+		}, client.PatchOptions{Subresource: "status", DryRun: dryRun})
 		if model.DeniedByRBAC(err) {
-			return nil, model.Refuse(js.Name, "a restart needs the permission to patch jobsets/status",
-				fmt.Sprintf("ask for it, or get new pods for the unfinished Jobs with `%s` and `%s`", js.Command("suspend"), js.Command("resume")))
+			wayOut := fmt.Sprintf("ask for it, or get new pods for the unfinished Jobs with `%s` and `%s`",
+				js.Command("suspend"), js.Command("resume"))
+			return nil, model.Refuse(js.Name, "a restart needs the permission to patch jobsets/status", wayOut)
 		}
 		if !apierrors.IsConflict(err) {
 			return restarted, err

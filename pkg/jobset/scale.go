@@ -217,9 +217,6 @@ func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dry
 
 func (sc *scaler) edit(ctx context.Context, d *decision) (*model.JobSet, error) {
 	p := d.plan
-	if d.queue.Elastic() && p.To.Total() > p.From.Total() {
-		return sc.growElastic(ctx, d.before.JobSet, p)
-	}
 	js, err := sc.patch(ctx, d.before.JobSet, p, client.DryRunNone)
 	if err != nil {
 		return nil, err

@@ -50,10 +50,15 @@ func setSuspended(ctx context.Context, c *client.Client, target model.Target, re
 		return nil, err
 	}
 	d := &decision{js: js, before: &model.Snapshot{JobSet: js}}
+	if request.Suspend && plan.NeedsPods(js) {
+		if d.before, err = model.WithPods(ctx, c, js); err != nil {
+			return nil, err
+		}
+	}
 	if d.queue, err = queueing.ReadSettled(ctx, c, js); err != nil {
 		return nil, err
 	}
-	if d.plan, err = plan.Suspend(js, d.queue, request); err != nil {
+	if d.plan, err = plan.Suspend(d.before, d.queue, request); err != nil {
 		return nil, err
 	}
 	if d.plan.Method == model.MethodNone || opts.DryRun == client.DryRunClient {

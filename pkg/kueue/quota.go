@@ -156,10 +156,8 @@ func (w *Workload) held(key flavorResource) (total int64) {
 			continue
 		}
 		n := amount(key.resource, given.Usage[key.resource])
-		for _, set := range w.Spec.PodSets {
-			if set.Name == given.Name && set.Count < given.Count {
-				n = n / int64(given.Count) * int64(set.Count)
-			}
+		if set := w.PodSet(given.Name); set != nil && set.Count < given.Count {
+			n = n / int64(given.Count) * int64(set.Count)
 		}
 		total += n
 	}

@@ -22,6 +22,9 @@ const (
 	LabelPrebuilt      = Group + "/prebuilt-workload-name"
 	// AdmissionGate is the scheduling gate with which Kueue holds a pod.
 	AdmissionGate = Group + "/admission"
+	// ElasticJob is both the annotation of an object that may be resized while it runs, and the
+	// scheduling gate that holds its new pods. Kueue does not put that gate on a JobSet.
+	ElasticJob = Group + "/elastic-job"
 	// AnnotationResizing holds, in RFC 3339, when a Workload was deactivated only to be resized.
 	// For a while, that is no reason to stop waiting for it.
 	AnnotationResizing = "kubectl-trio.io/resizing-since"
@@ -122,6 +125,27 @@ func (w *Workload) QuotaReserved() bool { return w.Holds(ConditionQuotaReserved)
 // Admitted reports whether the Workload's pods may run.
 func (w *Workload) Admitted() bool {
 	return w.Holds(ConditionAdmitted) && w.Active() && !w.Holds(ConditionEvicted) && !w.Finished()
+}
+
+// Elastic reports whether the Workload's object may be resized while it runs. Kueue copies the
+// annotation only if its feature is on, so on the object itself it proves nothing.
+func (w *Workload) Elastic() bool { return w.Annotations[ElasticJob] == "true" }
+
+// HasElasticGate reports whether a pod, or those of a template, wait for Kueue to admit their number.
+func HasElasticGate(pod *corev1.PodSpec) bool {
+	return slices.Contains(pod.SchedulingGates, corev1.PodSchedulingGate{Name: ElasticJob})
+}
+
+// PodSet returns the pod set of that name. It is nil if there is none, or no Workload.
+func (w *Workload) PodSet(name string) *PodSet {
+	if w == nil {
+		return nil
+	}
+	i := slices.IndexFunc(w.Spec.PodSets, func(set PodSet) bool { return set.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &w.Spec.PodSets[i]
 }
 
 // Finished reports whether the Workload's object has ended, or another Workload has taken its place.

@@ -78,6 +78,25 @@ func TestJobSetAutoscaleFollowsNodesThatComeAndGo(t *testing.T) {
 	}
 }
 
+func TestJobSetAutoscaleDropsPodsThatNeverRanInSpiteOfAFailJobRule(t *testing.T) {
+	t.Parallel()
+	js := jobsetRun{newTerminal(t)}
+	js.addGPUNode("a", 2)
+	const rule = "job=podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [137, 143]}}]}"
+	js.Apply(jobsetManifest("js", onOwnNodes(js.terminal, "pods=2", rule)...))
+	js.Kubectl("jobset", "wait", "js", "--for=ready", "--stable-for=0").Exits(0)
+	before := js.pods()
+	js.Kubectl("jobset", "scale", "js", "--pods=4", "--wait=false").Exits(0)
+	js.Kubectl("jobset", "scale", "js", "--pods=1").Exits(1).Says(`may exit with 143`)
+
+	scaler := js.Start("jobset", "autoscale", "js", "--max=4", "--cooldown=1s")
+	scaler.Await(`shrank from 4 to 2 pods per Job`)
+	js.Kubectl("jobset", "wait", "js", "--for=ready", "--stable-for=0").Exits(0)
+	js.has(1, 2, before)
+	js.end(0, "js-", 2)
+	scaler.Wait().Exits(0).Prints(`completed`)
+}
+
 func TestJobSetAutoscaleCrossesNoRefusal(t *testing.T) {
 	t.Parallel()
 	js := jobsetStart(newTerminal(t), "pods=3", "spec=coordinator: {replicatedJob: w, podIndex: 2}")
@@ -94,7 +113,7 @@ func TestJobSetAutoscaleCrossesNoRefusal(t *testing.T) {
 func TestJobSetAutoscaleKeepsToKueue(t *testing.T) {
 	t.Parallel()
 	js := jobsetStart(newTerminal(t).UnderKueue("cpu=3"), inTeamQueue, oneCPU)
-	js.Kubectl("jobset", "autoscale", "js", "--max=8").Exits(1).Says(`at each resize all its pods stop`).Says(`pass --yes`)
+	js.Kubectl("jobset", "autoscale", "js", "--max=8").Exits(1).Says(`stops all its pods until it is admitted again`).Says(`pass --yes`)
 	scaler := js.Start("jobset", "autoscale", "js", "--max=8", "--cooldown=1s", "--yes")
 	scaler.Await(`grew from 1 to 3 pods`)
 	js.end(0, "js-", 3)

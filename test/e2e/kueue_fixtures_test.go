@@ -29,6 +29,12 @@ func init() {
 // inTeamQueue is the setting of jobsetManifest that names the queue which useKueue makes.
 const inTeamQueue = "meta=labels: {kueue.x-k8s.io/queue-name: team}"
 
+// These settings make a JobSet elastic, and have Kueue hold its new pods.
+const (
+	elasticInTeamQueue = inTeamQueue + `, annotations: {kueue.x-k8s.io/elastic-job: "true"}`
+	withElasticGate    = "pod=schedulingGates: [{name: kueue.x-k8s.io/elastic-job}]"
+)
+
 var startKueue = sync.OnceValue(func() error { return cluster.RestartKueue(context.Background(), sandbox.KueueOptions{}) })
 
 // UnderKueue puts the test's namespace under the real Kueue; see useKueue.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -33,29 +32,14 @@ func TestKueueOtherSettings(t *testing.T) {
 	term.Kubectl("jobset", "submit", "-f", term.Write("late.yaml", jobsetManifest("late"))).Exits(1).Says(`Kueue does not answer.*-n kueue-system`)
 }
 
-// A ConfigMap stands in for a TrainJob, and its Workload is written as Kueue's integration would.
-func TestKueueQueuesAJobSetAsItsOwner(t *testing.T) {
-	t.Parallel()
-	term := newTerminal(t).UnderKueue("cpu=4")
-	uid := term.Kubectl("create", "configmap", "train", "-o=jsonpath={.metadata.uid}").Exits(0).Stdout
-	owned := fmt.Sprintf("ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: train, uid: %q, controller: true}]", uid)
-	term.Apply(jobsetManifest("js", "meta="+owned, "spec=suspend: true"))
-	term.Eventually(`workload-suspended: .*its owner, ConfigMap train`, "jobset", "why", "js").Exits(5).Prints(`describe configmap train`)
-
-	term.Apply(fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload,
-		metadata: {name: train, labels: {kueue.x-k8s.io/job-uid: %q}, %s}, spec: {queueName: team, podSets: [{name: w, count: 9,
-		template: {spec: {containers: [{name: main, image: busybox, resources: {requests: {cpu: 1}}}]}}}]}}`, uid, owned))
-	term.Eventually(`queue-quota-too-small: Kueue queues the JobSet as its owner, ConfigMap train`, "jobset", "why", "js").Exits(3)
-	term.Eventually(`^js +Queued .* team +queue-quota-too-small$`, "jobset", "list")
-}
-
 func TestKueueElasticJobSetBeyondItsQuota(t *testing.T) {
 	t.Parallel()
-	js := jobsetCreate(newTerminal(t).UnderKueue("cpu=2"), "container=resources: {requests: {cpu: 1}}",
-		inTeamQueue+`, annotations: {kueue.x-k8s.io/elastic-job: "true"}`)
+	js := jobsetCreate(newTerminal(t).UnderKueue("cpu=2"), oneCPU, elasticInTeamQueue)
 	js.Kubectl("jobset", "wait", "js", "--for=ready", "--stable-for=0").Exits(0)
 	js.Kubectl("patch", "jobset", "js", "--type=json", "-p", `[
 		{"op":"add","path":"/spec/replicatedJobs/0/template/spec/parallelism","value":4},
 		{"op":"add","path":"/spec/replicatedJobs/0/template/spec/completions","value":4}]`).Exits(0)
-	js.Eventually(`jobset-beyond-quota: the JobSet runs 4 pods, and Kueue has admitted only 1`, "jobset", "why", "js").Exits(3)
+	js.Eventually(`jobset-beyond-quota: the JobSet runs 4 pods of w, and Kueue has admitted only 1`, "jobset", "why", "js").Exits(3)
+	js.Kubectl("jobset", "scale", "js", "--pods=2", "--yes", "--stable-for=0").Exits(0).Says(`stop every pod`).Prints(`2/2 pods ready`)
+	js.Kubectl("jobset", "why", "js").Exits(0)
 }

@@ -74,8 +74,8 @@ func runAutoscale(ctx context.Context, app *cli.App, output *cli.Output, args []
 	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
 	opts.Warn = func(warning string) { app.Warnf("%s", warning) }
 	opts.Decided = func(d plan.Decision) { app.Infof("%s", decisionLine(target.Name, d)) }
-	opts.ConfirmRequeue = func() error {
-		app.Infof("Kueue manages jobset/%s: at each resize all its pods stop, until it is admitted again.", target.Name)
+	opts.ConfirmRequeue = func(reason string) error {
+		app.Infof("A resize of jobset/%s stops all its pods until it is admitted again: %s.", target.Name, reason)
 		err := app.Confirm(ctx, false, "Go ahead?")
 		bar = app.Progress()
 		return err

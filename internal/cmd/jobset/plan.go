@@ -32,6 +32,9 @@ func writePlan(w io.Writer, name string, p *plan.Plan) {
 	}
 	row("how", howWords(p))
 	if p.Queue != nil {
+		if p.Queue.StopsBecause != "" {
+			row("why", p.Queue.StopsBecause)
+		}
 		row("queue", queueWords(p.Queue))
 	}
 	if len(p.Claims) > 0 {
@@ -66,7 +69,7 @@ func queueWords(q *plan.QueueEffect) string {
 	var parts []string
 	switch {
 	case !q.KeepsAge:
-		parts = append(parts, "it is queued anew, behind those that wait")
+		parts = append(parts, "it is queued anew, so it loses its age and goes behind those that wait")
 	case q.Requeues:
 		parts = append(parts, "it is queued again, and keeps its age")
 	}

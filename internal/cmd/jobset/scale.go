@@ -33,7 +33,8 @@ func newScale(app *cli.App) *cobra.Command {
 			command is interrupted, run it again, from any machine, to finish.
 
 			A JobSet that Kueue has admitted is stopped for the change and followed until it is
-			admitted again, unless it is elastic. One that is still queued is simply changed.
+			admitted again. An elastic one shrinks in place, and grows in place if its pod template has
+			Kueue's scheduling gate. One that is still queued is simply changed.
 
 			A change that would lose work or stall the JobSet is refused, with the reason.`,
 		Example: `

@@ -1,7 +1,6 @@
 package autoscale
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,8 +51,10 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 				look.Paused = look.Paused || freesRoom(pod) || pod.DeletionTimestamp == nil && !model.OverridesTemplate(rjob, job)
 				continue
 			}
-			present++
-			if turnedDown(pod) {
+			if !model.GatedByKueue(pod) {
+				present++
+			}
+			if model.Unschedulable(pod) {
 				look.Unschedulable++
 			}
 		}
@@ -63,12 +64,4 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 		look.Scheduled = max(look.Size*running-look.Unschedulable, 0) / running
 	}
 	return look
-}
-
-// turnedDown leaves out a pod for which the scheduler is making room.
-func turnedDown(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == "" && pod.Status.NominatedNodeName == "" &&
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
-		})
 }

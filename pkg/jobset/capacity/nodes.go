@@ -21,7 +21,7 @@ const labelJobKey = "jobset.sigs.k8s.io/job-key"
 
 func (c *Cluster) limitByNodes(limit *Limit, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	js := s.JobSet
-	hosted, kept := c.hostedPods(s)
+	hosted, kept := c.hostedPods(s, rjob)
 	nodes := podfit.NewCluster(c.Nodes, hosted)
 	for _, other := range companions(s, rjob) {
 		lacking := podsNeeded(s, other, model.ConcurrentPods(&other.Template.Spec)) - int64(len(kept[other.Name]))
@@ -44,7 +44,7 @@ func (c *Cluster) limitByNodes(limit *Limit, s *model.Snapshot, rjob *model.Repl
 
 // hostedPods are the pods that take room, and kept those of them that are the JobSet's own, by
 // replicated job. Its other pods are about to go, or hold nothing.
-func (c *Cluster) hostedPods(s *model.Snapshot) (hosted []*corev1.Pod, kept map[string][]*corev1.Pod) {
+func (c *Cluster) hostedPods(s *model.Snapshot, resized *model.ReplicatedJob) (hosted []*corev1.Pod, kept map[string][]*corev1.Pod) {
 	js := s.JobSet
 	up, current := sets.New[string](), sets.New[types.UID]()
 	for _, node := range c.Nodes {
@@ -52,8 +52,8 @@ func (c *Cluster) hostedPods(s *model.Snapshot) (hosted []*corev1.Pod, kept map[
 			up.Insert(node.Name)
 		}
 	}
-	// Kueue stops every pod of a JobSet that is not elastic, and they are scheduled anew.
-	staysUp := !js.Spec.Suspend && (!c.Queue.Managed || c.Queue.Elastic())
+	// Under Kueue any other growth stops every pod, and they are scheduled anew.
+	staysUp := !js.Spec.Suspend && (!c.Queue.Managed || c.Queue.GatesGrowth(resized))
 	for i := range js.Spec.ReplicatedJobs {
 		for _, job := range s.Current(&js.Spec.ReplicatedJobs[i]) {
 			current.Insert(job.UID)

@@ -72,10 +72,12 @@ func (p *probe) reason(message string) string {
 	if p == nil || p.latest == nil || p.message != message {
 		return ""
 	}
-	if p.latest.Verdict != diagnosis.Failing && p.latest.State != model.StateQueued {
+	finding := p.latest.Findings[0]
+	declaration, _ := finding.Cause.Declaration()
+	if p.latest.Verdict != diagnosis.Failing && p.latest.State != model.StateQueued && declaration.Area != diagnosis.Queueing {
 		return ""
 	}
-	return " (" + p.latest.Findings[0].Summary + ")"
+	return " (" + finding.Summary + ")"
 }
 
 // collectAnswer takes the diagnosis that was under way, if it has come.

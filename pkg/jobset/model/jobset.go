@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 	Kind     = Resource.GroupVersion().WithKind("JobSet")
 )
 
-// Labels and annotations of the JobSet controller, Kueue and this package.
+// Labels and annotations of the JobSet controller and of this package.
 const (
 	LabelName          = "jobset.sigs.k8s.io/jobset-name"
 	LabelUID           = "jobset.sigs.k8s.io/jobset-uid"
@@ -30,7 +31,6 @@ const (
 	LabelJobIndex      = "jobset.sigs.k8s.io/job-index"
 	LabelAttempt       = "jobset.sigs.k8s.io/restart-attempt"
 	LabelJobAttempt    = "jobset.sigs.k8s.io/job-restart-attempt"
-	LabelQueue         = "kueue.x-k8s.io/queue-name"
 
 	AnnotationExclusive = "alpha.jobset.sigs.k8s.io/exclusive-topology"
 	// AnnotationReplaces holds the UID of the JobSet that this one took over from.
@@ -169,7 +169,7 @@ func (js *JobSet) ManagedElsewhere() bool {
 
 // ManagedByKueue reports whether the JobSet itself shows that Kueue queues it.
 func (js *JobSet) ManagedByKueue() bool {
-	return js.Labels[LabelQueue] != "" || js.Spec.ManagedBy == multiKueue
+	return js.Labels[kueue.LabelQueue] != "" || js.Spec.ManagedBy == multiKueue
 }
 
 // Succeeds reports whether js took over from the JobSet that had the other's UID.

@@ -17,12 +17,6 @@ type PatchOp struct {
 	Value any    `json:"value"`
 }
 
-// JSONPatch encodes a JSON patch.
-func JSONPatch(ops []PatchOp) []byte { return Encode(ops) }
-
-// MergePatch encodes a merge patch.
-func MergePatch(patch map[string]any) []byte { return Encode(patch) }
-
 // Encode is for patches, which are built from plain values and always have an encoding.
 func Encode(patch any) []byte {
 	data, err := json.Marshal(patch)
@@ -37,10 +31,20 @@ func AnnotationPath(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
 }
 
+// Merge sends a merge patch to the JobSet that has the name of js.
+func Merge(ctx context.Context, c *client.Client, js *JobSet, patch map[string]any, opts client.PatchOptions) (*JobSet, error) {
+	var patched *JobSet
+	err := c.Retry(ctx, func() (err error) {
+		patched, err = client.Patch(ctx, c, JobSets, client.RefOf(js), types.MergePatchType, Encode(patch), opts)
+		return err
+	})
+	return patched, err
+}
+
 // EditSpec patches js only if its spec is still the one that was read. made recognises the edit
 // in the JobSet, for when the reply was lost.
 func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp, made func(*JobSet) bool) (*JobSet, error) {
-	patch := JSONPatch(append([]PatchOp{
+	patch := Encode(append([]PatchOp{
 		{Op: "test", Path: "/metadata/uid", Value: js.UID},
 		{Op: "test", Path: "/metadata/generation", Value: js.Generation},
 	}, ops...))

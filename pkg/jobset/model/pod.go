@@ -99,3 +99,9 @@ func Union[T interface{ GetUID() types.UID }](first, second []T) []T {
 	}
 	return all
 }
+
+// Unschedulable reports whether the scheduler has turned a pod down, and is not making room for it.
+func Unschedulable(pod *corev1.Pod) bool {
+	scheduled := podfacts.Condition(pod, corev1.PodScheduled)
+	return pod.Spec.NodeName == "" && pod.Status.NominatedNodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable
+}

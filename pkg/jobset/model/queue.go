@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -18,6 +19,11 @@ func (js *JobSet) PodSets() []kueue.PodSet {
 		sets[i] = kueue.PodSet{Name: rjob.Name, Count: rjob.JobCount() * ConcurrentPods(job), Template: job.Template}
 	}
 	return sets
+}
+
+// HasElasticGate reports whether its pods are created with the gate that Kueue lifts for an elastic job.
+func (r *ReplicatedJob) HasElasticGate() bool {
+	return kueue.HasElasticGate(&r.Template.Spec.Template.Spec)
 }
 
 // MayHaveWorkload reports whether Kueue may have a say. It can hold a JobSet that has no label.
@@ -77,4 +83,9 @@ func (s *Snapshot) Workload() *kueue.Workload {
 		return nil
 	}
 	return kueue.Current(s.Queue.Workloads)
+}
+
+// GatedByKueue reports whether a pod waits for Kueue to lift the gate of an elastic job.
+func GatedByKueue(pod *corev1.Pod) bool {
+	return kueue.HasElasticGate(&pod.Spec) && pod.DeletionTimestamp == nil
 }

@@ -67,6 +67,21 @@ func WithJobs(ctx context.Context, c *client.Client, js *JobSet) (*Snapshot, err
 	return NewSnapshot(js, jobs, nil), nil
 }
 
+// WithPods reads the Jobs of js and, if that is allowed, their pods.
+func WithPods(ctx context.Context, c *client.Client, js *JobSet) (*Snapshot, error) {
+	jobs, err := client.List(ctx, c, client.Jobs, Children(js.Namespace, js.Name))
+	if err != nil {
+		return nil, err
+	}
+	pods, err := client.List(ctx, c, client.Pods, Children(js.Namespace, js.Name))
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	s := NewSnapshot(js, jobs, pods)
+	s.PodsKnown = err == nil
+	return s, nil
+}
+
 // Lookup is a JobSet and the record of its replacement, if there is one.
 type Lookup struct {
 	JobSet *JobSet

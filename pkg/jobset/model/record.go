@@ -49,6 +49,8 @@ type Record struct {
 	ResetRestarts bool `json:"resetRestarts,omitempty"`
 	// Queued is set if Kueue is expected to decide when the new JobSet runs.
 	Queued bool `json:"queued,omitempty"`
+	// Queue is the LocalQueue in which it is then to wait, if it names one.
+	Queue string `json:"queue,omitempty"`
 	// Requeues is set if the old JobSet was admitted, and was stopped for the change.
 	Requeues bool `json:"requeues,omitempty"`
 	// HasWorkloads is set if Kueue managed the old JobSet.

@@ -136,7 +136,7 @@ func (s *Snapshot) Summarize() *Summary {
 	js := s.JobSet
 	summary := &Summary{
 		TypeMeta: client.TypeMeta("JobSetSummary"), Metadata: client.RefOf(js),
-		CreatedAt: js.CreationTimestamp.UTC(), Queue: js.Labels[LabelQueue], ReplicatedJobs: []ReplicatedJobSummary{},
+		CreatedAt: js.CreationTimestamp.UTC(), Queue: js.Labels[kueue.LabelQueue], ReplicatedJobs: []ReplicatedJobSummary{},
 	}
 	summary.Restarts, summary.CountedRestarts = js.Restarts()
 	if policy := js.Spec.FailurePolicy; policy != nil {

@@ -67,7 +67,10 @@ func scaleOwner(js *model.JobSet, owner metav1.OwnerReference, p *Plan) diagnosi
 		return onOwner(js, owner, "edit")
 	}
 	patch := fmt.Sprintf(`{"spec":{"trainer":{"numNodes":%d}}}`, p.To.Total())
-	return onOwner(js, owner, "patch", "--type=merge", "-p", patch).Noting("takes effect once the TrainJob is suspended and resumed")
+	// Kubeflow Trainer v2.2 made spec.trainer immutable, so the TrainJob has to be replaced.
+	resized := onOwner(js, owner, "patch", "--type=merge", "-p", patch, "--dry-run=client", "-o", "yaml")
+	resized.Pipe = new(js.Kubectl("replace", "--force", "--cascade=foreground", "-f", "-"))
+	return resized.Noting("deletes the TrainJob and starts it again")
 }
 
 // suspendOwner is the command that stops or starts the owner.

@@ -158,7 +158,7 @@ func Finish(rec *model.Record, left *model.Snapshot) *Plan {
 	p.ReplicatedJob, p.From, p.To, p.Resumed = rec.ReplicatedJob, rec.From, rec.To, true
 	p.DivideJobs(left)
 	if rec.Queued {
-		p.Queue = &QueueEffect{Name: rec.Old.Labels[model.LabelQueue], Requeues: rec.Requeues, Fits: kueue.Unknown}
+		p.Queue = &QueueEffect{Name: rec.Old.Labels[kueue.LabelQueue], Requeues: rec.Requeues, Fits: kueue.Unknown}
 	}
 	return p
 }

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"fmt"
-	"strconv"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
@@ -18,6 +16,8 @@ type QueueEffect struct {
 	Requeues bool `json:"requeues"`
 	// StopsPods is set if all its pods stop for that.
 	StopsPods bool `json:"stopsPods"`
+	// StopsBecause says why a change that is made in place stops them, and how to avoid that.
+	StopsBecause string `json:"stopsBecause,omitempty"`
 	// KeepsAge is set if its Workload is kept, and with it its place in the queue.
 	KeepsAge bool `json:"keepsAge"`
 	// Fits says when the quota holds the new size: Now, Later, Never or Unknown.
@@ -35,11 +35,17 @@ func checkQueue(p *Plan, js *model.JobSet, q queueing.State) {
 		return
 	}
 	fit := q.Fit(js, p.ReplicatedJob, p.To)
-	p.Queue = &QueueEffect{Name: js.Labels[model.LabelQueue], KeepsAge: !p.Replaces(), Fits: fit.When, Reason: fit.Reason}
-	// Kueue does not hold back the new pods of an elastic JobSet, so it may grow only into free quota.
-	runsOn := q.Elastic() && !p.Replaces() && (p.To.Total() <= p.From.Total() || fit.When == kueue.Now)
+	p.Queue = &QueueEffect{Name: js.Labels[kueue.LabelQueue], KeepsAge: !p.Replaces(), Fits: fit.When, Reason: fit.Reason}
+	rjob, _ := js.ReplicatedJob(p.ReplicatedJob)
+	runsOn := !p.Replaces() && q.RunsOnAt(rjob, p.To)
 	p.Queue.Requeues = q.Withdrawn() || q.Reserved() && !runsOn && !q.Deactivated() && !js.Finished()
 	p.Queue.StopsPods = p.Queue.Requeues && !js.Spec.Suspend
+	switch {
+	case p.Queue.StopsPods && !p.Replaces():
+		p.Queue.StopsBecause = WhyPodsStop(q, rjob)
+	case runsOn && fit.When == kueue.Later && p.To.Total() > p.From.Total():
+		p.Warn("the new pods stay gated until Kueue has quota for them, and the others run on")
+	}
 
 	running := !js.Spec.Suspend && !js.Finished()
 	switch {
@@ -65,18 +71,13 @@ func checkQueue(p *Plan, js *model.JobSet, q queueing.State) {
 	p.Discourage("Kueue could never admit it at that size: "+fit.Reason, "choose a smaller size, or pass --force to leave it queued")
 }
 
-// checkWithinAdmission refuses to keep or build on growth that Kueue has not admitted, as a command
-// leaves it that was killed before it could take the growth back.
-func checkWithinAdmission(p *Plan, js *model.JobSet, q queueing.State) {
-	admitted, beyond := q.BeyondAdmission(js, p.ReplicatedJob)
-	if !beyond || p.To.Total() <= int64(admitted) || p.Replaces() || js.Finished() {
-		return
+// WhyPodsStop says why an admitted JobSet is stopped for a resize and, if it is elastic, how to avoid that.
+func WhyPodsStop(q queueing.State, rjob *model.ReplicatedJob) string {
+	if w := q.Current(); w == nil || !w.Elastic() || rjob.HasElasticGate() {
+		return "Kueue has to admit the new size, and takes one only while no pod runs"
 	}
-	pods := max(admitted/p.From.Replicas, 1)
-	back := js.Command("scale", "-r", p.ReplicatedJob, "--pods", strconv.Itoa(int(pods)))
-	reason := fmt.Sprintf("%s has grown to %s, of which Kueue has admitted only %s",
-		p.ReplicatedJob, p.From, text.Count(admitted, "pod"))
-	p.Forbid(reason, "go back within its quota first with "+quoted(back))
+	return fmt.Sprintf("Kueue would not hold back the new pods, which could then run beyond the quota; "+
+		"to grow in place, submit it with the scheduling gate %s in the pod template of %s", kueue.ElasticJob, rjob.Name)
 }
 
 // Admission is what the server would make of a replacement.
@@ -96,7 +97,7 @@ func (p *Plan) CheckAdmission(a Admission) {
 	if !taken || p.Queue != nil {
 		return
 	}
-	p.Queue = &QueueEffect{Name: a.Admitted.Labels[model.LabelQueue], Fits: kueue.Unknown}
+	p.Queue = &QueueEffect{Name: a.Admitted.Labels[kueue.LabelQueue], Fits: kueue.Unknown}
 	effect := "admission would suspend its replacement, as Kueue does to a JobSet that it manages"
 	if p.Queue.Name != "" {
 		effect = fmt.Sprintf("Kueue would put its replacement in queue %q", p.Queue.Name)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
@@ -20,8 +21,8 @@ const inQueue = `labels: {kueue.x-k8s.io/queue-name: team},`
 
 // queued is a JobSet of 2 pods of 1 CPU, on a quota of 8 CPUs of which others use some.
 type queued struct {
-	admitted, elastic, inactive, withdrawn bool
-	pods, othersUse                        int
+	admitted, elastic, gated, inactive, withdrawn bool
+	pods, othersUse                               int
 }
 
 func (q queued) build(t *testing.T) (*model.Snapshot, queueing.State) {
@@ -29,6 +30,9 @@ func (q queued) build(t *testing.T) (*model.Snapshot, queueing.State) {
 	pods := max(q.pods, 2)
 	rjob := strings.Replace(jobsettest.ReplicatedJob("w", 1, pods, ""), "name: main", "name: main, resources: {requests: {cpu: 1}}", 1)
 	s := jobsettest.Shape{Meta: inQueue, Spec: fmt.Sprintf("suspend: %t,", !q.admitted), ReplicatedJobs: rjob}.Running(t)
+	if q.gated {
+		s.JobSet.Spec.ReplicatedJobs[0].Template.Spec.Template.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: kueue.ElasticJob}}
+	}
 	w, used := &kueue.Workload{Spec: kueue.WorkloadSpec{Active: new(!q.inactive && !q.withdrawn), PodSets: s.JobSet.PodSets()}}, q.othersUse
 	w.Annotations = map[string]string{"kueue.x-k8s.io/elastic-job": strconv.FormatBool(q.elastic)}
 	if q.withdrawn {
@@ -69,10 +73,16 @@ func TestScaleUnderKueue(t *testing.T) {
 		"being stopped":           {queued{admitted: true, inactive: true}, toPods(4), QueueEffect{}, "still stopping"},
 		"admitted":                {queued{admitted: true}, toPods(8), QueueEffect{Requeues: true, StopsPods: true, KeepsAge: true, Fits: kueue.Now}, ""},
 		"left halfway":            {queued{withdrawn: true}, toPods(2), QueueEffect{Requeues: true, KeepsAge: true, Fits: kueue.Now}, ""},
-		"elastic, into room":      {queued{admitted: true, elastic: true}, toPods(8), QueueEffect{KeepsAge: true, Fits: kueue.Now}, ""},
-		"elastic, past the room": {
-			queued{admitted: true, elastic: true, othersUse: 1}, toPods(8),
-			QueueEffect{Requeues: true, StopsPods: true, KeepsAge: true, Fits: kueue.Later}, "",
+		"elastic, and shrunk":     {queued{admitted: true, elastic: true}, toPods(1), QueueEffect{KeepsAge: true, Fits: kueue.Now}, ""},
+		"elastic, into room": {
+			queued{admitted: true, elastic: true}, toPods(8),
+			QueueEffect{Requeues: true, StopsPods: true, KeepsAge: true, Fits: kueue.Now}, "",
+		},
+		"gated, past the room": {
+			queued{admitted: true, elastic: true, gated: true, othersUse: 1}, toPods(8), QueueEffect{KeepsAge: true, Fits: kueue.Later}, "",
+		},
+		"gated, with Kueue's feature off": {
+			queued{admitted: true, gated: true}, toPods(8), QueueEffect{Requeues: true, StopsPods: true, KeepsAge: true, Fits: kueue.Now}, "",
 		},
 	} {
 		s, q := test.state.build(t)
@@ -83,7 +93,10 @@ func TestScaleUnderKueue(t *testing.T) {
 			}
 			continue
 		}
-		p.Queue.Name, p.Queue.Reason = "", ""
+		if (p.Queue.StopsBecause != "") != test.want.StopsPods {
+			t.Errorf("%s: the pods stop because %q", name, p.Queue.StopsBecause)
+		}
+		p.Queue.Name, p.Queue.Reason, p.Queue.StopsBecause = "", "", ""
 		if *p.Queue != test.want || p.NeedsConsent() != (test.want.StopsPods || p.Replaces()) {
 			t.Errorf("%s: got %+v, want %+v", name, *p.Queue, test.want)
 		}
@@ -100,22 +113,15 @@ func TestForceNeverGrowsAnElasticJobSetPastItsQuotaInPlace(t *testing.T) {
 	}
 }
 
-func TestGrowthThatKueueNeverAdmittedIsNotKept(t *testing.T) {
+func TestAJobSetThatWasGrownByHandRunsOnOnlyAtASizeThatWasAdmitted(t *testing.T) {
 	s, _ := queued{admitted: true, elastic: true, pods: 6}.build(t)
 	_, q := queued{admitted: true, elastic: true, pods: 3, othersUse: 5}.build(t)
 	_, larger := queued{elastic: true, pods: 6}.build(t)
 	q.Workloads = append(q.Workloads, larger.Workloads...)
-	for pods, refused := range map[int32]bool{2: false, 3: false, 4: true, 6: true, 7: true} {
-		_, err := Scale(s, Request{Pods: &pods, Force: true}, Cluster{Queue: q})
-		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "--pods 3") {
-			t.Errorf("to %d pods: got %v", pods, err)
+	for pods, stops := range map[int32]bool{2: false, 3: false, 4: true, 7: true} {
+		if p, err := Scale(s, toPods(pods), Cluster{Queue: q}); err != nil || p.Queue.StopsPods != stops {
+			t.Errorf("to %d pods: got %+v, %v", pods, p.Queue, err)
 		}
-	}
-
-	_, larger = queued{admitted: true, elastic: true, pods: 6}.build(t)
-	q.Workloads[1] = larger.Workloads[0]
-	if _, err := Scale(s, toPods(6), Cluster{Queue: q}); err != nil {
-		t.Errorf("once it is admitted: %v", err)
 	}
 }
 
@@ -130,7 +136,7 @@ func TestSuspendUnderKueueFollowsTheWorkload(t *testing.T) {
 		{queued{withdrawn: true}, true, true}, {queued{withdrawn: true}, false, true},
 	} {
 		s, q := test.state.build(t)
-		if p, err := Suspend(s.JobSet, q, Suspension{Suspend: test.suspend}); err != nil || (p.Method == model.MethodInPlace) != test.changes {
+		if p, err := Suspend(s, q, Suspension{Suspend: test.suspend}); err != nil || (p.Method == model.MethodInPlace) != test.changes {
 			t.Errorf("%+v: got %+v, %v", test, p, err)
 		}
 	}
@@ -147,9 +153,9 @@ func TestARefusalGivesTheCommandForTheOwner(t *testing.T) {
 		command   string
 		forceable bool
 	}{
-		{refusal(Suspend(s.JobSet, queueing.State{}, Suspension{})), `patch trainjob.trainer.kubeflow.org llm --type=merge -p '{"spec":{"suspend":false}}' -n ns`, true},
-		{refusal(Suspend(s.JobSet, inLine, Suspension{})), `patch workloads.kueue.x-k8s.io trainjob-llm-1 --type=merge -p '{"spec":{"active":true}}'`, false},
-		{refusal(Suspend(s.JobSet, inLine, Suspension{Suspend: true})), `{"spec":{"active":false}}`, true},
+		{refusal(Suspend(s, queueing.State{}, Suspension{})), `patch trainjob.trainer.kubeflow.org llm --type=merge -p '{"spec":{"suspend":false}}' -n ns`, true},
+		{refusal(Suspend(s, inLine, Suspension{})), `patch workloads.kueue.x-k8s.io trainjob-llm-1 --type=merge -p '{"spec":{"active":true}}'`, false},
+		{refusal(Suspend(s, inLine, Suspension{Suspend: true})), `{"spec":{"active":false}}`, true},
 		{refusal(Scale(s, toPods(5), Cluster{})), `{"spec":{"trainer":{"numNodes":10}}}`, true},
 		{refusal(Scale(s, toPods(5), Cluster{Queue: inLine})), `"numNodes":10`, false},
 		{refusal(Scale(s, toReplicas(3), Cluster{})), `"numNodes":12`, false},

@@ -50,7 +50,6 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 			fmt.Sprintf("the limits are %d Jobs and %d pods", model.MaxReplicas, math.MaxInt32))
 	}
 	p.DivideJobs(s)
-	checkWithinAdmission(p, s.JobSet, cluster.Queue)
 	if p.Method == model.MethodNone && cluster.Queue.Withdrawn() {
 		p.Method, p.Resumed = model.MethodInPlace, true
 		checkQueue(p, s.JobSet, cluster.Queue)
@@ -76,7 +75,7 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 		checkEditable(p, s.JobSet, cluster.Queue)
 	}
 	checkQueue(p, s.JobSet, cluster.Queue)
-	checkStoppedPods(p, s.JobSet, rjob)
+	checkStoppedPods(p, s, rjob)
 	if p.Method != model.MethodRecreate && p.From.Replicas != p.To.Replicas {
 		checkIndexes(p, s)
 	}

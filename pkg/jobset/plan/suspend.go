@@ -16,8 +16,8 @@ type Suspension struct {
 }
 
 // Suspend decides a suspension or its end. Under Kueue that is a change to the Workload.
-func Suspend(js *model.JobSet, q queueing.State, request Suspension) (*Plan, error) {
-	p := New(model.MethodInPlace)
+func Suspend(s *model.Snapshot, q queueing.State, request Suspension) (*Plan, error) {
+	p, js := New(model.MethodInPlace), s.JobSet
 	asAsked := js.Spec.Suspend == request.Suspend
 	if q.Current() != nil {
 		asAsked = q.Deactivated() == request.Suspend && !q.Withdrawn()
@@ -53,7 +53,7 @@ func Suspend(js *model.JobSet, q queueing.State, request Suspension) (*Plan, err
 		}
 	}
 	if request.Suspend && !asAsked && !js.Spec.Suspend {
-		checkStopOfAll(p, js)
+		checkStopOfAll(p, s)
 	}
 	return p, p.Settle(js.Name, request.Force)
 }

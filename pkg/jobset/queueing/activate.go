@@ -84,7 +84,7 @@ func patchWorkload(ctx context.Context, c *client.Client, w *kueue.Workload, a a
 	if a.version != "" {
 		metadata["resourceVersion"] = a.version
 	}
-	patch := model.MergePatch(map[string]any{"metadata": metadata, "spec": map[string]bool{"active": a.active}})
+	patch := model.Encode(map[string]any{"metadata": metadata, "spec": map[string]bool{"active": a.active}})
 	err := kueue.Served(kueue.Workloads, func(kind client.Kind[kueue.Workload]) error {
 		return c.Retry(ctx, func() error {
 			_, err := client.Patch(ctx, c, kind, client.RefOf(w), types.MergePatchType, patch, client.PatchOptions{DryRun: dryRun})
@@ -124,7 +124,7 @@ func RemoveJobWorkloads(ctx context.Context, c *client.Client, namespace string,
 			if err != nil || jobs[model.ControllerUID(w)] == "" {
 				continue
 			}
-			release := model.MergePatch(map[string]any{"metadata": map[string]any{"uid": w.UID, "finalizers": nil}})
+			release := model.Encode(map[string]any{"metadata": map[string]any{"uid": w.UID, "finalizers": nil}})
 			_, err = client.Patch(ctx, c, metadata, client.RefOf(w), types.MergePatchType, release, client.PatchOptions{})
 			if err == nil || apierrors.IsNotFound(err) {
 				err = client.Delete(ctx, c, metadata, client.RefOf(w), client.DeleteOptions{})

@@ -15,9 +15,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
-// annotationElastic is on a Workload only if Kueue's gate is on. On the JobSet it proves nothing.
-const annotationElastic = kueue.Group + "/elastic-job"
-
 // State is what Kueue knows of a JobSet. The zero value is a JobSet that Kueue leaves alone.
 type State struct {
 	// Managed is set if Kueue decides when the JobSet runs, which it may do without a queue label.
@@ -51,7 +48,7 @@ func Read(ctx context.Context, c *client.Client, js *model.JobSet) (State, error
 
 // ReadQuota adds the queues that Fit needs. If they may not be read, every fit is unknown.
 func (q *State) ReadQuota(ctx context.Context, c *client.Client, js *model.JobSet) (err error) {
-	if name := js.Labels[model.LabelQueue]; name != "" {
+	if name := js.Labels[kueue.LabelQueue]; name != "" {
 		q.Queues, _, err = kueue.ReadQueues(ctx, c, js.Namespace, name)
 	}
 	if client.IsNotInstalled(err) {
@@ -81,30 +78,23 @@ func (q State) Deactivated() bool {
 	return w != nil && !w.Active() && !withdrawn(w)
 }
 
-// Elastic reports whether the JobSet runs, and Kueue lets it change its size meanwhile.
-func (q State) Elastic() bool { return slices.ContainsFunc(q.Workloads, admittedSlice) }
-
-func admittedSlice(w *kueue.Workload) bool {
-	return w.Admitted() && w.Annotations[annotationElastic] == "true"
+// GatesGrowth reports whether Kueue holds back the new pods of a replicated job until it has
+// admitted them. No other growth of a running JobSet is sure to stay within its quota.
+func (q State) GatesGrowth(rjob *model.ReplicatedJob) bool {
+	return q.Current() != nil && q.Current().Elastic() && rjob.HasElasticGate()
 }
 
-// BeyondAdmission reports whether a replicated job of an elastic JobSet has more pods than Kueue
-// has admitted, and how many that is.
-func (q State) BeyondAdmission(js *model.JobSet, replicatedJob string) (admitted int32, beyond bool) {
-	// The old slice is finished a moment after the larger one is admitted.
-	for _, w := range q.Workloads {
-		if set := podSet(w, replicatedJob); set != nil && admittedSlice(w) {
-			admitted = max(admitted, set.Count)
+// RunsOnAt reports whether an admitted JobSet keeps its pods and stays within its quota when a
+// replicated job gets a new size.
+func (q State) RunsOnAt(rjob *model.ReplicatedJob, size model.Size) bool {
+	return slices.ContainsFunc(q.Workloads, func(w *kueue.Workload) bool {
+		admitted := w.PodSet(rjob.Name)
+		if admitted == nil || !w.Admitted() || !w.Elastic() {
+			return false
 		}
-	}
-	return admitted, q.Elastic() && slices.ContainsFunc(js.PodSets(), func(set kueue.PodSet) bool {
-		return set.Name == replicatedJob && set.Count > admitted
+		// The Workload trails a shrink, and is smaller than a JobSet that was grown by hand.
+		return q.GatesGrowth(rjob) || size.Total() <= min(rjob.Size().Total(), int64(admitted.Count))
 	})
-}
-
-// MayBeElastic reports whether the JobSet is elastic once it is admitted.
-func (q State) MayBeElastic() bool {
-	return q.Current() != nil && q.Current().Annotations[annotationElastic] == "true"
 }
 
 // Fit says whether the quota holds the JobSet with one replicated job at a new size.
@@ -118,28 +108,20 @@ func (q State) Fit(js *model.JobSet, replicatedJob string, size model.Size) kueu
 			sets[i].Count = int32(min(size.Total(), math.MaxInt32))
 		}
 		// An admitted JobSet's own template selects the flavor that it has now.
-		if asked := podSet(q.Current(), set.Name); asked != nil {
+		if asked := q.Current().PodSet(set.Name); asked != nil {
 			sets[i].Template = asked.Template
 		}
 	}
 	return q.Queues.Fit(sets, kueue.Unfinished(q.Workloads)...)
 }
 
-func podSet(w *kueue.Workload, name string) *kueue.PodSet {
-	if w == nil {
-		return nil
-	}
-	i := slices.IndexFunc(w.Spec.PodSets, func(set kueue.PodSet) bool { return set.Name == name })
-	if i < 0 {
-		return nil
-	}
-	return &w.Spec.PodSets[i]
-}
-
-// matches reports whether Kueue has taken the JobSet's size into the Workload.
+// matches reports whether Kueue has taken the JobSet's queue and size into the Workload.
 func matches(w *kueue.Workload, js *model.JobSet) bool {
-	return w != nil && !slices.ContainsFunc(js.PodSets(), func(wanted kueue.PodSet) bool {
-		set := podSet(w, wanted.Name)
+	if w == nil || w.Spec.QueueName != js.Labels[kueue.LabelQueue] {
+		return false
+	}
+	return !slices.ContainsFunc(js.PodSets(), func(wanted kueue.PodSet) bool {
+		set := w.PodSet(wanted.Name)
 		return set == nil || set.Count != wanted.Count
 	})
 }

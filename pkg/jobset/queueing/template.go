@@ -38,7 +38,7 @@ func (q State) Unadmitted(js *model.JobSet) (*unstructured.Unstructured, error) 
 	for i, fields := range model.ObjectsAt(raw.Object, "spec", "replicatedJobs") {
 		rjob := &js.Spec.ReplicatedJobs[i]
 		template := &rjob.Template.Spec.Template
-		if asked := podSet(first, rjob.Name); asked != nil {
+		if asked := first.PodSet(rjob.Name); asked != nil {
 			template = &asked.Template
 		}
 		original, err := runtime.DefaultUnstructuredConverter.ToUnstructured(withoutMarks(template))

@@ -71,8 +71,8 @@ func (r *replacement) manifest(size model.Size, claims map[string]map[string]any
 		annotations[model.AnnotationResizes] = rec.Old.NoteResize(resize)
 	}
 	next.SetAnnotations(annotations)
-	if holds(rec) && size == rec.To {
-		_ = unstructured.SetNestedField(next.Object, true, "spec", "suspend")
+	if size == rec.To {
+		hold(rec, next)
 	}
 	return next
 }

@@ -72,7 +72,7 @@ func (r *replacement) recreates(next *model.JobSet) bool {
 // makeReady does all that has to come before the new JobSet is given running Jobs.
 func (r *replacement) makeReady(ctx context.Context, next *model.JobSet, keep []*batchv1.Job) (*model.JobSet, error) {
 	// Admission may have changed since it was tried, and a full quota keeps it from being tried at all.
-	taken := next.ManagedByKueue() || next.Spec.Suspend && !r.held(next)
+	taken := next.ManagedByKueue() || next.Spec.Suspend && !r.heldSuspended(next)
 	if taken && len(keep) > 0 && !r.rec.Queued && !r.rec.Old.Spec.Suspend && !r.opts.Force {
 		return nil, errors.New("admission has suspended or queued the new JobSet, which would stop the running Jobs if it were given them; " +
 			"they run on without an owner until you add --force")
@@ -88,7 +88,10 @@ func (r *replacement) makeReady(ctx context.Context, next *model.JobSet, keep []
 		}
 		return r.letGo(ctx, next)
 	}
-	if !r.held(next) {
+	if heldInQueue(next) {
+		return r.letGo(ctx, next)
+	}
+	if !r.heldSuspended(next) {
 		return next, nil
 	}
 	next, err := r.letGo(ctx, next)
@@ -143,8 +146,8 @@ func (r *replacement) restoreStatus(ctx context.Context, next *model.JobSet) err
 		if next.Status.Restarts > r.rec.Old.Status.Restarts {
 			return nil
 		}
-		patch := model.MergePatch(map[string]any{"metadata": map[string]any{"resourceVersion": next.ResourceVersion}, "status": carried})
-		_, err := patchJobSet(ctx, r.client, next, patch, "status")
+		patch := map[string]any{"metadata": map[string]any{"resourceVersion": next.ResourceVersion}, "status": carried}
+		_, err := model.Merge(ctx, r.client, next, patch, client.PatchOptions{Subresource: "status"})
 		if !apierrors.IsConflict(err) {
 			return err
 		}

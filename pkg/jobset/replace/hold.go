@@ -6,26 +6,32 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // A JobSet is created without a status, so its controller would start Jobs for attempt 0 and start
 // them again once the restart counts are written. With MethodRecreate it would start new Jobs beside
-// old ones. In both cases the new JobSet is held: created suspended, and let go afterwards.
+// old ones. In both cases the new JobSet is held, and let go afterwards: it is created suspended or,
+// since Kueue would resume it, in a queue that does not exist.
+
+// holdingQueue admits nothing. Kueue lets a suspended JobSet move to another queue.
+const holdingQueue = "held-by-kubectl-jobset"
 
 // annotationReplacedAt is written to make the controller look at the JobSet. It is not told when a
 // Job that it does not own gives up a name, and backs off for up to 17 minutes.
 const annotationReplacedAt = "kubectl-trio.io/replaced-at"
 
-// holds reports whether the new JobSet is created suspended, to be let go by this package.
+// holds reports whether the new JobSet is kept from starting until this package lets it go.
 func holds(rec *model.Record) bool {
 	old := rec.Old
 	switch {
-	case old.Spec.Suspend, rec.Queued:
+	case rec.Queue == "" && (old.Spec.Suspend || rec.Queued):
 		return false
 	case rec.Method == model.MethodRecreate:
 		return true
@@ -37,19 +43,34 @@ func holds(rec *model.Record) bool {
 	return !slices.ContainsFunc(old.Spec.ReplicatedJobs[:position], func(rjob model.ReplicatedJob) bool { return rjob.JobCount() > 0 })
 }
 
-func (r *replacement) held(next *model.JobSet) bool {
+// hold keeps the manifest of the new JobSet from starting, if that is needed.
+func hold(rec *model.Record, next *unstructured.Unstructured) {
+	switch {
+	case !holds(rec):
+	case rec.Queue != "":
+		_ = unstructured.SetNestedField(next.Object, holdingQueue, "metadata", "labels", kueue.LabelQueue)
+	default:
+		_ = unstructured.SetNestedField(next.Object, true, "spec", "suspend")
+	}
+}
+
+func (r *replacement) heldSuspended(next *model.JobSet) bool {
 	return holds(r.rec) && !r.putBack(next) && !next.ManagedByKueue()
 }
 
+func heldInQueue(next *model.JobSet) bool { return next.Labels[kueue.LabelQueue] == holdingQueue }
+
 // letGo lets the controller start the new JobSet's pods.
 func (r *replacement) letGo(ctx context.Context, next *model.JobSet) (*model.JobSet, error) {
-	patch := map[string]any{"metadata": map[string]any{
-		"uid": next.UID, "annotations": map[string]string{annotationReplacedAt: timestamp()},
-	}}
-	if r.held(next) {
+	metadata := map[string]any{"uid": next.UID, "annotations": map[string]string{annotationReplacedAt: timestamp()}}
+	patch := map[string]any{"metadata": metadata}
+	switch {
+	case heldInQueue(next):
+		metadata["labels"] = map[string]string{kueue.LabelQueue: r.rec.Queue}
+	case r.heldSuspended(next):
 		patch["spec"] = map[string]bool{"suspend": false}
 	}
-	return patchJobSet(ctx, r.client, next, model.MergePatch(patch), "")
+	return model.Merge(ctx, r.client, next, patch, client.PatchOptions{})
 }
 
 // awaitController returns once the controller has shown that it knows of letGo, by creating a Job
@@ -75,12 +96,4 @@ func (r *replacement) awaitController(ctx context.Context, next *model.JobSet) e
 			return client.Delete(ctx, r.client, client.Jobs, client.RefOf(job), client.DeleteOptions{})
 		})
 	})
-}
-
-func patchJobSet(ctx context.Context, c *client.Client, js *model.JobSet, patch []byte, subresource string) (patched *model.JobSet, err error) {
-	err = c.Retry(ctx, func() error {
-		patched, err = client.Patch(ctx, c, model.JobSets, client.RefOf(js), types.MergePatchType, patch, client.PatchOptions{Subresource: subresource})
-		return err
-	})
-	return patched, err
 }

@@ -85,7 +85,7 @@ func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 // takeLease holds a record, provided that nobody has touched it since it was read.
 func takeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (*lease, error) {
 	l := &lease{client: c, ref: client.RefOf(saved), holder: newHolder()}
-	patch := model.MergePatch(map[string]any{"metadata": map[string]any{
+	patch := model.Encode(map[string]any{"metadata": map[string]any{
 		"resourceVersion": saved.ResourceVersion,
 		"annotations":     map[string]string{model.AnnotationHolder: l.holder, model.AnnotationRenewed: timestamp()},
 	}})
@@ -124,7 +124,7 @@ func (l *lease) hold(ctx context.Context) context.Context {
 
 // write renews the lease and makes the edits, if the lease is still ours.
 func (l *lease) write(ctx context.Context, edits ...model.PatchOp) error {
-	patch := model.JSONPatch(append([]model.PatchOp{
+	patch := model.Encode(append([]model.PatchOp{
 		{Op: "test", Path: model.AnnotationPath(model.AnnotationHolder), Value: l.holder},
 		{Op: "add", Path: model.AnnotationPath(model.AnnotationRenewed), Value: timestamp()},
 	}, edits...))

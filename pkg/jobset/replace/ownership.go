@@ -146,7 +146,7 @@ func (o ownerChange) send(ctx context.Context, c *client.Client, kind metadataKi
 	if len(o.annotations) > 0 {
 		metadata["annotations"] = o.annotations
 	}
-	patch := model.MergePatch(map[string]any{"metadata": metadata})
+	patch := model.Encode(map[string]any{"metadata": metadata})
 	return c.Retry(ctx, func() error {
 		_, err := client.Patch(ctx, c, kind, ref, patchType, patch, client.PatchOptions{DryRun: o.dryRun})
 		return err

@@ -40,7 +40,9 @@ func Prepare(ctx context.Context, c *client.Client, s *model.Snapshot, q queuein
 	if err := previewAdmission(ctx, c, rec, p); err != nil {
 		return nil, err
 	}
-	rec.Queued = p.Queue != nil
+	if p.Queue != nil {
+		rec.Queued, rec.Queue = true, p.Queue.Name
+	}
 	if err := p.Settle(s.JobSet.Name, opts.Force); err != nil || opts.DryRun == client.DryRunClient {
 		return rec, err
 	}
@@ -126,6 +128,7 @@ func rehearse(ctx context.Context, c *client.Client, s *model.Snapshot, rec *mod
 		return err
 	}
 	manifest := Successor(js, rec.ReplicatedJob, rec.To, claims)
+	hold(rec, manifest)
 	// Admission runs before the name is looked at, and a quota is its last step.
 	_, err = client.Create(ctx, c, model.JobSets, manifest, client.CreateOptions{DryRun: client.DryRunServer})
 	if err != nil && !apierrors.IsAlreadyExists(err) && !fitsInPlaceOfOld(err) {

@@ -34,7 +34,7 @@ type Replaced struct {
 //  2. create the new JobSet, or the old one again if the new one is rejected
 //  3. write back the restart counts, by which the controller judges the Jobs
 //  4. for MethodRecreate, delete the Jobs
-//  5. let the new JobSet start pods, if it was created suspended for the sake of steps 3 and 4
+//  5. let the new JobSet start pods, if it was held for the sake of steps 3 and 4
 //  6. make it the owner of the Jobs that it has a place for, and of all else
 //  7. delete the other Jobs, last, so that putting the old JobSet back loses none
 //  8. delete the record

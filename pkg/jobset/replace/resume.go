@@ -141,11 +141,11 @@ func (in *Interrupted) Abandon(ctx context.Context) error {
 		return err
 	}
 	held := r.lease.hold(ctx)
-	fence := model.MergePatch(map[string]any{"metadata": map[string]any{
+	fence := map[string]any{"metadata": map[string]any{
 		"resourceVersion": in.Live.ResourceVersion,
 		"annotations":     map[string]string{annotationFence: timestamp()},
-	}})
-	_, err = patchJobSet(held, in.client, in.Live, fence, "")
+	}}
+	_, err = model.Merge(held, in.client, in.Live, fence, client.PatchOptions{})
 	if err == nil {
 		err = r.giveBack(held)
 	}

@@ -104,7 +104,7 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 	progress := f.Converge("").Progress(false).Message
 	for _, pod := range f.unwell {
 		d, job := f.diagnoses[pod.UID], jobs[model.ControllerUID(pod)]
-		if d.Verdict == diagnosis.Healthy {
+		if d.Verdict == diagnosis.Healthy || f.gatedByKueue(pod) {
 			continue
 		}
 		for _, finding := range d.Findings {

@@ -1,6 +1,7 @@
 package why
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,10 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 )
 
 // The causes of a JobSet under Kueue, besides those of package kueue.
@@ -23,8 +26,8 @@ var (
 	})
 	CauseBeyondQuota = diagnosis.Declare(diagnosis.Declaration{
 		ID: "jobset-beyond-quota", Area: diagnosis.JobSets, Verdict: diagnosis.Failing,
-		Meaning: "An elastic JobSet runs more pods than Kueue has admitted. Kueue does not hold back a JobSet's new pods.",
-		Fix:     "Scale it back to the size that was admitted.",
+		Meaning: "An elastic JobSet was edited to run more pods than Kueue has admitted, and has no gate to hold them.",
+		Fix:     "Scale it back to the size that was admitted. `kubectl jobset scale` keeps growth within the quota.",
 	})
 )
 
@@ -91,25 +94,55 @@ func (f *facts) withUnreadyPod(eviction diagnosis.Finding) []diagnosis.Finding {
 	return kueue.BehindEviction(kueue.NotReadyInTime(pod.Name, f.diagnoses[pod.UID].Findings[0]), eviction)
 }
 
-// beyondQuota finds an elastic JobSet that has grown although Kueue turned its larger Workload down.
+// beyondQuota finds an elastic JobSet whose new pods run although Kueue turned its larger Workload down.
 func beyondQuota(f *facts) []diagnosis.Finding {
-	if f.Queue == nil {
+	if f.Workload() == nil || f.Workload().Refusal() == "" {
 		return nil
 	}
-	workloads := kueue.Unfinished(f.Queue.Workloads)
-	if len(workloads) < 2 || f.Workload().Condition(kueue.ConditionQuotaReserved).Status != metav1.ConditionFalse {
-		return nil
-	}
-	pods := func(w *kueue.Workload) (total int32) {
-		for _, set := range w.Spec.PodSets {
-			total += set.Count
+	admitted := kueue.Unfinished(f.Queue.Workloads)[0]
+	for _, set := range f.Workload().Spec.PodSets {
+		given := admitted.PodSet(set.Name)
+		if given == nil || set.Count <= given.Count || kueue.HasElasticGate(&set.Template.Spec) {
+			continue
 		}
-		return total
+		refusal, _ := kueue.Explain(f.Queue, f.now)
+		return diagnosis.Found(CauseBeyondQuota, "the JobSet runs %s of %s, and Kueue has admitted only %d",
+			text.Count(set.Count, "pod"), set.Name, given.Count).
+			Because(diagnosis.SourceQueue, refusal.Summary).Try(refusal.Next...).Alone()
 	}
-	refusal, _ := kueue.Explain(f.Queue, f.now)
-	return diagnosis.Found(CauseBeyondQuota, "the JobSet runs %s, and Kueue has admitted only %d",
-		text.Count(pods(f.Workload()), "pod"), pods(workloads[0])).
-		Because(diagnosis.SourceQueue, refusal.Summary).Try(refusal.Next...).Alone()
+	return nil
+}
+
+// gatedByKueue reports whether the Workload, and not the pod, says why a pod is not scheduled.
+func (f *facts) gatedByKueue(pod *corev1.Pod) bool {
+	return f.Workload() != nil && model.GatedByKueue(pod)
+}
+
+// podsGated explains the pods that carry the gate of an elastic job.
+func podsGated(f *facts) []diagnosis.Finding {
+	pods := slices.DeleteFunc(f.AllPods(), func(pod *corev1.Pod) bool { return !f.gatedByKueue(pod) })
+	if len(pods) == 0 {
+		return nil
+	}
+	gate := fmt.Sprintf("the gate %s holds %s", kueue.ElasticJob, text.Count(len(pods), "pod"))
+	if !f.Workload().Elastic() {
+		return diagnosis.Found(scheduling.CauseSchedulingGate, "%s, and nothing lifts it: Kueue does not take the JobSet as elastic", gate).
+			Becausef(diagnosis.SourceSpec, "that takes the annotation %s and Kueue's feature ElasticJobsViaWorkloadSlices", kueue.ElasticJob).
+			Try(f.JobSet.Command("delete").Changing().Noting("then submit it without the gate")).As(diagnosis.Failing).Final().Alone()
+	}
+	finding, held := kueue.Explain(f.Queue, f.now)
+	if finding.Cause == kueue.CausePending {
+		finding.Cause = CauseJobSetQueued
+	}
+	if held {
+		return lead(finding, "%s until Kueue admits the new size", gate).Alone()
+	}
+	finding = diagnosis.Found(scheduling.CauseSchedulingGate, "%s, which Kueue has admitted and has yet to notice", gate)
+	if f.now.Sub(podfacts.Latest(pods[0].CreationTimestamp.Time, f.lastActivity())) < controllerPatience {
+		return finding.As(diagnosis.Waiting).Alone()
+	}
+	return finding.Because(diagnosis.SourceQueue, "Kueue lifts the gate only when the JobSet changes").
+		Try(f.JobSet.Command("resume").Changing().Noting("has Kueue look again")).As(diagnosis.Failing).Alone()
 }
 
 // describeOwner is the command that shows the controller of a JobSet.

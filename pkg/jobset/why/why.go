@@ -63,7 +63,7 @@ type rule func(*facts) []diagnosis.Finding
 var rules = []rule{
 	unfinishedReplacement, completed, failed, deleting, queued, outOfSight,
 	creationRefused, controllerAbsent, restartBlocked, reconcileStalled, suspended,
-	restartLoop, beingRestarted, podsUnwell, beyondQuota, awaitingDependency, underWay,
+	restartLoop, beingRestarted, podsUnwell, beyondQuota, podsGated, awaitingDependency, underWay,
 }
 
 func (f *facts) decide() *Diagnosis {
