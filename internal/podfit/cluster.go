@@ -110,7 +110,7 @@ func (h *host) room(spec *corev1.PodSpec, needs corev1.ResourceList, ports []cor
 	switch {
 	case pinnedElsewhere || !Selects(spec, h.node):
 		return NodeRoom{Node: h.node, Limit: NotSelected}
-	case isDown(h.node):
+	case !IsUp(h.node):
 		return NodeRoom{Node: h.node, Limit: NotReady}
 	case len(Untolerated(spec, Taints(h.node))) > 0:
 		return NodeRoom{Node: h.node, Limit: Tainted}
@@ -126,9 +126,10 @@ func (h *host) room(spec *corev1.PodSpec, needs corev1.ResourceList, ports []cor
 	return room
 }
 
-// isDown looks past the taints, since a pod that tolerates them all would be bound but never run.
-func isDown(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+// IsUp reports whether a node's pods can be taken to run. It looks past the taints, since a pod that
+// tolerates them all would be bound to a node that is down, and never run.
+func IsUp(node *corev1.Node) bool {
+	return !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/autoscale"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/capacity"
@@ -33,8 +31,8 @@ type AutoscaleOptions struct {
 	// ConfirmRequeue is asked at the start, with the reason, if every growth would be such a one
 	// and MayRequeue is not set. Its error ends the operation.
 	ConfirmRequeue func(reason string) error
-	// Decided is told of each decision, and Warn of each warning once. They may run at the same
-	// time as Progress.
+	// Decided is told of each decision, and Warn of each warning, perhaps many times. They may run
+	// at the same time as Progress.
 	Decided func(plan.Decision)
 	Warn    func(string)
 }
@@ -49,7 +47,10 @@ func Autoscale(ctx context.Context, c *client.Client, target model.Target, opts 
 	if err != nil {
 		return nil, err
 	}
-	a := &autoscaler{client: c, opts: opts, js: js, warned: sets.New[string]()}
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
+	a := &autoscaler{client: c, opts: opts, js: js}
 	a.policy = autoscale.Policy{Min: opts.Min, Max: opts.Max, Cooldown: cmp.Or(opts.Cooldown, autoscale.DefaultCooldown)}
 	if err := a.prepare(ctx); err != nil {
 		return nil, err
@@ -92,7 +93,6 @@ type autoscaler struct {
 	js *model.JobSet
 
 	decisions []plan.Decision
-	warned    sets.Set[string]
 	// unfinished is a resize that was cut short and needs a person.
 	unfinished error
 }
@@ -132,7 +132,8 @@ func (a *autoscaler) prepare(ctx context.Context) error {
 	return a.opts.ConfirmRequeue(plan.WhyPodsStop(q, rjob))
 }
 
-var errRequeueNotAllowed = errors.New("every pod would stop for Kueue to admit the new size, which was not agreed to; pass --yes to allow that")
+var errRequeueNotAllowed = errors.New(
+	"every pod would stop for Kueue to admit the new size, which was not agreed to; pass --yes to allow that")
 
 func (a *autoscaler) run(ctx context.Context) error {
 	if a.js.Finished() {
@@ -175,7 +176,7 @@ func (a *autoscaler) step(ctx context.Context, observer *capacity.Observer) erro
 	}
 	look := autoscale.LookAt(s, rjob, cluster, time.Now())
 	for _, unchecked := range look.Fits.Unchecked {
-		a.warn("the free room takes no account of " + unchecked)
+		a.opts.Warn("the free room takes no account of " + unchecked)
 	}
 	if step, due := a.policy.Next(look); due {
 		return a.take(ctx, look, step)
@@ -192,7 +193,7 @@ func (a *autoscaler) take(ctx context.Context, look autoscale.Look, step autosca
 			return errRequeueNotAllowed
 		}
 		for _, warning := range p.Warnings {
-			a.warn(warning)
+			a.opts.Warn(warning)
 		}
 		return nil
 	}
@@ -221,18 +222,12 @@ func (a *autoscaler) take(ctx context.Context, look autoscale.Look, step autosca
 
 // record leaves out a refusal that only repeats the last.
 func (a *autoscaler) record(d plan.Decision) {
-	if n := len(a.decisions); n > 0 && d.Refusal != "" && a.decisions[n-1].Refusal == d.Refusal {
+	n := len(a.decisions)
+	if n > 0 && d.Refusal != "" && a.decisions[n-1].Refusal == d.Refusal {
 		return
 	}
 	a.decisions = append(a.decisions, d)
 	if a.opts.Decided != nil {
 		a.opts.Decided(d)
-	}
-}
-
-func (a *autoscaler) warn(warning string) {
-	if a.opts.Warn != nil && !a.warned.Has(warning) {
-		a.warned.Insert(warning)
-		a.opts.Warn(warning)
 	}
 }

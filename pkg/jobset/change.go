@@ -97,11 +97,7 @@ func (ch *change) decide(ctx context.Context) (*decision, error) {
 		return nil, err
 	}
 	d := &decision{js: js}
-	read := model.WithJobs
-	if plan.NeedsPods(js) {
-		read = model.WithPods
-	}
-	if d.before, err = read(ctx, ch.client, js); err != nil {
+	if d.before, err = readForPlan(ctx, ch.client, js); err != nil {
 		return nil, err
 	}
 	if d.queue, err = queueing.Read(ctx, ch.client, js); err != nil {
@@ -122,6 +118,15 @@ func (ch *change) decide(ctx context.Context) (*decision, error) {
 		d.record, err = replace.Prepare(ctx, ch.client, d.before, d.queue, d.plan, ch.opts.replacing())
 	}
 	return d, err
+}
+
+// readForPlan reads the Jobs, and their pods if a plan depends on those. It can do without the pods.
+func readForPlan(ctx context.Context, c *client.Client, js *model.JobSet) (*model.Snapshot, error) {
+	s, err := model.WithJobs(ctx, c, js)
+	if err == nil && plan.NeedsPods(js) {
+		_ = s.ReadPods(ctx, c)
+	}
+	return s, err
 }
 
 // decideAgain makes sure that a plan still holds after time has passed.

@@ -59,9 +59,10 @@ func (t Training) Manifest() (client.Manifest, error) {
 	}
 	if t.MaxPods > 0 {
 		// An elastic run regroups without the pod, so a pod that is lost with its node is only replaced.
+		disrupted := batchv1.PodFailurePolicyOnPodConditionsPattern{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}
 		job.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
 			Action:          batchv1.PodFailurePolicyActionIgnore,
-			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{disrupted},
 		}}}
 	}
 	jobSpec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&job)
@@ -69,8 +70,9 @@ func (t Training) Manifest() (client.Manifest, error) {
 		return client.Manifest{}, err
 	}
 	unstructured.RemoveNestedField(jobSpec, "template", "metadata")
+	rjob := map[string]any{"name": trainingJob, "replicas": int64(1), "template": map[string]any{"spec": jobSpec}}
 	js := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{
-		"replicatedJobs": []any{map[string]any{"name": trainingJob, "replicas": int64(1), "template": map[string]any{"spec": jobSpec}}},
+		"replicatedJobs": []any{rjob},
 		"network":        map[string]any{"enableDNSHostnames": true, "publishNotReadyAddresses": true},
 		"failurePolicy":  map[string]any{"maxRestarts": int64(t.MaxRestarts)},
 	}}}
@@ -115,7 +117,9 @@ func (t Training) pod() corev1.PodSpec {
 	pod := corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever}
 	if t.GPUs > 0 {
 		container.Resources.Limits = corev1.ResourceList{gpuResource: *resource.NewQuantity(t.GPUs, resource.DecimalSI)}
-		pod.Tolerations = []corev1.Toleration{{Key: gpuResource, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}
+		pod.Tolerations = []corev1.Toleration{
+			{Key: gpuResource, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule},
+		}
 		// NCCL and data loaders need more shared memory than a container's 64 MiB.
 		memory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
 		pod.Volumes = []corev1.Volume{{Name: "shm", VolumeSource: memory}}

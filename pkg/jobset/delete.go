@@ -62,7 +62,8 @@ func planDeletion(ctx context.Context, c *client.Client, target model.Target, op
 		d.live, js = d.unfinished.Live, cmp.Or(d.unfinished.Live, d.unfinished.Record.Old)
 	}
 	// Who may not list Jobs can still delete, and the JobSet stays until they are gone.
-	if d.before, err = model.WithJobs(ctx, c, js); apierrors.IsForbidden(err) {
+	d.before, err = model.WithJobs(ctx, c, js)
+	if apierrors.IsForbidden(err) {
 		d.before = &model.Snapshot{JobSet: js, JobsUnknown: true}
 	} else if err != nil {
 		return nil, err
@@ -92,17 +93,10 @@ func ownedClaims(ctx context.Context, c *client.Client, js *model.JobSet) (names
 		}
 		return nil
 	})
-	if !apierrors.IsForbidden(err) {
-		return names, err
+	if apierrors.IsForbidden(err) {
+		return js.UnretainedClaims(), nil
 	}
-	for _, policy := range js.Spec.ClaimPolicies {
-		for _, template := range policy.Templates {
-			if !policy.Retains() {
-				names = append(names, js.ClaimName(template.Name))
-			}
-		}
-	}
-	return names, nil
+	return names, err
 }
 
 func (d *Deletion) apply(ctx context.Context) error {

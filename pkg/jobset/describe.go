@@ -80,13 +80,14 @@ func describe(s *model.Snapshot, all history.Events) *Description {
 		d.Coordinator = fmt.Sprintf("%s-%d", js.JobName(c.ReplicatedJob, c.JobIndex), c.PodIndex)
 	}
 	for _, job := range s.Jobs {
-		if _, i := js.ReplicatedJob(job.Labels[model.LabelReplicatedJob]); i >= 0 {
+		if i := js.Position(job.Labels[model.LabelReplicatedJob]); i >= 0 {
 			d.ReplicatedJobs[i].Jobs = append(d.ReplicatedJobs[i].Jobs, describeJob(s, job))
 		}
 	}
 	for _, e := range all {
 		// Until a replacement has handed over its Jobs, the controller tries to create them.
-		if js.Annotations[model.AnnotationReplaces] != "" && js.Reconciled() && e.Reason == "JobCreationFailed" && strings.Contains(e.Message, "already exists") {
+		nameTaken := e.Reason == "JobCreationFailed" && strings.Contains(e.Message, "already exists")
+		if nameTaken && js.Annotations[model.AnnotationReplaces] != "" && js.Reconciled() {
 			continue
 		}
 		d.Events = append(d.Events, Event{

@@ -66,7 +66,8 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 			continue
 		}
 		key := rec.Old.Target()
-		if records[key] = rec; sets[key] == nil && selector.Matches(labels.Set(rec.Old.Labels)) {
+		records[key] = rec
+		if sets[key] == nil && selector.Matches(labels.Set(rec.Old.Labels)) {
 			sets[key] = rec.Old
 		}
 	}
@@ -117,7 +118,8 @@ func (all inventory) queueState(js *model.JobSet, workloads map[types.UID][]*kue
 	}
 	state := &kueue.State{WorkloadsKnown: all.workloadsErr == nil}
 	for _, state.Object = range js.QueuedAs() {
-		if state.Workloads = workloads[state.Object.GetUID()]; len(state.Workloads) > 0 {
+		state.Workloads = workloads[state.Object.GetUID()]
+		if len(state.Workloads) > 0 {
 			break
 		}
 	}

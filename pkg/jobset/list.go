@@ -108,8 +108,9 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, changed func
 		}
 		stale = false
 		summaries, err := inventory{
-			now: c.Now(), jobSets: sets.Items(), jobs: jobs.Items(), jobsErr: jobs.Err(), records: records.Items(), recordsErr: records.Err(),
-			workloads: workloads.Items(), workloadsErr: workloads.Err(), running: running.Items(),
+			now: c.Now(), jobSets: sets.Items(), running: running.Items(),
+			jobs: jobs.Items(), jobsErr: jobs.Err(), records: records.Items(), recordsErr: records.Err(),
+			workloads: workloads.Items(), workloadsErr: workloads.Err(),
 		}.summarize(opts)
 		if err == nil && shown == nil {
 			err = checkAllFound(opts.Names, summaries)

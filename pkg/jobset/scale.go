@@ -80,7 +80,8 @@ type scaler struct {
 func (sc *scaler) repeats(rec *model.Record) bool {
 	o := sc.opts
 	named := o.ReplicatedJob == rec.ReplicatedJob || o.ReplicatedJob == "" && len(rec.Old.Spec.ReplicatedJobs) == 1
-	asked := model.Size{Replicas: ptr.Deref(o.Replicas, rec.From.Replicas), Pods: ptr.Deref(o.Pods, rec.From.Pods+ptr.Deref(o.PodsBy, 0))}
+	pods := ptr.Deref(o.Pods, rec.From.Pods+ptr.Deref(o.PodsBy, 0))
+	asked := model.Size{Replicas: ptr.Deref(o.Replicas, rec.From.Replicas), Pods: pods}
 	return rec.ReplicatedJob != "" && named && asked == rec.To
 }
 
@@ -109,8 +110,8 @@ func (sc *scaler) request(ctx context.Context, s *model.Snapshot, q queueing.Sta
 	case o.PodsBy != nil:
 		pods := int64(from) + int64(*o.PodsBy)
 		if pods < 1 {
-			return request, model.Refuse(s.JobSet.Name, fmt.Sprintf("%s has %s per Job, and a Job needs at least 1", rjob.Name, text.Count(from, "pod")),
-				fmt.Sprintf("to stop every pod, use `%s`", s.JobSet.Command("suspend")))
+			reason := fmt.Sprintf("%s has %s per Job, and a Job needs at least 1", rjob.Name, text.Count(from, "pod"))
+			return request, model.Refuse(s.JobSet.Name, reason, fmt.Sprintf("to stop every pod, use `%s`", s.JobSet.Command("suspend")))
 		}
 		request.Pods = new(int32(min(pods, math.MaxInt32)))
 	case o.MaxPods:
@@ -136,8 +137,8 @@ func (sc *scaler) findLargest(ctx context.Context, s *model.Snapshot, q queueing
 	}
 	largest := cluster.Largest(s, rjob)
 	if largest.Pods < 1 {
-		return model.Refuse(s.JobSet.Name, fmt.Sprintf("not even 1 pod per Job of %s can be scheduled now: %s", rjob.Name, largest.By),
-			"try again when there is room, or name a size and let it wait")
+		reason := fmt.Sprintf("not even 1 pod per Job of %s can be scheduled now: %s", rjob.Name, largest.By)
+		return model.Refuse(s.JobSet.Name, reason, "try again when there is room, or name a size and let it wait")
 	}
 	sc.largest = &largest
 	return nil
@@ -197,11 +198,10 @@ func (sc *scaler) tryJobs(ctx context.Context, js *model.JobSet, p *plan.Plan) e
 }
 
 func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dryRun client.DryRun) (*model.JobSet, error) {
-	rjob, position := js.ReplicatedJob(p.ReplicatedJob)
-	base := fmt.Sprintf("/spec/replicatedJobs/%d", position)
+	base := fmt.Sprintf("/spec/replicatedJobs/%d", js.Position(p.ReplicatedJob))
 	ops := []model.PatchOp{{Op: "add", Path: base + "/replicas", Value: p.To.Replicas}}
 	if p.To.Pods != p.From.Pods {
-		for _, field := range rjob.SizeFields() {
+		for _, field := range js.ReplicatedJob(p.ReplicatedJob).SizeFields() {
 			ops = append(ops, model.PatchOp{Op: "add", Path: base + "/template/spec/" + field, Value: p.To.Pods})
 		}
 	}
@@ -210,7 +210,7 @@ func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dry
 		ops = append(ops, js.Annotate(model.AnnotationResizes, js.NoteResize(resize))...)
 	}
 	return model.EditSpec(ctx, sc.client, js, dryRun, ops, func(now *model.JobSet) bool {
-		rjob, _ := now.ReplicatedJob(p.ReplicatedJob)
+		rjob := now.ReplicatedJob(p.ReplicatedJob)
 		return rjob != nil && rjob.Size() == p.To
 	})
 }
@@ -224,7 +224,8 @@ func (sc *scaler) edit(ctx context.Context, d *decision) (*model.JobSet, error) 
 	// The controller never deletes a surplus Job.
 	surplus := slices.DeleteFunc(slices.Clone(d.before.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })
 	if err := replace.DeleteJobs(ctx, sc.client, surplus); err != nil {
-		return nil, fmt.Errorf("JobSet %q has its new size, but surplus Jobs still run; run the command again to remove them: %w", js.Name, err)
+		return nil, fmt.Errorf("JobSet %q has its new size, but surplus Jobs still run; run the command again to remove them: %w",
+			js.Name, err)
 	}
 	return js, nil
 }

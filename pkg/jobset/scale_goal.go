@@ -24,12 +24,12 @@ func scaledGoal(done *decision) follow.Goal {
 	}
 	g := follow.Goal{Resume: model.ReadyCommand, ReplicatedJob: p.ReplicatedJob}
 	// The pods of every replicated job have to come back.
-	if p.Method == model.MethodRecreate || p.Queue != nil && p.Queue.StopsPods {
+	if p.Method == model.MethodRecreate || p.StopsPods() {
 		g.ReplicatedJob = ""
 	}
 	scope := g.ReplicatedJob
 	g.Check = func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-		rjob, _ := s.JobSet.ReplicatedJob(p.ReplicatedJob)
+		rjob := s.JobSet.ReplicatedJob(p.ReplicatedJob)
 		if rjob == nil || rjob.Size() != p.To {
 			return "", model.Progress{}, fmt.Errorf("someone else has scaled %s since", p.ReplicatedJob)
 		}
@@ -87,7 +87,7 @@ func leftBehind(stopped []types.UID, s *model.Snapshot) (count int64) {
 
 // finishedAtOldSize reports whether every Job that was to be resized finished at its old size.
 func finishedAtOldSize(done *decision, s *model.Snapshot) bool {
-	rjob, _ := s.JobSet.ReplicatedJob(done.plan.ReplicatedJob)
+	rjob := s.JobSet.ReplicatedJob(done.plan.ReplicatedJob)
 	running := slices.ContainsFunc(done.before.Current(rjob), func(job *batchv1.Job) bool { return !model.JobFinished(job) })
 	now := s.Current(rjob)
 	return running && done.plan.From.Pods != done.plan.To.Pods && len(now) > 0 &&

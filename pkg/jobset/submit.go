@@ -108,11 +108,13 @@ func checkTemplates(js *model.JobSet) error {
 		return errors.New("spec.replicatedJobs is empty, so the JobSet would never finish")
 	}
 	for i, rjob := range js.Spec.ReplicatedJobs {
-		switch job := rjob.Template.Spec; {
+		job := &rjob.Template.Spec
+		switch {
 		case len(job.Template.Spec.Containers) == 0:
 			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.template.spec.containers is required", i)
 		case rjob.Indexed() && job.Parallelism != nil && job.Completions == nil:
-			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.completions is required with parallelism, since the Jobs are Indexed", i)
+			return fmt.Errorf("spec.replicatedJobs[%d].template.spec.completions is required with parallelism, "+
+				"since the Jobs are Indexed", i)
 		}
 	}
 	return nil
@@ -121,7 +123,8 @@ func checkTemplates(js *model.JobSet) error {
 func trySubmit(ctx context.Context, c *client.Client, js *model.JobSet, opts SubmitOptions, p *plan.Plan) error {
 	admitted, err := client.Create(ctx, c, model.RawJobSets, js.Raw, client.CreateOptions{DryRun: client.DryRunServer})
 	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, or use metadata.generateName for a fresh name each time", js.Name, js.Command("restart"))
+		return fmt.Errorf("JobSet %q already exists; run it again with `%s`, "+
+			"or use metadata.generateName for a fresh name each time", js.Name, js.Command("restart"))
 	}
 	if err != nil {
 		return model.ExplainWebhook(ctx, c, err)

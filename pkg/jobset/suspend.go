@@ -16,7 +16,7 @@ import (
 // Suspend stops the pods of a JobSet and waits until they are gone. Finished Jobs stay finished.
 // Under Kueue it deactivates the Workload, which frees the quota.
 func Suspend(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*follow.Result, error) {
-	d, err := setSuspended(ctx, c, target, plan.Suspension{Suspend: true, Force: opts.Force}, opts)
+	d, err := opts.setSuspended(ctx, c, target, true)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Suspend(ctx context.Context, c *client.Client, target model.Target, opts Ch
 // Resume lets a suspended JobSet run and waits until its pods are ready. Under Kueue it activates
 // the Workload, and the wait includes the time in the queue.
 func Resume(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*follow.Result, error) {
-	d, err := setSuspended(ctx, c, target, plan.Suspension{Force: opts.Force}, opts)
+	d, err := opts.setSuspended(ctx, c, target, false)
 	if err != nil {
 		return nil, err
 	}
@@ -44,44 +44,45 @@ func Resume(ctx context.Context, c *client.Client, target model.Target, opts Cha
 	return opts.conclude(ctx, c, d, follow.Goal{Resume: model.ReadyCommand, Check: d.suspensionCheck(false)})
 }
 
-func setSuspended(ctx context.Context, c *client.Client, target model.Target, request plan.Suspension, opts ChangeOptions) (*decision, error) {
+// setSuspended makes the change, and returns once the server has it.
+func (o ChangeOptions) setSuspended(ctx context.Context, c *client.Client, target model.Target, suspend bool) (*decision, error) {
 	js, err := model.GetSettled(ctx, c, target)
 	if err != nil {
 		return nil, err
 	}
 	d := &decision{js: js, before: &model.Snapshot{JobSet: js}}
-	if request.Suspend && plan.NeedsPods(js) {
-		if d.before, err = model.WithPods(ctx, c, js); err != nil {
+	if suspend && plan.NeedsPods(js) {
+		if d.before, err = readForPlan(ctx, c, js); err != nil {
 			return nil, err
 		}
 	}
 	if d.queue, err = queueing.ReadSettled(ctx, c, js); err != nil {
 		return nil, err
 	}
-	if d.plan, err = plan.Suspend(d.before, d.queue, request); err != nil {
+	if d.plan, err = plan.Suspend(d.before, d.queue, plan.Suspension{Suspend: suspend, Force: o.Force}); err != nil {
 		return nil, err
 	}
-	if d.plan.Method == model.MethodNone || opts.DryRun == client.DryRunClient {
+	if d.plan.Method == model.MethodNone || o.DryRun == client.DryRunClient {
 		return d, nil
 	}
-	if opts.DryRun == client.DryRunNone {
-		if err := opts.confirm(d.plan); err != nil {
+	if o.DryRun == client.DryRunNone {
+		if err := o.confirm(d.plan); err != nil {
 			return nil, err
 		}
 	}
 	if d.queue.Current() != nil {
-		return d, d.queue.SetActive(ctx, c, !request.Suspend, opts.DryRun)
+		return d, d.queue.SetActive(ctx, c, !suspend, o.DryRun)
 	}
-	edit := []model.PatchOp{{Op: "add", Path: "/spec/suspend", Value: request.Suspend}}
-	d.js, err = model.EditSpec(ctx, c, js, opts.DryRun, edit, func(now *model.JobSet) bool { return now.Spec.Suspend == request.Suspend })
+	edit := []model.PatchOp{{Op: "add", Path: "/spec/suspend", Value: suspend}}
+	d.js, err = model.EditSpec(ctx, c, js, o.DryRun, edit, func(now *model.JobSet) bool { return now.Spec.Suspend == suspend })
 	return d, err
 }
 
 func (d *decision) suspensionCheck(suspend bool) func(*model.Snapshot) (follow.Outcome, model.Progress, error) {
 	byKueue := d.queue.Current() != nil
 	return func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-		switch js := s.JobSet; {
-		case js.Spec.Suspend == suspend, js.Finished(), byKueue && !suspend:
+		switch {
+		case s.JobSet.Spec.Suspend == suspend, s.JobSet.Finished(), byKueue && !suspend:
 			return settled(s)
 		case byKueue:
 			return "", model.Progress{Message: "waiting for Kueue to stop the pods"}, nil

@@ -44,7 +44,7 @@ func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOpt
 	case "", Finished:
 		g = follow.Goal{Check: checkFinished, ByStatus: true}
 	case Ready:
-		g = follow.Goal{Check: checkReady}
+		g = pastSuspension(follow.Goal{Check: settled})
 	default:
 		return nil, fmt.Errorf("unknown condition %q", opts.For)
 	}
@@ -81,18 +81,11 @@ func checkFinished(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
 	summary := s.Summarize()
 	progress := model.Progress{Done: summary.Jobs.Succeeded, Total: summary.Jobs.Wanted, Message: string(summary.State)}
 	if summary.State == model.StatePending || summary.State == model.StateRunning || summary.State == model.StateRestarting {
-		progress.Message += fmt.Sprintf(", %d/%d pods ready, %d/%d Jobs succeeded", summary.Pods.Ready, summary.Pods.Wanted, summary.Jobs.Succeeded, summary.Jobs.Wanted)
+		progress.Message += fmt.Sprintf(", %d/%d pods ready, %d/%d Jobs succeeded",
+			summary.Pods.Ready, summary.Pods.Wanted, summary.Jobs.Succeeded, summary.Jobs.Wanted)
 	}
 	if summary.Restarts > 0 {
 		progress.Message += ", " + text.Count(summary.Restarts, "restart")
 	}
 	return "", progress, nil
-}
-
-func checkReady(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-	outcome, progress := follow.SettledOutcome(s, s.Converge(""))
-	if outcome == follow.OutcomeSuspended {
-		outcome = ""
-	}
-	return outcome, progress, nil
 }

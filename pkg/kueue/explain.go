@@ -84,8 +84,8 @@ func Explain(s *State, now time.Time) (diagnosis.Finding, bool) {
 	}
 	e := &explainer{State: s, w: w, now: now}
 	f := e.inLine()
-	for _, rule := range []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.checked, e.unusableQueue,
-		e.shortOfQuota} {
+	rules := []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.checked, e.unusableQueue, e.shortOfQuota}
+	for _, rule := range rules {
 		found, ok := rule()
 		// An eviction is why it stopped, but what bars its return matters more.
 		if ok && (f.Cause == CausePending || found.Permanent && !f.Permanent) {
@@ -152,7 +152,8 @@ func (e *explainer) deactivated() (diagnosis.Finding, bool) {
 	if resume.IsZero() {
 		resume = e.kubectl("patch", workloadType, e.w.Name, "--type=merge", "-p", `{"spec":{"active":true}}`).Changing()
 	}
-	f := diagnosis.Found(CauseDeactivated, "its Workload was deactivated%s, and stays out of queue %q until it is activated", why, e.Queue()).
+	f := diagnosis.Found(CauseDeactivated, "its Workload was deactivated%s, and stays out of queue %q until it is activated",
+		why, e.Queue()).
 		Becausef(diagnosis.SourceSpec, "Workload %s has spec.active false", e.w.Name)
 	return e.withChecks(f).Try(resume), true
 }
@@ -218,7 +219,8 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 			"Kueue has made no Workload for it: it has %d pod templates, and a Workload takes at most %d",
 			s.PodSets, mostPodSets).Final()
 	}
-	f := diagnosis.Found(CauseNoWorkload, "Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue())
+	f := diagnosis.Found(CauseNoWorkload,
+		"Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue())
 	if refusal != nil {
 		f = f.Becausef(diagnosis.SourceEvent, "%s: %s", refusal.Reason, refusal.Message)
 	}

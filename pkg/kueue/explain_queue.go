@@ -56,8 +56,8 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	switch {
 	case strings.Contains(refusal, "namespace doesn't match ClusterQueue selector"):
 		return namespaceRefused(namespace, e.Queue()), true
-	case strings.HasPrefix(refusal, "resources validation failed"), strings.HasPrefix(refusal,
-		"resources didn't satisfy LimitRange"):
+	case strings.HasPrefix(refusal, "resources validation failed"),
+		strings.HasPrefix(refusal, "resources didn't satisfy LimitRange"):
 		return diagnosis.Found(CauseRefused, "Kueue will never admit it: %s", refusal), true
 	}
 	return diagnosis.Finding{}, false
@@ -74,7 +74,7 @@ func (q *Queues) Unusable() (diagnosis.Finding, bool) {
 	}
 	if q.Cluster == nil {
 		// Whoever may not read ClusterQueues learns this much from the LocalQueue.
-		switch active := inactive(local.Status.Conditions); active.Reason {
+		switch inactive(local.Status.Conditions).Reason {
 		case "ClusterQueueDoesNotExist":
 			return noClusterQueue(local.Name, cluster), true
 		case "ClusterQueueIsInactive":
@@ -117,8 +117,7 @@ func namespaceRefused(namespace, queue string) diagnosis.Finding {
 }
 
 func noClusterQueue(local, cluster string) diagnosis.Finding {
-	return diagnosis.Found(CauseQueueMissing, "its LocalQueue %q leads to ClusterQueue %q, which does not exist", local,
-		cluster).
+	return diagnosis.Found(CauseQueueMissing, "its LocalQueue %q leads to ClusterQueue %q, which does not exist", local, cluster).
 		Try(diagnosis.Kubectl("", "get", "clusterqueues"))
 }
 

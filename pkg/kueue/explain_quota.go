@@ -36,7 +36,8 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 	refusal := e.w.Refusal()
 	sets := readObstacles(refusal)
 	fit := e.Queues.Fit(e.w.Spec.PodSets, e.Workloads...)
-	if i := slices.IndexFunc(sets, podSetObstacles.hopeless); i >= 0 && !e.triesOtherFlavors(sets[i]) {
+	i := slices.IndexFunc(sets, podSetObstacles.hopeless)
+	if i >= 0 && !e.triesOtherFlavors(sets[i], fit) {
 		cause := CauseNoFlavor
 		if slices.ContainsFunc(sets[i].known, func(o obstacle) bool { return o.cause == CauseQuotaTooSmall }) {
 			cause = CauseQuotaTooSmall
@@ -74,16 +75,15 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 
 // triesOtherFlavors reports whether the message leaves out a flavor. After a round in which it
 // chose one, Kueue goes on from there, and names only the rest.
-func (e *explainer) triesOtherFlavors(set podSetObstacles) bool {
-	if e.Queues.Cluster == nil {
+func (e *explainer) triesOtherFlavors(set podSetObstacles, fit Fit) bool {
+	if e.Queues.Cluster == nil || fit.When == Never {
 		return false
 	}
 	named := func(flavor FlavorAmounts) bool {
 		return slices.ContainsFunc(set.known, func(o obstacle) bool { return o.flavor == flavor.Name })
 	}
 	return slices.ContainsFunc(e.Queues.Cluster.Spec.ResourceGroups, func(group ResourceGroup) bool {
-		return len(group.Flavors) > 1 && named(group.Flavors[len(group.Flavors)-1]) && !named(group.Flavors[0]) &&
-			e.Queues.Fit(e.w.Spec.PodSets, e.Workloads...).When != Never
+		return len(group.Flavors) > 1 && named(group.Flavors[len(group.Flavors)-1]) && !named(group.Flavors[0])
 	})
 }
 

@@ -50,7 +50,7 @@ func (q *Queues) Fit(sets []PodSet, own ...*Workload) Fit {
 		}
 		return accounts[key]
 	}
-	now := q.assign(sets, "free", func(key flavorResource) int64 { return max(accountOf(key).free(), 0) })
+	now := q.assign(sets, supply{func(key flavorResource) int64 { return max(accountOf(key).free(), 0) }, "free"})
 	if now.Cause == "" {
 		now.When = Now
 		return now
@@ -63,7 +63,7 @@ func (q *Queues) Fit(sets []PodSet, own ...*Workload) Fit {
 		trials = slices.Collect(slices.Chunk(sets, 1))
 	}
 	for _, trial := range trials {
-		if ever := q.assign(trial, "at most", most); ever.Cause != "" {
+		if ever := q.assign(trial, supply{most, "at most"}); ever.Cause != "" {
 			ever.When = Never
 			return ever
 		}
@@ -71,22 +71,25 @@ func (q *Queues) Fit(sets []PodSet, own ...*Workload) Fit {
 	return Fit{When: Later, Cause: CauseQuotaInUse, Reason: now.Reason}
 }
 
+// supply is how much of each resource a trial may use, and the word for that in a reason.
+type supply struct {
+	limit func(flavorResource) int64
+	word  string
+}
+
 // assign gives each pod set a flavor from each group of resources that it needs.
-func (q *Queues) assign(sets []PodSet, limitWords string, limit func(flavorResource) int64) Fit {
+func (q *Queues) assign(sets []PodSet, s supply) Fit {
 	fit, taken := Fit{Flavors: map[string][]string{}}, map[flavorResource]int64{}
 	for _, set := range sets {
 		needs := q.needs(set)
 		for _, name := range slices.Sorted(maps.Keys(needs)) {
 			if !q.covers(name) && name != corev1.ResourcePods && !q.ignores(name) {
-				return Fit{Cause: CauseNoFlavor,
-					Reason: fmt.Sprintf("%s asks for %s, for which ClusterQueue %s has no quota", set.Name, name,
-						q.Cluster.Name)}
+				reason := fmt.Sprintf("%s asks for %s, for which ClusterQueue %s has no quota", set.Name, name, q.Cluster.Name)
+				return Fit{Cause: CauseNoFlavor, Reason: reason}
 			}
 		}
 		for _, group := range q.Cluster.Spec.ResourceGroups {
-			needed := slices.DeleteFunc(slices.Clone(group.Covered), func(name corev1.ResourceName) bool {
-				return needs[name] == 0
-			})
+			needed := slices.DeleteFunc(slices.Clone(group.Covered), func(name corev1.ResourceName) bool { return needs[name] == 0 })
 			if len(needed) == 0 {
 				continue
 			}
@@ -98,12 +101,9 @@ func (q *Queues) assign(sets []PodSet, limitWords string, limit func(flavorResou
 					return false
 				}
 				for _, name := range needed {
-					if key := (flavorResource{flavor.Name, name}); taken[key]+needs[name] > limit(key) {
-						cause = CauseQuotaTooSmall
-						reasons = append(reasons, fmt.Sprintf("it needs %s %s of flavor %s, and ClusterQueue %s has %s %s",
-							formatAmount(name,
-								taken[key]+needs[name]), name, flavor.Name, q.Cluster.Name, formatAmount(name,
-								limit(key)), limitWords))
+					key := flavorResource{flavor.Name, name}
+					if total := taken[key] + needs[name]; total > s.limit(key) {
+						cause, reasons = CauseQuotaTooSmall, append(reasons, q.shortage(key, total, s))
 						return false
 					}
 				}
@@ -120,6 +120,11 @@ func (q *Queues) assign(sets []PodSet, limitWords string, limit func(flavorResou
 		}
 	}
 	return fit
+}
+
+func (q *Queues) shortage(key flavorResource, needed int64, s supply) string {
+	return fmt.Sprintf("it needs %s %s of flavor %s, and ClusterQueue %s has %s %s",
+		formatAmount(key.resource, needed), key.resource, key.flavor, q.Cluster.Name, formatAmount(key.resource, s.limit(key)), s.word)
 }
 
 // needs is the least that a pod set can be admitted with.

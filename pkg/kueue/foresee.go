@@ -21,8 +21,7 @@ import (
 func Foresee(ctx context.Context, c *client.Client, obj metav1.Object, sets []PodSet) ([]diagnosis.Finding, diagnosis.Gaps, error) {
 	namespace, queue := obj.GetNamespace(), obj.GetLabels()[LabelQueue]
 	if queue == "" {
-		_, err := List(ctx, c, LocalQueues, client.Query{Namespace: namespace})
-		if err != nil {
+		if _, err := List(ctx, c, LocalQueues, client.Query{Namespace: namespace}); err != nil {
 			var gaps diagnosis.Gaps
 			err = gaps.Tolerate(LocalQueues.Resource.Resource, err)
 			return nil, gaps, err
@@ -91,7 +90,8 @@ func tryPodSets(ctx context.Context, c *client.Client, namespace string, sets []
 			return err
 		})
 	}
-	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeTooMany); ok && strings.HasSuffix(cause.Field, "podSets") {
+	cause, tooMany := apierrors.StatusCause(err, metav1.CauseTypeTooMany)
+	if tooMany && strings.HasSuffix(cause.Field, "podSets") {
 		return cause.Field + ": " + cause.Message
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package kueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,14 +68,10 @@ func Find[T any](ctx context.Context, c *client.Client, kind client.Kind[T], nam
 
 // QueryFor selects the Workloads of an object.
 func QueryFor(obj metav1.Object) client.Query {
-	query := client.Query{Namespace: obj.GetNamespace()}
-	for _, label := range []string{LabelPrebuilt, LabelPodGroup} {
-		if query.Name = obj.GetLabels()[label]; query.Name != "" {
-			return query
-		}
+	if name := cmp.Or(obj.GetLabels()[LabelPrebuilt], obj.GetLabels()[LabelPodGroup]); name != "" {
+		return client.Query{Namespace: obj.GetNamespace(), Name: name}
 	}
-	query.LabelSelector = LabelJobUID + "=" + string(obj.GetUID())
-	return query
+	return client.Query{Namespace: obj.GetNamespace(), LabelSelector: LabelJobUID + "=" + string(obj.GetUID())}
 }
 
 // WorkloadsOf reads the unfinished Workloads of an object, the newest last. A cluster without
@@ -101,31 +98,29 @@ func ReadQueues(ctx context.Context, c *client.Client, namespace, name string) (
 		err = gaps.Tolerate(LocalQueues.Resource.Resource, err)
 		return &q, gaps, err
 	}
-	q.Cluster, err = Find(ctx, c, ClusterQueues, "", q.Local.Spec.ClusterQueue)
-	errs := []error{
-		gaps.Tolerate(ClusterQueues.Resource.Resource, err),
-		listInto(ctx, c, Workloads, namespace, &q.Workloads, &gaps),
+	var errs []error
+	note := func(resource schema.GroupVersionResource, err error) {
+		errs = append(errs, gaps.Tolerate(resource.Resource, err))
 	}
+	q.Cluster, err = Find(ctx, c, ClusterQueues, "", q.Local.Spec.ClusterQueue)
+	note(ClusterQueues.Resource, err)
+	q.Workloads, err = List(ctx, c, Workloads, client.Query{Namespace: namespace})
+	note(Workloads.Resource, err)
 	if q.Cluster != nil {
-		errs = append(errs, listInto(ctx, c, ResourceFlavors, "", &q.Flavors, &gaps))
+		q.Flavors, err = List(ctx, c, ResourceFlavors, client.Query{})
+		note(ResourceFlavors.Resource, err)
 	}
 	if q.Cluster != nil && q.Cluster.Cohort() != "" {
-		errs = append(errs, listInto(ctx, c, ClusterQueues, "", &q.Peers, &gaps),
-			listInto(ctx, c, Cohorts, "", &q.Cohorts, &gaps))
-		if gaps.Has(Cohorts.Resource.Resource) {
-			// A cohort may have quota of its own, so the peers alone would give too little.
-			q.Peers = nil
+		q.Cohorts, err = List(ctx, c, Cohorts, client.Query{})
+		// Cohorts came with v0.13. One may have quota of its own, so the peers alone would give too little.
+		if err == nil || client.IsNotInstalled(err) {
+			q.Peers, err = List(ctx, c, ClusterQueues, client.Query{})
+			note(ClusterQueues.Resource, err)
+		} else {
+			note(Cohorts.Resource, err)
 		}
 	}
 	return &q, gaps, errors.Join(errs...)
-}
-
-func listInto[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace string, into *[]*T, gaps *diagnosis.Gaps) (err error) {
-	*into, err = List(ctx, c, kind, client.Query{Namespace: namespace})
-	if client.IsNotInstalled(err) { // cohorts came with v0.13
-		return nil
-	}
-	return gaps.Tolerate(kind.Resource.Resource, err)
 }
 
 // ReadHolders adds the Workloads of all namespaces, since any may hold the quota.

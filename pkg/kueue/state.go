@@ -23,7 +23,8 @@ func ReadState(ctx context.Context, c *client.Client, obj metav1.Object) (*State
 	if err != nil {
 		gaps.Note(Workloads.Resource.Resource, err)
 	}
-	if w := Current(workloads); w != nil && w.Admitted() || s.Queue() == "" {
+	w := Current(workloads)
+	if w != nil && w.Admitted() || s.Queue() == "" {
 		return s, gaps
 	}
 	queues, more, err := ReadQueues(ctx, c, obj.GetNamespace(), s.Queue())

@@ -196,8 +196,8 @@ func Unfinished(workloads []*Workload) []*Workload {
 
 // Current is the newest unfinished Workload, or nil.
 func Current(workloads []*Workload) *Workload {
-	if workloads = Unfinished(workloads); len(workloads) > 0 {
-		return workloads[len(workloads)-1]
+	if unfinished := Unfinished(workloads); len(unfinished) > 0 {
+		return unfinished[len(unfinished)-1]
 	}
 	return nil
 }

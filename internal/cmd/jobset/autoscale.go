@@ -72,7 +72,8 @@ func runAutoscale(ctx context.Context, app *cli.App, output *cli.Output, args []
 	}
 	bar := app.Progress()
 	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
-	opts.Warn = func(warning string) { app.Warnf("%s", warning) }
+	warnings := &warner{app: app}
+	opts.Warn = func(warning string) { warnings.warn(warning) }
 	opts.Decided = func(d plan.Decision) { app.Infof("%s", decisionLine(target.Name, d)) }
 	opts.ConfirmRequeue = func(reason string) error {
 		app.Infof("A resize of jobset/%s stops all its pods until it is admitted again: %s.", target.Name, reason)
@@ -96,7 +97,8 @@ func decisionLine(name string, d plan.Decision) string {
 	case d.To < d.From:
 		verb = "shrank"
 	}
-	line := fmt.Sprintf("%s jobset/%s %s from %d to %s per Job: %s", d.Time.Format(time.RFC3339), name, verb, d.From, text.Count(d.To, "pod"), d.Reason)
+	line := fmt.Sprintf("%s jobset/%s %s from %d to %s per Job: %s",
+		text.Stamp(d.Time), name, verb, d.From, text.Count(d.To, "pod"), d.Reason)
 	if d.Refusal != "" {
 		line += "; but " + d.Refusal
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,8 @@ import (
 
 // changeFlags are the flags of every command that changes a JobSet.
 type changeFlags struct {
-	app    *cli.App
+	warner
+	bar    *cli.Progress
 	output *cli.Output
 	opts   jobset.ChangeOptions
 	wait   bool
@@ -26,7 +26,7 @@ type changeFlags struct {
 }
 
 func addChangeFlags(app *cli.App, cmd *cobra.Command, forceUsage string) *changeFlags {
-	f := &changeFlags{app: app, output: app.AddOutput(cmd)}
+	f := &changeFlags{warner: warner{app: app}, output: app.AddOutput(cmd)}
 	cmd.Args, cmd.ValidArgsFunction = oneName, cli.FirstArg(completeNames(app))
 	cmd.Flags().BoolVar(&f.wait, "wait", true, "Wait until the Jobs and pods show the change")
 	cmd.Flags().BoolVar(&f.opts.Force, "force", false, forceUsage)
@@ -45,9 +45,9 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	if err != nil {
 		return err
 	}
-	talk := f.converse(ctx)
-	result, err := change(ctx, c, target, talk.options(target.Name))
-	talk.bar.Done()
+	f.bar = f.app.Progress()
+	result, err := change(ctx, c, target, f.options(ctx, target.Name))
+	f.bar.Done()
 	if r := timedOutPartway(ctx, err, target); r != nil && !f.output.Human() {
 		// The error below gives the exit code, and the command that carries on.
 		_ = printResults(f.app, f.output, args, []*follow.Result{r}, outcomeWords)
@@ -55,48 +55,29 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 	if err != nil {
 		return unfinished(err)
 	}
-	talk.warn(result.Plan)
+	f.warn(result.Plan.Warnings...)
 	return printResults(f.app, f.output, args, []*follow.Result{result}, func(r *follow.Result) string {
 		return changeLine(r, done) + cli.DryRunSuffix(f.opts.DryRun)
 	})
 }
 
-// conversation shows plans, warnings and progress, and asks.
-type conversation struct {
-	bar     *cli.Progress
-	warn    func(*plan.Plan)
-	options func(name string) jobset.ChangeOptions
-}
-
-func (f *changeFlags) converse(ctx context.Context) *conversation {
-	talk := &conversation{bar: f.app.Progress()}
-	var warned []string
-	talk.warn = func(p *plan.Plan) {
-		for _, warning := range p.Warnings {
-			if !slices.Contains(warned, warning) {
-				warned = append(warned, warning)
-				f.app.Warnf("%s", warning)
-			}
+// options shows plans, warnings and progress, and asks.
+func (f *changeFlags) options(ctx context.Context, name string) jobset.ChangeOptions {
+	opts := f.opts
+	opts.NoWait = !f.wait
+	opts.Progress = func(p model.Progress) { showProgress(f.bar, p) }
+	opts.Confirm = func(p *plan.Plan) error {
+		if !p.NeedsConsent() {
+			f.warn(p.Warnings...)
+			return nil
 		}
+		writePlan(f.app.Err, name, p)
+		f.warn(p.Warnings...)
+		err := f.app.Confirm(ctx, f.yes, "Go ahead?")
+		f.bar = f.app.Progress()
+		return err
 	}
-	talk.options = func(name string) jobset.ChangeOptions {
-		opts := f.opts
-		opts.NoWait = !f.wait
-		opts.Progress = func(p model.Progress) { showProgress(talk.bar, p) }
-		opts.Confirm = func(p *plan.Plan) error {
-			if !p.NeedsConsent() {
-				talk.warn(p)
-				return nil
-			}
-			writePlan(f.app.Err, name, p)
-			talk.warn(p)
-			err := f.app.Confirm(ctx, f.yes, "Go ahead?")
-			talk.bar = f.app.Progress()
-			return err
-		}
-		return opts
-	}
-	return talk
+	return opts
 }
 
 // timedOutPartway is the result that a script gets when the deadline passes in mid-change, or nil.

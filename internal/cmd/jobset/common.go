@@ -3,6 +3,7 @@ package jobset
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ func completeNames(app *cli.App) cobra.CompletionFunc {
 
 func addReplicatedJob(app *cli.App, cmd *cobra.Command, target *string, usage string) {
 	cmd.Flags().StringVarP(target, "replicated-job", "r", "", usage)
-	_ = cmd.RegisterFlagCompletionFunc("replicated-job", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	complete := func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) (found []string, err error) {
 			named, err := names(args)
 			if err != nil {
@@ -61,7 +62,8 @@ func addReplicatedJob(app *cli.App, cmd *cobra.Command, target *string, usage st
 			}
 			return found, err
 		})(cmd, nil, typed)
-	})
+	}
+	_ = cmd.RegisterFlagCompletionFunc("replicated-job", complete)
 }
 
 func showProgress(bar *cli.Progress, p model.Progress) {
@@ -76,8 +78,22 @@ func unfinished(err error) error {
 	return err
 }
 
-func warnOfMissing(app *cli.App, missing diagnosis.Gaps) {
-	for _, what := range missing {
-		app.Warnf("not shown: %s", what)
+// warner gives each warning once.
+type warner struct {
+	app  *cli.App
+	said sync.Map
+}
+
+func (w *warner) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if _, again := w.said.LoadOrStore(warning, true); !again {
+			w.app.Warnf("%s", warning)
+		}
+	}
+}
+
+func (w *warner) missing(gaps diagnosis.Gaps) {
+	for _, what := range gaps.Strings() {
+		w.warn("not shown: " + what)
 	}
 }

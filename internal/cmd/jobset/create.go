@@ -2,7 +2,6 @@ package jobset
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,9 +16,9 @@ import (
 
 type createCommand struct {
 	submitCommand
-	training          jobset.Training
-	pods, cpu, memory string
-	env               []string
+	training    jobset.Training
+	cpu, memory string
+	env         []string
 }
 
 func newCreate(app *cli.App) *cobra.Command {
@@ -45,7 +44,7 @@ func newCreate(app *cli.App) *cobra.Command {
 	}
 	flags, t := cmd.Flags(), &c.training
 	flags.StringVar(&t.Image, "image", "", "The image that each pod runs")
-	flags.StringVar(&c.pods, "pods", "1", "Number of pods")
+	flags.Int32Var(&t.Pods, "pods", 1, "Number of pods")
 	flags.Int32Var(&t.MinPods, "min", 0, "Fewest pods on which the run goes on; needs --max")
 	flags.Int32Var(&t.MaxPods, "max", 0, "Most pods that the run takes in; needs --min")
 	flags.Int64Var(&t.GPUs, "gpus", 0, "NVIDIA GPUs in each pod; torchrun starts a process for each")
@@ -83,7 +82,7 @@ func (c *createCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.Usagef("%s", err)
 	}
-	if c.dryRun == client.DryRunNone || c.output.Human() || c.output.Format() == "name" {
+	if c.opts.DryRun == client.DryRunNone || c.output.Human() || c.output.Format() == "name" {
 		return c.submit(cmd.Context(), []client.Manifest{manifest})
 	}
 	return c.printManifest(cmd.Context(), manifest)
@@ -91,11 +90,6 @@ func (c *createCommand) run(cmd *cobra.Command, args []string) error {
 
 func (c *createCommand) parseValues() error {
 	t := &c.training
-	pods, err := strconv.ParseUint(c.pods, 10, 31)
-	if err != nil {
-		return cli.Usagef("--pods takes a number, not %q", c.pods)
-	}
-	t.Pods = int32(pods)
 	for name, value := range map[corev1.ResourceName]string{corev1.ResourceCPU: c.cpu, corev1.ResourceMemory: c.memory} {
 		if value == "" {
 			continue
@@ -121,12 +115,12 @@ func (c *createCommand) parseValues() error {
 
 // printManifest gives a dry run's output as kubectl does: the object, ready for "submit -f".
 func (c *createCommand) printManifest(ctx context.Context, manifest client.Manifest) error {
-	if c.dryRun == client.DryRunServer {
+	if c.opts.DryRun == client.DryRunServer {
 		connection, err := c.app.Client()
 		if err != nil {
 			return err
 		}
-		results, err := jobset.Submit(ctx, connection, []client.Manifest{manifest}, jobset.SubmitOptions{DryRun: c.dryRun, Force: c.force})
+		results, err := jobset.Submit(ctx, connection, []client.Manifest{manifest}, c.opts)
 		if err != nil {
 			return err
 		}

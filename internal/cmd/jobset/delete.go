@@ -66,9 +66,9 @@ func (d *deleteCommand) run(ctx context.Context, args []string) error {
 		results []*follow.Result
 		failed  []error
 	)
-	talk := d.converse(ctx)
+	d.bar = d.app.Progress()
 	for _, name := range named {
-		deletion, err := jobset.Delete(ctx, c, model.Target{Namespace: d.app.Namespace(), Name: name}, talk.options(name))
+		deletion, err := jobset.Delete(ctx, c, model.Target{Namespace: d.app.Namespace(), Name: name}, d.options(ctx, name))
 		if err == nil {
 			begun = append(begun, deletion)
 		} else if !d.ignoreNotFound || !apierrors.IsNotFound(err) {
@@ -81,10 +81,10 @@ func (d *deleteCommand) run(ctx context.Context, args []string) error {
 			failed = append(failed, unfinished(err))
 			continue
 		}
-		talk.warn(result.Plan)
+		d.warn(result.Plan.Warnings...)
 		results = append(results, result)
 	}
-	talk.bar.Done()
+	d.bar.Done()
 	if len(results) == 0 && (len(failed) > 0 || d.output.Human()) {
 		return errors.Join(failed...)
 	}

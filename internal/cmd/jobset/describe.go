@@ -49,7 +49,7 @@ func newDescribe(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer warnOfMissing(app, d.Missing)
+		defer (&warner{app: app}).missing(d.Missing)
 		return cli.View[*jobset.Description]{
 			Name: func(d *jobset.Description) string { return objectName(d.Metadata) },
 			Text: func(w io.Writer, _ []*jobset.Description) error {
@@ -59,10 +59,8 @@ func newDescribe(app *cli.App) *cobra.Command {
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[jobset.Description]()},
-		Needs: []cli.Permission{
-			{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io"},
-		},
-		Uses: inspectUses,
+		Needs:   []cli.Permission{{Verbs: "get", Resources: jobSets}},
+		Uses:    inspectUses,
 	})
 }
 
@@ -107,26 +105,30 @@ func writeDescription(w io.Writer, app *cli.App, output *cli.Output, d *jobset.D
 
 	events := d.Events
 	if !output.Wide() {
-		events = events[max(len(events)-eventsShown, 0):]
+		events = shortened(events)
 	}
 	if _, err := fmt.Fprintln(w); err != nil {
 		return err
 	}
 	return cli.WriteTable(w, output, []cli.Column[jobset.Event]{
 		{Header: "AGE", Value: func(e jobset.Event) string { return cli.Age(now, e.Time) }},
-		{Header: "EVENT", MaxWidth: 24, Value: func(e jobset.Event) string { return shortEvent(e, output.Wide()).Reason }},
+		{Header: "EVENT", MaxWidth: 24, Value: func(e jobset.Event) string { return e.Reason }},
 		{Header: "OBJECT", Wide: true, Value: func(e jobset.Event) string { return e.Object }},
-		{Header: "MESSAGE", MaxWidth: max(app.Width()-36, 30), Value: func(e jobset.Event) string { return shortEvent(e, output.Wide()).Message }},
+		{Header: "MESSAGE", MaxWidth: max(app.Width()-36, 30), Value: func(e jobset.Event) string { return e.Message }},
 	}, events)
 }
 
-// shortEvent puts the failed Job first, since the controller names it last and a narrow table cuts that.
-func shortEvent(e jobset.Event, wide bool) jobset.Event {
-	if job := history.BlamedJob(e.Message); job != "" && !wide {
-		what, _, _ := strings.Cut(e.Message, " (first failed job")
-		e.Reason, e.Message = strings.TrimSuffix(e.Reason, "FailurePolicyAction"), "Job "+job+" failed: "+what
+// shortened keeps the last events. It puts a failed Job first, since the controller names it last
+// and a narrow table cuts that.
+func shortened(events []jobset.Event) (short []jobset.Event) {
+	for _, e := range events[max(len(events)-eventsShown, 0):] {
+		if job := history.BlamedJob(e.Message); job != "" {
+			what, _, _ := strings.Cut(e.Message, " (first failed job")
+			e.Reason, e.Message = strings.TrimSuffix(e.Reason, "FailurePolicyAction"), "Job "+job+" failed: "+what
+		}
+		short = append(short, e)
 	}
-	return e
+	return short
 }
 
 // blank keeps a cell that does not apply from reading <none>.
@@ -149,7 +151,8 @@ func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
 				}
 				return []treeRow{{name: pod.Name, state: podState(pod), ready: ready, age: cli.Age(now, pod.CreatedAt), node: pod.Node}}
 			})
-			own := treeRow{name: job.Name, state: string(job.State), ready: fmt.Sprintf("%d/%d", job.Counts.Ready, job.Counts.Wanted), age: cli.Age(now, job.CreatedAt)}
+			ready := fmt.Sprintf("%d/%d", job.Counts.Ready, job.Counts.Wanted)
+			own := treeRow{name: job.Name, state: string(job.State), ready: ready, age: cli.Age(now, job.CreatedAt)}
 			return append([]treeRow{own}, pods...)
 		})...)
 	}
@@ -187,7 +190,8 @@ func branch[T any](children []T, all bool, kind func(T) string, draw func(T) []t
 	)
 	seen := map[string]int{}
 	for _, child := range children {
-		switch seen[kind(child)]++; {
+		seen[kind(child)]++
+		switch {
 		case all || seen[kind(child)] <= alikeShown:
 			subtrees = append(subtrees, draw(child))
 		case seen[kind(child)] == alikeShown+1:

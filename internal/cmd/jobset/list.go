@@ -54,14 +54,14 @@ func newList(app *cli.App) *cobra.Command {
 			return err
 		}
 		opts := jobset.ListOptions{Namespace: query.Namespace, LabelSelector: query.LabelSelector, Names: named}
-		notes := noteOnce(app)
+		warnings := &warner{app: app}
 		if watch {
 			var stream *cli.Stream[*model.Summary]
 			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*model.Summary) error {
 				if stream == nil {
 					stream = listView(scope, summaries).Stream(output, func(s *model.Summary) client.Ref { return s.Metadata })
 				}
-				defer notes(summaries)
+				defer warnOfGaps(warnings, summaries)
 				return stream.Update(summaries)
 			})
 		}
@@ -69,14 +69,12 @@ func newList(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer notes(summaries)
+		defer warnOfGaps(warnings, summaries)
 		return listView(scope, summaries).Print(output, named, summaries)
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[model.Summary]()},
-		Needs: []cli.Permission{
-			{Verbs: "list", Resources: "jobsets.jobset.x-k8s.io"},
-		},
+		Needs:   []cli.Permission{{Verbs: "list", Resources: jobSets}},
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "jobs.batch pods configmaps workloads.kueue.x-k8s.io"},
 			{Verbs: "watch", Resources: "jobsets.jobset.x-k8s.io jobs.batch pods configmaps workloads.kueue.x-k8s.io", For: "-w"},
@@ -84,24 +82,14 @@ func newList(app *cli.App) *cobra.Command {
 	})
 }
 
-// noteOnce returns a function that warns of unfinished changes and missing evidence, once each.
-func noteOnce(app *cli.App) func([]*model.Summary) {
-	said := map[string]bool{}
-	say := func(note string) {
-		if !said[note] {
-			said[note] = true
-			app.Warnf("%s", note)
+// warnOfGaps warns of unfinished changes and missing evidence.
+func warnOfGaps(w *warner, summaries []*model.Summary) {
+	for _, s := range summaries {
+		if u := s.Unfinished; u != nil {
+			w.warn(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s",
+				objectName(s.Metadata), u.Change, w.app.Retarget(u.Command)))
 		}
-	}
-	return func(summaries []*model.Summary) {
-		for _, s := range summaries {
-			if u := s.Unfinished; u != nil {
-				say(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s", objectName(s.Metadata), u.Change, app.Retarget(u.Command)))
-			}
-			for _, what := range s.Missing.Strings() {
-				say("not shown: " + what)
-			}
-		}
+		w.missing(s.Missing)
 	}
 }
 
@@ -121,7 +109,10 @@ func listView(scope *cli.Scope, summaries []*model.Summary) cli.View[*model.Summ
 		Columns: []cli.Column[summary]{
 			{Header: "NAMESPACE", Hidden: !scope.AllNamespaces, Value: func(s summary) string { return s.Metadata.Namespace }},
 			{Header: "NAME", Value: func(s summary) string { return s.Metadata.Name }},
-			{Header: "STATE", Value: func(s summary) string { return string(s.State) }, Outcome: func(s summary) cli.Code { return stateCode(s.State) }},
+			{
+				Header: "STATE", Value: func(s summary) string { return string(s.State) },
+				Outcome: func(s summary) cli.Code { return stateCode(s.State) },
+			},
 			{Header: "PODS", Value: func(s summary) string { return counted(s, s.Pods.Ready, s.Pods.Wanted) }},
 			{Header: "JOBS", Value: func(s summary) string { return counted(s, s.Jobs.Succeeded, s.Jobs.Wanted) }},
 			{Header: "RESTARTS", Value: func(s summary) string { return fmt.Sprint(s.Restarts) }},

@@ -22,7 +22,10 @@ var (
 		{Verbs: "create delete", Resources: jobSets, For: "a replacement"},
 		{Verbs: "patch delete", Resources: "jobs.batch", For: "a replacement"},
 		{Verbs: "get create patch delete", Resources: "configmaps", For: "the record of a replacement"},
-		{Verbs: "list patch", Resources: "services persistentvolumeclaims configmaps secrets", For: "handing over what it owns, of these and any other kinds"},
+		{
+			Verbs: "list patch", Resources: "services persistentvolumeclaims configmaps secrets",
+			For: "handing over what it owns, of these and any other kinds",
+		},
 		{Verbs: "create get", Resources: "secrets", For: "replacing a JobSet that has no Job"},
 		{Verbs: "delete", Resources: "workloads.kueue.x-k8s.io", For: "replacing an unfinished JobSet under Kueue"},
 	}

@@ -21,7 +21,11 @@ var methodWords = map[model.Method]string{
 
 func writePlan(w io.Writer, name string, p *plan.Plan) {
 	var out strings.Builder
-	row := func(label, value string) { fmt.Fprintf(&out, "  %-7s %s\n", label+":", text.Line(value)) }
+	row := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&out, "  %-7s %s\n", label+":", text.Line(value))
+		}
+	}
 	if p.Resumed {
 		fmt.Fprintf(&out, "Plan for jobset/%s, finishing an interrupted change:\n", text.Line(name))
 	} else {
@@ -32,22 +36,15 @@ func writePlan(w io.Writer, name string, p *plan.Plan) {
 	}
 	row("how", howWords(p))
 	if p.Queue != nil {
-		if p.Queue.StopsBecause != "" {
-			row("why", p.Queue.StopsBecause)
-		}
+		row("why", p.Queue.StopsBecause)
 		row("queue", queueWords(p.Queue))
 	}
 	if len(p.Claims) > 0 {
 		row("claims", strings.Join(p.Claims, ", ")+"; their data is deleted")
 	}
-	for _, group := range []struct {
-		label string
-		jobs  []string
-	}{{"start", p.Start}, {"stay", p.Stay}, {"stop", p.Stop}} {
-		if len(group.jobs) > 0 {
-			row(group.label, foldJobs(group.jobs))
-		}
-	}
+	row("start", foldJobs(p.Start))
+	row("stay", foldJobs(p.Stay))
+	row("stop", foldJobs(p.Stop))
 	_, _ = io.WriteString(w, out.String())
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
 func exitCode(outcome follow.Outcome) cli.Code {
@@ -44,6 +45,11 @@ func outcomeWords(r *follow.Result) string {
 	}
 }
 
+// worthShowing reports whether a plan says more than the line of its result.
+func worthShowing(p *plan.Plan) bool {
+	return p != nil && (p.ReplicatedJob != "" && p.Method != model.MethodNone || p.Destructive())
+}
+
 // printResults prints a line for each JobSet, with the findings of a bad outcome, and returns
 // the worst exit code.
 func printResults(app *cli.App, output *cli.Output, named []string, results []*follow.Result, line func(*follow.Result) string) error {
@@ -51,7 +57,7 @@ func printResults(app *cli.App, output *cli.Output, named []string, results []*f
 		Name: func(r *follow.Result) string { return objectName(r.Metadata) },
 		Text: func(w io.Writer, results []*follow.Result) error {
 			for _, r := range results {
-				if r.Outcome == follow.OutcomePlanned && r.Plan != nil && (r.Plan.ReplicatedJob != "" && r.Plan.Method != model.MethodNone || r.Plan.Destructive()) {
+				if r.Outcome == follow.OutcomePlanned && worthShowing(r.Plan) {
 					writePlan(w, r.Metadata.Name, r.Plan)
 				}
 				words := text.Line(line(r))

@@ -71,10 +71,7 @@ func newScale(app *cli.App) *cobra.Command {
 		if opts.Strategy != model.KeepRunning && opts.Strategy != model.Recreate {
 			return cli.Usagef("unknown --strategy %q: use keep-running or recreate", opts.Strategy)
 		}
-		return flags.run(cmd.Context(), args, "scaled", func(ctx context.Context, c *client.Client, target model.Target, change jobset.ChangeOptions) (*follow.Result, error) {
-			opts.ChangeOptions = change
-			return jobset.Scale(ctx, c, target, opts)
-		})
+		return flags.run(cmd.Context(), args, "scaled", scaleAs(opts))
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: changeResults, Needs: editNeeds,
@@ -84,6 +81,13 @@ func newScale(app *cli.App) *cobra.Command {
 			{Verbs: "list", Resources: "nodes pods", For: "--pods max, in all namespaces"},
 		}, replaceUses, roomUses, queueUses, followUses),
 	})
+}
+
+func scaleAs(opts jobset.ScaleOptions) operation {
+	return func(ctx context.Context, c *client.Client, target model.Target, change jobset.ChangeOptions) (*follow.Result, error) {
+		opts.ChangeOptions = change
+		return jobset.Scale(ctx, c, target, opts)
+	}
 }
 
 // optionalCount defines a flag whose absence differs from 0.

@@ -21,9 +21,8 @@ type submitCommand struct {
 	app        *cli.App
 	output     *cli.Output
 	files      *client.ManifestOptions
-	dryRun     client.DryRun
+	opts       jobset.SubmitOptions
 	wait, logs bool
-	force      bool
 	following  follow.Options
 }
 
@@ -49,12 +48,7 @@ func newSubmit(app *cli.App) *cobra.Command {
 			# Only check a file
 			kubectl jobset submit -f examples/jobset/failing.yaml --dry-run=server`,
 		Args: cli.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := s.checkFlags(cmd); err != nil {
-				return err
-			}
-			return s.run(cmd.Context())
-		},
+		RunE: s.run,
 	}
 	s.files = app.AddFiles(cmd, `File or directory of JobSets; "-" is standard input`)
 	return s.addFlags(cmd)
@@ -65,16 +59,14 @@ func (s *submitCommand) addFlags(cmd *cobra.Command) *cobra.Command {
 	s.output = s.app.AddOutput(cmd)
 	cmd.Flags().BoolVar(&s.wait, "wait", false, "Wait until the JobSets have finished")
 	cmd.Flags().BoolVar(&s.logs, "logs", false, "Wait, and print the logs of all pods meanwhile")
-	cli.AddDryRun(cmd, &s.dryRun)
-	cmd.Flags().BoolVar(&s.force, "force", false, "Create a JobSet that would never start as things stand")
+	cli.AddDryRun(cmd, &s.opts.DryRun)
+	cmd.Flags().BoolVar(&s.opts.Force, "force", false, "Create a JobSet that would never start as things stand")
 	addFailFast(cmd, &s.following)
 	cli.AddDump(cmd, &s.following.DumpDir)
 	cli.AddTimeout(cmd, 0)
 	return s.app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
-		Needs: []cli.Permission{
-			{Verbs: "create", Resources: "jobsets.jobset.x-k8s.io"},
-		},
+		Needs:   []cli.Permission{{Verbs: "create", Resources: jobSets}},
 		Uses: append([]cli.Permission{
 			{Verbs: "create", Resources: "jobs.batch", For: "trying the Job templates"},
 			{Verbs: "get", Resources: "serviceaccounts namespaces priorityclasses.scheduling.k8s.io", For: "seeing that it can start"},
@@ -91,7 +83,10 @@ func (s *submitCommand) checkFlags(cmd *cobra.Command) error {
 	return nil
 }
 
-func (s *submitCommand) run(ctx context.Context) error {
+func (s *submitCommand) run(cmd *cobra.Command, _ []string) error {
+	if err := s.checkFlags(cmd); err != nil {
+		return err
+	}
 	if len(s.files.Paths) == 0 {
 		return cli.Usagef("missing -f FILE")
 	}
@@ -99,11 +94,11 @@ func (s *submitCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.submit(ctx, manifests)
+	return s.submit(cmd.Context(), manifests)
 }
 
 func (s *submitCommand) submit(ctx context.Context, manifests []client.Manifest) (err error) {
-	waits := (s.wait || s.logs) && s.dryRun == client.DryRunNone
+	waits := (s.wait || s.logs) && s.opts.DryRun == client.DryRunNone
 	var namespaces []string
 	for _, manifest := range manifests {
 		namespace, err := s.app.NamespaceOf(manifest)
@@ -116,13 +111,14 @@ func (s *submitCommand) submit(ctx context.Context, manifests []client.Manifest)
 		return cli.Usagef("JobSets that are waited for together must share a namespace; submit them apart")
 	}
 	var c *client.Client
-	if s.dryRun != client.DryRunClient {
+	if s.opts.DryRun != client.DryRunClient {
 		if c, err = s.app.Client(); err != nil {
 			return err
 		}
 	}
 
-	results, err := jobset.Submit(ctx, c, manifests, jobset.SubmitOptions{Namespace: s.app.Namespace(), DryRun: s.dryRun, Force: s.force})
+	s.opts.Namespace = s.app.Namespace()
+	results, err := jobset.Submit(ctx, c, manifests, s.opts)
 	var named []string
 	for _, r := range results {
 		named = append(named, r.Metadata.Name)
@@ -137,7 +133,8 @@ func (s *submitCommand) submit(ctx context.Context, manifests []client.Manifest)
 		return err
 	}
 	if !waits {
-		return printResults(s.app, s.output, named, results, func(*follow.Result) string { return "created" + cli.DryRunSuffix(s.dryRun) })
+		created := func(*follow.Result) string { return "created" + cli.DryRunSuffix(s.opts.DryRun) }
+		return printResults(s.app, s.output, named, results, created)
 	}
 	if results, err = s.follow(ctx, c, results); err != nil {
 		return err

@@ -39,15 +39,15 @@ func newWait(app *cli.App) *cobra.Command {
 	var opts jobset.WaitOptions
 	output := app.AddOutput(cmd)
 	scope := app.AddSelector(cmd)
-	condition := cmd.Flags().String("for", string(jobset.Finished), `What to wait for: "finished" or "ready"`)
+	cmd.Flags().StringVar((*string)(&opts.For), "for", string(jobset.Finished), `What to wait for: "finished" or "ready"`)
 	cli.CompleteValues(cmd, "for", string(jobset.Finished), string(jobset.Ready))
 	addFollowFlags(cmd, &opts.Options)
 	cli.AddDump(cmd, &opts.DumpDir)
 	cli.AddTimeout(cmd, 0)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if opts.For = jobset.Condition(*condition); opts.For != jobset.Finished && opts.For != jobset.Ready {
-			return cli.Usagef("unknown --for %q: use finished or ready", *condition)
+		if opts.For != jobset.Finished && opts.For != jobset.Ready {
+			return cli.Usagef("unknown --for %q: use finished or ready", opts.For)
 		}
 		if opts.For != jobset.Ready && opts.StableFor.Explicit {
 			return cli.Usagef("--stable-for goes with --for ready")
@@ -78,10 +78,8 @@ func newWait(app *cli.App) *cobra.Command {
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
-		Needs: []cli.Permission{
-			{Verbs: "get list watch", Resources: "jobsets.jobset.x-k8s.io"},
-		},
-		Uses: followUses,
+		Needs:   []cli.Permission{{Verbs: "get list watch", Resources: jobSets}},
+		Uses:    followUses,
 	})
 }
 
@@ -114,7 +112,8 @@ func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Re
 	for _, ref := range refs {
 		again = append(again, ref.Name)
 	}
-	if again = append(again, "-n", refs[0].Namespace); opts.For == jobset.Ready {
+	again = append(again, "-n", refs[0].Namespace)
+	if opts.For == jobset.Ready {
 		again = append(again, "--for", string(opts.For))
 	}
 	return nil, cli.Unfinished(err, "only the wait has ended; nothing in the cluster was stopped", diagnosis.Kubectl("", again...))

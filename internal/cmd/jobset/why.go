@@ -64,10 +64,8 @@ func newWhy(app *cli.App) *cobra.Command {
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: []reflect.Type{reflect.TypeFor[why.Diagnosis]()},
-		Needs: []cli.Permission{
-			{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io"},
-		},
-		Uses: whyUses,
+		Needs:   []cli.Permission{{Verbs: "get", Resources: jobSets}},
+		Uses:    whyUses,
 	})
 }
 

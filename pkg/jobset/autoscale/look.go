@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/capacity"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
@@ -25,7 +26,7 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 	}
 	up := sets.New[string]()
 	for _, node := range cluster.Nodes {
-		if capacity.IsUp(node) {
+		if podfit.IsUp(node) {
 			look.Nodes.Insert(node.UID)
 			up.Insert(node.Name)
 		}

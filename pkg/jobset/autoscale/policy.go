@@ -132,7 +132,8 @@ func (p *Policy) shrink(look Look, fits int32, patience time.Duration) (Step, bo
 		}
 		to, why = min(look.Scheduled, look.Size-1), "the scheduler finds no place for more, though the nodes seem to have room"
 	}
-	if to = max(to, p.Min); to >= look.Size {
+	to = max(to, p.Min)
+	if to >= look.Size {
 		return Step{}, false
 	}
 	symptom := "pods have been missing"
@@ -149,7 +150,8 @@ func (p *Policy) grow(look Look) (Step, bool) {
 	}
 	for _, r := range slices.Backward(p.rooms) {
 		if r.size > look.Size && r.size >= p.Min && look.Now.Sub(r.since) >= wait {
-			return Step{r.size, fmt.Sprintf("room for %s per Job has stayed free for %s", text.Count(r.size, "pod"), text.Duration(wait))}, true
+			reason := fmt.Sprintf("room for %s per Job has stayed free for %s", text.Count(r.size, "pod"), text.Duration(wait))
+			return Step{r.size, reason}, true
 		}
 	}
 	return Step{}, false

@@ -70,7 +70,8 @@ func Explain(err error) error {
 	if !apierrors.IsForbidden(err) || !errors.As(err, &status) {
 		return err
 	}
-	if kind := ptr.Deref(status.Status().Details, metav1.StatusDetails{}).Kind; kind == "nodes" || kind == "pods" {
+	kind := ptr.Deref(status.Status().Details, metav1.StatusDetails{}).Kind
+	if kind == "nodes" || kind == "pods" {
 		return fmt.Errorf("the free room cannot be known without the nodes and the pods of all namespaces: %w", err)
 	}
 	return err
@@ -137,4 +138,8 @@ func (c *Cluster) addFlavors(pod *corev1.Pod, js *model.JobSet, rjob *model.Repl
 
 func belongsTo(pod *corev1.Pod, js *model.JobSet) bool {
 	return pod.Namespace == js.Namespace && pod.Labels[model.LabelName] == js.Name
+}
+
+func (c *Cluster) podsOf(js *model.JobSet) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(c.Pods), func(pod *corev1.Pod) bool { return !belongsTo(pod, js) })
 }

@@ -68,8 +68,7 @@ func companions(s *model.Snapshot, rjob *model.ReplicatedJob) (others []*model.R
 	follows := func(later, earlier *model.ReplicatedJob) bool {
 		return slices.Contains(later.DependsOn, model.Dependency{Name: earlier.Name, Status: "Complete"})
 	}
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		other := &s.JobSet.Spec.ReplicatedJobs[i]
+	for _, other := range s.JobSet.ReplicatedJobs() {
 		if other.Name != rjob.Name && !follows(other, rjob) && !follows(rjob, other) {
 			others = append(others, other)
 		}

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	nodehelper "k8s.io/component-helpers/node/util"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
@@ -44,25 +43,26 @@ func (c *Cluster) limitByNodes(limit *Limit, s *model.Snapshot, rjob *model.Repl
 
 // hostedPods are the pods that take room, and kept those of them that are the JobSet's own, by
 // replicated job. Its other pods are about to go, or hold nothing.
-func (c *Cluster) hostedPods(s *model.Snapshot, resized *model.ReplicatedJob) (hosted []*corev1.Pod, kept map[string][]*corev1.Pod) {
+func (c *Cluster) hostedPods(s *model.Snapshot, rjob *model.ReplicatedJob) (hosted []*corev1.Pod, kept map[string][]*corev1.Pod) {
 	js := s.JobSet
 	up, current := sets.New[string](), sets.New[types.UID]()
 	for _, node := range c.Nodes {
-		if IsUp(node) {
+		if podfit.IsUp(node) {
 			up.Insert(node.Name)
 		}
 	}
 	// Under Kueue any other growth stops every pod, and they are scheduled anew.
-	staysUp := !js.Spec.Suspend && (!c.Queue.Managed || c.Queue.GatesGrowth(resized))
-	for i := range js.Spec.ReplicatedJobs {
-		for _, job := range s.Current(&js.Spec.ReplicatedJobs[i]) {
+	staysUp := !js.Spec.Suspend && (!c.Queue.Managed || c.Queue.GatesGrowth(rjob))
+	for _, job := range s.Jobs {
+		if s.IsCurrent(job) {
 			current.Insert(job.UID)
 		}
 	}
 	kept = map[string][]*corev1.Pod{}
 	for _, pod := range c.Pods {
 		runs := !podfacts.Ended(pod) && pod.DeletionTimestamp == nil && up.Has(pod.Spec.NodeName)
-		switch name := pod.Labels[model.LabelReplicatedJob]; {
+		name := pod.Labels[model.LabelReplicatedJob]
+		switch {
 		case !belongsTo(pod, js):
 			hosted = append(hosted, pod)
 		case staysUp && runs && current.Has(model.ControllerUID(pod)):
@@ -140,10 +140,4 @@ func (d domains) largest(s *model.Snapshot, rjob *model.ReplicatedJob, kept []*c
 		return int32(min(int64(most), sizes[len(sizes)-homeless]))
 	}
 	return most
-}
-
-// IsUp reports whether a node's pods can be taken to run.
-func IsUp(node *corev1.Node) bool {
-	_, ready := nodehelper.GetNodeCondition(&node.Status, corev1.NodeReady)
-	return ready == nil || ready.Status == corev1.ConditionTrue
 }

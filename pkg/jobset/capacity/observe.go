@@ -35,14 +35,14 @@ type Observer struct {
 
 // Observe starts watching whichever JobSet has the name of js.
 func Observe(ctx context.Context, c *client.Client, js *model.JobSet) *Observer {
-	w := client.NewWatcher(ctx, c)
+	w, namespace := client.NewWatcher(ctx, c), js.Namespace
 	return &Observer{
 		Watcher: w, client: c, target: client.Ref{Namespace: js.Namespace, Name: js.Name},
-		jobSets: client.Track(w, model.RawJobSets, model.Named(js.Namespace, js.Name), client.TrackOptions[unstructured.Unstructured]{}),
-		jobs:    client.Track(w, client.Jobs, model.Children(js.Namespace, js.Name), client.TrackOptions[batchv1.Job]{}),
+		jobSets: client.Track(w, model.RawJobSets, model.Named(namespace, js.Name), client.TrackOptions[unstructured.Unstructured]{}),
+		jobs:    client.Track(w, client.Jobs, model.Children(namespace, js.Name), client.TrackOptions[batchv1.Job]{}),
 		nodes:   client.Track(w, client.Nodes, client.Query{}, client.TrackOptions[corev1.Node]{}),
 		pods:    client.Track(w, client.Pods, unendedPods, client.TrackOptions[corev1.Pod]{}),
-		quotas:  client.Track(w, quotas, client.Query{Namespace: js.Namespace}, client.TrackOptions[corev1.ResourceQuota]{Optional: true}),
+		quotas:  client.Track(w, quotas, client.Query{Namespace: namespace}, client.TrackOptions[corev1.ResourceQuota]{Optional: true}),
 	}
 }
 
@@ -71,13 +71,7 @@ func (o *Observer) Look(ctx context.Context) (*model.Snapshot, *Cluster, error) 
 			return nil, nil, err
 		}
 	}
-	var own []*corev1.Pod
-	for _, pod := range cluster.Pods {
-		if belongsTo(pod, js) {
-			own = append(own, pod)
-		}
-	}
-	s := model.NewSnapshot(js, o.jobs.Items(), own)
+	s := model.NewSnapshot(js, o.jobs.Items(), cluster.podsOf(js))
 	s.PodsKnown = true
 	return s, cluster, nil
 }

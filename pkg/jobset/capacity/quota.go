@@ -19,12 +19,7 @@ import (
 func (c *Cluster) limitByQuotas(limit *Limit, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	js := s.JobSet
 	// What the JobSet's own pods use is counted in each quota, and is theirs to use again.
-	var own []*corev1.Pod
-	for _, pod := range c.Pods {
-		if belongsTo(pod, js) && !podfacts.Ended(pod) {
-			own = append(own, pod)
-		}
-	}
+	own := slices.DeleteFunc(c.podsOf(js), podfacts.Ended)
 	for _, quota := range c.Quotas {
 		each := charge(quota, c.sample(js, rjob))
 		for _, name := range slices.Sorted(maps.Keys(each)) {
@@ -80,7 +75,8 @@ func charge(quota *corev1.ResourceQuota, pod *corev1.Pod) map[corev1.ResourceNam
 func inScope(quota *corev1.ResourceQuota, pod *corev1.Pod) bool {
 	requirements := slices.Clone(ptr.Deref(quota.Spec.ScopeSelector, corev1.ScopeSelector{}).MatchExpressions)
 	for _, scope := range quota.Spec.Scopes {
-		requirements = append(requirements, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
+		requirements = append(requirements,
+			corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
 	}
 	return !slices.ContainsFunc(requirements, func(r corev1.ScopedResourceSelectorRequirement) bool { return !meets(pod, r) })
 }
@@ -118,10 +114,14 @@ func meetsClass(class string, r corev1.ScopedResourceSelectorRequirement) bool {
 }
 
 func looksAcrossNamespaces(affinity *corev1.Affinity) bool {
-	with, apart := ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}), ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{})
-	terms := slices.Concat(with.RequiredDuringSchedulingIgnoredDuringExecution, apart.RequiredDuringSchedulingIgnoredDuringExecution)
-	for _, weighted := range slices.Concat(with.PreferredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution) {
-		terms = append(terms, weighted.PodAffinityTerm)
+	with := ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{})
+	apart := corev1.PodAffinity(ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}))
+	var terms []corev1.PodAffinityTerm
+	for _, rules := range []corev1.PodAffinity{with, apart} {
+		terms = append(terms, rules.RequiredDuringSchedulingIgnoredDuringExecution...)
+		for _, weighted := range rules.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, weighted.PodAffinityTerm)
+		}
 	}
 	return slices.ContainsFunc(terms, func(term corev1.PodAffinityTerm) bool {
 		return len(term.Namespaces) > 0 || term.NamespaceSelector != nil

@@ -59,7 +59,8 @@ func (f *follower) explain(ctx context.Context) {
 			f.noteUnfinished(ctx, w.last)
 		}
 		d := why.Diagnose(ctx, f.client, w.last, why.Options{Observed: seen})
-		if _, final := diagnosis.FirstPermanent(d.Findings); w.result.Outcome == OutcomeStuck && !final {
+		_, final := diagnosis.FirstPermanent(d.Findings)
+		if w.result.Outcome == OutcomeStuck && !final {
 			d = w.probe.latest
 		}
 		w.result.Findings = d.Findings
@@ -97,8 +98,7 @@ func (f *follower) dump(ctx context.Context, bad []*awaited) error {
 		}
 		for _, obj := range s.JobSet.QueuedAs() {
 			// The diagnosis has already said if they cannot be read.
-			workloads, _ := kueue.List(ctx, f.client, client.As[unstructured.Unstructured](kueue.Workloads),
-				kueue.QueryFor(obj))
+			workloads, _ := kueue.List(ctx, f.client, client.As[unstructured.Unstructured](kueue.Workloads), kueue.QueryFor(obj))
 			for _, workload := range workloads {
 				opts.Objects = append(opts.Objects, workload)
 			}

@@ -64,9 +64,11 @@ func EndOutcome(js *model.JobSet) Outcome {
 // SettledOutcome is the outcome for a wait that ends when the Jobs and pods match the spec.
 func SettledOutcome(s *model.Snapshot, c model.Convergence) (Outcome, model.Progress) {
 	js := s.JobSet
-	progress := c.Progress(js.Spec.Suspend)
+	progress := c.Progress()
 	if s.Queued() {
 		progress = c.ProgressAs("queued")
+	} else if js.Spec.Suspend {
+		progress = c.ProgressAs("suspended")
 	}
 	switch {
 	case js.Finished():
@@ -201,12 +203,9 @@ func (f *follower) check(ctx context.Context, one *tracked, s *model.Snapshot) (
 		return outcome, progress, err
 	}
 	// The watch on pods may be behind the one on Jobs. A list cannot be.
-	pods, err := client.List(ctx, f.client, client.Pods, model.Children(s.JobSet.Namespace, s.JobSet.Name))
-	if err == nil {
-		s = model.NewSnapshot(s.JobSet, slices.Concat(s.Jobs, s.Strays), pods)
-	}
-	s.PodsKnown = err == nil
-	return f.goal.Check(s)
+	listed := *s
+	_ = listed.ReadPods(ctx, f.client)
+	return f.goal.Check(&listed)
 }
 
 // restsOnAbsence reports whether an outcome holds only if there is no pod beyond those in s.

@@ -90,8 +90,8 @@ func (f *follower) collectAnswer() {
 	}
 }
 
-// examine keeps a JobSet under diagnosis, and reports whether waiting for it has no hope.
-func (f *follower) examine(ctx context.Context, w *awaited, s *model.Snapshot, message string) (stuck bool) {
+// diagnoseAgain keeps a JobSet under diagnosis, and reports whether waiting for it has no hope.
+func (f *follower) diagnoseAgain(ctx context.Context, w *awaited, s *model.Snapshot, message string) (stuck bool) {
 	if w.probe == nil {
 		w.probe = &probe{due: time.Now().Add(firstProbe), interval: firstProbe}
 	}

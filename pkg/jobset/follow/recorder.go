@@ -101,8 +101,8 @@ func (r *recorder) soFar(one *tracked) (seen why.Observed) {
 		})
 		return !ofFailedJob && !one.owns(pod.Labels)
 	}
-	seen.Pods, seen.Unready = slices.DeleteFunc(slices.Clone(r.pods), foreign), slices.DeleteFunc(slices.Clone(r.unready),
-		foreign)
+	seen.Pods = slices.DeleteFunc(slices.Clone(r.pods), foreign)
+	seen.Unready = slices.DeleteFunc(slices.Clone(r.unready), foreign)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, log := range r.logs {

@@ -55,6 +55,5 @@ type Result struct {
 }
 
 func NewResult(js *model.JobSet, outcome Outcome) *Result {
-	restarts, _ := js.Restarts()
-	return &Result{TypeMeta: client.TypeMeta("JobSetResult"), Metadata: client.RefOf(js), Outcome: outcome, Restarts: restarts}
+	return &Result{TypeMeta: client.TypeMeta("JobSetResult"), Metadata: client.RefOf(js), Outcome: outcome, Restarts: js.Restarts()}
 }

@@ -27,8 +27,8 @@ func (f *follower) unproven(s *model.Snapshot) (n int) {
 // be ready only between two failures.
 func mayLoop(s *model.Snapshot, now time.Time) bool {
 	since := now.Add(-why.LoopEnds)
-	restarts, _ := s.JobSet.Restarts()
-	if restarts > 1 && slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool { return job.CreationTimestamp.After(since) }) {
+	recent := func(job *batchv1.Job) bool { return job.CreationTimestamp.After(since) }
+	if s.JobSet.Restarts() > 1 && slices.ContainsFunc(s.Jobs, recent) {
 		return true
 	}
 	return slices.ContainsFunc(s.AllPods(), func(pod *corev1.Pod) bool {
@@ -52,10 +52,10 @@ func (f *follower) review(ctx context.Context, w *awaited, s *model.Snapshot, ou
 		w.probe = nil
 		return outcome
 	}
-	if f.examine(ctx, w, s, progress.Message) {
+	if f.diagnoseAgain(ctx, w, s, progress.Message) {
 		return OutcomeStuck
 	}
-	if restarts, _ := s.JobSet.Restarts(); outcome == OutcomeReady && !w.probe.clears(progress.Message, restarts) {
+	if outcome == OutcomeReady && !w.probe.clears(progress.Message, s.JobSet.Restarts()) {
 		return ""
 	}
 	return outcome

@@ -64,8 +64,9 @@ func Track(ctx context.Context, c *client.Client, sets []*model.JobSet, on Hooks
 			}
 		},
 	})
-	t.Jobs = client.Track(t.Watcher, client.Jobs, model.Children(namespace, names...), client.TrackOptions[batchv1.Job]{Optional: true, OnChange: on.Job})
-	t.Pods = client.Track(t.Watcher, client.Pods, model.Children(namespace, names...), client.TrackOptions[corev1.Pod]{Optional: true, OnChange: on.pod})
+	children := model.Children(namespace, names...)
+	t.Jobs = client.Track(t.Watcher, client.Jobs, children, client.TrackOptions[batchv1.Job]{Optional: true, OnChange: on.Job})
+	t.Pods = client.Track(t.Watcher, client.Pods, children, client.TrackOptions[corev1.Pod]{Optional: true, OnChange: on.pod})
 	return t
 }
 

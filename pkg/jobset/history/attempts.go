@@ -45,7 +45,7 @@ type Failure struct {
 func Build(e Evidence) Run {
 	e.Events = e.Events.Sorted()
 	x := indexJobs(e)
-	restarts, _ := e.JobSet.Restarts()
+	restarts := e.JobSet.Restarts()
 	run := Run{Jobs: x.all, Attempts: splitAttempts(x, int(restarts)+1)}
 	if len(run.Attempts) > 0 && awaitsNewJobs(e.JobSet, x) {
 		restarts--

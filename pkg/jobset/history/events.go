@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -23,7 +24,8 @@ type Events []*corev1.Event
 // restarts of the JobSet that this one replaced.
 func ReadEvents(ctx context.Context, c *client.Client, s *model.Snapshot) (Events, error) {
 	js := s.JobSet
-	found, err := client.List(ctx, c, client.Events, ofJobSet(js))
+	about := fields.Set{"involvedObject.kind": model.Kind.Kind, "involvedObject.name": js.Name}
+	found, err := client.List(ctx, c, client.Events, client.Query{Namespace: js.Namespace, FieldSelector: about.AsSelector().String()})
 	if err != nil {
 		return nil, err
 	}
@@ -33,13 +35,13 @@ func ReadEvents(ctx context.Context, c *client.Client, s *model.Snapshot) (Event
 		return e.InvolvedObject.UID != js.UID && !inherited
 	})
 
-	own := map[types.UID]bool{}
+	own := sets.New[types.UID]()
 	for _, job := range s.Jobs {
-		own[job.UID] = true
+		own.Insert(job.UID)
 	}
 	warnings := client.Query{Namespace: js.Namespace, FieldSelector: "involvedObject.kind=Job,type=Warning"}
 	err = client.Each(ctx, c, client.Events, warnings, func(e *corev1.Event) error {
-		if own[e.InvolvedObject.UID] {
+		if own.Has(e.InvolvedObject.UID) {
 			found = append(found, e)
 		}
 		return nil
@@ -60,11 +62,6 @@ func ReadAllEvents(ctx context.Context, c *client.Client, js *model.JobSet) (Eve
 		return nil
 	})
 	return found.Sorted(), err
-}
-
-func ofJobSet(js *model.JobSet) client.Query {
-	selector := fields.SelectorFromSet(fields.Set{"involvedObject.kind": model.Kind.Kind, "involvedObject.name": js.Name})
-	return client.Query{Namespace: js.Namespace, FieldSelector: selector.String()}
 }
 
 // Belongs returns the test of whether an event is about the run that began at since. Names are reused, so the time

@@ -74,8 +74,8 @@ func indexJobs(e Evidence) *jobIndex {
 	}
 	names := namesOf(e.JobSet)
 	for _, event := range e.Events {
-		if match := names.job.FindStringSubmatch(event.InvolvedObject.Name); match != nil &&
-			event.InvolvedObject.Kind == "Job" {
+		match := names.job.FindStringSubmatch(event.InvolvedObject.Name)
+		if match != nil && event.InvolvedObject.Kind == "Job" {
 			x.addEvent(event, match[2])
 		}
 	}
@@ -89,7 +89,8 @@ func indexJobs(e Evidence) *jobIndex {
 	for _, event := range e.Events.Restarts() {
 		// The Job's own event is lost once it has had many others. A series has only its two ends.
 		for _, at := range []time.Time{podfacts.FirstSeen(event), podfacts.LastSeen(event)} {
-			if job := x.before(BlamedJob(event.Message), at.Truncate(time.Second)); job != nil && job.Failed.IsZero() {
+			job := x.before(BlamedJob(event.Message), at.Truncate(time.Second))
+			if job != nil && job.Failed.IsZero() {
 				job.Failed = at
 			}
 		}

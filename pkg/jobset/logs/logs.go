@@ -17,7 +17,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-// Options choose which logs Logs reads. The zero value reads all of every container, once.
+// Options choose which logs Read reads. The zero value reads all of every container, once.
 type Options struct {
 	ReplicatedJob string
 	// JobIndexes and PodIndexes are empty for all.
@@ -40,7 +40,7 @@ type Options struct {
 	Warn func(string)
 }
 
-// DefaultMaxStreams is the default of LogOptions.MaxStreams.
+// DefaultMaxStreams is the default of Options.MaxStreams.
 const DefaultMaxStreams = 50
 
 // Line is one line of one container, as the container wrote it.
@@ -69,20 +69,17 @@ func Read(ctx context.Context, c *client.Client, target model.Target, opts Optio
 		return followLogs(ctx, c, js, opts, emit)
 	}
 
-	query := model.Children(js.Namespace, js.Name)
-	jobs, err := client.List(ctx, c, client.Jobs, query)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return err
-	}
-	jobsUnknown := err != nil
-	pods, err := client.List(ctx, c, client.Pods, query)
+	pods, err := client.List(ctx, c, client.Pods, model.Children(js.Namespace, js.Name))
 	if err != nil {
 		return err
 	}
-	s := model.NewSnapshot(js, jobs, pods)
-	s.SetUnfinished(seen.Record)
-	if !jobsUnknown {
+	jobs, err := client.List(ctx, c, client.Jobs, model.Children(js.Namespace, js.Name))
+	if err == nil {
+		s := model.NewSnapshot(js, jobs, pods)
+		s.SetUnfinished(seen.Record)
 		pods = s.AllPods()
+	} else if !apierrors.IsForbidden(err) {
+		return err
 	}
 	return readLogs(ctx, c, js, opts.runs(pods), opts, emit)
 }
@@ -138,7 +135,8 @@ func (o Options) validate(js *model.JobSet) error {
 	}
 	var containers []string
 	for _, rjob := range js.Spec.ReplicatedJobs {
-		if pod := rjob.Template.Spec.Template.Spec; o.ReplicatedJob == "" || o.ReplicatedJob == rjob.Name {
+		pod := &rjob.Template.Spec.Template.Spec
+		if o.ReplicatedJob == "" || o.ReplicatedJob == rjob.Name {
 			for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 				containers = append(containers, container.Name)
 			}

@@ -35,10 +35,7 @@ func (c Convergence) Reached() bool {
 }
 
 // Progress words the comparison. Its count of ready pods is the one that "list" shows.
-func (c Convergence) Progress(suspended bool) Progress {
-	if suspended {
-		return c.ProgressAs("suspended")
-	}
+func (c Convergence) Progress() Progress {
 	message := fmt.Sprintf("%d/%d pods ready", c.up-c.done, c.Wanted)
 	if c.done > 0 {
 		message += fmt.Sprintf(", %d succeeded", c.done)
@@ -48,22 +45,23 @@ func (c Convergence) Progress(suspended bool) Progress {
 
 // ProgressAs adds to a message what is left to do.
 func (c Convergence) ProgressAs(message string) Progress {
-	for _, part := range []struct {
-		count      int64
-		noun, verb string
-	}{{c.Stopping, "pod", "stopping"}, {c.Missing, "Job", "to create"}, {c.Stale, "Job", "to update"}, {c.Leaving, "Job", "to remove"}} {
-		if part.count > 0 {
-			message += fmt.Sprintf(", %s %s", text.Count(part.count, part.noun), part.verb)
+	add := func(count int64, noun, verb string) {
+		if count > 0 {
+			message += fmt.Sprintf(", %s %s", text.Count(count, noun), verb)
 		}
 	}
+	add(c.Stopping, "pod", "stopping")
+	add(c.Missing, "Job", "to create")
+	add(c.Stale, "Job", "to update")
+	add(c.Leaving, "Job", "to remove")
 	return Progress{Done: c.up, Total: c.Wanted + c.Stopping, Message: message}
 }
 
 // Converge looks at one replicated job, or at all of them if only is empty.
 func (s *Snapshot) Converge(only string) Convergence {
 	var c Convergence
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		if rjob := &s.JobSet.Spec.ReplicatedJobs[i]; only == "" || rjob.Name == only {
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
+		if only == "" || rjob.Name == only {
 			s.convergeReplicatedJob(rjob, &c)
 		}
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,9 +23,9 @@ func PatchTestFailed(err error) bool {
 
 // Immutable recognises the webhook's refusal of an edit to spec.replicatedJobs. The status code
 // does not help: older versions answer 403, as for a missing permission.
-func Immutable(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "spec.replicatedJobs") && strings.Contains(err.Error(), "field is immutable")
-}
+func Immutable(err error) bool { return err != nil && immutable.MatchString(err.Error()) }
+
+var immutable = regexp.MustCompile(`(?s)spec\.replicatedJobs.*field is immutable`)
 
 // DeniedByRBAC tells a missing permission from the 403 of a quota or a webhook.
 func DeniedByRBAC(err error) bool {
@@ -59,7 +60,8 @@ func Refuse(jobSet, reason, wayOut string) error {
 
 // Rejected reports whether the server has answered no, as opposed to not answering.
 func Rejected(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsRequestEntityTooLargeError(err)
 }
 
 // UnfinishedError says that an operation stopped after it had changed something.

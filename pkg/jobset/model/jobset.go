@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ type JobSet struct {
 	Raw *unstructured.Unstructured `json:"-"`
 }
 
-// Spec is what a JobSet asks for.
+// Spec is what a JobSet asks for. It has every field of v0.12, for a check without a cluster.
 type Spec struct {
 	ReplicatedJobs []ReplicatedJob `json:"replicatedJobs"`
 	Suspend        bool            `json:"suspend"`
@@ -62,6 +63,7 @@ type Spec struct {
 	FailurePolicy  *FailurePolicy  `json:"failurePolicy"`
 	StartupPolicy  StartupPolicy   `json:"startupPolicy"`
 	ClaimPolicies  []ClaimPolicy   `json:"volumeClaimPolicies"`
+	TTL            int32           `json:"ttlSecondsAfterFinished"`
 }
 
 // ReplicatedJob is a number of Jobs from one template.
@@ -81,7 +83,9 @@ type Dependency struct {
 
 // Network names the headless Service, if that differs from the JobSet.
 type Network struct {
-	Subdomain string `json:"subdomain"`
+	Subdomain                string `json:"subdomain"`
+	EnableDNSHostnames       bool   `json:"enableDNSHostnames"`
+	PublishNotReadyAddresses bool   `json:"publishNotReadyAddresses"`
 }
 
 // Coordinator names the pod whose address every pod is told.
@@ -99,7 +103,15 @@ type SuccessPolicy struct {
 
 // FailurePolicy bounds the restarts.
 type FailurePolicy struct {
-	MaxRestarts int32 `json:"maxRestarts"`
+	MaxRestarts     int32  `json:"maxRestarts"`
+	RestartStrategy string `json:"restartStrategy"`
+	Rules           []struct {
+		Name     string   `json:"name"`
+		Action   string   `json:"action"`
+		Reasons  []string `json:"onJobFailureReasons"`
+		Patterns []string `json:"onJobFailureMessagePatterns"`
+		Targets  []string `json:"targetReplicatedJobs"`
+	} `json:"rules"`
 }
 
 // StartupPolicy may start replicated jobs in order.
@@ -145,17 +157,22 @@ func Decode(raw *unstructured.Unstructured) (*JobSet, error) {
 
 // Condition returns the condition of that type if it is true.
 func (js *JobSet) Condition(conditionType string) *metav1.Condition {
-	if c := meta.FindStatusCondition(js.Status.Conditions, conditionType); c != nil && c.Status == metav1.ConditionTrue {
-		return c
+	if !meta.IsStatusConditionTrue(js.Status.Conditions, conditionType) {
+		return nil
 	}
-	return nil
+	return meta.FindStatusCondition(js.Status.Conditions, conditionType)
 }
 
 func (js *JobSet) Completed() bool { return js.Condition("Completed") != nil }
 
 func (js *JobSet) Failed() bool { return js.Condition("Failed") != nil }
 
-func (js *JobSet) Finished() bool { return js.Completed() || js.Failed() }
+// End is the condition with which the JobSet completed or failed, or nil.
+func (js *JobSet) End() *metav1.Condition {
+	return cmp.Or(js.Condition("Failed"), js.Condition("Completed"))
+}
+
+func (js *JobSet) Finished() bool { return js.End() != nil }
 
 // Reconciled reports whether a controller has ever got through this JobSet without an error.
 func (js *JobSet) Reconciled() bool {
@@ -177,22 +194,31 @@ func (js *JobSet) Succeeds(other *JobSet) bool {
 	return js.Annotations[AnnotationReplaces] == string(other.UID)
 }
 
-// ReplicatedJob returns the replicated job of that name and its position, or nil.
-func (js *JobSet) ReplicatedJob(name string) (*ReplicatedJob, int) {
-	for i := range js.Spec.ReplicatedJobs {
-		if js.Spec.ReplicatedJobs[i].Name == name {
-			return &js.Spec.ReplicatedJobs[i], i
-		}
+// ReplicatedJobs are in the order of the spec.
+func (js *JobSet) ReplicatedJobs() []*ReplicatedJob {
+	all := make([]*ReplicatedJob, len(js.Spec.ReplicatedJobs))
+	for i := range all {
+		all[i] = &js.Spec.ReplicatedJobs[i]
 	}
-	return nil, -1
+	return all
 }
 
-func (js *JobSet) replicatedJobNames() []string {
-	names := make([]string, len(js.Spec.ReplicatedJobs))
+// Position is the place of a replicated job in the spec, or -1.
+func (js *JobSet) Position(name string) int {
 	for i := range js.Spec.ReplicatedJobs {
-		names[i] = js.Spec.ReplicatedJobs[i].Name
+		if js.Spec.ReplicatedJobs[i].Name == name {
+			return i
+		}
 	}
-	return names
+	return -1
+}
+
+// ReplicatedJob returns the replicated job of that name, or nil.
+func (js *JobSet) ReplicatedJob(name string) *ReplicatedJob {
+	if i := js.Position(name); i >= 0 {
+		return &js.Spec.ReplicatedJobs[i]
+	}
+	return nil
 }
 
 func (js *JobSet) JobName(replicatedJob string, index int32) string {
@@ -200,6 +226,25 @@ func (js *JobSet) JobName(replicatedJob string, index int32) string {
 }
 
 func (js *JobSet) ClaimName(template string) string { return template + "-" + js.Name }
+
+func (js *JobSet) claims(chosen func(ClaimPolicy) bool) (names []string) {
+	for _, policy := range js.Spec.ClaimPolicies {
+		for _, template := range policy.Templates {
+			if chosen(policy) {
+				names = append(names, js.ClaimName(template.Name))
+			}
+		}
+	}
+	return names
+}
+
+// Claims names the claims that the controller creates.
+func (js *JobSet) Claims() []string { return js.claims(func(ClaimPolicy) bool { return true }) }
+
+// UnretainedClaims names those that are deleted with the JobSet.
+func (js *JobSet) UnretainedClaims() []string {
+	return js.claims(func(policy ClaimPolicy) bool { return policy.Retention.WhenDeleted != "Retain" })
+}
 
 // jobRestarts is how often one Job has been restarted on its own.
 func (js *JobSet) jobRestarts(replicatedJob string, index int32) int32 {
@@ -211,15 +256,22 @@ func (js *JobSet) jobRestarts(replicatedJob string, index int32) int32 {
 	return 0
 }
 
-// Restarts counts restarts of the whole JobSet and of single Jobs; counted is the part that
-// uses up maxRestarts.
-func (js *JobSet) Restarts() (all, counted int32) {
-	all, counted = js.Status.Restarts, js.Status.CountedRestarts
+// Restarts counts the restarts of the whole JobSet and of single Jobs.
+func (js *JobSet) Restarts() int32 {
+	restarts := js.Status.Restarts
 	for _, s := range js.Status.ReplicatedJobs {
-		all += Sum(s.JobRestarts)
-		counted += Sum(s.CountedJobRestarts)
+		restarts += Sum(s.JobRestarts)
 	}
-	return all, counted
+	return restarts
+}
+
+// CountedRestarts is the part of Restarts that uses up maxRestarts.
+func (js *JobSet) CountedRestarts() int32 {
+	restarts := js.Status.CountedRestarts
+	for _, s := range js.Status.ReplicatedJobs {
+		restarts += Sum(s.CountedJobRestarts)
+	}
+	return restarts
 }
 
 func Sum(counts []int32) (total int32) {
@@ -232,8 +284,6 @@ func Sum(counts []int32) (total int32) {
 func (p SuccessPolicy) Counts(replicatedJob string) bool {
 	return len(p.Targets) == 0 || slices.Contains(p.Targets, replicatedJob)
 }
-
-func (p ClaimPolicy) Retains() bool { return p.Retention.WhenDeleted == "Retain" }
 
 func (r *ReplicatedJob) JobCount() int32 { return ptr.Deref(r.Replicas, 1) }
 
@@ -258,20 +308,27 @@ func (js *JobSet) Kubectl(args ...string) diagnosis.Command {
 
 func ReadyCommand(js *JobSet) diagnosis.Command { return js.Command("wait", "--for", "ready") }
 
+// OnOwner writes the kubectl command that applies a verb to an owner of js.
+func (js *JobSet) OnOwner(owner *metav1.OwnerReference, verb string, flags ...string) diagnosis.Command {
+	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+	return js.Kubectl(append([]string{verb, strings.ToLower(kind.String()), owner.Name}, flags...)...)
+}
+
 // ChooseReplicatedJob finds one by name, or the only one, with an error for people.
 func ChooseReplicatedJob(js *JobSet, name string) (*ReplicatedJob, error) {
-	names := js.replicatedJobNames()
-	if name == "" && len(names) == 1 {
-		name = names[0]
+	var names []string
+	for _, rjob := range js.ReplicatedJobs() {
+		if rjob.Name == name || name == "" && len(js.Spec.ReplicatedJobs) == 1 {
+			return rjob, nil
+		}
+		names = append(names, rjob.Name)
 	}
-	switch rjob, _ := js.ReplicatedJob(name); {
-	case rjob != nil:
-		return rjob, nil
+	choice := strings.Join(names, ", ")
+	switch {
 	case len(names) == 0:
 		return nil, fmt.Errorf("JobSet %q has no replicated jobs", js.Name)
 	case name == "":
-		return nil, fmt.Errorf("JobSet %q has %d replicated jobs; choose one with -r: %s", js.Name, len(names), strings.Join(names, ", "))
-	default:
-		return nil, fmt.Errorf("JobSet %q has no replicated job %q; it has: %s", js.Name, name, strings.Join(names, ", "))
+		return nil, fmt.Errorf("JobSet %q has %d replicated jobs; choose one with -r: %s", js.Name, len(names), choice)
 	}
+	return nil, fmt.Errorf("JobSet %q has no replicated job %q; it has: %s", js.Name, name, choice)
 }

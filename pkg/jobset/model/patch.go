@@ -31,28 +31,32 @@ func AnnotationPath(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
 }
 
-// Merge sends a merge patch to the JobSet that has the name of js.
-func Merge(ctx context.Context, c *client.Client, js *JobSet, patch map[string]any, opts client.PatchOptions) (*JobSet, error) {
-	var patched *JobSet
-	err := c.Retry(ctx, func() (err error) {
-		patched, err = client.Patch(ctx, c, JobSets, client.RefOf(js), types.MergePatchType, Encode(patch), opts)
+// Patch encodes and sends a patch that is safe to repeat.
+func Patch[T any](ctx context.Context, c *client.Client, kind client.Kind[T], ref client.Ref,
+	patchType types.PatchType, patch any, opts client.PatchOptions,
+) (patched *T, err error) {
+	err = c.Retry(ctx, func() error {
+		patched, err = client.Patch(ctx, c, kind, ref, patchType, Encode(patch), opts)
 		return err
 	})
 	return patched, err
 }
 
+// Merge sends a merge patch to the JobSet that has the name of js.
+func Merge(ctx context.Context, c *client.Client, js *JobSet, patch any, opts client.PatchOptions) (*JobSet, error) {
+	return Patch(ctx, c, JobSets, client.RefOf(js), types.MergePatchType, patch, opts)
+}
+
 // EditSpec patches js only if its spec is still the one that was read. made recognises the edit
 // in the JobSet, for when the reply was lost.
-func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp, made func(*JobSet) bool) (*JobSet, error) {
-	patch := Encode(append([]PatchOp{
+func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp,
+	made func(*JobSet) bool,
+) (*JobSet, error) {
+	ops = append([]PatchOp{
 		{Op: "test", Path: "/metadata/uid", Value: js.UID},
 		{Op: "test", Path: "/metadata/generation", Value: js.Generation},
-	}, ops...))
-	var edited *JobSet
-	err := c.Retry(ctx, func() (err error) {
-		edited, err = client.Patch(ctx, c, JobSets, client.RefOf(js), types.JSONPatchType, patch, client.PatchOptions{DryRun: dryRun})
-		return err
-	})
+	}, ops...)
+	edited, err := Patch(ctx, c, JobSets, client.RefOf(js), types.JSONPatchType, ops, client.PatchOptions{DryRun: dryRun})
 	if !PatchTestFailed(err) {
 		return edited, ExplainWebhook(ctx, c, err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -21,10 +22,21 @@ func ContainerRestarts(pod *corev1.Pod) (total int32) {
 
 // Crash is the latest run of a container that has ended, if it ended badly.
 func Crash(status corev1.ContainerStatus) *corev1.ContainerStateTerminated {
-	if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
+	ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	if ended != nil && ended.ExitCode != 0 {
 		return ended
 	}
 	return nil
+}
+
+// FirstCrash is the Crash of the first container that has one, with its name.
+func FirstCrash(pod *corev1.Pod) (container string, ended *corev1.ContainerStateTerminated) {
+	for _, status := range podfacts.ContainerStatuses(pod) {
+		if ended := Crash(status); ended != nil {
+			return status.Name, ended
+		}
+	}
+	return "", nil
 }
 
 // FailureTime says when a pod failed of its own accord, or through an eviction. A pod that ended
@@ -33,10 +45,8 @@ func FailureTime(pod *corev1.Pod) (at time.Time, failed bool) {
 	if pod.Status.Phase == corev1.PodSucceeded {
 		return time.Time{}, false
 	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
-			return c.LastTransitionTime.Time, true
-		}
+	if podfacts.Holds(pod, corev1.DisruptionTarget) {
+		return podfacts.Condition(pod, corev1.DisruptionTarget).LastTransitionTime.Time, true
 	}
 	for _, status := range podfacts.ContainerStatuses(pod) {
 		if ended := Crash(status); ended != nil && (!failed || ended.FinishedAt.Time.Before(at)) {
@@ -70,17 +80,16 @@ func PodStatus(pod *corev1.Pod) string {
 		return cmp.Or(pod.Status.Reason, "Completed")
 	}
 	for _, status := range podfacts.ContainerStatuses(pod) {
-		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing" {
+		waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
+		if waiting.Reason != "" && waiting.Reason != "PodInitializing" {
 			return waiting.Reason
 		}
 		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
 			return cmp.Or(ended.Reason, "Error")
 		}
 	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason != "" {
-			return c.Reason
-		}
+	if c := podfacts.Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != "" {
+		return c.Reason
 	}
 	return string(pod.Status.Phase)
 }
@@ -88,12 +97,12 @@ func PodStatus(pod *corev1.Pod) string {
 // Union adds to first the objects of second that it lacks.
 func Union[T interface{ GetUID() types.UID }](first, second []T) []T {
 	all := slices.Clone(first)
-	have := map[types.UID]bool{}
+	have := sets.New[types.UID]()
 	for _, obj := range first {
-		have[obj.GetUID()] = true
+		have.Insert(obj.GetUID())
 	}
 	for _, obj := range second {
-		if !have[obj.GetUID()] {
+		if !have.Has(obj.GetUID()) {
 			all = append(all, obj)
 		}
 	}

@@ -49,11 +49,13 @@ func ReadQueueState(ctx context.Context, c *client.Client, js *JobSet) (*kueue.S
 		gaps  diagnosis.Gaps
 	)
 	for _, obj := range js.QueuedAs() {
-		if state, gaps = kueue.ReadState(ctx, c, obj); len(state.Workloads) > 0 {
+		state, gaps = kueue.ReadState(ctx, c, obj)
+		if len(state.Workloads) > 0 {
 			break
 		}
 	}
-	if state = js.QueueState(state); state == nil && !js.ManagedByKueue() {
+	state = js.QueueState(state)
+	if state == nil && !js.ManagedByKueue() {
 		return nil, nil
 	}
 	return state, gaps

@@ -67,26 +67,21 @@ func WithJobs(ctx context.Context, c *client.Client, js *JobSet) (*Snapshot, err
 	return NewSnapshot(js, jobs, nil), nil
 }
 
-// WithPods reads the Jobs of js and, if that is allowed, their pods.
-func WithPods(ctx context.Context, c *client.Client, js *JobSet) (*Snapshot, error) {
-	jobs, err := client.List(ctx, c, client.Jobs, Children(js.Namespace, js.Name))
-	if err != nil {
-		return nil, err
-	}
-	pods, err := client.List(ctx, c, client.Pods, Children(js.Namespace, js.Name))
-	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
-	s := NewSnapshot(js, jobs, pods)
+// ReadPods lists the pods anew. If that fails, the snapshot keeps those that it had, as not known.
+func (s *Snapshot) ReadPods(ctx context.Context, c *client.Client) error {
+	pods, err := client.List(ctx, c, client.Pods, Children(s.JobSet.Namespace, s.JobSet.Name))
 	s.PodsKnown = err == nil
-	return s, nil
+	if s.PodsKnown {
+		s.setPods(pods)
+	}
+	return err
 }
 
 // Lookup is a JobSet and the record of its replacement, if there is one.
 type Lookup struct {
 	JobSet *JobSet
 	Record *Record
-	// recordErr is why there may be a record although rec is nil.
+	// recordErr is why there may be a record although Record is nil.
 	recordErr error
 }
 
@@ -128,20 +123,18 @@ func Inspect(ctx context.Context, c *client.Client, target Target) (s *Snapshot,
 	if err != nil {
 		return nil, nil, err
 	}
-	query := Children(target.Namespace, target.Name)
-	jobs, jobsErr := client.List(ctx, c, client.Jobs, query)
-	if err = missing.Tolerate("jobs", jobsErr); err != nil {
+	if s, err = WithJobs(ctx, c, seen.JobSet); err != nil {
+		s = &Snapshot{JobSet: seen.JobSet, JobsUnknown: true}
+	}
+	if err := missing.Tolerate("jobs", err); err != nil {
 		return nil, nil, err
 	}
-	pods, podsErr := client.List(ctx, c, client.Pods, query)
-	if err = missing.Tolerate("pods", podsErr); err != nil {
+	if err := missing.Tolerate("pods", s.ReadPods(ctx, c)); err != nil {
 		return nil, nil, err
 	}
 	if seen.recordErr != nil {
 		missing.Note(RecordsNoun, seen.recordErr)
 	}
-	s = NewSnapshot(seen.JobSet, jobs, pods)
-	s.JobsUnknown, s.PodsKnown = jobsErr != nil, podsErr == nil
 	s.SetUnfinished(seen.Record)
 	return s, missing, nil
 }

@@ -143,7 +143,8 @@ func ReadRecord(ctx context.Context, c *client.Client, target Target) (*Record, 
 // ParseRecord reads the open part of a record.
 func ParseRecord(saved *corev1.ConfigMap) (*Record, error) {
 	damaged := func(cause error) error {
-		return fmt.Errorf("ConfigMap %s should hold an unfinished JobSet replacement, but cannot be read (%w); repair it, or delete it if it is of no use", saved.Name, cause)
+		return fmt.Errorf("ConfigMap %s should hold an unfinished JobSet replacement, but cannot be read (%w); "+
+			"repair it, or delete it if it is of no use", saved.Name, cause)
 	}
 	data := []byte(saved.Data[RecordKey])
 	var header struct {
@@ -153,7 +154,8 @@ func ParseRecord(saved *corev1.ConfigMap) (*Record, error) {
 		return nil, damaged(err)
 	}
 	if header.Version > RecordVersion {
-		return nil, fmt.Errorf("ConfigMap %s holds an unfinished JobSet replacement in format version %d, and this kubectl-jobset reads up to version %d; upgrade it to finish the change",
+		return nil, fmt.Errorf("ConfigMap %s holds an unfinished JobSet replacement in format version %d, "+
+			"and this kubectl-jobset reads up to version %d; upgrade it to finish the change",
 			saved.Name, header.Version, RecordVersion)
 	}
 	rec, err := DecodeRecord(data, saved.ObjectMeta)
@@ -180,7 +182,8 @@ func (r *Record) validate(saved metav1.ObjectMeta) (err error) {
 	if r.Version < 1 || r.JobSet == nil || r.JobSet.GetUID() == "" {
 		return fmt.Errorf("%s has no version or no JobSet", RecordKey)
 	}
-	if r.JobSet.GroupVersionKind() != Kind || RecordName(r.JobSet.GetName()) != saved.Name || r.JobSet.GetNamespace() != saved.Namespace {
+	named := RecordName(r.JobSet.GetName()) == saved.Name && r.JobSet.GetNamespace() == saved.Namespace
+	if r.JobSet.GroupVersionKind() != Kind || !named {
 		return fmt.Errorf("it is about %s %s", r.JobSet.GetKind(), client.RefOf(r.JobSet))
 	}
 	if r.Method != MethodReplace && r.Method != MethodRecreate {
@@ -189,7 +192,7 @@ func (r *Record) validate(saved metav1.ObjectMeta) (err error) {
 	if r.Old, err = Decode(r.JobSet); err != nil {
 		return err
 	}
-	if rjob, _ := r.Old.ReplicatedJob(r.ReplicatedJob); rjob == nil && r.ReplicatedJob != "" {
+	if r.ReplicatedJob != "" && r.Old.ReplicatedJob(r.ReplicatedJob) == nil {
 		return fmt.Errorf("its JobSet has no replicated job %q", r.ReplicatedJob)
 	}
 	return nil

@@ -23,13 +23,14 @@ func SampleJob(js *JobSet, position int) *unstructured.Unstructured {
 		_ = unstructured.SetNestedField(job.Object, "Indexed", "spec", "completionMode")
 	}
 	if pod.RestartPolicy == "" {
-		_ = unstructured.SetNestedField(job.Object, string(corev1.RestartPolicyOnFailure), "spec", "template", "spec", "restartPolicy")
+		_ = unstructured.SetNestedField(job.Object, "OnFailure", "spec", "template", "spec", "restartPolicy")
 	}
 	volumes, _, _ := unstructured.NestedSlice(job.Object, "spec", "template", "spec", "volumes")
 	for _, policy := range js.Spec.ClaimPolicies {
 		for _, claim := range policy.Templates {
 			if mounts(pod, claim.Name) {
-				volumes = append(volumes, map[string]any{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": js.ClaimName(claim.Name)}})
+				source := map[string]any{"claimName": js.ClaimName(claim.Name)}
+				volumes = append(volumes, map[string]any{"name": claim.Name, "persistentVolumeClaim": source})
 			}
 		}
 	}

@@ -33,7 +33,7 @@ type Snapshot struct {
 
 // NewSnapshot sorts out the Jobs and pods that carry the name of js.
 func NewSnapshot(js *JobSet, jobs []*batchv1.Job, pods []*corev1.Pod) *Snapshot {
-	s := &Snapshot{JobSet: js, Pods: map[types.UID][]*corev1.Pod{}}
+	s := &Snapshot{JobSet: js}
 	for _, job := range jobs {
 		if ControllerUID(job) == js.UID {
 			s.Jobs = append(s.Jobs, job)
@@ -42,21 +42,28 @@ func NewSnapshot(js *JobSet, jobs []*batchv1.Job, pods []*corev1.Pod) *Snapshot 
 		}
 	}
 	s.SortJobs()
+	s.setPods(pods)
+	return s
+}
+
+func (s *Snapshot) setPods(pods []*corev1.Pod) {
+	s.Pods = map[types.UID][]*corev1.Pod{}
 	for _, pod := range pods {
 		owner := ControllerUID(pod)
 		s.Pods[owner] = append(s.Pods[owner], pod)
 	}
 	for _, group := range s.Pods {
 		slices.SortFunc(group, func(a, b *corev1.Pod) int {
-			return cmp.Or(cmp.Compare(PodIndex(a), PodIndex(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+			byAge := a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+			return cmp.Or(cmp.Compare(PodIndex(a), PodIndex(b)), byAge, cmp.Compare(a.Name, b.Name))
 		})
 	}
-	return s
 }
 
 // SetUnfinished also counts in the Jobs that the replacement has left without an owner.
 func (s *Snapshot) SetUnfinished(rec *Record) {
-	if s.Unfinished = rec; rec == nil {
+	s.Unfinished = rec
+	if rec == nil {
 		return
 	}
 	s.Strays = slices.DeleteFunc(s.Strays, func(job *batchv1.Job) bool {
@@ -70,10 +77,7 @@ func (s *Snapshot) SetUnfinished(rec *Record) {
 
 // SortJobs puts the Jobs in the order of the spec.
 func (s *Snapshot) SortJobs() {
-	position := func(job *batchv1.Job) int {
-		_, i := s.JobSet.ReplicatedJob(job.Labels[LabelReplicatedJob])
-		return i
-	}
+	position := func(job *batchv1.Job) int { return s.JobSet.Position(job.Labels[LabelReplicatedJob]) }
 	slices.SortFunc(s.Jobs, func(a, b *batchv1.Job) int {
 		return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(JobIndex(a), JobIndex(b)))
 	})
@@ -90,18 +94,23 @@ func (s *Snapshot) Outdated(job *batchv1.Job) bool {
 
 // Wants reports whether the spec of js has a place for the Job.
 func (js *JobSet) Wants(job *batchv1.Job) bool {
-	rjob, _ := js.ReplicatedJob(job.Labels[LabelReplicatedJob])
+	rjob := js.ReplicatedJob(job.Labels[LabelReplicatedJob])
 	return rjob != nil && JobIndex(job) >= 0 && JobIndex(job) < rjob.JobCount()
 }
 
 // Current returns the Jobs that do the work of a replicated job in this attempt.
 func (s *Snapshot) Current(rjob *ReplicatedJob) (jobs []*batchv1.Job) {
 	for _, job := range s.Jobs {
-		if job.Labels[LabelReplicatedJob] == rjob.Name && s.JobSet.Wants(job) && !s.Outdated(job) && job.DeletionTimestamp == nil {
+		if job.Labels[LabelReplicatedJob] == rjob.Name && s.IsCurrent(job) {
 			jobs = append(jobs, job)
 		}
 	}
 	return jobs
+}
+
+// IsCurrent reports whether one of the JobSet's Jobs does work of this attempt.
+func (s *Snapshot) IsCurrent(job *batchv1.Job) bool {
+	return s.JobSet.Wants(job) && !s.Outdated(job) && job.DeletionTimestamp == nil
 }
 
 // Restarting reports whether a failure or a restart is still being acted on.
@@ -117,11 +126,8 @@ func (js *JobSet) Dependencies(rjob *ReplicatedJob) []Dependency {
 		return rjob.DependsOn
 	}
 	var earlier []Dependency
-	for _, name := range js.replicatedJobNames() {
-		if name == rjob.Name {
-			break
-		}
-		earlier = append(earlier, Dependency{Name: name, Status: "Ready"})
+	for _, other := range js.ReplicatedJobs()[:max(js.Position(rjob.Name), 0)] {
+		earlier = append(earlier, Dependency{Name: other.Name, Status: "Ready"})
 	}
 	return earlier
 }
@@ -129,7 +135,7 @@ func (js *JobSet) Dependencies(rjob *ReplicatedJob) []Dependency {
 // BlockedBy returns the dependency for which the controller holds back the Jobs of rjob, or nil.
 func (s *Snapshot) BlockedBy(rjob *ReplicatedJob) *Dependency {
 	for _, dep := range s.JobSet.Dependencies(rjob) {
-		other, _ := s.JobSet.ReplicatedJob(dep.Name)
+		other := s.JobSet.ReplicatedJob(dep.Name)
 		if other == nil {
 			return &dep
 		}
@@ -149,13 +155,12 @@ func (s *Snapshot) BlockedBy(rjob *ReplicatedJob) *Dependency {
 // deferred reports whether rjob has to wait, directly or through others, for Jobs to complete.
 // Nobody should wait for its pods, which may be hours away.
 func (s *Snapshot) deferred(rjob *ReplicatedJob) bool {
-	_, position := s.JobSet.ReplicatedJob(rjob.Name)
-	dep := s.BlockedBy(rjob)
+	js, dep := s.JobSet, s.BlockedBy(rjob)
 	if dep == nil {
 		return false
 	}
-	other, otherPosition := s.JobSet.ReplicatedJob(dep.Name)
-	return dep.Status != "Ready" || otherPosition < 0 || otherPosition >= position || s.deferred(other)
+	other := js.ReplicatedJob(dep.Name)
+	return dep.Status != "Ready" || other == nil || js.Position(dep.Name) >= js.Position(rjob.Name) || s.deferred(other)
 }
 
 func (d *Dependency) String() string { return fmt.Sprintf("%s to be %s", d.Name, d.Status) }

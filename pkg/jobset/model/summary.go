@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -138,20 +139,18 @@ func (s *Snapshot) Summarize() *Summary {
 		TypeMeta: client.TypeMeta("JobSetSummary"), Metadata: client.RefOf(js),
 		CreatedAt: js.CreationTimestamp.UTC(), Queue: js.Labels[kueue.LabelQueue], ReplicatedJobs: []ReplicatedJobSummary{},
 	}
-	summary.Restarts, summary.CountedRestarts = js.Restarts()
+	summary.Restarts, summary.CountedRestarts = js.Restarts(), js.CountedRestarts()
 	if policy := js.Spec.FailurePolicy; policy != nil {
 		summary.MaxRestarts = policy.MaxRestarts
 	}
-	for _, end := range []string{"Completed", "Failed"} {
-		if c := js.Condition(end); c != nil {
-			summary.FinishedAt = c.LastTransitionTime.UTC()
-		}
+	if end := js.End(); end != nil {
+		summary.FinishedAt = end.LastTransitionTime.UTC()
 	}
-	for i := range js.Spec.ReplicatedJobs {
-		rjob := &js.Spec.ReplicatedJobs[i]
+	for _, rjob := range js.ReplicatedJobs() {
 		jobs := s.Current(rjob)
 		entry := ReplicatedJobSummary{Name: rjob.Name, Size: rjob.Size()}
-		if dep := s.BlockedBy(rjob); dep != nil && len(jobs) == 0 && !js.Finished() && !s.JobsUnknown {
+		dep := s.BlockedBy(rjob)
+		if dep != nil && len(jobs) == 0 && !js.Finished() && !s.JobsUnknown {
 			entry.WaitingFor = dep.String()
 		}
 		summary.ReplicatedJobs = append(summary.ReplicatedJobs, entry)
@@ -177,14 +176,13 @@ func (summary *Summary) Count(job *batchv1.Job) {
 	default:
 		summary.Jobs.Active++
 	}
-	if job.Status.Ready != nil {
-		summary.Pods.Ready += int64(*job.Status.Ready)
-	}
+	summary.Pods.Ready += int64(ptr.Deref(job.Status.Ready, 0))
 	summary.Pods.Succeeded += int64(job.Status.Succeeded)
 }
 
 func (s *Snapshot) state(pods PodCounts) State {
-	switch js := s.JobSet; {
+	js := s.JobSet
+	switch {
 	case s.Unfinished != nil:
 		return StateReplacing
 	case js.DeletionTimestamp != nil:

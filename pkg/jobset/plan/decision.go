@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,16 +24,16 @@ type Decision struct {
 
 // Autoscale finds what would keep every resize of a replicated job from being made in place.
 func Autoscale(js *model.JobSet, rjob *model.ReplicatedJob) error {
-	p, template := New(model.MethodInPlace), &rjob.Template.Spec
+	p := New(model.MethodInPlace)
 	if !rjob.Indexed() {
-		p.Forbid(rjob.Name+" is NonIndexed, and only Indexed Jobs can be resized in place", "submit it with completionMode: Indexed")
+		p.Forbid(rjob.Name+notIndexed, "submit it with completionMode: Indexed")
 	}
-	if c := template.Completions; c != nil && *c != rjob.PodCount() {
-		p.Forbid(fmt.Sprintf("%s does %d completions, %d at a time, and scaling would overwrite that amount of work", rjob.Name, *c, rjob.PodCount()),
-			"submit it with parallelism and completions alike")
+	if work := overwrittenWork(rjob); work != "" {
+		p.Forbid(work, "submit it with parallelism and completions alike")
 	}
 	if owner := metav1.GetControllerOf(js); owner != nil {
-		p.Forbid(ownerName(*owner)+" controls it and would put the old size back", "make changes there with "+quoted(onOwner(js, *owner, "edit")))
+		p.Forbid(ownerName(owner)+" controls it and would put the old size back",
+			"make changes there with "+quoted(js.OnOwner(owner, "edit")))
 	}
 	if js.ManagedElsewhere() {
 		p.Forbid(js.Spec.ManagedBy+" runs it (spec.managedBy), so the room in this cluster does not count", "scale it by hand")

@@ -22,8 +22,8 @@ func Delete(s *model.Snapshot, claims []string, force bool) (*Plan, error) {
 		return p, nil
 	}
 	if owner := metav1.GetControllerOf(js); owner != nil {
-		p.Discourage(ownerName(*owner)+" controls it and would create it again",
-			"delete that with "+quoted(onOwner(js, *owner, "delete"))+", or pass --force")
+		p.Discourage(ownerName(owner)+" controls it and would create it again",
+			"delete that with "+quoted(js.OnOwner(owner, "delete"))+", or pass --force")
 	}
 	for _, tool := range syncers(js) {
 		p.Warn("%s manages this JobSet and may create it again", tool)

@@ -38,9 +38,9 @@ func syncers(js *model.JobSet) (tools []string) {
 	return tools
 }
 
-func ownerName(owner metav1.OwnerReference) string { return owner.Kind + " " + owner.Name }
+func ownerName(owner *metav1.OwnerReference) string { return owner.Kind + " " + owner.Name }
 
-func ownerKind(owner metav1.OwnerReference) schema.GroupKind {
+func ownerKind(owner *metav1.OwnerReference) schema.GroupKind {
 	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
 }
 
@@ -50,39 +50,34 @@ var (
 	appWrapper = schema.GroupKind{Group: "workload.codeflare.dev", Kind: "AppWrapper"}
 )
 
-func onOwner(js *model.JobSet, owner metav1.OwnerReference, verb string, flags ...string) diagnosis.Command {
-	args := []string{verb, strings.ToLower(ownerKind(owner).String()), owner.Name}
-	return js.Kubectl(append(args, flags...)...).Changing()
-}
-
 // scaleOwner is the command that makes the plan's change on the owner.
-func scaleOwner(js *model.JobSet, owner metav1.OwnerReference, p *Plan) diagnosis.Command {
-	rjob, _ := js.ReplicatedJob(p.ReplicatedJob)
+func scaleOwner(js *model.JobSet, owner *metav1.OwnerReference, p *Plan) diagnosis.Command {
+	rjob := js.ReplicatedJob(p.ReplicatedJob)
 	if ownerKind(owner) != trainJob || rjob == nil {
-		return onOwner(js, owner, "edit")
+		return js.OnOwner(owner, "edit")
 	}
 	// numNodes counts only the pods of the training step.
 	step := rjob.Template.Labels["trainer.kubeflow.org/trainjob-ancestor-step"]
 	if step != "" && step != "trainer" {
-		return onOwner(js, owner, "edit")
+		return js.OnOwner(owner, "edit")
 	}
 	patch := fmt.Sprintf(`{"spec":{"trainer":{"numNodes":%d}}}`, p.To.Total())
 	// Kubeflow Trainer v2.2 made spec.trainer immutable, so the TrainJob has to be replaced.
-	resized := onOwner(js, owner, "patch", "--type=merge", "-p", patch, "--dry-run=client", "-o", "yaml")
-	resized.Pipe = new(js.Kubectl("replace", "--force", "--cascade=foreground", "-f", "-"))
-	return resized.Noting("deletes the TrainJob and starts it again")
+	resized := js.OnOwner(owner, "patch", "--type=merge", "-p", patch, "--dry-run=client", "-o", "yaml")
+	replace := js.Kubectl("replace", "--force", "--cascade=foreground", "-f", "-")
+	return resized.Into(replace).Noting("deletes the TrainJob and starts it again")
 }
 
 // suspendOwner is the command that stops or starts the owner.
-func suspendOwner(js *model.JobSet, owner metav1.OwnerReference, q queueing.State, suspend bool) diagnosis.Command {
+func suspendOwner(js *model.JobSet, owner *metav1.OwnerReference, q queueing.State, suspend bool) diagnosis.Command {
 	switch {
 	case q.Owner != nil:
 		patch := fmt.Sprintf(`{"spec":{"active":%t}}`, !suspend)
-		return js.Kubectl("patch", "workloads."+kueue.Group, q.Owner.Name, "--type=merge", "-p", patch).Changing()
+		return js.Kubectl("patch", "workloads."+kueue.Group, q.Owner.Name, "--type=merge", "-p", patch)
 	case ownerKind(owner) == trainJob, ownerKind(owner) == appWrapper:
-		return onOwner(js, owner, "patch", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"suspend":%t}}`, suspend))
+		return js.OnOwner(owner, "patch", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"suspend":%t}}`, suspend))
 	}
-	return onOwner(js, owner, "edit")
+	return js.OnOwner(owner, "edit")
 }
 
 func quoted(command diagnosis.Command) string { return "`" + command.String() + "`" }

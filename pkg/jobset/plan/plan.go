@@ -49,7 +49,7 @@ func (p *Plan) NeedsConsent() bool {
 		return len(p.Claims) > 0 || p.Resumed
 	}
 	dropsJobs := p.ReplicatedJob != "" && len(p.Stop) > 0
-	return p.Replaces() || dropsJobs || p.Queue != nil && p.Queue.StopsPods
+	return p.Replaces() || dropsJobs || p.StopsPods()
 }
 
 // Replaces reports whether the JobSet is deleted and created again.
@@ -131,8 +131,7 @@ func (p *Plan) DivideJobs(s *model.Snapshot) {
 			staying[job.Name] = true
 		}
 	}
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		rjob := &s.JobSet.Spec.ReplicatedJobs[i]
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
 		first := rjob.JobCount()
 		if p.Method == model.MethodRecreate {
 			first = 0
@@ -147,9 +146,8 @@ func (p *Plan) DivideJobs(s *model.Snapshot) {
 
 // Within reports whether the plan does no more than one that was agreed to.
 func (p *Plan) Within(agreed *Plan) bool {
-	stopsPods := func(p *Plan) bool { return p.Queue != nil && p.Queue.StopsPods }
 	return p.Method == agreed.Method && p.From == agreed.From && p.To == agreed.To && slices.Equal(p.Stop, agreed.Stop) &&
-		(!stopsPods(p) || stopsPods(agreed))
+		(!p.StopsPods() || agreed.StopsPods())
 }
 
 // Finish is the plan of a replacement that was interrupted. left holds the old JobSet's Jobs.

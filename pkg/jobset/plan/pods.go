@@ -12,20 +12,21 @@ import (
 
 // checkPods judges a new number of pods per Job.
 func checkPods(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
-	n, template := p.To.Pods, &rjob.Template.Spec
+	n := p.To.Pods
 	if !rjob.Indexed() && p.Method == model.MethodInPlace {
-		p.Forbid(rjob.Name+" is NonIndexed, and only Indexed Jobs can be resized in place", RecreateHint)
+		p.Forbid(rjob.Name+notIndexed, RecreateHint)
 	}
 	if reason := model.JobAPIObjection(rjob, n); reason != "" {
 		p.Forbid("the Job API would not take that size, and the JobSet would stall: "+reason, "choose another size")
 	}
 	checkNameLengths(p, s.JobSet, rjob)
-	if c := template.Completions; c != nil && *c != p.From.Pods && *c != n {
-		p.Discourage(fmt.Sprintf("%s does %d completions, %d at a time, and scaling would overwrite that amount of work with %d", rjob.Name, *c, p.From.Pods, n),
-			"pass --force to accept that")
+	if work := overwrittenWork(rjob); work != "" && *rjob.Template.Spec.Completions != n {
+		p.Discourage(fmt.Sprintf("%s with %d", work, n), acceptHint)
 	}
-	if c := s.JobSet.Spec.Coordinator; c != nil && c.ReplicatedJob == rjob.Name && c.PodIndex >= n {
-		reason := fmt.Sprintf("it would remove the coordinator, pod %d of Job %s", c.PodIndex, s.JobSet.JobName(rjob.Name, c.JobIndex))
+	c := s.JobSet.Spec.Coordinator
+	if c != nil && c.ReplicatedJob == rjob.Name && c.PodIndex >= n {
+		job := s.JobSet.JobName(rjob.Name, c.JobIndex)
+		reason := fmt.Sprintf("it would remove the coordinator, pod %d of Job %s", c.PodIndex, job)
 		if p.Method == model.MethodInPlace {
 			p.Discourage(reason, fmt.Sprintf("keep at least %d pods, or pass --force", c.PodIndex+1))
 		} else {
@@ -37,22 +38,35 @@ func checkPods(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	}
 }
 
+const notIndexed = " is NonIndexed, and only Indexed Jobs can be resized in place"
+
+// overwrittenWork describes the completions that a resize would lose. It is empty if they are just the size.
+func overwrittenWork(rjob *model.ReplicatedJob) string {
+	completions := ptr.Deref(rjob.Template.Spec.Completions, rjob.PodCount())
+	if completions == rjob.PodCount() {
+		return ""
+	}
+	return fmt.Sprintf("%s does %d completions, %d at a time, and scaling would overwrite that amount of work",
+		rjob.Name, completions, rjob.PodCount())
+}
+
 // RecreateHint is the way out where a size cannot be changed under running pods.
 const RecreateHint = "pass --strategy recreate to start every Job again at the new size"
 
 func checkRunningJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	var finished, cutShort []string
 	for _, job := range s.Current(rjob) {
+		ended := job.Status.CompletedIndexes + "," + ptr.Deref(job.Status.FailedIndexes, "")
 		switch {
 		case model.JobFinished(job):
 			finished = append(finished, job.Name)
-		case model.IndexesBelow(job.Status.CompletedIndexes, p.To.Pods)+model.IndexesBelow(ptr.Deref(job.Status.FailedIndexes, ""), p.To.Pods) >= p.To.Pods:
+		case model.IndexesBelow(ended, p.To.Pods) >= p.To.Pods:
 			cutShort = append(cutShort, job.Name)
 		}
 	}
 	if len(cutShort) > 0 {
-		p.Discourage(fmt.Sprintf("every pod that would remain in %s has finished, so it would complete at once with its other pods' work undone", text.Few(cutShort)),
-			"pass --force to accept that")
+		const reason = "every pod that would remain in %s has finished, so it would complete at once with its other pods' work undone"
+		p.Discourage(fmt.Sprintf(reason, text.Few(cutShort)), acceptHint)
 	}
 	if len(finished) > 0 {
 		p.Warn("Jobs that have finished keep their size and do not run again: %s", text.Few(finished))
@@ -63,8 +77,10 @@ func checkRunningJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 func checkResizedByHand(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	for _, job := range s.Current(rjob) {
 		if model.OverridesTemplate(rjob, job) {
-			p.Forbid(fmt.Sprintf("%s already asks for %s, but Job %s was itself resized to %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), job.Name, model.JobPods(job)),
-				"set that Job's parallelism and completions back, or start every Job again with "+quoted(s.JobSet.Command("restart")))
+			reason := fmt.Sprintf("%s already asks for %s, but Job %s was itself resized to %d",
+				rjob.Name, text.Count(rjob.PodCount(), "pod"), job.Name, model.JobPods(job))
+			p.Forbid(reason, "set that Job's parallelism and completions back, or start every Job again with "+
+				quoted(s.JobSet.Command("restart")))
 			return
 		}
 	}
@@ -84,6 +100,6 @@ func checkNameLengths(p *Plan, js *model.JobSet, rjob *model.ReplicatedJob) {
 	case len(hostname) > validation.DNS1123LabelMaxLength:
 		p.Forbid(fmt.Sprintf("the hostname %s would be longer than 63 characters", hostname), "choose a smaller size")
 	case len(hostname)+randomSuffix > validation.DNS1123LabelMaxLength && len(hostname) > len(longest(p.From)) && !p.Replaces():
-		p.Discourage(fmt.Sprintf("pod names such as %s-xxxxx would pass 63 characters and be cut short", hostname), "pass --force to accept that")
+		p.Discourage(fmt.Sprintf("pod names such as %s-xxxxx would pass 63 characters and be cut short", hostname), acceptHint)
 	}
 }

@@ -29,6 +29,9 @@ type QueueEffect struct {
 // Requeues reports whether the JobSet has to leave Kueue's queue for the change.
 func (p *Plan) Requeues() bool { return p.Queue != nil && p.Queue.Requeues }
 
+// StopsPods reports whether every pod stops for Kueue.
+func (p *Plan) StopsPods() bool { return p.Queue != nil && p.Queue.StopsPods }
+
 // checkQueue judges a resize or a replacement under Kueue.
 func checkQueue(p *Plan, js *model.JobSet, q queueing.State) {
 	if !q.Managed || js.DeletionTimestamp != nil {
@@ -36,7 +39,7 @@ func checkQueue(p *Plan, js *model.JobSet, q queueing.State) {
 	}
 	fit := q.Fit(js, p.ReplicatedJob, p.To)
 	p.Queue = &QueueEffect{Name: js.Labels[kueue.LabelQueue], KeepsAge: !p.Replaces(), Fits: fit.When, Reason: fit.Reason}
-	rjob, _ := js.ReplicatedJob(p.ReplicatedJob)
+	rjob := js.ReplicatedJob(p.ReplicatedJob)
 	runsOn := !p.Replaces() && q.RunsOnAt(rjob, p.To)
 	p.Queue.Requeues = q.Withdrawn() || q.Reserved() && !runsOn && !q.Deactivated() && !js.Finished()
 	p.Queue.StopsPods = p.Queue.Requeues && !js.Spec.Suspend
@@ -104,10 +107,10 @@ func (p *Plan) CheckAdmission(a Admission) {
 	}
 	switch {
 	case a.Sent.Spec.Suspend:
-		p.Discourage("it is suspended, but "+effect+" and start it", "pass --force to accept that")
+		p.Discourage("it is suspended, but "+effect+" and start it", acceptHint)
 	case p.Method == model.MethodReplace:
 		p.Queue.StopsPods = true
-		p.Discourage(effect+", and every pod would stop until that is admitted", "pass --force to accept that")
+		p.Discourage(effect+", and every pod would stop until that is admitted", acceptHint)
 	default:
 		p.Warn("%s, so it starts only once it is admitted", effect)
 	}

@@ -10,10 +10,11 @@ import (
 // checkReplaceable judges deleting a JobSet and creating it again.
 func checkReplaceable(p *Plan, s *model.Snapshot) {
 	js := s.JobSet
-	for _, owner := range js.OwnerReferences {
+	for i := range js.OwnerReferences {
+		owner := &js.OwnerReferences[i]
 		wayOut := "make the change there with " + quoted(scaleOwner(js, owner, p))
 		if p.ReplicatedJob == "" {
-			wayOut = "delete that with " + quoted(onOwner(js, owner, "delete")) + " and create it again"
+			wayOut = "delete that with " + quoted(js.OnOwner(owner, "delete")) + " and create it again"
 		}
 		p.Forbid(ownerName(owner)+" owns it and may recreate or revert it", wayOut)
 	}
@@ -24,20 +25,20 @@ func checkReplaceable(p *Plan, s *model.Snapshot) {
 		p.Forbid(fmt.Sprintf("%s runs it (spec.managedBy), so its Jobs cannot be handed over", js.Spec.ManagedBy), resubmitHint)
 	}
 	if len(js.Finalizers) > 0 && js.DeletionTimestamp == nil {
-		p.Forbid(fmt.Sprintf("the finalizer %s would treat a replacement as its end, and may hold it up", strings.Join(js.Finalizers, ", ")),
-			"have the controller that set it release the JobSet first")
+		const reason = "the finalizer %s would treat a replacement as its end, and may hold it up"
+		p.Forbid(fmt.Sprintf(reason, strings.Join(js.Finalizers, ", ")), "have the controller that set it release the JobSet first")
 	}
-	for _, policy := range js.Spec.ClaimPolicies {
-		for _, template := range policy.Templates {
-			if !policy.Retains() {
-				p.Discourage(fmt.Sprintf("claim %s is set to be deleted with the JobSet, and a new JobSet can take it over only with whenDeleted: Retain", js.ClaimName(template.Name)),
-					"pass --force to switch to Retain; the claim keeps its data and its owner, so it still goes when the JobSet is deleted")
-			}
-		}
+	for _, claim := range js.UnretainedClaims() {
+		const reason = "claim %s is set to be deleted with the JobSet, and a new JobSet can take it over only with whenDeleted: Retain"
+		p.Discourage(fmt.Sprintf(reason, claim),
+			"pass --force to switch to Retain; the claim keeps its data and its owner, so it still goes when the JobSet is deleted")
 	}
 	if p.Method == model.MethodRecreate && !js.Finished() {
 		p.Warn("every pod stops, and every Job starts from the beginning, finished ones too")
 	}
 }
 
-const resubmitHint = "delete it and submit it again as you want it"
+const (
+	acceptHint   = "pass --force to accept that"
+	resubmitHint = "delete it and submit it again as you want it"
+)

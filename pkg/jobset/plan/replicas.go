@@ -11,7 +11,8 @@ import (
 // checkReplicas judges a new number of Jobs.
 func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 	js := s.JobSet
-	if c := js.Spec.Coordinator; c != nil && c.ReplicatedJob == rjob.Name && c.JobIndex >= p.To.Replicas {
+	c := js.Spec.Coordinator
+	if c != nil && c.ReplicatedJob == rjob.Name && c.JobIndex >= p.To.Replicas {
 		p.Forbid(fmt.Sprintf("it would remove the coordinator, which runs in Job %s", js.JobName(rjob.Name, c.JobIndex)),
 			"keep at least "+text.Count(c.JobIndex+1, "Job"))
 	}
@@ -26,7 +27,8 @@ func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 		p.Forbid("a failed Job or a restart is being handled", "try again after "+quoted(model.ReadyCommand(js)))
 	}
 	if len(p.Stay) > 0 && p.From != p.To {
-		p.Warn("the Jobs that stay and their pods keep their old replicatedjob-replicas, global-replicas and group-replicas labels until they restart")
+		p.Warn("the Jobs that stay and their pods keep their old " +
+			"replicatedjob-replicas, global-replicas and group-replicas labels until they restart")
 	}
 	if len(p.Start) > 0 {
 		warnOfLaterJobs(p, s, rjob)
@@ -37,8 +39,7 @@ func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 func checkSuccessPolicy(p *Plan, s *model.Snapshot) {
 	policy := s.JobSet.Spec.SuccessPolicy
 	var needed, succeeded int32
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		rjob := &s.JobSet.Spec.ReplicatedJobs[i]
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
 		if !policy.Counts(rjob.Name) {
 			continue
 		}
@@ -54,19 +55,14 @@ func checkSuccessPolicy(p *Plan, s *model.Snapshot) {
 		p.Discourage("no Job would be left whose success completes the JobSet",
 			"pause it with "+quoted(s.JobSet.Command("suspend"))+", or pass --force")
 	case succeeded >= needed:
-		p.Discourage("every Job that its success policy would still wait for has succeeded, so it would complete at once",
-			"pass --force to accept that")
+		p.Discourage("every Job that its success policy would still wait for has succeeded, so it would complete at once", acceptHint)
 	}
 }
 
 func warnOfLaterJobs(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
-	_, position := s.JobSet.ReplicatedJob(rjob.Name)
-	for i := position + 1; i < len(s.JobSet.Spec.ReplicatedJobs); i++ {
-		later := &s.JobSet.Spec.ReplicatedJobs[i]
-		if len(s.Current(later)) == 0 {
-			continue
-		}
-		if slices.ContainsFunc(s.JobSet.Dependencies(later), func(d model.Dependency) bool { return d.Name == rjob.Name }) {
+	for _, later := range s.JobSet.ReplicatedJobs()[s.JobSet.Position(rjob.Name)+1:] {
+		depends := slices.ContainsFunc(s.JobSet.Dependencies(later), func(d model.Dependency) bool { return d.Name == rjob.Name })
+		if depends && len(s.Current(later)) > 0 {
 			p.Warn("%s depends on %s but has started, so it does not wait for the new Jobs", later.Name, rjob.Name)
 		}
 	}
@@ -89,8 +85,7 @@ func checkIndexes(p *Plan, s *model.Snapshot) {
 	}
 	var global int32
 	inGroup := map[string]int32{}
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		rjob := &s.JobSet.Spec.ReplicatedJobs[i]
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
 		for index := range p.replicasAfter(rjob) {
 			name := s.JobSet.JobName(rjob.Name, index)
 			for _, n := range []number{{labelGlobalIndex, "", global}, {labelGroupIndex, rjob.GroupName, inGroup[rjob.GroupName]}} {

@@ -85,10 +85,12 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 
 func checkPreconditions(js *model.JobSet, rjob *model.ReplicatedJob, opts Request) error {
 	if want := opts.CurrentPods; want != nil && *want != rjob.PodCount() {
-		return model.Refuse(js.Name, fmt.Sprintf("%s has %s per Job, not %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), *want), "correct --current-pods or leave it out")
+		reason := fmt.Sprintf("%s has %s per Job, not %d", rjob.Name, text.Count(rjob.PodCount(), "pod"), *want)
+		return model.Refuse(js.Name, reason, "correct --current-pods or leave it out")
 	}
 	if want := opts.CurrentReplicas; want != nil && *want != rjob.JobCount() {
-		return model.Refuse(js.Name, fmt.Sprintf("%s has %s, not %d", rjob.Name, text.Count(rjob.JobCount(), "Job"), *want), "correct --current-replicas or leave it out")
+		reason := fmt.Sprintf("%s has %s, not %d", rjob.Name, text.Count(rjob.JobCount(), "Job"), *want)
+		return model.Refuse(js.Name, reason, "correct --current-replicas or leave it out")
 	}
 	return nil
 }
@@ -122,7 +124,7 @@ func chooseMethod(s *model.Snapshot, rjob *model.ReplicatedJob, opts Request, ed
 // safeToEditReplicas rules out two edits that the controller mishandles. It counts the successes
 // of surplus Jobs until they are deleted, and it never resizes its per-Job restart counters.
 func safeToEditReplicas(s *model.Snapshot, rjob *model.ReplicatedJob, to model.Size) bool {
-	if all, _ := s.JobSet.Restarts(); all != s.JobSet.Status.Restarts {
+	if s.JobSet.Restarts() != s.JobSet.Status.Restarts {
 		return false
 	}
 	return !slices.ContainsFunc(s.Current(rjob), func(job *batchv1.Job) bool {
@@ -156,11 +158,11 @@ func checkNamesFreed(p *Plan, s *model.Snapshot) {
 // checkEditable looks at who else has a say in a JobSet that is edited in place.
 func checkEditable(p *Plan, js *model.JobSet, q queueing.State) {
 	if owner := metav1.GetControllerOf(js); owner != nil {
-		wayOut := "make the change there with " + quoted(scaleOwner(js, *owner, p))
+		wayOut := "make the change there with " + quoted(scaleOwner(js, owner, p))
 		if q.Owner != nil && p.To.Total() > p.From.Total() {
-			p.Forbid(ownerName(*owner)+" controls it, and the new pods would run outside the quota that Kueue gave that", wayOut)
+			p.Forbid(ownerName(owner)+" controls it, and the new pods would run outside the quota that Kueue gave that", wayOut)
 		} else {
-			p.Discourage(ownerName(*owner)+" controls it and would put the old size back", wayOut+", or pass --force")
+			p.Discourage(ownerName(owner)+" controls it and would put the old size back", wayOut+", or pass --force")
 		}
 	}
 	for _, tool := range syncers(js) {

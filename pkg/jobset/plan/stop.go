@@ -15,7 +15,7 @@ import (
 // JobSet leaves its queue, and otherwise those that a shrink removes.
 func checkStoppedPods(p *Plan, s *model.Snapshot, resized *model.ReplicatedJob) {
 	switch {
-	case p.Queue != nil && p.Queue.StopsPods:
+	case p.StopsPods():
 		checkStopOfAll(p, s)
 	case p.Method == model.MethodInPlace && p.To.Pods < p.From.Pods && !s.JobSet.Spec.Suspend:
 		checkStop(p, s, resized, p.To.Pods)
@@ -23,8 +23,8 @@ func checkStoppedPods(p *Plan, s *model.Snapshot, resized *model.ReplicatedJob) 
 }
 
 func checkStopOfAll(p *Plan, s *model.Snapshot) {
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		if rjob := &s.JobSet.Spec.ReplicatedJobs[i]; rjob.JobCount() > 0 {
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
+		if rjob.JobCount() > 0 {
 			checkStop(p, s, rjob, 0)
 		}
 	}
@@ -32,8 +32,7 @@ func checkStopOfAll(p *Plan, s *model.Snapshot) {
 
 // checkStop judges stopping the pods of each Job from the index kept upwards.
 func checkStop(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob, kept int32) {
-	code, fatal := fatalStopCode(rjob)
-	if fatal && mayStopContainer(s, rjob, kept) {
+	if code := fatalStopCode(rjob); code != 0 && mayStopContainer(s, rjob, kept) {
 		const reason = "a pod that is stopped may exit with %d, on which the podFailurePolicy of %s fails the whole Job"
 		p.Discourage(fmt.Sprintf(reason, code, rjob.Name),
 			"pass --force if its pods exit otherwise, or submit it with an earlier rule that ignores 137 and 143")
@@ -69,16 +68,14 @@ func mayStopContainer(s *model.Snapshot, rjob *model.ReplicatedJob, kept int32) 
 
 // NeedsPods reports whether a plan for the JobSet depends on where its pods are.
 func NeedsPods(js *model.JobSet) bool {
-	return !js.Spec.Suspend && slices.ContainsFunc(js.Spec.ReplicatedJobs, func(rjob model.ReplicatedJob) bool {
-		_, fatal := fatalStopCode(&rjob)
-		return fatal
-	})
+	fatal := func(rjob *model.ReplicatedJob) bool { return fatalStopCode(rjob) != 0 }
+	return !js.Spec.Suspend && slices.ContainsFunc(js.ReplicatedJobs(), fatal)
 }
 
-// fatalStopCode finds an exit code of SIGTERM or SIGKILL that fails the Job. The Job controller does
-// not count a pod that it has removed as a failure, but it still holds it to a FailJob rule, also
+// fatalStopCode finds an exit code of SIGTERM or SIGKILL that fails the Job, or is 0. The Job controller
+// does not count a pod that it has removed as a failure, but it still holds it to a FailJob rule, also
 // while the Job is suspended.
-func fatalStopCode(rjob *model.ReplicatedJob) (code int32, fatal bool) {
+func fatalStopCode(rjob *model.ReplicatedJob) int32 {
 	rules := ptr.Deref(rjob.Template.Spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules
 	for _, code := range []int32{143, 137} {
 		first := slices.IndexFunc(rules, func(rule batchv1.PodFailurePolicyRule) bool {
@@ -86,8 +83,8 @@ func fatalStopCode(rjob *model.ReplicatedJob) (code int32, fatal bool) {
 			return on != nil && slices.Contains(on.Values, code) == (on.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn)
 		})
 		if first >= 0 && rules[first].Action == batchv1.PodFailurePolicyActionFailJob {
-			return code, true
+			return code
 		}
 	}
-	return 0, false
+	return 0
 }

@@ -35,11 +35,11 @@ func Suspend(s *model.Snapshot, q queueing.State, request Suspension) (*Plan, er
 		p.Forbid("it has already finished", "run it again with "+quoted(js.Command("restart")))
 	case runsAsAsked, q.Current() != nil:
 	case owner != nil:
-		wayOut := "make the change there with " + quoted(suspendOwner(js, *owner, q, request.Suspend))
+		wayOut := "make the change there with " + quoted(suspendOwner(js, owner, q, request.Suspend))
 		if q.Owner != nil && !request.Suspend {
-			p.Forbid(ownerName(*owner)+" controls it and waits in Kueue, so its pods would run outside the quota", wayOut)
+			p.Forbid(ownerName(owner)+" controls it and waits in Kueue, so its pods would run outside the quota", wayOut)
 		} else if !asAsked || q.Owner != nil {
-			p.Discourage(ownerName(*owner)+" controls it and would undo the change", wayOut+", or pass --force")
+			p.Discourage(ownerName(owner)+" controls it and would undo the change", wayOut+", or pass --force")
 		}
 	case q.Managed && q.Forbidden:
 		p.Forbid("Kueue stops and starts it through spec.active on its Workload, and you may not list Workloads",

@@ -13,7 +13,8 @@ import (
 )
 
 // sizeName matches the names under which launchers take the size of a run.
-const sizeName = `(?:world[-_]?size|n[-_]?nodes|(?:num|n)[-_]?(?:nodes|workers|hosts|machines|procs|processes|replicas|slices|pods|tasks)|(?:node|worker|host|replica|slice)[-_]count)`
+const sizeName = `(?:world[-_]?size|n[-_]?nodes|(?:node|worker|host|replica|slice)[-_]count|` +
+	`(?:num|n)[-_]?(?:nodes|workers|hosts|machines|procs|processes|replicas|slices|pods|tasks))`
 
 var (
 	sizeVariable = regexp.MustCompile(`(?i)(?:^|_)` + sizeName + `$`)
@@ -23,28 +24,22 @@ var (
 // warnOfWrittenSizes warns where the old size seems to be written into a container, which does
 // not follow a scale.
 func warnOfWrittenSizes(p *Plan, js *model.JobSet) {
-	var oldTotal, newTotal int64
-	for i := range js.Spec.ReplicatedJobs {
-		rjob := &js.Spec.ReplicatedJobs[i]
-		oldTotal += rjob.Size().Total()
-		if rjob.Name == p.ReplicatedJob {
-			newTotal += p.To.Total()
-		} else {
-			newTotal += rjob.Size().Total()
-		}
+	var total int64
+	for _, rjob := range js.ReplicatedJobs() {
+		total += rjob.Size().Total()
 	}
 	changes := [][2]int64{
 		{int64(p.From.Pods), int64(p.To.Pods)},
 		{int64(p.From.Replicas), int64(p.To.Replicas)},
 		{p.From.Total(), p.To.Total()},
-		{oldTotal, newTotal},
+		{total, total - p.From.Total() + p.To.Total()},
 	}
-	for i := range js.Spec.ReplicatedJobs {
-		rjob := &js.Spec.ReplicatedJobs[i]
+	for _, rjob := range js.ReplicatedJobs() {
 		pod := &rjob.Template.Spec.Template.Spec
 		for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 			if found := writtenSizes(&container, changes); len(found) > 0 {
-				p.Warn("the old size seems to be written into container %s of %s, and will not follow: %s", container.Name, rjob.Name, strings.Join(found, ", "))
+				p.Warn("the old size seems to be written into container %s of %s, and will not follow: %s",
+					container.Name, rjob.Name, strings.Join(found, ", "))
 			}
 		}
 	}
@@ -61,7 +56,8 @@ func writtenSizes(container *corev1.Container, changes [][2]int64) (found []stri
 			note(env.Name, env.Value)
 		}
 	}
-	for _, match := range sizeArgument.FindAllStringSubmatch(strings.Join(slices.Concat(container.Command, container.Args), " "), -1) {
+	command := strings.Join(slices.Concat(container.Command, container.Args), " ")
+	for _, match := range sizeArgument.FindAllStringSubmatch(command, -1) {
 		note(match[1], match[2])
 	}
 	return found

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
@@ -21,27 +22,14 @@ const annotationFromPods = "kubectl-trio.io/resizing-from-pods"
 
 // SetActive lets Kueue admit the JobSet, or has Kueue stop it. It overrules a resize under way.
 func (q State) SetActive(ctx context.Context, c *client.Client, active bool, dryRun client.DryRun) error {
-	for _, w := range kueue.Unfinished(q.Workloads) {
-		if err := patchWorkload(ctx, c, w, activation{active: active}, dryRun); err != nil {
-			return err
-		}
-	}
-	return nil
+	return patchWorkloads(ctx, c, kueue.Unfinished(q.Workloads), activation{active: active}, dryRun)
 }
 
 // Withdraw deactivates the JobSet's Workloads for a resize, with a mark by which any process can
 // tell that from a suspension. It keeps their age, and so their place in the queue.
 func (q State) Withdraw(ctx context.Context, c *client.Client, from model.Size, dryRun client.DryRun) error {
-	mark := activation{since: new(c.Now().UTC().Format(time.RFC3339)), from: new(strconv.Itoa(int(from.Pods)))}
-	for _, w := range kueue.Unfinished(q.Workloads) {
-		if withdrawn(w) {
-			continue
-		}
-		if err := patchWorkload(ctx, c, w, mark, dryRun); err != nil {
-			return err
-		}
-	}
-	return nil
+	mark := activation{since: new(text.Stamp(c.Now())), from: new(strconv.Itoa(int(from.Pods)))}
+	return patchWorkloads(ctx, c, slices.DeleteFunc(kueue.Unfinished(q.Workloads), withdrawn), mark, dryRun)
 }
 
 // PodsBefore is the number of pods per Job that an interrupted resize started from.
@@ -57,10 +45,9 @@ func (q State) PodsBefore() (pods int32, interrupted bool) {
 func PutBack(ctx context.Context, c *client.Client, js *model.JobSet) error {
 	for {
 		workloads, err := kueue.WorkloadsOf(ctx, c, js)
-		for _, w := range workloads {
-			if err == nil && withdrawn(w) {
-				err = patchWorkload(ctx, c, w, activation{active: true, version: w.ResourceVersion}, client.DryRunNone)
-			}
+		if err == nil {
+			workloads = slices.DeleteFunc(workloads, func(w *kueue.Workload) bool { return !withdrawn(w) })
+			err = patchWorkloads(ctx, c, workloads, activation{active: true, ifUnchanged: true}, client.DryRunNone)
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return err
@@ -72,27 +59,27 @@ func PutBack(ctx context.Context, c *client.Client, js *model.JobSet) error {
 type activation struct {
 	active      bool
 	since, from *string
-	// version, if set, is a precondition.
-	version string
+	// ifUnchanged makes the write fail on a Workload that has changed since it was read.
+	ifUnchanged bool
 }
 
-func patchWorkload(ctx context.Context, c *client.Client, w *kueue.Workload, a activation, dryRun client.DryRun) error {
-	metadata := map[string]any{
-		"uid":         w.UID,
-		"annotations": map[string]*string{kueue.AnnotationResizing: a.since, annotationFromPods: a.from},
-	}
-	if a.version != "" {
-		metadata["resourceVersion"] = a.version
-	}
-	patch := model.Encode(map[string]any{"metadata": metadata, "spec": map[string]bool{"active": a.active}})
-	err := kueue.Served(kueue.Workloads, func(kind client.Kind[kueue.Workload]) error {
-		return c.Retry(ctx, func() error {
-			_, err := client.Patch(ctx, c, kind, client.RefOf(w), types.MergePatchType, patch, client.PatchOptions{DryRun: dryRun})
+func patchWorkloads(ctx context.Context, c *client.Client, workloads []*kueue.Workload, a activation, dryRun client.DryRun) error {
+	for _, w := range workloads {
+		metadata := map[string]any{
+			"uid":         w.UID,
+			"annotations": map[string]*string{kueue.AnnotationResizing: a.since, annotationFromPods: a.from},
+		}
+		if a.ifUnchanged {
+			metadata["resourceVersion"] = w.ResourceVersion
+		}
+		patch := map[string]any{"metadata": metadata, "spec": map[string]bool{"active": a.active}}
+		err := kueue.Served(kueue.Workloads, func(kind client.Kind[kueue.Workload]) error {
+			_, err := model.Patch(ctx, c, kind, client.RefOf(w), types.MergePatchType, patch, client.PatchOptions{DryRun: dryRun})
 			return err
 		})
-	})
-	if err != nil {
-		return fmt.Errorf("setting spec.active on Workload %s, by which Kueue stops and starts it: %w", w.Name, err)
+		if err != nil {
+			return fmt.Errorf("setting spec.active on Workload %s, by which Kueue stops and starts it: %w", w.Name, err)
+		}
 	}
 	return nil
 }
@@ -124,8 +111,8 @@ func RemoveJobWorkloads(ctx context.Context, c *client.Client, namespace string,
 			if err != nil || jobs[model.ControllerUID(w)] == "" {
 				continue
 			}
-			release := model.Encode(map[string]any{"metadata": map[string]any{"uid": w.UID, "finalizers": nil}})
-			_, err = client.Patch(ctx, c, metadata, client.RefOf(w), types.MergePatchType, release, client.PatchOptions{})
+			release := map[string]any{"metadata": map[string]any{"uid": w.UID, "finalizers": nil}}
+			_, err = model.Patch(ctx, c, metadata, client.RefOf(w), types.MergePatchType, release, client.PatchOptions{})
 			if err == nil || apierrors.IsNotFound(err) {
 				err = client.Delete(ctx, c, metadata, client.RefOf(w), client.DeleteOptions{})
 			}

@@ -42,7 +42,7 @@ func RemindOfNewPods(ctx context.Context, c *client.Client, js *model.JobSet) {
 
 // remind reports no failure, since the diagnosis of the JobSet names a pod that stays gated.
 func remind(ctx context.Context, c *client.Client, js *model.JobSet, done func(sinceNewPod time.Duration) bool) {
-	if !slices.ContainsFunc(js.Spec.ReplicatedJobs, func(rjob model.ReplicatedJob) bool { return rjob.HasElasticGate() }) {
+	if !slices.ContainsFunc(js.ReplicatedJobs(), (*model.ReplicatedJob).HasElasticGate) {
 		return
 	}
 	w := client.NewWatcher(ctx, c)
@@ -59,8 +59,8 @@ func remind(ctx context.Context, c *client.Client, js *model.JobSet, done func(s
 		due := time.Since(remindedAt) > time.Second/2 && remindedAt.Sub(newPodAt) < remindFor
 		if due && slices.ContainsFunc(pods.Items(), model.GatedByKueue) {
 			remindedAt = time.Now()
-			annotations := map[string]string{annotationReminded: remindedAt.UTC().Format(time.RFC3339Nano)}
-			_, _ = model.Merge(ctx, c, js, map[string]any{"metadata": map[string]any{"annotations": annotations}}, client.PatchOptions{})
+			marks := map[string]any{"annotations": map[string]time.Time{annotationReminded: remindedAt.UTC()}}
+			_, _ = model.Merge(ctx, c, js, map[string]any{"metadata": marks}, client.PatchOptions{})
 		}
 		return done(time.Since(newPodAt)), nil
 	})

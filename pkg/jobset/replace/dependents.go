@@ -40,13 +40,13 @@ func findDependents(ctx context.Context, c *client.Client, js *model.JobSet, p *
 	if err != nil {
 		return nil, err
 	}
-	resources := ownableResources(ctx, quiet, p)
+	kinds := ownableKinds(ctx, quiet, p)
 	var (
 		mu    sync.Mutex
 		found []model.Dependent
 	)
-	outcomes := client.Bulk(ctx, resources, client.BulkOptions[schema.GroupVersionResource]{}, func(resource schema.GroupVersionResource) error {
-		owned, err := listOwned(ctx, quiet, js, resource)
+	outcomes := client.Bulk(ctx, kinds, client.BulkOptions[metadataKind]{}, func(kind metadataKind) error {
+		owned, err := listOwned(ctx, quiet, js, kind)
 		mu.Lock()
 		defer mu.Unlock()
 		found = append(found, owned...)
@@ -54,7 +54,7 @@ func findDependents(ctx context.Context, c *client.Client, js *model.JobSet, p *
 	})
 	var unread []string
 	for i, err := range outcomes {
-		name := resources[i].GroupResource().String()
+		name := kinds[i].Resource.GroupResource().String()
 		switch {
 		case err == nil, client.IsNotInstalled(err):
 		case ctx.Err() != nil:
@@ -82,15 +82,16 @@ func essential(js *model.JobSet, resource string) bool {
 	return resource == "services" || resource == "persistentvolumeclaims" && len(js.Spec.ClaimPolicies) > 0
 }
 
-func listOwned(ctx context.Context, c *client.Client, js *model.JobSet, resource schema.GroupVersionResource) (owned []model.Dependent, err error) {
+func listOwned(ctx context.Context, c *client.Client, js *model.JobSet, kind metadataKind) (owned []model.Dependent, err error) {
+	resource := kind.Resource
 	if !essential(js, resource.GroupResource().String()) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, lookPatience)
 		defer cancel()
 	}
-	err = client.Each(ctx, c, metadataKind{Resource: resource}, client.Query{Namespace: js.Namespace}, func(obj *metav1.PartialObjectMetadata) error {
+	err = client.Each(ctx, c, kind, client.Query{Namespace: js.Namespace}, func(obj *metav1.PartialObjectMetadata) error {
 		isOwned := slices.ContainsFunc(obj.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == js.UID })
-		d := model.Dependent{Resource: resource.Resource, Name: obj.Name, UID: obj.UID, Controller: model.ControllerUID(obj) == js.UID}
+		d := model.Dependent{Resource: resource.Resource, Name: obj.Name, UID: obj.UID, Controller: metav1.IsControlledBy(obj, js)}
 		if resource.Group != corev1.GroupName {
 			d.APIVersion = resource.GroupVersion().String()
 		}
@@ -103,26 +104,30 @@ func listOwned(ctx context.Context, c *client.Client, js *model.JobSet, resource
 	return owned, err
 }
 
-// ownableResources are the namespaced resources whose owners can be changed.
-func ownableResources(ctx context.Context, c *client.Client, p *plan.Plan) []schema.GroupVersionResource {
+// ownableKinds are the namespaced kinds whose owners can be changed.
+func ownableKinds(ctx context.Context, c *client.Client, p *plan.Plan) (kinds []metadataKind) {
 	resources := sets.New[schema.GroupVersionResource]()
 	for _, name := range usualDependents {
 		resources.Insert(corev1.SchemeGroupVersion.WithResource(name))
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookPatience)
 	defer cancel()
-	served, err := discovery.ToDiscoveryInterfaceWithContext(c.Kube.Discovery()).ServerPreferredNamespacedResourcesWithContext(ctx)
+	api := discovery.ToDiscoveryInterfaceWithContext(c.Kube.Discovery())
+	served, err := api.ServerPreferredNamespacedResourcesWithContext(ctx)
 	// An aggregated API that is down is most often that of metrics, which nothing owns.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		p.Warn("cannot find out which kinds the cluster serves, so of what the JobSet owns only %s are handed over", strings.Join(usualDependents, ", "))
+		p.Warn("cannot find out which kinds the cluster serves, so of what the JobSet owns only %s are handed over",
+			strings.Join(usualDependents, ", "))
 	}
 	served = discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "patch"}}, served)
 	found, _ := discovery.GroupVersionResources(served)
-	for resource := range found {
+	resources.Insert(slices.Collect(maps.Keys(found))...)
+	for resource := range resources {
 		// Kueue makes the new JobSet a Workload of its own.
 		if resource.Resource != "events" && resource.GroupResource() != kueue.Workloads.Resource.GroupResource() {
-			resources.Insert(resource)
+			kinds = append(kinds, metadataKind{Resource: resource})
 		}
 	}
-	return slices.SortedFunc(maps.Keys(resources), func(a, b schema.GroupVersionResource) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(kinds, func(a, b metadataKind) int { return cmp.Compare(a.Resource.String(), b.Resource.String()) })
+	return kinds
 }

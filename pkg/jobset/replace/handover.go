@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -36,10 +37,11 @@ func (r *replacement) handOver(ctx context.Context, next *model.JobSet) (Replace
 	if len(keep) > 0 {
 		r.report("handing %s to the new JobSet", text.Count(len(keep), "Job"))
 	}
-	if err := each(ctx, keep, func(job *batchv1.Job) error { return r.adoptJob(ctx, next, job, r.marks(next, job)) }); err != nil {
+	adopt := func(job *batchv1.Job) error { return r.adoptJob(ctx, next, job, r.marks(next, job)) }
+	if err := each(ctx, keep, adopt); err != nil {
 		return Replaced{}, err
 	}
-	if err := each(ctx, r.rec.Dependents, func(d model.Dependent) error { return r.adoptDependent(ctx, next, d) }); err != nil {
+	if err := r.adoptDependents(ctx, next, r.rec.Dependents); err != nil {
 		return Replaced{}, err
 	}
 	done := Replaced{JobSet: next, Warnings: r.lostJobs(s)}
@@ -74,8 +76,8 @@ func (r *replacement) makeReady(ctx context.Context, next *model.JobSet, keep []
 	// Admission may have changed since it was tried, and a full quota keeps it from being tried at all.
 	taken := next.ManagedByKueue() || next.Spec.Suspend && !r.heldSuspended(next)
 	if taken && len(keep) > 0 && !r.rec.Queued && !r.rec.Old.Spec.Suspend && !r.opts.Force {
-		return nil, errors.New("admission has suspended or queued the new JobSet, which would stop the running Jobs if it were given them; " +
-			"they run on without an owner until you add --force")
+		return nil, errors.New("admission has suspended or queued the new JobSet, which would stop the running Jobs " +
+			"if it were given them; they run on without an owner until you add --force")
 	}
 	if !r.rec.ResetRestarts {
 		if err := r.restoreStatus(ctx, next); err != nil {
@@ -114,18 +116,14 @@ func (r *replacement) marks(next *model.JobSet, job *batchv1.Job) map[string]*st
 
 // lostJobs warns of Jobs that were meant to stay and that something else has deleted.
 func (r *replacement) lostJobs(s *model.Snapshot) []string {
-	gone := maps.Clone(r.rec.Jobs)
+	gone := sets.New(slices.Collect(maps.Values(r.rec.Jobs))...)
 	for _, job := range slices.Concat(s.Jobs, s.Strays) {
-		delete(gone, job.UID)
-	}
-	goneNames := map[string]bool{}
-	for _, name := range gone {
-		goneNames[name] = true
+		gone.Delete(r.rec.Jobs[job.UID])
 	}
 	var lost []string
-	for _, rjob := range s.JobSet.Spec.ReplicatedJobs {
+	for _, rjob := range s.JobSet.ReplicatedJobs() {
 		for index := range rjob.JobCount() {
-			if name := s.JobSet.JobName(rjob.Name, index); goneNames[name] {
+			if name := s.JobSet.JobName(rjob.Name, index); gone.Has(name) {
 				lost = append(lost, name)
 			}
 		}
@@ -164,31 +162,44 @@ func (r *replacement) restoreStatus(ctx context.Context, next *model.JobSet) err
 // clearJobs deletes the old JobSet's Jobs and waits for their pods, so that no two pods share a
 // hostname or a volume.
 func (r *replacement) clearJobs(ctx context.Context) error {
+	return r.deleteUntil(ctx, metav1.DeletePropagationForeground, func(jobs []*batchv1.Job) ([]*batchv1.Job, bool) {
+		left := r.left(jobs)
+		if len(left) > 0 {
+			r.report("waiting for %s to stop", text.Count(len(left), "Job"))
+		}
+		return left, len(left) == 0
+	})
+}
+
+// deleteUntil watches the Jobs that carry the JobSet's name, and deletes those that choose picks until it is done.
+func (r *replacement) deleteUntil(ctx context.Context, propagation metav1.DeletionPropagation,
+	choose func([]*batchv1.Job) (doomed []*batchv1.Job, done bool),
+) error {
 	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
 	jobs := client.Track(w, client.Jobs, model.Children(r.rec.Old.Namespace, r.rec.Old.Name), client.TrackOptions[batchv1.Job]{})
-	deleted := map[types.UID]bool{}
+	deleted := sets.New[types.UID]()
 	return w.Until(ctx, func() (bool, error) {
-		left := slices.DeleteFunc(jobs.Items(), func(job *batchv1.Job) bool { return !r.rec.Left(job) })
-		if len(left) == 0 {
-			return true, nil
+		doomed, done := choose(jobs.Items())
+		doomed = slices.DeleteFunc(doomed, func(job *batchv1.Job) bool { return deleted.Has(job.UID) })
+		for _, job := range doomed {
+			deleted.Insert(job.UID)
 		}
-		r.report("waiting for %s to stop", text.Count(len(left), "Job"))
-		left = slices.DeleteFunc(left, func(job *batchv1.Job) bool { return deleted[job.UID] })
-		for _, job := range left {
-			deleted[job.UID] = true
-		}
-		return false, DeleteJobs(ctx, r.client, left)
+		return done, deleteJobs(ctx, r.client, doomed, propagation)
 	})
 }
 
 // DeleteJobs deletes in the foreground, so that a Job stays in sight until its pods are gone.
 func DeleteJobs(ctx context.Context, c *client.Client, jobs []*batchv1.Job) error {
+	return deleteJobs(ctx, c, jobs, metav1.DeletePropagationForeground)
+}
+
+func deleteJobs(ctx context.Context, c *client.Client, jobs []*batchv1.Job, propagation metav1.DeletionPropagation) error {
 	return each(ctx, jobs, func(job *batchv1.Job) error {
 		if job.DeletionTimestamp != nil {
 			return nil
 		}
-		return client.Delete(ctx, c, client.Jobs, client.RefOf(job), client.DeleteOptions{Propagation: metav1.DeletePropagationForeground})
+		return client.Delete(ctx, c, client.Jobs, client.RefOf(job), client.DeleteOptions{Propagation: propagation})
 	})
 }
 

@@ -6,9 +6,8 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -39,8 +38,8 @@ func holds(rec *model.Record) bool {
 		return false
 	}
 	// The controller stops at the first replicated job whose names are taken, until it is given those Jobs.
-	_, position := old.ReplicatedJob(rec.ReplicatedJob)
-	return !slices.ContainsFunc(old.Spec.ReplicatedJobs[:position], func(rjob model.ReplicatedJob) bool { return rjob.JobCount() > 0 })
+	earlier := old.ReplicatedJobs()[:old.Position(rec.ReplicatedJob)]
+	return !slices.ContainsFunc(earlier, func(rjob *model.ReplicatedJob) bool { return rjob.JobCount() > 0 })
 }
 
 // hold keeps the manifest of the new JobSet from starting, if that is needed.
@@ -78,22 +77,13 @@ func (r *replacement) letGo(ctx context.Context, next *model.JobSet) (*model.Job
 func (r *replacement) awaitController(ctx context.Context, next *model.JobSet) error {
 	// A quota may keep it from creating any. By then it has long heard.
 	deadline := time.Now().Add(model.LeaseDuration)
-	w := client.NewWatcher(ctx, r.client)
-	defer w.Stop()
-	jobs := client.Track(w, client.Jobs, model.Children(next.Namespace, next.Name), client.TrackOptions[batchv1.Job]{})
-	deleted := sets.New[types.UID]()
-	return w.Until(ctx, func() (bool, error) {
-		own := model.NewSnapshot(next, jobs.Items(), nil).Jobs
-		if time.Now().After(deadline) || slices.ContainsFunc(own, func(job *batchv1.Job) bool { return !model.JobSuspended(job) }) {
-			return true, nil
+	return r.deleteUntil(ctx, metav1.DeletePropagationBackground, func(jobs []*batchv1.Job) ([]*batchv1.Job, bool) {
+		own := model.NewSnapshot(next, jobs, nil).Jobs
+		resumed := slices.ContainsFunc(own, func(job *batchv1.Job) bool { return !model.JobSuspended(job) })
+		if resumed || time.Now().After(deadline) {
+			return nil, true
 		}
 		// It resumes no Job while a name is taken, but it does create them. These never had a pod.
-		own = slices.DeleteFunc(own, func(job *batchv1.Job) bool { return deleted.Has(job.UID) })
-		for _, job := range own {
-			deleted.Insert(job.UID)
-		}
-		return false, each(ctx, own, func(job *batchv1.Job) error {
-			return client.Delete(ctx, r.client, client.Jobs, client.RefOf(job), client.DeleteOptions{})
-		})
+		return own, false
 	})
 }

@@ -71,22 +71,21 @@ func (r *replacement) keepKey(ctx context.Context) error {
 
 var errKeyNotKept = errors.New("its Jobs were deleted meanwhile")
 
-// unseal tries each key that the cluster holds for a record. It returns nil if none opens it.
-// live is nil while there is no JobSet.
-func unseal(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, s *model.Snapshot, live *model.JobSet) (*model.Record, key, error) {
-	candidates := sets.New[key]()
+// findKey tries each key that the cluster holds for the record. It returns nil if none opens it.
+func (in *Interrupted) findKey(ctx context.Context, s *model.Snapshot) (*model.Record, key, error) {
+	saved, candidates := in.saved, sets.New[key]()
 	for _, job := range slices.Concat(s.Jobs, s.Strays) {
 		candidates.Insert(key(job.Annotations[annotationKey]))
 	}
-	if live != nil {
-		candidates.Insert(key(live.Annotations[annotationKey]))
+	if in.Live != nil {
+		candidates.Insert(key(in.Live.Annotations[annotationKey]))
 	}
 	for k := range candidates {
 		if rec := k.open(saved); rec != nil && rec.Old.UID == s.JobSet.UID {
 			return rec, k, nil
 		}
 	}
-	secret, err := client.Get(ctx, c, secrets, saved.Namespace, secretName(client.RefOf(saved)))
+	secret, err := client.Get(ctx, in.client, secrets, saved.Namespace, secretName(client.RefOf(saved)))
 	if apierrors.IsNotFound(err) {
 		return nil, "", nil
 	}

@@ -25,6 +25,8 @@ var (
 	errLeaseLost   = errors.New("another process has taken over this change")
 )
 
+var records = client.As[metav1.PartialObjectMetadata](client.ConfigMaps)
+
 // lease is the right to work on a record. It lives in the record's own ConfigMap, so that one
 // write takes both.
 type lease struct {
@@ -58,11 +60,15 @@ func saveRecord(ctx context.Context, c *client.Client, sealed *sealedRecord) (*l
 
 // awaitLease waits until the holder of a record lets go of it or stops renewing it. It returns
 // ErrRecordTaken if the holder finishes meanwhile.
-func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, rec *model.Record, report func(model.Progress)) (*corev1.ConfigMap, error) {
+func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, rec *model.Record,
+	report func(model.Progress),
+) (*corev1.ConfigMap, error) {
 	const pollInterval = 500 * time.Millisecond
 	holder, renewed := saved.Annotations[model.AnnotationHolder], saved.Annotations[model.AnnotationRenewed]
+	waiting := fmt.Sprintf("%s is unfinished; waiting up to %s to see whether %s is still at it",
+		rec.Describe(), model.LeaseDuration, holder)
 	for began := time.Now(); saved.Annotations[model.AnnotationHolder] != "" && time.Since(began) < model.LeaseDuration; {
-		report(model.Progress{Message: fmt.Sprintf("%s is unfinished; waiting up to %s to see whether %s is still at it", rec.Describe(), model.LeaseDuration, holder)})
+		report(model.Progress{Message: waiting})
 		if !sleep.For(ctx, pollInterval) {
 			return nil, ctx.Err()
 		}
@@ -75,7 +81,8 @@ func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 		}
 		current := now.Annotations[model.AnnotationHolder]
 		if current != "" && now.Annotations[model.AnnotationRenewed] != renewed {
-			return nil, model.Refuse(rec.Old.Name, fmt.Sprintf("%s is in the middle of %s", current, rec.Describe()), "try again when that has ended")
+			reason := fmt.Sprintf("%s is in the middle of %s", current, rec.Describe())
+			return nil, model.Refuse(rec.Old.Name, reason, "try again when that has ended")
 		}
 		saved = now
 	}
@@ -85,14 +92,10 @@ func awaitLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, 
 // takeLease holds a record, provided that nobody has touched it since it was read.
 func takeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (*lease, error) {
 	l := &lease{client: c, ref: client.RefOf(saved), holder: newHolder()}
-	patch := model.Encode(map[string]any{"metadata": map[string]any{
+	err := l.patch(ctx, types.MergePatchType, map[string]any{"metadata": map[string]any{
 		"resourceVersion": saved.ResourceVersion,
 		"annotations":     map[string]string{model.AnnotationHolder: l.holder, model.AnnotationRenewed: timestamp()},
 	}})
-	err := c.Retry(ctx, func() error {
-		_, err := client.Patch(ctx, c, client.ConfigMaps, l.ref, types.MergePatchType, patch, client.PatchOptions{})
-		return err
-	})
 	// A conflict may be with our own write, whose reply was lost.
 	if apierrors.IsConflict(err) {
 		err = l.write(ctx)
@@ -124,17 +127,18 @@ func (l *lease) hold(ctx context.Context) context.Context {
 
 // write renews the lease and makes the edits, if the lease is still ours.
 func (l *lease) write(ctx context.Context, edits ...model.PatchOp) error {
-	patch := model.Encode(append([]model.PatchOp{
+	err := l.patch(ctx, types.JSONPatchType, append([]model.PatchOp{
 		{Op: "test", Path: model.AnnotationPath(model.AnnotationHolder), Value: l.holder},
 		{Op: "add", Path: model.AnnotationPath(model.AnnotationRenewed), Value: timestamp()},
 	}, edits...))
-	err := l.client.Retry(ctx, func() error {
-		_, err := client.Patch(ctx, l.client, client.As[metav1.PartialObjectMetadata](client.ConfigMaps), l.ref, types.JSONPatchType, patch, client.PatchOptions{})
-		return err
-	})
 	if model.PatchTestFailed(err) || apierrors.IsNotFound(err) {
 		return errLeaseLost
 	}
+	return err
+}
+
+func (l *lease) patch(ctx context.Context, patchType types.PatchType, patch any) error {
+	_, err := model.Patch(ctx, l.client, records, l.ref, patchType, patch, client.PatchOptions{})
 	return err
 }
 

@@ -28,7 +28,7 @@ func kindOf(d model.Dependent) metadataKind {
 }
 
 func jobAsDependent(name string, uid types.UID) model.Dependent {
-	return model.Dependent{APIVersion: batchv1.SchemeGroupVersion.String(), Resource: "jobs", Name: name, UID: uid, Controller: true}
+	return model.Dependent{APIVersion: "batch/v1", Resource: "jobs", Name: name, UID: uid, Controller: true}
 }
 
 // disown removes the old JobSet from the owners of what is to stay. An orphaning deletion is not
@@ -38,7 +38,8 @@ func jobAsDependent(name string, uid types.UID) model.Dependent {
 // The key is stored first, since only the record says what else has to be given back.
 func (r *replacement) disown(ctx context.Context) error {
 	old := r.rec.Old
-	change := ownerChange{namespace: old.Namespace, remove: old.UID, annotations: map[string]*string{annotationKey: new(string(r.key))}}
+	change := ownerChange{namespace: old.Namespace, remove: old.UID}
+	change.annotations = map[string]*string{annotationKey: new(string(r.key))}
 	err := each(ctx, slices.Collect(maps.Keys(r.rec.Jobs)), func(uid types.UID) error {
 		return change.apply(ctx, r.client, jobAsDependent(r.rec.Jobs[uid], uid))
 	})
@@ -55,15 +56,19 @@ func (r *replacement) disown(ctx context.Context) error {
 // giveBack undoes disown, while the old JobSet still exists.
 func (r *replacement) giveBack(ctx context.Context) error {
 	old := r.rec.Old
-	if err := each(ctx, r.rec.Dependents, func(d model.Dependent) error { return r.adoptDependent(ctx, old, d) }); err != nil {
+	if err := r.adoptDependents(ctx, old, r.rec.Dependents); err != nil {
 		return err
 	}
 	s, err := model.WithJobs(ctx, r.client, old)
 	if err != nil {
 		return err
 	}
-	left := slices.DeleteFunc(s.Strays, func(job *batchv1.Job) bool { return !r.rec.Left(job) })
-	return each(ctx, left, func(job *batchv1.Job) error { return r.adoptJob(ctx, old, job, nil) })
+	return each(ctx, r.left(s.Strays), func(job *batchv1.Job) error { return r.adoptJob(ctx, old, job, nil) })
+}
+
+// left picks the Jobs of the old JobSet that have no new owner.
+func (r *replacement) left(jobs []*batchv1.Job) []*batchv1.Job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *batchv1.Job) bool { return !r.rec.Left(job) })
 }
 
 // adoptJob also sets marks, as both labels and annotations, and takes the key off the Job.
@@ -76,12 +81,14 @@ func (r *replacement) adoptJob(ctx context.Context, owner *model.JobSet, job *ba
 	return change.apply(ctx, r.client, jobAsDependent(job.Name, job.UID))
 }
 
-func (r *replacement) adoptDependent(ctx context.Context, owner *model.JobSet, d model.Dependent) error {
-	change := ownerChange{namespace: owner.Namespace, add: metav1.NewControllerRef(owner, model.Kind)}
-	if !d.Controller {
-		change.add.Controller, change.add.BlockOwnerDeletion = nil, nil
-	}
-	return change.apply(ctx, r.client, d)
+func (r *replacement) adoptDependents(ctx context.Context, owner *model.JobSet, dependents []model.Dependent) error {
+	return each(ctx, dependents, func(d model.Dependent) error {
+		change := ownerChange{namespace: owner.Namespace, add: metav1.NewControllerRef(owner, model.Kind)}
+		if !d.Controller {
+			change.add.Controller, change.add.BlockOwnerDeletion = nil, nil
+		}
+		return change.apply(ctx, r.client, d)
+	})
 }
 
 // ownerChange adds or removes one owner of an object, and leaves its others alone.
@@ -139,18 +146,17 @@ func (o ownerChange) rewriteOwners(ctx context.Context, c *client.Client, kind m
 	}
 }
 
-func (o ownerChange) send(ctx context.Context, c *client.Client, kind metadataKind, ref client.Ref, patchType types.PatchType, metadata map[string]any) error {
+func (o ownerChange) send(ctx context.Context, c *client.Client, kind metadataKind, ref client.Ref,
+	patchType types.PatchType, metadata map[string]any,
+) error {
 	if len(o.labels) > 0 {
 		metadata["labels"] = o.labels
 	}
 	if len(o.annotations) > 0 {
 		metadata["annotations"] = o.annotations
 	}
-	patch := model.Encode(map[string]any{"metadata": metadata})
-	return c.Retry(ctx, func() error {
-		_, err := client.Patch(ctx, c, kind, ref, patchType, patch, client.PatchOptions{DryRun: o.dryRun})
-		return err
-	})
+	_, err := model.Patch(ctx, c, kind, ref, patchType, map[string]any{"metadata": metadata}, client.PatchOptions{DryRun: o.dryRun})
+	return err
 }
 
 // readMetadata returns nil for an object that is gone. It lists, which is how the object was found,

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -67,10 +66,10 @@ func essentialPermissions(rec *model.Record) []permission {
 	if rec.HasWorkloads && !js.Finished() {
 		need(kueue.Workloads.Resource, "", "delete")
 	}
-	for _, resource := range usualDependents {
-		owns := slices.ContainsFunc(rec.Dependents, func(d model.Dependent) bool { return d.APIVersion == "" && d.Resource == resource })
-		if owns && essential(js, resource) {
-			need(corev1.SchemeGroupVersion.WithResource(resource), "", "patch")
+	for _, d := range rec.Dependents {
+		patch := permissionOn("patch", kindOf(d).Resource, "")
+		if d.APIVersion == "" && essential(js, d.Resource) && !slices.Contains(needed, patch) {
+			needed = append(needed, patch)
 		}
 	}
 	return needed
@@ -94,7 +93,8 @@ func checkPermissions(ctx context.Context, c *client.Client, rec *model.Record, 
 	var denied []string
 	check := func(p permission) error { return p.check(ctx, c, js.Namespace) }
 	for i, err := range client.Bulk(ctx, needed, client.BulkOptions[permission]{}, check) {
-		switch lacking := needed[i]; {
+		lacking := needed[i]
+		switch {
 		case err == nil:
 		case !errors.Is(err, errDenied):
 			return fmt.Errorf("checking your permissions: %w", err)
@@ -105,8 +105,8 @@ func checkPermissions(ctx context.Context, c *client.Client, rec *model.Record, 
 				askForPermission+", or pass --force to count from zero")
 			rec.ResetRestarts = true
 		default:
-			p.Discourage(fmt.Sprintf("the %s that it owns would no longer be deleted with it, since you may not patch them", lacking.resource),
-				askForPermission+", or pass --force to accept that")
+			const reason = "the %s that it owns would no longer be deleted with it, since you may not patch them"
+			p.Discourage(fmt.Sprintf(reason, lacking.resource), askForPermission+", or pass --force to accept that")
 			rec.Dependents = slices.DeleteFunc(rec.Dependents, func(d model.Dependent) bool {
 				return permissionOn("patch", kindOf(d).Resource, "") == lacking
 			})

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -20,7 +21,9 @@ import (
 
 // Prepare builds the record of a replacement and tries each of its writes as a dry run, so that
 // nothing is deleted for a change that cannot be finished.
-func Prepare(ctx context.Context, c *client.Client, s *model.Snapshot, q queueing.State, p *plan.Plan, opts Options) (*model.Record, error) {
+func Prepare(ctx context.Context, c *client.Client, s *model.Snapshot, q queueing.State, p *plan.Plan,
+	opts Options,
+) (*model.Record, error) {
 	rec, err := newRecord(s, q, p)
 	if err != nil {
 		return nil, err
@@ -43,7 +46,8 @@ func Prepare(ctx context.Context, c *client.Client, s *model.Snapshot, q queuein
 	if p.Queue != nil {
 		rec.Queued, rec.Queue = true, p.Queue.Name
 	}
-	if err := p.Settle(s.JobSet.Name, opts.Force); err != nil || opts.DryRun == client.DryRunClient {
+	err = p.Settle(s.JobSet.Name, opts.Force)
+	if err != nil || opts.DryRun == client.DryRunClient {
 		return rec, err
 	}
 	return rec, rehearse(ctx, c, s, rec, p)
@@ -96,13 +100,10 @@ func checkNameClashes(ctx context.Context, c *client.Client, js *model.JobSet, p
 	if len(p.Start) == 0 {
 		return nil
 	}
-	needed := map[string]bool{}
-	for _, name := range p.Start {
-		needed[name] = true
-	}
+	needed := sets.New(p.Start...)
 	var taken []string
 	err := client.Each(ctx, c, jobMetadata, client.Query{Namespace: js.Namespace}, func(job *metav1.PartialObjectMetadata) error {
-		if needed[job.Name] && model.ControllerUID(job) != js.UID && job.DeletionTimestamp == nil {
+		if needed.Has(job.Name) && model.ControllerUID(job) != js.UID && job.DeletionTimestamp == nil {
 			taken = append(taken, job.Name)
 		}
 		return nil

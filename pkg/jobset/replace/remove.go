@@ -113,7 +113,8 @@ func (r *replacement) callOff(ctx context.Context, reason error) error {
 // sameAsSaved ignores only the counts of Jobs in the status, which change all the time.
 func sameAsSaved(live, saved *model.JobSet) bool {
 	essence := func(js *model.JobSet) string {
-		return string(model.Encode([]any{js.Generation, js.Labels, js.Annotations, js.OwnerReferences, js.Finalizers, js.Finished(), carriedStatus(js, js)}))
+		metadata := []any{js.Generation, js.Labels, js.Annotations, js.OwnerReferences, js.Finalizers}
+		return string(model.Encode([]any{metadata, js.Finished(), carriedStatus(js, js)}))
 	}
 	return essence(live) == essence(saved)
 }
@@ -122,6 +123,6 @@ func (r *replacement) awaitGone(ctx context.Context) error {
 	old := r.rec.Old
 	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
-	live := client.Track(w, model.JobSets, client.Query{Namespace: old.Namespace, Name: old.Name}, client.TrackOptions[model.JobSet]{})
+	live := client.Track(w, model.JobSets, model.Named(old.Namespace, old.Name), client.TrackOptions[model.JobSet]{})
 	return w.Until(ctx, func() (bool, error) { return live.Get(client.RefOf(old)) == nil, nil })
 }

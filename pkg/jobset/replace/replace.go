@@ -98,7 +98,7 @@ func (r *replacement) run(ctx context.Context) (Replaced, error) {
 
 // putBack reports whether next is the old JobSet over again.
 func (r *replacement) putBack(next *model.JobSet) bool {
-	rjob, _ := next.ReplicatedJob(r.rec.ReplicatedJob)
+	rjob := next.ReplicatedJob(r.rec.ReplicatedJob)
 	return rjob != nil && rjob.Size() != r.rec.To
 }
 

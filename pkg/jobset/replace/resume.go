@@ -47,7 +47,8 @@ func Open(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, opts O
 		}
 	}
 	in := &Interrupted{Record: rec, client: c, saved: saved, opts: opts}
-	if in.Live, err = model.Get(ctx, c, rec.Old.Target()); err != nil && !apierrors.IsNotFound(err) {
+	in.Live, err = model.Get(ctx, c, rec.Old.Target())
+	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	s, err := model.WithJobs(ctx, c, rec.Old)
@@ -68,7 +69,7 @@ func Open(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, opts O
 }
 
 func (in *Interrupted) unseal(ctx context.Context, s *model.Snapshot) error {
-	opened, k, err := unseal(ctx, in.client, in.saved, s, in.Live)
+	opened, k, err := in.findKey(ctx, s)
 	switch {
 	case opened != nil:
 		in.Record, in.key = opened, k
@@ -105,7 +106,8 @@ func (in *Interrupted) Check(p *plan.Plan) error {
 	}
 	doubt := unprovenDependent(in.Record, cmp.Or(in.Live, js))
 	if in.Begun() && (in.Live == nil || !in.Live.Succeeds(js)) {
-		doubt = cmp.Or(unprovenTemplate(in.Record, in.Left.Jobs), unprovenClaim(js, in.Left.Jobs), replacesSealed(in.Left.Jobs), doubt)
+		jobs := in.Left.Jobs
+		doubt = cmp.Or(unprovenTemplate(in.Record, jobs), unprovenClaim(js, jobs), replacesSealed(jobs), doubt)
 	}
 	if doubt != "" {
 		p.Discourage(fmt.Sprintf("anyone who writes ConfigMaps could have written the record in %s, and %s", name, doubt),
@@ -168,13 +170,13 @@ func (in *Interrupted) GiveUp(ctx context.Context) error {
 	}
 	held := r.lease.hold(ctx)
 	old := in.Record.Old
-	err = DeleteJobs(held, in.client, slices.DeleteFunc(slices.Clone(in.Left.Jobs), func(job *batchv1.Job) bool { return !in.Record.Left(job) }))
+	err = DeleteJobs(held, in.client, r.left(in.Left.Jobs))
 	if err == nil && in.Record.HasWorkloads {
 		err = queueing.RemoveWorkloads(held, in.client, old)
 	}
 	if err == nil {
 		// The collector deletes what has lost its last owner, and keeps what has another.
-		err = each(held, in.Dependents(), func(d model.Dependent) error { return r.adoptDependent(held, cmp.Or(in.Live, old), d) })
+		err = r.adoptDependents(held, cmp.Or(in.Live, old), in.Dependents())
 	}
 	if err != nil {
 		r.lease.release(ctx)

@@ -88,8 +88,7 @@ func (k key) open(saved *corev1.ConfigMap) *model.Record {
 func outline(rec *model.Record) *model.Record {
 	old := rec.Old
 	var rjobs []any
-	for i := range old.Spec.ReplicatedJobs {
-		rjob := &old.Spec.ReplicatedJobs[i]
+	for _, rjob := range old.ReplicatedJobs() {
 		size := map[string]any{"parallelism": rjob.Template.Spec.Parallelism, "completions": rjob.Template.Spec.Completions}
 		rjobs = append(rjobs, map[string]any{"name": rjob.Name, "replicas": rjob.JobCount(), "template": map[string]any{"spec": size}})
 	}

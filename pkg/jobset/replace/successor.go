@@ -23,13 +23,13 @@ func Successor(old *model.JobSet, replicatedJob string, size model.Size, claims 
 	annotations := map[string]string{}
 	maps.Copy(annotations, old.Annotations)
 	annotations[model.AnnotationReplaces] = string(old.UID)
-	delete(annotations, annotationFence)
-	delete(annotations, annotationKey)
-	delete(annotations, annotationReplacedAt)
+	for _, mark := range []string{annotationFence, annotationKey, annotationReplacedAt} {
+		delete(annotations, mark)
+	}
 	next.SetAnnotations(annotations)
 
-	if rjob, i := old.ReplicatedJob(replicatedJob); rjob != nil {
-		fields := model.ObjectsAt(next.Object, "spec", "replicatedJobs")[i]
+	if rjob := old.ReplicatedJob(replicatedJob); rjob != nil {
+		fields := model.ObjectsAt(next.Object, "spec", "replicatedJobs")[old.Position(rjob.Name)]
 		fields["replicas"] = int64(size.Replicas)
 		if size.Pods != rjob.PodCount() {
 			for _, field := range rjob.SizeFields() {
@@ -63,7 +63,7 @@ func carriedStatus(old, next *model.JobSet) map[string]any {
 		derived := slices.Contains([]string{"conditions", "terminalState", "replicatedJobsStatus"}, field)
 		return derived || value == nil || value == int64(0)
 	})
-	if all, _ := old.Restarts(); all == old.Status.Restarts {
+	if old.Restarts() == old.Status.Restarts {
 		return carried
 	}
 
@@ -72,7 +72,7 @@ func carriedStatus(old, next *model.JobSet) map[string]any {
 	byName := func(a, b model.ReplicatedJobStatus) int { return cmp.Compare(a.Name, b.Name) }
 	var perJob []any
 	for _, s := range slices.SortedFunc(slices.Values(old.Status.ReplicatedJobs), byName) {
-		rjob, _ := next.ReplicatedJob(s.Name)
+		rjob := next.ReplicatedJob(s.Name)
 		if rjob == nil {
 			continue
 		}

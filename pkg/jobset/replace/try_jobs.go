@@ -18,7 +18,8 @@ func TryJobs(ctx context.Context, c *client.Client, js *model.JobSet, p *plan.Pl
 		if rjob.Name != p.ReplicatedJob && p.Method != model.MethodRecreate {
 			continue
 		}
-		_, err := client.Create(ctx, c, client.Jobs, model.SampleJob(js, i), client.CreateOptions{DryRun: client.DryRunServer, AllowUnknownFields: true})
+		dryRun := client.CreateOptions{DryRun: client.DryRunServer, AllowUnknownFields: true}
+		_, err := client.Create(ctx, c, client.Jobs, model.SampleJob(js, i), dryRun)
 		switch {
 		case model.DeniedByRBAC(err):
 			p.Warn("the Job template was not checked by the server, since you may not create Jobs")

@@ -21,8 +21,7 @@ import (
 
 // unprovenTemplate names a replicated job for which no Job shows that its pods are what they were.
 func unprovenTemplate(rec *model.Record, jobs []*batchv1.Job) string {
-	for i := range rec.Old.Spec.ReplicatedJobs {
-		rjob := &rec.Old.Spec.ReplicatedJobs[i]
+	for _, rjob := range rec.Old.ReplicatedJobs() {
 		proven := slices.ContainsFunc(jobs, func(job *batchv1.Job) bool {
 			return job.Labels[model.LabelReplicatedJob] == rjob.Name && model.JobPods(job) == rjob.PodCount() && madeFrom(rjob, job)
 		})
@@ -73,7 +72,9 @@ func conductOf(pod *corev1.PodSpec) conduct {
 		Runtime: pod.RuntimeClassName, Security: ptr.Deref(pod.SecurityContext, corev1.PodSecurityContext{}),
 	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		one := containerConduct{Command: container.Command, Args: container.Args, Mounts: container.VolumeMounts, Security: container.SecurityContext}
+		one := containerConduct{
+			Command: container.Command, Args: container.Args, Mounts: container.VolumeMounts, Security: container.SecurityContext,
+		}
 		for _, env := range container.Env {
 			one.Env = append(one.Env, env.Name+"="+env.Value)
 		}
@@ -86,10 +87,8 @@ func conductOf(pod *corev1.PodSpec) conduct {
 // with it, although the controller cannot have made it. Its writer could delete a ConfigMap anyway.
 func unprovenDependent(rec *model.Record, js *model.JobSet) string {
 	own := sets.New("services/" + cmp.Or(js.Spec.Network.Subdomain, js.Name))
-	for _, policy := range js.Spec.ClaimPolicies {
-		for _, template := range policy.Templates {
-			own.Insert("persistentvolumeclaims/" + js.ClaimName(template.Name))
-		}
+	for _, claim := range js.Claims() {
+		own.Insert("persistentvolumeclaims/" + claim)
 	}
 	for _, d := range rec.Dependents {
 		name := d.Resource + "/" + d.Name
@@ -110,11 +109,9 @@ func unprovenClaim(js *model.JobSet, jobs []*batchv1.Job) string {
 			}
 		}
 	}
-	for _, policy := range js.Spec.ClaimPolicies {
-		for _, template := range policy.Templates {
-			if name := js.ClaimName(template.Name); !mounted.Has(name) {
-				return "no Job is left that mounts its claim " + name
-			}
+	for _, claim := range js.Claims() {
+		if !mounted.Has(claim) {
+			return "no Job is left that mounts its claim " + claim
 		}
 	}
 	return ""

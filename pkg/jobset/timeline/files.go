@@ -34,11 +34,8 @@ func FromFiles(saved *lifecycle.Snapshot, target model.Target) (*Timeline, error
 	if last.deleted && !js.Finished() {
 		e.Now = last.at
 	}
-	for event := range saved.AllEvents() {
-		e.Events = append(e.Events, event)
-	}
 	belongs := history.Belongs(js, e.Since)
-	e.Events = slices.DeleteFunc(e.Events, func(event *corev1.Event) bool { return !belongs(event) })
+	e.Events = slices.DeleteFunc(slices.Collect(saved.AllEvents()), func(event *corev1.Event) bool { return !belongs(event) })
 	for _, v := range lastVersions(saved, schema.GroupKind{Group: kueue.Group, Kind: "Workload"}, js.Namespace) {
 		if w, ok := evidence.Decode[kueue.Workload](v.Object); ok {
 			e.Workloads = append(e.Workloads, w)
@@ -139,7 +136,8 @@ func statesOf(saved *lifecycle.Snapshot, target model.Target) (states []state, e
 		states = append(states, state{js, v.Time, v.Action == evidence.ActionDeleted})
 	}
 	if len(states) == 0 {
-		return nil, fmt.Errorf("the input holds no JobSet %q; record one with \"kubectl vk pod trace\", or save it with its Jobs, pods and events", target.Name)
+		return nil, fmt.Errorf("the input holds no JobSet %q; record one with \"kubectl vk pod trace\", "+
+			"or save it with its Jobs, pods and events", target.Name)
 	}
 	return states, nil
 }
@@ -149,7 +147,7 @@ func resizesIn(states []state) []model.Resize {
 	resizes := states[0].js.Resizes().Changes
 	for i, now := range states[1:] {
 		for _, rjob := range now.js.Spec.ReplicatedJobs {
-			if before, _ := states[i].js.ReplicatedJob(rjob.Name); before != nil && before.Size() != rjob.Size() {
+			if before := states[i].js.ReplicatedJob(rjob.Name); before != nil && before.Size() != rjob.Size() {
 				resizes = append(resizes, model.Resize{Time: second(now.at), ReplicatedJob: rjob.Name, From: before.Size(),
 					To: rjob.Size()})
 			}

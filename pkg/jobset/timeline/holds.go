@@ -77,9 +77,8 @@ func holds(e Evidence, start, eventsFrom time.Time) (all []hold) {
 func (e Evidence) explainHold(h *hold, stops []*corev1.Event) {
 	const controllerLag = 5 * time.Second
 	for _, stop := range stops {
-		near := podfacts.FirstSeen(stop).Sub(h.from).Abs() <= controllerLag || podfacts.LastSeen(stop).Sub(h.from).
-			Abs() <= controllerLag
-		if h.phase == "" || !near {
+		near := func(at time.Time) bool { return at.Sub(h.from).Abs() <= controllerLag }
+		if h.phase == "" || !near(podfacts.FirstSeen(stop)) && !near(podfacts.LastSeen(stop)) {
 			continue
 		}
 		h.phase, h.detail = Queued, stop.Message

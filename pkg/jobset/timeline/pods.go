@@ -85,8 +85,8 @@ func runsOf(pod *corev1.Pod) (spans []podSpan) {
 		case ended == nil || ended.StartedAt.Unix() <= 0:
 			return spans
 		default:
-			current.from, lastExit = podfacts.Latest(current.from, ended.StartedAt.Time), podfacts.Latest(lastExit,
-				ended.FinishedAt.Time)
+			current.from = podfacts.Latest(current.from, ended.StartedAt.Time)
+			lastExit = podfacts.Latest(lastExit, ended.FinishedAt.Time)
 			if ended.ExitCode != 0 {
 				current.to = earliest([]time.Time{current.to, ended.FinishedAt.Time})
 			}

@@ -38,7 +38,7 @@ func Read(ctx context.Context, c *client.Client, target model.Target) (*Timeline
 			missing.Note("workloads", err)
 		}
 	}
-	failures := why.FirstFailures(s, why.Observed{Logs: why.ReadRivalLogs(ctx, c, s, why.Observed{})})
+	failures := why.FirstFailures(s, why.Observed{Logs: why.ReadFailedPodLogs(ctx, c, s, why.Observed{})})
 	var pods []*corev1.Pod
 	for _, failure := range failures {
 		if failure.Pod != nil {

@@ -123,8 +123,8 @@ func (s *sweep) spans() []Span {
 		}
 		phase, detail := s.phase(from)
 		s.ran = s.ran || phase == Running
-		if n := len(spans); n == 0 || spans[n-1].Phase != phase || spans[n-1].Attempt != s.attempt ||
-			spans[n-1].Detail != detail {
+		n := len(spans)
+		if n == 0 || spans[n-1].Phase != phase || spans[n-1].Attempt != s.attempt || spans[n-1].Detail != detail {
 			spans = append(spans, Span{Phase: phase, Attempt: s.attempt, Start: from, Detail: detail})
 		}
 		last := &spans[len(spans)-1]
@@ -135,11 +135,10 @@ func (s *sweep) spans() []Span {
 }
 
 func (s *sweep) phase(at time.Time) (Phase, string) {
-	restarts, _ := s.js.Restarts()
 	switch {
 	case s.hold.phase != "":
 		return s.hold.phase, s.hold.detail
-	case s.attempt == 0 && restarts > 0:
+	case s.attempt == 0 && s.js.Restarts() > 0:
 		return Unknown, ""
 	case s.failed:
 		return Restarting, ""
@@ -179,12 +178,13 @@ func (s *sweep) size() (pods int64) {
 // wanted is how many pods a Job should be running now.
 func (s *sweep) wanted(job *jobState) int32 {
 	size := s.sizes[job.ReplicatedJob]
-	rjob, _ := s.js.ReplicatedJob(job.ReplicatedJob)
+	rjob := s.js.ReplicatedJob(job.ReplicatedJob)
 	if job.over || rjob == nil || job.index >= size.Replicas {
 		return 0
 	}
 	work := size.Pods
-	if completions := ptr.Deref(rjob.Template.Spec.Completions, rjob.PodCount()); completions != rjob.PodCount() {
+	completions := ptr.Deref(rjob.Template.Spec.Completions, rjob.PodCount())
+	if completions != rjob.PodCount() {
 		work = completions
 	}
 	return max(min(size.Pods, work-job.succeeded), 0)

@@ -138,10 +138,8 @@ func Build(e Evidence) *Timeline {
 		TypeMeta: client.TypeMeta("JobSetTimeline"), Metadata: client.RefOf(js), State: e.State, Missing: e.Missing,
 		Start: second(e.Since), End: second(e.Now), Attempts: []Attempt{}, Resizes: append([]model.Resize{}, e.Resizes...),
 	}
-	for _, end := range []string{"Completed", "Failed"} {
-		if c := js.Condition(end); c != nil {
-			t.End = second(c.LastTransitionTime.Time)
-		}
+	if end := js.End(); end != nil {
+		t.End = second(end.LastTransitionTime.Time)
 	}
 	if t.End.Before(t.Start) {
 		t.End = t.Start

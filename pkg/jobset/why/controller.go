@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -51,17 +54,16 @@ var controllerLogCommand = diagnosis.Kubectl("jobset-system", "logs", "deploymen
 
 // missingJobs names the Jobs that the controller should have created by now.
 func (f *facts) missingJobs() (names []string) {
-	exists := map[string]bool{}
+	exists := sets.New[string]()
 	for _, job := range f.Jobs {
-		exists[job.Name] = true
+		exists.Insert(job.Name)
 	}
-	for i := range f.JobSet.Spec.ReplicatedJobs {
-		rjob := &f.JobSet.Spec.ReplicatedJobs[i]
+	for _, rjob := range f.JobSet.ReplicatedJobs() {
 		if f.BlockedBy(rjob) != nil {
 			continue
 		}
 		for index := range min(rjob.JobCount(), model.MaxReplicas) {
-			if name := f.JobSet.JobName(rjob.Name, index); !exists[name] {
+			if name := f.JobSet.JobName(rjob.Name, index); !exists.Has(name) {
 				names = append(names, name)
 			}
 		}
@@ -87,9 +89,8 @@ func creationRefused(f *facts) []diagnosis.Finding {
 			return nil
 		}
 		what = "Jobs"
-		if _, message, _ = strings.Cut(lines[i], "creation failed with error: "); message == "" {
-			message = lines[i]
-		}
+		_, reason, _ := strings.Cut(lines[i], "creation failed with error: ")
+		message = cmp.Or(reason, lines[i])
 	}
 
 	finding := diagnosis.Found(CauseCreateRejected, "the controller cannot create its %s: %s", what, message)
@@ -135,10 +136,10 @@ func controllerAbsent(f *facts) []diagnosis.Finding {
 
 func reconcileStalled(f *facts) []diagnosis.Finding {
 	js := f.JobSet
-	for i := range js.Spec.ReplicatedJobs {
-		rjob := &js.Spec.ReplicatedJobs[i]
+	for _, rjob := range js.ReplicatedJobs() {
 		jobs := slices.DeleteFunc(f.Current(rjob), func(job *batchv1.Job) bool { return !model.AwaitsResize(rjob, job) })
-		if reason := model.JobAPIObjection(rjob, rjob.PodCount()); reason != "" && len(jobs) > 0 {
+		reason := model.JobAPIObjection(rjob, rjob.PodCount())
+		if reason != "" && len(jobs) > 0 {
 			return diagnosis.Found(CauseReconcileStalled,
 				"the controller is stuck on a size that the Job API does not take, and does nothing else for this JobSet: %s", reason).
 				Becausef(diagnosis.SourceSpec, "%s asks for %s, and Job %s has %d", rjob.Name,
@@ -166,7 +167,7 @@ func (f *facts) owed() string {
 		return "it has not created " + text.Few(missing)
 	}
 	for _, job := range f.Jobs {
-		rjob, _ := f.JobSet.ReplicatedJob(job.Labels[model.LabelReplicatedJob])
+		rjob := f.JobSet.ReplicatedJob(job.Labels[model.LabelReplicatedJob])
 		switch {
 		case f.Outdated(job):
 			return "it has not restarted Job " + job.Name
@@ -191,13 +192,10 @@ func (f *facts) owed() string {
 // lastActivity is the time of the latest write to the JobSet or one of its Jobs.
 func (f *facts) lastActivity() (latest time.Time) {
 	note := func(meta *metav1.ObjectMeta) {
-		times := []time.Time{latest, meta.CreationTimestamp.Time}
+		latest = podfacts.Latest(latest, meta.CreationTimestamp.Time)
 		for _, entry := range meta.ManagedFields {
-			if entry.Time != nil {
-				times = append(times, entry.Time.Time)
-			}
+			latest = podfacts.Latest(latest, ptr.Deref(entry.Time, metav1.Time{}).Time)
 		}
-		latest = slices.MaxFunc(times, time.Time.Compare)
 	}
 	note(&f.JobSet.ObjectMeta)
 	for _, job := range f.Jobs {

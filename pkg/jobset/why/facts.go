@@ -63,7 +63,7 @@ func gather(ctx context.Context, c *client.Client, s *model.Snapshot, opts Optio
 		f.rebuildRun(all)
 	}
 	if !opts.Brief {
-		f.observed.Logs = ReadRivalLogs(ctx, c, s, f.observed)
+		f.observed.Logs = ReadFailedPodLogs(ctx, c, s, f.observed)
 	}
 	f.now = c.Now()
 	pods := f.choosePods()
@@ -83,7 +83,8 @@ func gather(ctx context.Context, c *client.Client, s *model.Snapshot, opts Optio
 
 func (f *facts) readQueue(ctx context.Context, c *client.Client, opts Options) {
 	f.Queue, f.missing = model.ReadQueueState(ctx, c, f.JobSet)
-	switch w := f.Workload(); {
+	w := f.Workload()
+	switch {
 	case f.Queue == nil:
 	case w == nil && f.Queue.WorkloadsKnown && f.JobSet.Spec.Suspend:
 		f.Queue.MissingClass = kueue.MissingClass(ctx, c, f.JobSet, f.JobSet.PodSets())
@@ -96,10 +97,8 @@ func (f *facts) readQueue(ctx context.Context, c *client.Client, opts Options) {
 
 // hasPast reports whether pods that bear on the diagnosis may be gone.
 func (f *facts) hasPast() bool {
-	restarts, _ := f.JobSet.Restarts()
-	return restarts > 0 || slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), func(failure Failure) bool {
-		return failure.Pod == nil
-	})
+	podGone := func(failure Failure) bool { return failure.Pod == nil }
+	return f.JobSet.Restarts() > 0 || slices.ContainsFunc(FirstFailures(f.Snapshot, f.observed), podGone)
 }
 
 func (f *facts) evictedForPods() bool {

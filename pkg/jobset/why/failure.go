@@ -50,7 +50,8 @@ func failed(f *facts) []diagnosis.Finding {
 // failureFindings gives the first failure and, if it differs, the latest. A restart may follow
 // either, so neither is permanent.
 func (f *facts) failureFindings() (findings []diagnosis.Finding) {
-	if restarts := f.events.Restarts(); len(restarts) > 0 && len(f.failures) > 0 && f.failures[0].attempt() > 1 {
+	restarts := f.events.Restarts()
+	if len(restarts) > 0 && len(f.failures) > 0 && f.failures[0].attempt() > 1 {
 		if first := history.BlamedJob(restarts[0].Message); first != f.failures[0].Job.Name {
 			findings = append(findings, f.goneFailure(first, "caused the first restart on record"))
 		}
@@ -58,8 +59,8 @@ func (f *facts) failureFindings() (findings []diagnosis.Finding) {
 	for i, failure := range f.failures {
 		next := f.explainFailure(failure).As(diagnosis.Failing)
 		next.Permanent = false
-		if last := len(findings) - 1; i > 0 && failure.Job.Name == f.failures[i-1].Job.Name &&
-			next.Cause == findings[last].Cause {
+		last := len(findings) - 1
+		if i > 0 && failure.Job.Name == f.failures[i-1].Job.Name && next.Cause == findings[last].Cause {
 			findings[last] = findings[last].Becausef(diagnosis.SourceStatus, "it failed the same way in attempt %d",
 				failure.attempt()).Try(next.Next...)
 			continue
@@ -79,7 +80,7 @@ func (f *facts) goneFailure(job, effect string) diagnosis.Finding {
 func (f *facts) explainFailure(failure Failure) diagnosis.Finding {
 	condition := model.JobFailure(failure.Job)
 	when := ""
-	if restarts, _ := f.JobSet.Restarts(); restarts > 0 {
+	if f.JobSet.Restarts() > 0 {
 		when = fmt.Sprintf(" in attempt %d", failure.attempt())
 	}
 	pod := failure.Pod
@@ -132,22 +133,18 @@ func rankOf(f Failure) string {
 
 // lastCrash describes a pod whose present state, restarted or terminating, hides its failure.
 func (f *facts) lastCrash(pod *corev1.Pod, present diagnosis.Finding) diagnosis.Finding {
-	for _, status := range podfacts.ContainerStatuses(pod) {
-		ended := model.Crash(status)
-		if ended == nil {
-			continue
-		}
-		finding := diagnosis.Found(containers.CauseContainerCrash, "container %s exited with code %d", status.Name,
-			ended.ExitCode)
-		if ended.Reason == "OOMKilled" {
-			finding = diagnosis.Found(containers.CauseOOMKilled, "container %s ran out of memory", status.Name)
-		}
-		for _, line := range f.logExcerpt(pod, status.Name) {
-			finding = finding.Because(diagnosis.SourceLog, line)
-		}
-		return finding.In(status.Name)
+	container, ended := model.FirstCrash(pod)
+	if ended == nil {
+		return present
 	}
-	return present
+	finding := diagnosis.Found(containers.CauseContainerCrash, "container %s exited with code %d", container, ended.ExitCode)
+	if ended.Reason == "OOMKilled" {
+		finding = diagnosis.Found(containers.CauseOOMKilled, "container %s ran out of memory", container)
+	}
+	for _, line := range f.logExcerpt(pod, container) {
+		finding = finding.Because(diagnosis.SourceLog, line)
+	}
+	return finding.In(container)
 }
 
 func (f *facts) logExcerpt(pod *corev1.Pod, container string) []string {
@@ -193,7 +190,8 @@ func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
 	for _, event := range restarts {
 		at, job := podfacts.FirstSeen(event), history.BlamedJob(event.Message)
 		fact := fmt.Sprintf("restarted at %s, after Job %s failed", text.Stamp(at), job)
-		if failure := f.run.FailureBefore(at); failure != nil && failure.Job.Name == job && failure.Pod != nil {
+		failure := f.run.FailureBefore(at)
+		if failure != nil && failure.Job.Name == job && failure.Pod != nil {
 			fact += ": " + failure.Describe()
 		}
 		finding = finding.Because(diagnosis.SourceEvent, fact)
@@ -201,8 +199,7 @@ func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
 	if node, attempts := f.run.SharedNode(); node != "" {
 		numbers := strings.Fields(strings.Trim(fmt.Sprint(attempts), "[]"))
 		finding.Summary += fmt.Sprintf("; %d attempts have failed on node %s", len(attempts), node)
-		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node,
-			text.Few(numbers)).
+		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(numbers)).
 			Try(diagnosis.Kubectl("", "describe", "node", node))
 	}
 	if w := f.Workload(); w != nil {

@@ -9,10 +9,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/logkeeper"
 	"github.com/kubectl-trio/kubectl-trio/internal/logtext"
-	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -76,7 +76,8 @@ func failuresOf(job *batchv1.Job, s *model.Snapshot, seen Observed) (failures []
 	})
 	for _, pod := range model.Union(recorded, s.Pods[job.UID]) {
 		// A pod that crashed long before the Job ran out of time is not why it did.
-		if at, failed := model.FailureTime(pod); failed && condition.Reason != batchv1.JobReasonDeadlineExceeded {
+		at, failed := model.FailureTime(pod)
+		if failed && condition.Reason != batchv1.JobReasonDeadlineExceeded {
 			failures = append(failures, Failure{Job: job, Pod: pod, at: at})
 		}
 	}
@@ -120,13 +121,9 @@ func (f Failure) ownFault(logs []evidence.Log) bool {
 // those that end a rank which has lost its peers.
 func (f Failure) killed() bool {
 	const firstSignal, abort, terminate = 129, 134, 143
-	for _, status := range podfacts.ContainerStatuses(f.Pod) {
-		if ended := model.Crash(status); ended != nil {
-			return ended.Reason == "OOMKilled" || ended.ExitCode >= firstSignal && ended.ExitCode != abort &&
-				ended.ExitCode != terminate
-		}
-	}
-	return true
+	_, ended := model.FirstCrash(f.Pod)
+	return ended == nil || ended.Reason == "OOMKilled" ||
+		ended.ExitCode >= firstSignal && ended.ExitCode != abort && ended.ExitCode != terminate
 }
 
 func logKind(pod types.UID, logs []evidence.Log) (kind logtext.Kind) {
@@ -149,36 +146,36 @@ func (f Failure) Jobs() []*batchv1.Job {
 
 // attempt counts from 1, and takes in the restarts of the Job alone.
 func (f Failure) attempt() int32 {
-	return max(model.LabelNumber(f.Job.Labels, model.LabelAttempt),
-		0) + max(model.LabelNumber(f.Job.Labels, model.LabelJobAttempt), 0) + 1
+	labels := f.Job.Labels
+	return max(model.LabelNumber(labels, model.LabelAttempt), 0) + max(model.LabelNumber(labels, model.LabelJobAttempt), 0) + 1
 }
 
-// ReadRivalLogs adds to the logs that were seen those that tell the first of several failed pods from those that
-// followed. Of many, it reads those whose exit code is the rarest.
-func ReadRivalLogs(ctx context.Context, c *client.Client, s *model.Snapshot, seen Observed) []evidence.Log {
+// ReadFailedPodLogs adds to the logs that were seen those that tell the first of several failed pods
+// from those that followed. Of many, it reads those whose exit code is the rarest.
+func ReadFailedPodLogs(ctx context.Context, c *client.Client, s *model.Snapshot, seen Observed) []evidence.Log {
 	const most = 32
 	failures := FirstFailures(s, seen)
 	if len(failures) == 0 || len(failures[len(failures)-1].others) == 0 {
 		return seen.Logs
 	}
 	last := failures[len(failures)-1]
-	rivals := slices.DeleteFunc(append([]Failure{last}, last.others...), func(rival Failure) bool {
+	candidates := slices.DeleteFunc(append([]Failure{last}, last.others...), func(candidate Failure) bool {
 		known := slices.ContainsFunc(seen.Logs, func(log evidence.Log) bool {
-			return rival.Pod != nil && log.PodUID == rival.Pod.UID
+			return candidate.Pod != nil && log.PodUID == candidate.Pod.UID
 		})
-		return known || rival.Pod == nil || rival.at.Sub(last.at) > slowExit || !exists(s, rival.Pod)
+		return known || candidate.Pod == nil || candidate.at.Sub(last.at) > slowExit || !exists(s, candidate.Pod)
 	})
 	alike := map[int32]int{}
-	for _, rival := range rivals {
-		alike[exitCode(rival.Pod)]++
+	for _, candidate := range candidates {
+		alike[exitCode(candidate.Pod)]++
 	}
-	if len(rivals) > most {
-		slices.SortStableFunc(rivals[1:], func(a, b Failure) int { return alike[exitCode(a.Pod)] - alike[exitCode(b.Pod)] })
+	if len(candidates) > most {
+		slices.SortStableFunc(candidates[1:], func(a, b Failure) int { return alike[exitCode(a.Pod)] - alike[exitCode(b.Pod)] })
 	}
 	logs := slices.Clone(seen.Logs)
 	keeper := logkeeper.New(ctx, c, func(run logkeeper.Run, log string) { logs = append(logs, LogOf(run, log)) })
-	for _, rival := range rivals[:min(len(rivals), most)] {
-		keeper.Observe(rival.Pod)
+	for _, candidate := range candidates[:min(len(candidates), most)] {
+		keeper.Observe(candidate.Pod)
 	}
 	keeper.Wait()
 	return logs
@@ -187,15 +184,12 @@ func ReadRivalLogs(ctx context.Context, c *client.Client, s *model.Snapshot, see
 // LogOf makes evidence of a log that was kept.
 func LogOf(run logkeeper.Run, log string) evidence.Log {
 	return evidence.Log{
-		Namespace: run.Pod.Namespace, Pod: run.Pod.Name, PodUID: run.Pod.UID, Container: run.Container, Previous: run.Previous, Text: log,
+		Namespace: run.Pod.Namespace, Pod: run.Pod.Name, PodUID: run.Pod.UID,
+		Container: run.Container, Previous: run.Previous, Text: log,
 	}
 }
 
 func exitCode(pod *corev1.Pod) int32 {
-	for _, status := range podfacts.ContainerStatuses(pod) {
-		if ended := model.Crash(status); ended != nil {
-			return ended.ExitCode
-		}
-	}
-	return 0
+	_, ended := model.FirstCrash(pod)
+	return ptr.Deref(ended, corev1.ContainerStateTerminated{}).ExitCode
 }

@@ -27,15 +27,11 @@ var CauseExclusivePlacement = diagnosis.Declare(diagnosis.Declaration{
 
 // shortJobs are the running Jobs that lack ready pods.
 func shortJobs(s *model.Snapshot) (jobs []*batchv1.Job) {
-	for i := range s.JobSet.Spec.ReplicatedJobs {
-		for _, job := range s.Current(&s.JobSet.Spec.ReplicatedJobs[i]) {
-			unready := slices.ContainsFunc(s.Pods[job.UID], func(pod *corev1.Pod) bool {
-				return !podfacts.Ended(pod) && !podfacts.Ready(pod)
-			})
-			if !model.JobFinished(job) && !model.JobSuspended(job) &&
-				(unready || model.PodsUp(job) < model.ConcurrentPods(&job.Spec)) {
-				jobs = append(jobs, job)
-			}
+	unready := func(pod *corev1.Pod) bool { return !podfacts.Ended(pod) && !podfacts.Ready(pod) }
+	for _, job := range s.Jobs {
+		short := slices.ContainsFunc(s.Pods[job.UID], unready) || model.PodsUp(job) < model.ConcurrentPods(&job.Spec)
+		if short && s.IsCurrent(job) && !model.JobFinished(job) && !model.JobSuspended(job) {
+			jobs = append(jobs, job)
 		}
 	}
 	return jobs
@@ -101,7 +97,7 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 	for _, job := range f.Jobs {
 		jobs[job.UID] = job
 	}
-	progress := f.Converge("").Progress(false).Message
+	progress := f.Converge("").Progress().Message
 	for _, pod := range f.unwell {
 		d, job := f.diagnoses[pod.UID], jobs[model.ControllerUID(pod)]
 		if d.Verdict == diagnosis.Healthy || f.gatedByKueue(pod) {
@@ -132,10 +128,8 @@ func (f *facts) podsRefused(job *batchv1.Job) (diagnosis.Finding, bool) {
 		return diagnosis.Finding{}, false
 	}
 	// Under exclusive placement the others are turned away until pod 0 is scheduled.
-	for _, symptom := range []string{"follower pod", "leader pod"} {
-		if strings.Contains(event.Message, symptom) {
-			return diagnosis.Finding{}, false
-		}
+	if strings.Contains(event.Message, "follower pod") || strings.Contains(event.Message, "leader pod") {
+		return diagnosis.Finding{}, false
 	}
 	_, reason, _ := strings.Cut(event.Message, "is forbidden: ")
 	if reason == "" {
@@ -163,7 +157,8 @@ func exclusively(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) d
 			"with exclusive placement, the Job's other pods are created only once this one is scheduled")
 	}
 	finding.Cause = CauseExclusivePlacement
-	finding.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, or no node has that label", job.Name, topology)
+	finding.Summary = fmt.Sprintf("Job %s needs a %s of its own, and each that would fit holds pods of another Job, "+
+		"or no node has that label", job.Name, topology)
 	finding.Next = []diagnosis.Command{diagnosis.Kubectl("", "get", "nodes", "-L", topology),
 		diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
 	return finding

@@ -3,11 +3,9 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -126,9 +124,10 @@ func podsGated(f *facts) []diagnosis.Finding {
 	}
 	gate := fmt.Sprintf("the gate %s holds %s", kueue.ElasticJob, text.Count(len(pods), "pod"))
 	if !f.Workload().Elastic() {
-		return diagnosis.Found(scheduling.CauseSchedulingGate, "%s, and nothing lifts it: Kueue does not take the JobSet as elastic", gate).
-			Becausef(diagnosis.SourceSpec, "that takes the annotation %s and Kueue's feature ElasticJobsViaWorkloadSlices", kueue.ElasticJob).
-			Try(f.JobSet.Command("delete").Changing().Noting("then submit it without the gate")).As(diagnosis.Failing).Final().Alone()
+		const needs = "that takes the annotation %s and Kueue's feature ElasticJobsViaWorkloadSlices"
+		return diagnosis.Found(scheduling.CauseSchedulingGate, "%s, and nothing lifts it: Kueue does not see the JobSet as elastic", gate).
+			Becausef(diagnosis.SourceSpec, needs, kueue.ElasticJob).As(diagnosis.Failing).Final().
+			Try(f.JobSet.Command("delete").Changing().Noting("then submit it without the gate")).Alone()
 	}
 	finding, held := kueue.Explain(f.Queue, f.now)
 	if finding.Cause == kueue.CausePending {
@@ -143,10 +142,4 @@ func podsGated(f *facts) []diagnosis.Finding {
 	}
 	return finding.Because(diagnosis.SourceQueue, "Kueue lifts the gate only when the JobSet changes").
 		Try(f.JobSet.Command("resume").Changing().Noting("has Kueue look again")).As(diagnosis.Failing).Alone()
-}
-
-// describeOwner is the command that shows the controller of a JobSet.
-func describeOwner(js *model.JobSet, owner *metav1.OwnerReference) diagnosis.Command {
-	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
-	return js.Kubectl("describe", strings.ToLower(kind.String()), owner.Name)
 }

@@ -134,15 +134,15 @@ func (f *facts) loops() (loops []*loop) {
 		}
 		l := loops[i]
 		l.restarts += podfacts.Occurrences(event)
-		l.last, l.endless = podfacts.Latest(l.last, podfacts.LastSeen(event)), strings.Contains(event.Reason,
-			"IgnoreMaxRestarts")
+		l.last = podfacts.Latest(l.last, podfacts.LastSeen(event))
+		l.endless = strings.Contains(event.Reason, "IgnoreMaxRestarts")
 	}
 	js := f.JobSet
-	all, counted := js.Restarts()
+	all := js.Restarts()
 	// A restart by hand raises the count too, but sets no condition.
 	byPolicy := all > js.Status.Restarts || meta.FindStatusCondition(js.Status.Conditions, "RestartingJobSet") != nil
 	if len(loops) == 0 && byPolicy {
-		loops = append(loops, &loop{restarts: all, first: js.Resizes().Since, endless: counted < all})
+		loops = append(loops, &loop{restarts: all, first: js.Resizes().Since, endless: js.CountedRestarts() < all})
 	}
 	// Events can lag: one that repeats is written only now and then.
 	for _, l := range loops {
@@ -179,7 +179,7 @@ func restartLoop(f *facts) []diagnosis.Finding {
 	if l.endless {
 		finding.Summary += ", and its failure policy sets no limit to that"
 	} else if policy := f.JobSet.Spec.FailurePolicy; policy != nil {
-		_, counted := f.JobSet.Restarts()
+		counted := f.JobSet.CountedRestarts()
 		finding = finding.Becausef(diagnosis.SourceStatus, "it has used %d of maxRestarts %d", counted, policy.MaxRestarts)
 	}
 	causes := f.failureFindings()

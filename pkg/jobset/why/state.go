@@ -61,7 +61,7 @@ func completed(f *facts) []diagnosis.Finding {
 }
 
 func (f *facts) afterRestarts() string {
-	if restarts, _ := f.JobSet.Restarts(); restarts > 0 {
+	if restarts := f.JobSet.Restarts(); restarts > 0 {
 		return ", after " + text.Count(restarts, "restart")
 	}
 	return ""
@@ -99,24 +99,23 @@ func suspended(f *facts) []diagnosis.Finding {
 	if stuck := f.stuck("the suspension", anyPod); len(stuck) > 0 {
 		return stuck
 	}
-	finding := diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, so it runs no pods")
+	pods := "so it runs no pods"
 	if stopping := f.Converge("").Stopping; stopping > 0 {
-		finding = diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, with %s still stopping",
-			text.Count(stopping, "pod"))
+		pods = "with " + text.Count(stopping, "pod") + " still stopping"
 	}
+	finding := diagnosis.Found(diagnosis.CauseWorkloadSuspended, "the JobSet is suspended, %s", pods)
 	if owner := metav1.GetControllerOfNoCopy(js); owner != nil {
 		finding.Summary += "; its owner, " + owner.Kind + " " + owner.Name + ", decides that, and may be waiting in a queue"
-		return finding.Try(describeOwner(js, owner)).Alone()
+		return finding.Try(js.OnOwner(owner, "describe")).Alone()
 	}
 	return finding.Try(js.Command("resume").Changing()).Alone()
 }
 
 func awaitingDependency(f *facts) []diagnosis.Finding {
-	for i := range f.JobSet.Spec.ReplicatedJobs {
-		rjob := &f.JobSet.Spec.ReplicatedJobs[i]
+	for _, rjob := range f.JobSet.ReplicatedJobs() {
 		if dep := f.BlockedBy(rjob); dep != nil && len(f.Current(rjob)) < int(rjob.JobCount()) {
 			return diagnosis.Found(CauseWaitingForDependency, "the Jobs of %s wait for %s", rjob.Name, dep).
-				Becausef(diagnosis.SourceStatus, "%s: %s", dep.Name, f.Converge(dep.Name).Progress(false).Message).
+				Becausef(diagnosis.SourceStatus, "%s: %s", dep.Name, f.Converge(dep.Name).Progress().Message).
 				Try(f.JobSet.Command("logs", "-r", dep.Name)).Alone()
 		}
 	}
@@ -125,14 +124,14 @@ func awaitingDependency(f *facts) []diagnosis.Finding {
 
 func underWay(f *facts) []diagnosis.Finding {
 	c := f.Converge("")
-	progress := c.Progress(false).Message
+	progress := c.Progress().Message
 	switch {
 	case c.Wanted == 0 && c.Reached():
 		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "the JobSet asks for no pods, so it will never finish").
 			Try(f.JobSet.Command("describe")).Alone()
 	case c.Reached():
-		return f.withHistory(diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress,
-			f.afterRestarts())).Alone()
+		running := diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress, f.afterRestarts())
+		return f.withHistory(running).Alone()
 	}
 	if stuck := f.stuck("the JobSet", anyPod); len(stuck) > 0 {
 		return stuck

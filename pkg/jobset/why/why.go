@@ -50,10 +50,7 @@ type Options struct {
 
 // Diagnose collects the rest of the evidence. What cannot be read is listed as missing.
 func Diagnose(ctx context.Context, c *client.Client, s *model.Snapshot, opts Options) *Diagnosis {
-	f := gather(ctx, c, s, opts)
-	d := f.decide()
-	d.Missing = f.missing
-	return d
+	return gather(ctx, c, s, opts).decide()
 }
 
 // A rule returns no findings to let the next one try.
@@ -67,12 +64,13 @@ var rules = []rule{
 }
 
 func (f *facts) decide() *Diagnosis {
-	summary := f.Summarize()
 	d := &Diagnosis{
-		TypeMeta: client.TypeMeta("JobSetDiagnosis"), Metadata: summary.Metadata, State: summary.State, Restarts: summary.Restarts,
+		TypeMeta: client.TypeMeta("JobSetDiagnosis"), Metadata: client.RefOf(f.JobSet),
+		State: f.Summarize().State, Restarts: f.JobSet.Restarts(), Missing: f.missing,
 	}
 	for _, rule := range rules {
-		if d.Findings = rule(f); len(d.Findings) > 0 {
+		d.Findings = rule(f)
+		if len(d.Findings) > 0 {
 			break
 		}
 	}

@@ -24,7 +24,8 @@ func Second(n int) metav1.Time { return metav1.NewTime(Created.Add(time.Duration
 
 // ReplicatedJob is a replicated job in YAML's flow style; extra goes into its Job spec.
 func ReplicatedJob(name string, replicas, pods int, extra string) string {
-	return fmt.Sprintf(`{name: %s, replicas: %d, template: {spec: {parallelism: %d, completions: %[3]d, %s template: {spec: {containers: [{name: main}]}}}}}`,
+	return fmt.Sprintf(`{name: %s, replicas: %d, template: {spec: {parallelism: %d, completions: %[3]d, %s
+		template: {spec: {containers: [{name: main}]}}}}}`,
 		name, replicas, pods, extra)
 }
 
@@ -101,8 +102,10 @@ func AddPod(s *model.Snapshot, job *batchv1.Job, index int, exitCode int32, at i
 		},
 		Spec: corev1.PodSpec{NodeName: "node", RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main"}}},
 		Status: corev1.PodStatus{Phase: corev1.PodFailed, ContainerStatuses: []corev1.ContainerStatus{{
-			Name:  "main",
-			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: exitCode, Reason: "Error", StartedAt: Second(0), FinishedAt: Second(at)}},
+			Name: "main",
+			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+				ExitCode: exitCode, Reason: "Error", StartedAt: Second(0), FinishedAt: Second(at),
+			}},
 		}}},
 	}
 	s.Pods[job.UID] = append(s.Pods[job.UID], pod)

@@ -34,7 +34,8 @@ func HeldObject(r *evidence.Reader, obj evidence.Object, report evidence.Report)
 	}
 	var s *kueue.State
 	for _, o := range line {
-		if s = stateOf(r, o); len(s.Workloads) > 0 {
+		s = stateOf(r, o)
+		if len(s.Workloads) > 0 {
 			break
 		}
 	}

@@ -65,7 +65,8 @@ func stateOf(r *evidence.Reader, obj evidence.Object) *kueue.State {
 		s.Workloads = slices.DeleteFunc(slices.Clone(workloads), func(w *kueue.Workload) bool { return w.Name != name })
 	}
 	class := obj.GetLabels()[kueue.LabelPriorityClass]
-	switch w := kueue.Current(s.Workloads); {
+	w := kueue.Current(s.Workloads)
+	switch {
 	case w != nil && !w.Admitted():
 		addQueues(r, &s.Queues, namespace, s.Queue())
 	case w == nil && s.WorkloadsKnown && class != "" &&
@@ -83,11 +84,13 @@ func rawEvents(r *evidence.Reader, obj evidence.Object) []*corev1.Event {
 }
 
 func addQueues(r *evidence.Reader, q *kueue.Queues, namespace, name string) {
-	if q.Local = get[kueue.LocalQueue](r, "LocalQueue", namespace, name); q.Local == nil {
+	q.Local = get[kueue.LocalQueue](r, "LocalQueue", namespace, name)
+	if q.Local == nil {
 		return
 	}
 	addHolders(r, q, namespace)
-	if q.Cluster = get[kueue.ClusterQueue](r, "ClusterQueue", "", q.Local.Spec.ClusterQueue); q.Cluster == nil {
+	q.Cluster = get[kueue.ClusterQueue](r, "ClusterQueue", "", q.Local.Spec.ClusterQueue)
+	if q.Cluster == nil {
 		return
 	}
 	q.Flavors = list[kueue.ResourceFlavor](r, evidence.Query{Kind: kind("ResourceFlavor")})
