@@ -163,7 +163,8 @@ type serverWarnings struct {
 
 func (w *serverWarnings) HandleWarningHeader(code int, _, message string) {
 	const miscellaneous = 299
-	if _, repeated := w.seen.LoadOrStore(message, true); code == miscellaneous && message != "" && !repeated {
+	_, repeated := w.seen.LoadOrStore(message, true)
+	if code == miscellaneous && message != "" && !repeated {
 		w.app.Warnf("%s", message)
 	}
 }

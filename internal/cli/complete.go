@@ -20,9 +20,10 @@ const completionTimeout = 3 * time.Second
 // CompleteValues completes a flag from fixed values; with none, it only stops
 // the shell from offering files.
 func CompleteValues(cmd *cobra.Command, flag string, values ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	complete := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return offer(values, nil, typed)
-	})
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, complete)
 }
 
 // CompleteFunc completes from the cluster. Any error means no suggestions.
@@ -51,6 +52,13 @@ func CompleteNames[T any](a *App, kind client.Kind[T]) cobra.CompletionFunc {
 	})
 }
 
+// ForFlag lets a completion of arguments serve a flag, whose values do not depend on the arguments.
+func ForFlag(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return complete(cmd, nil, typed)
+	}
+}
+
 // FirstArg limits a completion to a command's first argument.
 func FirstArg(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -76,17 +84,16 @@ func offer(values, given []string, typed string) ([]string, cobra.ShellCompDirec
 }
 
 func (a *App) completeConnectionFlags(root *cobra.Command) {
-	_ = root.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return CompleteNames(a, client.Namespaces)(cmd, nil, typed)
-	})
+	_ = root.RegisterFlagCompletionFunc("namespace", ForFlag(CompleteNames(a, client.Namespaces)))
 	for flag, names := range map[string]func(clientcmdapi.Config) []string{
 		"context": func(c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Contexts)) },
 		"cluster": func(c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Clusters)) },
 		"user":    func(c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.AuthInfos)) },
 	} {
-		_ = root.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		complete := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 			config, _ := a.flags.ToRawKubeConfigLoader().RawConfig()
 			return offer(names(config), nil, typed)
-		})
+		}
+		_ = root.RegisterFlagCompletionFunc(flag, complete)
 	}
 }

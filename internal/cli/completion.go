@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *App) completionCommand() *cobra.Command {
+func (a *App) newCompletionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "completion",
 		Short: "Set up Tab completion",
@@ -22,7 +22,7 @@ func (a *App) completionCommand() *cobra.Command {
 			That works in every shell in which kubectl's own completion is loaded.`, a.Name),
 		Example: "kubectl " + a.Name + " completion install",
 	}
-	cmd.AddCommand(a.completionInstallCommand(), &cobra.Command{
+	cmd.AddCommand(a.newCompletionInstallCommand(), &cobra.Command{
 		Use:     "script",
 		Short:   "Print the completion helper",
 		Long:    "Print the completion helper, for packagers.\nSave it on PATH as an executable named kubectl_complete-" + a.Name + ".",
@@ -40,7 +40,7 @@ func (a *App) completionHelper() string {
 	return "#!/bin/sh\nexec kubectl-" + a.Name + " __complete \"$@\"\n"
 }
 
-func (a *App) completionInstallCommand() *cobra.Command {
+func (a *App) newCompletionInstallCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:     "install",

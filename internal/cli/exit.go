@@ -89,8 +89,3 @@ func Unfinished(err error, state string, command diagnosis.Command) error {
 	}
 	return &unfinishedError{error: err, state: state, command: command}
 }
-
-func asExit(err error) *exitError {
-	exit, _ := errors.AsType[*exitError](err)
-	return exit
-}

@@ -93,9 +93,12 @@ func (o *Output) encode(w io.Writer, result any) error {
 	if err != nil {
 		return err
 	}
-	// kubectl's printer goes through JSON text, and fails on a control character that YAML can escape.
 	if o.format == "yaml" {
-		return o.encodeYAML(w, obj)
+		if o.printed {
+			_, _ = io.WriteString(w, "---\n")
+		}
+		o.printed = true
+		return WriteYAML(w, []*unstructured.Unstructured{obj})
 	}
 	if columns, ok := o.printer.(*get.CustomColumnsPrinter); ok {
 		columns.NoHeaders, columns.Decoder = o.noHeaders, unstructured.UnstructuredJSONScheme
@@ -114,17 +117,16 @@ func (o *Output) encode(w io.Writer, result any) error {
 	return nil
 }
 
-func (o *Output) encodeYAML(w io.Writer, obj *unstructured.Unstructured) error {
-	document, err := yaml.Marshal(obj.Object)
-	if err != nil {
-		return err
+// WriteYAML writes objects as YAML documents. kubectl's printer goes through JSON text, and so fails
+// on a control character that YAML can escape, and turns U+0085 into a space.
+func WriteYAML(w io.Writer, objects []*unstructured.Unstructured) error {
+	encoder := yaml.NewEncoder(w)
+	for _, obj := range objects {
+		if err := encoder.Encode(obj.Object); err != nil {
+			return err
+		}
 	}
-	if o.printed {
-		document = append([]byte("---\n"), document...)
-	}
-	o.printed = true
-	_, err = w.Write(document)
-	return err
+	return encoder.Close()
 }
 
 func toUnstructured(result any) (*unstructured.Unstructured, error) {

@@ -24,6 +24,20 @@ type View[T any] struct {
 	Empty string
 }
 
+// EachLine is a View.Text that prints escaped lines for each item, as kubectl reports a change.
+func EachLine[T any](lines func(T) []string) func(io.Writer, []T) error {
+	return func(w io.Writer, items []T) error {
+		for _, item := range items {
+			for _, line := range lines(item) {
+				if _, err := fmt.Fprintln(w, text.Line(line)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}
+
 type list[T any] struct {
 	APIVersion string   `json:"apiVersion"`
 	Kind       string   `json:"kind"`

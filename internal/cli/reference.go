@@ -16,6 +16,9 @@ type Reference struct {
 	Uses []Permission
 }
 
+// Results is Reference.Results for a command that prints one type.
+func Results[T any]() []reflect.Type { return []reflect.Type{reflect.TypeFor[T]()} }
+
 // Permission is a rule of RBAC.
 type Permission struct {
 	// Verbs and Resources are separated by spaces: "get list", "pods pods/log jobs.batch".

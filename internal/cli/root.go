@@ -40,7 +40,7 @@ func (a *App) Root(short, long string) *cobra.Command {
 	flags.IntVarP(&verbosity, "v", "v", 0, "Log level, as in kubectl: 6 shows each request")
 	a.completeConnectionFlags(root)
 
-	root.AddCommand(a.versionCommand(), a.completionCommand(), optionsCommand())
+	root.AddCommand(a.newVersionCommand(), a.newCompletionCommand(), newOptionsCommand())
 	return root
 }
 
@@ -55,7 +55,7 @@ func logRequests(verbosity int) {
 	_ = flags.Set("v", strconv.Itoa(verbosity))
 }
 
-func (a *App) versionCommand() *cobra.Command {
+func (a *App) newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the plugin's version",
@@ -69,7 +69,7 @@ func (a *App) versionCommand() *cobra.Command {
 	}
 }
 
-func optionsCommand() *cobra.Command {
+func newOptionsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "options",
 		Short:  "List the flags that every command takes",

@@ -130,13 +130,13 @@ func unknownSubcommand(cmd *cobra.Command, args []string) error {
 
 // conclude is the one place where an error becomes an exit code.
 func (a *App) conclude(ctx context.Context, run invocation, err error) (Code, string) {
-	exit := asExit(err)
 	if outErr := a.console.stdoutError(); outErr != nil {
 		if !isClosedPipe(outErr) {
 			return Failed, "cannot write the result: " + Explain(outErr)
 		}
 		return closedPipe, ""
 	}
+	exit, _ := errors.AsType[*exitError](err)
 	switch {
 	case err == nil:
 		return OK, ""
@@ -159,7 +159,7 @@ func (a *App) conclude(ctx context.Context, run invocation, err error) (Code, st
 
 // detail is what err says beyond the fact that the context ended.
 func detail(err, ended error) string {
-	if exit := asExit(err); exit != nil && exit.cause == nil {
+	if exit, ok := errors.AsType[*exitError](err); ok && exit.cause == nil {
 		return ""
 	}
 	message := err.Error()

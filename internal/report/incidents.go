@@ -14,16 +14,6 @@ import (
 // maxVictims bounds the groups that are listed beneath one cause.
 const maxVictims = 10
 
-// Pod prints one pod's heading, findings and missing evidence.
-func Pod(w io.Writer, d lifecycle.PodDiagnosis, opts Options) error {
-	return Entries(w, PodEntries(d), opts)
-}
-
-// Pods is Entries for pods alone.
-func Pods(w io.Writer, pods []lifecycle.PodDiagnosis, opts Options) error {
-	return Entries(w, PodEntries(pods...), opts)
-}
-
 // Entries prints each thing to mend once, the worst and largest first: pods of one owner with the
 // same causes are one group, and groups with the same root stand beneath it. Evidence that is
 // missing for every entry is said once, at the end.
@@ -108,11 +98,5 @@ func rootLine(f diagnosis.Finding) string {
 }
 
 func changeLine(c diagnosis.Change) string {
-	word := func(value string) string {
-		if value == "" {
-			return "<none>"
-		}
-		return value
-	}
-	return c.Field + ": " + word(c.From) + " -> " + word(c.To)
+	return c.Field + ": " + cmp.Or(c.From, "<none>") + " -> " + cmp.Or(c.To, "<none>")
 }

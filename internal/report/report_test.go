@@ -27,7 +27,7 @@ func TestPodsFoldsByOwnerAndCause(t *testing.T) {
 	pods[8].Findings[0].Next = []diagnosis.Command{diagnosis.Kubectl("", "logs", "web-7")}
 
 	var out strings.Builder
-	if err := Pods(&out, pods, Options{Retarget: func(c diagnosis.Command) string { return c.Line("--context", "prod") }}); err != nil {
+	if err := Entries(&out, PodEntries(pods...), Options{Retarget: func(c diagnosis.Command) string { return c.Line("--context", "prod") }}); err != nil {
 		t.Fatal(err)
 	}
 	want := `500 pods of Deployment/web: Failing (namespace shop)
@@ -51,7 +51,7 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 		Evidence: []diagnosis.Evidence{{Source: hostile, Text: hostile}}})
 	d.Node, d.Missing = hostile, diagnosis.Gaps{{What: hostile}}
 	var out strings.Builder
-	if err := Pod(&out, d, Options{}); err != nil {
+	if err := Entries(&out, PodEntries(d), Options{}); err != nil {
 		t.Fatal(err)
 	}
 	if strings.ContainsAny(out.String(), "\x1b\a\r\u202e") || strings.Count(out.String(), "\n") != 5 {

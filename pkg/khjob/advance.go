@@ -54,7 +54,7 @@ func (w *waiter) advance(ctx context.Context, a *awaited) (err error) {
 	if run.outcome.AwaitsProbe {
 		w.probe(ctx, scope)
 	}
-	a.tap.tap(run.outcome.Pod, startedContainers)
+	a.logs.begin(run.outcome.Pod, startedContainers)
 	w.renew(ctx, a, run.record)
 	w.progress(a, run.Summary)
 	return nil
@@ -90,7 +90,7 @@ func (w *waiter) finish(a *awaited) {
 	}
 	if removed && a.run.outcome.CleaningUp {
 		a.stage = cleaningUp
-		a.tap.tap(a.run.outcome.Pod, startedContainers)
+		a.logs.begin(a.run.outcome.Pod, startedContainers)
 		w.progress(a, string(a.run.Verdict)+"; waiting for the checker to clean up and exit")
 		return
 	}
@@ -101,20 +101,20 @@ func (w *waiter) finish(a *awaited) {
 func (w *waiter) conclude(a *awaited) {
 	a.stage = concluded
 	if w.opts.Detach {
-		a.tap.store(a.run, 0)
+		a.logs.store(a.run, 0)
 		return
 	}
 	w.background.Go(func() {
 		run, pod := a.run, a.run.outcome.Pod
 		patience := time.Duration(0)
 		if pod != nil && (run.Verdict != Passed || w.opts.OnLog != nil) {
-			a.tap.tap(pod, containersOf(run))
+			a.logs.begin(pod, containersOf(run))
 			patience = liveLogPatience
 			if podfacts.Ended(pod) {
 				patience = endedLogPatience
 			}
 		}
-		a.tap.store(run, patience)
+		a.logs.store(run, patience)
 		w.cluster.Diagnose(w.lasting, run)
 		if w.opts.OnDone != nil {
 			w.opts.OnDone(run)

@@ -76,7 +76,8 @@ func (k *Cluster) keepObjects(ctx context.Context, run *CheckRun) {
 			continue
 		}
 		query := client.Query{Namespace: run.Namespace, Name: run.Name}
-		if objects, _ := client.List(ctx, k.client, client.Kind[unstructured.Unstructured]{Resource: kind.Resource}, query); len(objects) > 0 {
+		objects, _ := client.List(ctx, k.client, client.Kind[unstructured.Unstructured]{Resource: kind.Resource}, query)
+		if len(objects) > 0 {
 			run.objects = append(run.objects, objects[0])
 		}
 	}
@@ -93,7 +94,8 @@ func Evidence(dir string, runs []*CheckRun) record.DumpOptions {
 		if run.outcome.Pod != nil {
 			opts.Pods = append(opts.Pods, run.outcome.Pod)
 		}
-		opts.Objects, opts.Logs = append(opts.Objects, run.objects...), append(opts.Logs, run.captured...)
+		opts.Objects = append(opts.Objects, run.objects...)
+		opts.Logs = append(opts.Logs, run.captured...)
 	}
 	return opts
 }

@@ -125,9 +125,9 @@ func (k *Cluster) operatorOf(original *check.Original) backend.Backend {
 	return nil
 }
 
-// inTheWay says why a copy of an installed check should not start now, or nothing. Checks that use
+// overlap says why a copy of an installed check should not start now, or nothing. Checks that use
 // fixed object names fail when two of them overlap.
-func inTheWay(original backend.Outcome, now time.Time) string {
+func overlap(original backend.Outcome, now time.Time) string {
 	// margin covers a controller's delay in starting a check, and a run that is slower than the last.
 	const margin = 15 * time.Second
 	needed := margin

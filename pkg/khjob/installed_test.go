@@ -23,7 +23,7 @@ func TestACopyWaitsForAGapBetweenTheOriginalsRuns(t *testing.T) {
 		"long overdue":            {original(10*time.Minute, -time.Hour), ""},
 		"with no gap to wait for": {original(90*time.Second, 20*time.Second), ""},
 	} {
-		if got := inTheWay(test.original, now); got != test.want {
+		if got := overlap(test.original, now); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

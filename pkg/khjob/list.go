@@ -67,7 +67,8 @@ func (k *Cluster) Get(ctx context.Context, namespace, name string) (*CheckRun, e
 	}
 	// A label holds 63 characters, so a longer name selects no Job in particular.
 	records := slices.DeleteFunc(Records(inventories), func(r backend.Record) bool { return r.Base().Meta.Name != name })
-	if runs := slices.DeleteFunc(slices.Clone(records), func(r backend.Record) bool { return r.Base().Recurring }); len(runs) > 0 {
+	runs := slices.DeleteFunc(slices.Clone(records), func(r backend.Record) bool { return r.Base().Recurring })
+	if len(runs) > 0 {
 		records = runs
 	}
 	switch len(records) {

@@ -14,28 +14,29 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 )
 
-// Logs calls emit, from several goroutines, with each line that the run's checker wrote. With no
-// container in the options it reads all. To follow, it waits for the pod if need be.
+// Logs calls emit, from several goroutines, with each line that the run's checker wrote. Nothing is
+// masked. With no container in the options it reads all. To follow, it waits for the pod if need be.
 func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts client.LogOptions, emit func(LogLine)) error {
-	tap := k.newLogTap(ctx, run, opts, emit)
-	defer tap.readers.Wait()
-	defer tap.stop()
+	follower := k.newLogFollower(ctx, run, opts, emit)
+	follower.raw = true
+	defer follower.readers.Wait()
+	defer follower.stop()
 
 	if opts.Follow && !run.Verdict.Over() {
 		var err error
-		if run, err = k.tapUntilOver(ctx, run, tap); err != nil {
+		if run, err = k.followUntilOver(ctx, run, follower); err != nil {
 			return err
 		}
 	}
 	if err := checkContainer(run.outcome.Pod, opts.Container); err != nil {
 		return err
 	}
-	tap.tap(run.outcome.Pod, containersOf(run))
-	tap.readers.Wait()
-	if len(tap.logs) == 0 {
+	follower.begin(run.outcome.Pod, containersOf(run))
+	follower.readers.Wait()
+	if len(follower.logs) == 0 {
 		return noLogs(run)
 	}
-	for _, log := range tap.logs {
+	for _, log := range follower.logs {
 		if log.err != nil {
 			return log.err
 		}
@@ -43,8 +44,8 @@ func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts client.LogOption
 	return ctx.Err()
 }
 
-// tapUntilOver returns once the run or its pod has ended.
-func (k *Cluster) tapUntilOver(ctx context.Context, run *CheckRun, tap *logTap) (*CheckRun, error) {
+// followUntilOver returns once the run or its pod has ended.
+func (k *Cluster) followUntilOver(ctx context.Context, run *CheckRun, follower *logFollower) (*CheckRun, error) {
 	watcher := client.NewWatcher(ctx, k.client)
 	defer watcher.Stop()
 	tracker := k.Backend(run.API).Track(watcher, backend.Scope{Namespace: run.Namespace, Name: run.Name})
@@ -57,8 +58,8 @@ func (k *Cluster) tapUntilOver(ctx context.Context, run *CheckRun, tap *logTap) 
 		tracker.Recall(records[at])
 		run = Judge(records[at], k.Moment())
 		pod := run.outcome.Pod
-		tap.tap(pod, startedContainers)
-		return run.Verdict.Over() || pod != nil && podfacts.Ended(pod), checkContainer(pod, tap.opts.Container)
+		follower.begin(pod, startedContainers)
+		return run.Verdict.Over() || pod != nil && podfacts.Ended(pod), checkContainer(pod, follower.opts.Container)
 	})
 	return run, err
 }

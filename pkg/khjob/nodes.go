@@ -49,11 +49,9 @@ func (l Launch) onEach(c *check.Check, nodes []*corev1.Node) []Launch {
 
 // obstacle spares a run that could only wait for its timeout.
 func obstacle(pod *corev1.PodSpec, node *corev1.Node) string {
-	down := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
-	})
+	_, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
 	switch {
-	case down:
+	case ready != nil && ready.Status != corev1.ConditionTrue:
 		return "the node is not ready"
 	case !podfit.Selects(pod, node):
 		return "the check's own node selector or affinity rules the node out; --node-selector chooses the nodes"

@@ -41,7 +41,7 @@ func (w *waiter) probe(ctx context.Context, scope waitScope) {
 	p.busy = true
 	began := w.cluster.client.Now()
 	w.background.Go(func() {
-		run := w.cluster.runNothing(ctx, scope)
+		run := w.cluster.runProbe(ctx, scope)
 		if run == nil {
 			return
 		}
@@ -60,8 +60,8 @@ func (w *waiter) probe(ctx context.Context, scope waitScope) {
 	})
 }
 
-// runNothing returns the probe as it ended or was last seen, or nil if it could not be started.
-func (k *Cluster) runNothing(ctx context.Context, scope waitScope) *CheckRun {
+// runProbe returns the probe as it ended or was last seen, or nil if it could not be started.
+func (k *Cluster) runProbe(ctx context.Context, scope waitScope) *CheckRun {
 	nothing := check.Check{
 		Name: "controller-probe", Namespace: scope.namespace, Timeout: time.Minute, Pod: corev1.PodSpec{Containers: []corev1.Container{}},
 	}

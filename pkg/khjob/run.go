@@ -127,7 +127,7 @@ func (w *waiter) heldBack(a *awaited) bool {
 		return false
 	}
 	at := w.cluster.Moment()
-	reason := inTheWay(original.Judge(at), at.Now)
+	reason := overlap(original.Judge(at), at.Now)
 	if reason != "" {
 		a.run = a.launch.concluded(backend.Outcome{}.Is(Pending, backend.CauseInProgress, "waiting to start, since %s itself %s", name.Name, reason))
 		w.progress(a, a.run.Summary)

@@ -35,7 +35,7 @@ func (k *Cluster) Support(ctx context.Context, manifests []client.Manifest, name
 	}
 	var absent []string
 	for _, object := range objects {
-		state, err := k.settle(ctx, object, opts)
+		state, err := k.ensure(ctx, object, opts)
 		switch {
 		case apierrors.IsNotFound(err) && !opts.Apply:
 			absent = append(absent, object.name())
@@ -105,7 +105,7 @@ func (k *Cluster) resolve(ctx context.Context, manifests []client.Manifest, name
 	return objects, nil
 }
 
-func (k *Cluster) settle(ctx context.Context, object supportObject, opts SupportOptions) (state string, err error) {
+func (k *Cluster) ensure(ctx context.Context, object supportObject, opts SupportOptions) (state string, err error) {
 	ref := client.RefOf(object.Object)
 	if !opts.Apply {
 		if _, err = client.Get(ctx, k.client, object.kind, ref.Namespace, ref.Name); apierrors.IsForbidden(err) {

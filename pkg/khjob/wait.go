@@ -26,7 +26,7 @@ const (
 type WaitOptions struct {
 	// OnProgress is told what a run waits for, whenever that changes.
 	OnProgress func(run *CheckRun, state string)
-	// OnLog gets the checkers' logs as they are written.
+	// OnLog gets the checkers' logs as they are written, with credentials masked.
 	OnLog func(LogLine)
 	// Removes says whether the caller will remove a run that is over. Such a run is followed until
 	// its checker has cleaned up.
@@ -64,7 +64,7 @@ type awaited struct {
 	launch               *Launch
 	startedAt, renewedAt time.Time
 	shown                string
-	tap                  *logTap
+	logs                 *logFollower
 }
 
 type waitScope struct {
@@ -102,7 +102,7 @@ func (k *Cluster) follow(ctx context.Context, runs []*awaited, opts RunOptions) 
 		probes: map[waitScope]*prober{}, absent: map[API]string{}, active: map[API]time.Time{},
 	}
 	for _, a := range runs {
-		a.tap = k.newLogTap(lasting, a.run, client.LogOptions{Follow: true}, opts.OnLog)
+		a.logs = k.newLogFollower(lasting, a.run, client.LogOptions{Follow: true}, opts.OnLog)
 		if a.stage == followed && a.run.Verdict.Over() {
 			w.finish(a)
 		}
@@ -120,7 +120,7 @@ func (k *Cluster) follow(ctx context.Context, runs []*awaited, opts RunOptions) 
 	results := make([]*CheckRun, len(runs))
 	for i, a := range runs {
 		if a.stage != concluded {
-			a.tap.store(a.run, 0)
+			a.logs.store(a.run, 0)
 		}
 		results[i] = a.run
 	}

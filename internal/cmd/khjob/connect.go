@@ -80,6 +80,12 @@ func (c *connection) find(ctx context.Context, args []string) (*khjob.Cluster, [
 	return cluster, runs, nil
 }
 
+// listOptions are what -n, -A and -l select, beside the names that the command was given.
+func listOptions(scope *cli.Scope, names []string) (khjob.ListOptions, error) {
+	query, err := scope.Query(names)
+	return khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}, err
+}
+
 func hintAtAPI(err error) error {
 	if errors.Is(err, khjob.ErrBothAPIs) {
 		return fmt.Errorf("%w; choose with --api v2 or --api v3, or set %s", err, apiEnv)
@@ -87,33 +93,27 @@ func hintAtAPI(err error) error {
 	return err
 }
 
-// complete offers the names that list finds in the current namespace.
-func (c *connection) complete(list func(context.Context, *khjob.Cluster, string) ([]string, error)) cobra.CompletionFunc {
-	return c.app.CompleteFunc(func(ctx context.Context, _ *client.Client, _ []string) ([]string, error) {
+// completeFrom offers the names of what list finds in the current namespace.
+func completeFrom[T any](
+	c *connection, list func(*khjob.Cluster, context.Context, khjob.ListOptions) ([]T, error), name func(T) string,
+) cobra.CompletionFunc {
+	return c.app.CompleteFunc(func(ctx context.Context, _ *client.Client, _ []string) (names []string, err error) {
 		cluster, err := c.connect(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return list(ctx, cluster, c.app.Namespace())
+		found, err := list(cluster, ctx, khjob.ListOptions{Namespace: c.app.Namespace()})
+		for _, item := range found {
+			names = append(names, name(item))
+		}
+		return names, err
 	})
 }
 
 func (c *connection) completeRuns() cobra.CompletionFunc {
-	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) (names []string, err error) {
-		runs, err := cluster.List(ctx, khjob.ListOptions{Namespace: namespace})
-		for _, run := range runs {
-			names = append(names, run.Name)
-		}
-		return names, err
-	})
+	return completeFrom(c, (*khjob.Cluster).List, nameColumn.Value)
 }
 
 func (c *connection) completeChecks() cobra.CompletionFunc {
-	return c.complete(func(ctx context.Context, cluster *khjob.Cluster, namespace string) (names []string, err error) {
-		installed, err := cluster.Installed(ctx, khjob.ListOptions{Namespace: namespace})
-		for _, object := range installed {
-			names = append(names, object.GetName())
-		}
-		return names, err
-	})
+	return completeFrom(c, (*khjob.Cluster).Installed, (*unstructured.Unstructured).GetName)
 }

@@ -38,7 +38,7 @@ const (
 	byNode
 )
 
-// gate is what run and wait share: waiting, reporting, cleaning up and the exit code.
+// gate is what run and wait share: waiting, withJUnit, cleaning up and the exit code.
 type gate struct {
 	*connection
 	cmd    *cobra.Command
@@ -64,7 +64,7 @@ func addGate(connection *connection, cmd *cobra.Command, rmUsage string) *gate {
 	cli.AddDump(cmd, &g.dump)
 	cli.DurationVar(cmd, &connection.startTimeout, "start-timeout", backend.DefaultStartTimeout,
 		"Give up on a run that no controller has started after this long")
-	cmd.SetFlagErrorFunc(spoilReport)
+	cmd.SetFlagErrorFunc(reportFlagError)
 	return g
 }
 
@@ -80,7 +80,8 @@ func (g *gate) await(ctx context.Context, count int, follow func(khjob.WaitOptio
 		}
 		code = cli.Worst(code, exitCode(run.Verdict))
 	}
-	if interrupted := waitErr != nil && !cli.IsTimeout(ctx); !interrupted {
+	interrupted := waitErr != nil && !cli.IsTimeout(ctx)
+	if !interrupted {
 		g.gatherEvidence(ctx, runs, code)
 	}
 	if g.junit != "" {
@@ -88,23 +89,24 @@ func (g *gate) await(ctx context.Context, count int, follow func(khjob.WaitOptio
 		g.fail(writeJUnit(g.junit, runs))
 	}
 
-	doomed := slices.DeleteFunc(slices.Clone(runs), func(run *khjob.CheckRun) bool { return !g.removes(run) || g.leftToCleanUp(run) })
-	for _, run := range doomed {
+	removable := slices.DeleteFunc(slices.Clone(runs), func(run *khjob.CheckRun) bool { return !g.removesNow(run) })
+	for _, run := range removable {
 		run.ForgetNextSteps()
 	}
 	g.fail(g.print(runs))
-	g.remove(ctx, doomed)
+	g.remove(ctx, removable)
 	return g.outcome(runs, code, waitErr)
 }
 
 func (g *gate) print(runs []*khjob.CheckRun) error {
+	results := resultWriter{app: g.app, logs: !g.logs}
 	switch g.layout {
 	case oneObject:
-		return resultView(g.app, !g.logs).PrintOne(g.output, runs[0])
+		return results.view().PrintOne(g.output, runs[0])
 	case byNode:
-		return nodeView(g.app, g.output, !g.logs).PrintList(g.output, runs)
+		return results.nodeView(g.output).PrintList(g.output, runs)
 	default:
-		return resultView(g.app, !g.logs).PrintList(g.output, runs)
+		return results.view().PrintList(g.output, runs)
 	}
 }
 
@@ -128,7 +130,7 @@ func (g *gate) waitOptions(ctx context.Context, progress *cli.Progress, count in
 		}
 		// It would repeat, or slow the others, while those are waited for.
 		traits := g.cluster.Backend(run.API).Traits()
-		if finished < count && (traits.Repeats || traits.SlowedByRuns) && g.removes(run) && !g.leftToCleanUp(run) {
+		if finished < count && (traits.Repeats || traits.SlowedByRuns) && g.removesNow(run) {
 			g.removeOne(ctx, run, count <= manyRuns)
 		}
 	}

@@ -32,6 +32,8 @@ func (g *gate) removes(run *khjob.CheckRun) bool {
 	return g.owner && run.Outcome().Harmful
 }
 
+func (g *gate) removesNow(run *khjob.CheckRun) bool { return g.removes(run) && !g.leftToCleanUp(run) }
+
 // leftToCleanUp spares a run whose wait was cut short after its report, if it has an owner that
 // will take it away.
 func (g *gate) leftToCleanUp(run *khjob.CheckRun) bool {

@@ -15,9 +15,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
-// reporting makes sure that an old JUnit report does not outlive the command, however that ends.
+// withJUnit makes sure that an old JUnit report does not outlive the command, however that ends.
 // Writing it first also proves its path before any run is started or removed.
-func (g *gate) reporting(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
+func (g *gate) withJUnit(run func(context.Context, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if g.junit == "" {
 			return run(cmd.Context(), args)
@@ -33,8 +33,8 @@ func (g *gate) reporting(run func(context.Context, []string) error) func(*cobra.
 	}
 }
 
-// spoilReport does the same for a wrong flag, which may stop the parsing before --junit.
-func spoilReport(_ *cobra.Command, err error) error {
+// reportFlagError does the same for a wrong flag, which may stop the parsing before --junit.
+func reportFlagError(_ *cobra.Command, err error) error {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.SetOutput(io.Discard)

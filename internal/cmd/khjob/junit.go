@@ -54,11 +54,11 @@ func writeJUnit(path string, runs []*khjob.CheckRun) error {
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
 	}
-	if info, statErr := os.Stat(path); err == nil && statErr == nil && info.Mode().IsRegular() {
-		// A file of someone else's cannot be changed, but must not stay green.
-		_ = os.Chmod(path, 0o600)
-	}
 	if err == nil {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			// A file of someone else's cannot be changed, but must not stay green.
+			_ = os.Chmod(path, 0o600)
+		}
 		err = os.WriteFile(path, content, 0o600)
 	}
 	if err != nil {
@@ -76,7 +76,7 @@ func junit(runs []*khjob.CheckRun) ([]byte, error) {
 			Name: text.Line(names[i]), ClassName: "khjob." + text.Line(run.Namespace),
 			Time: run.Duration.Seconds(), SystemOut: junitLogs(run),
 		}
-		problem := &junitProblem{Message: text.Line(gist(run)), Type: string(run.Verdict), Detail: junitDetail(run)}
+		problem := &junitProblem{Message: text.Line(mainFact(run)), Type: string(run.Verdict), Detail: junitDetail(run)}
 		switch run.Verdict {
 		case khjob.Passed:
 		case khjob.Failed:
@@ -89,7 +89,8 @@ func junit(runs []*khjob.CheckRun) ([]byte, error) {
 		if suite.Timestamp == "" && !run.CreatedAt.IsZero() {
 			suite.Timestamp = run.CreatedAt.UTC().Format("2006-01-02T15:04:05")
 		}
-		suite.Time, suite.Cases = max(suite.Time, test.Time), append(suite.Cases, test)
+		suite.Time = max(suite.Time, test.Time)
+		suite.Cases = append(suite.Cases, test)
 	}
 	content, err := xml.MarshalIndent(junitReport{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
 	return []byte(xml.Header + string(content) + "\n"), err

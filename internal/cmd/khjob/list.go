@@ -8,7 +8,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
-func listCommand(app *cli.App) *cobra.Command {
+func newListCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
@@ -32,7 +32,7 @@ func listCommand(app *cli.App) *cobra.Command {
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		query, err := scope.Query(nil)
+		opts, err := listOptions(scope, nil)
 		if err != nil {
 			return err
 		}
@@ -40,9 +40,9 @@ func listCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		opts := khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
 		if watch {
-			stream := listView(cluster.Client().Now, scope, nil).Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
+			view := listView(cluster.Client().Now, scope, nil)
+			stream := view.Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })
 			return cluster.Watch(ctx, opts, func(runs []*khjob.CheckRun) (bool, error) { return false, stream.Update(runs) })
 		}
 		runs, err := cluster.List(ctx, opts)
@@ -52,17 +52,17 @@ func listCommand(app *cli.App) *cobra.Command {
 		warnOfMissing(app, runs)
 		return listView(cluster.Client().Now, scope, runs).PrintList(output, runs)
 	}
-	return app.Document(cmd, reading(cli.Permission{Verbs: "watch", Resources: allRuns + " " + khstates + " " + khchecks + " pods", For: "--watch"}))
+	return app.Document(cmd, reading(cli.Permission{
+		Verbs: "watch", Resources: allRuns + " " + khstates + " " + khchecks + " pods", For: "--watch",
+	}))
 }
 
 func warnOfMissing(app *cli.App, runs []*khjob.CheckRun) {
-	said := map[string]bool{}
+	var missing diagnosis.Gaps
 	for _, run := range runs {
-		for _, missing := range run.Missing.Strings() {
-			if !said[missing] {
-				said[missing] = true
-				app.Warnf("not read: %s", missing)
-			}
-		}
+		missing.Add(run.Missing...)
+	}
+	for _, gap := range missing {
+		app.Warnf("not read: %s", gap)
 	}
 }

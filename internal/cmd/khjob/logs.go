@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
-func logsCommand(app *cli.App) *cobra.Command {
+func newLogsCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Print the log of a run's checker",
@@ -50,7 +50,7 @@ func logsCommand(app *cli.App) *cobra.Command {
 			if line.Sole || opts.Container != "" {
 				prefix = ""
 			}
-			printLogLine(app.Out, prefix, line.Raw)
+			printLogLine(app.Out, prefix, line.Text)
 		})
 	}
 	reference := reading(cli.Permission{Verbs: "watch", Resources: allRuns + " " + khstates + " pods", For: "--follow"})

@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/check"
 )
 
-func migrateCommand(app *cli.App) *cobra.Command {
+func newMigrateCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate -f FILE",
 		Short: "Print v2 khjobs and khchecks as v3 HealthChecks",
@@ -51,29 +51,16 @@ func migrateCommand(app *cli.App) *cobra.Command {
 			for _, note := range migration.Notes {
 				app.Warnf("%s", note)
 			}
-			objects, converted = append(objects, migration.Object), converted || migration.Object != manifest.Object
+			objects = append(objects, migration.Object)
+			converted = converted || migration.Object != manifest.Object
 		}
 		if !converted {
 			app.Warnf("the input holds no khjob or khcheck, so nothing was converted")
 		}
 		if output.Human() || output.Format() == "yaml" {
-			return printDocuments(app, objects)
+			return cli.WriteYAML(app.Out, objects)
 		}
 		return cli.View[*unstructured.Unstructured]{}.PrintList(output, objects)
 	}
 	return app.Document(cmd, cli.Reference{})
-}
-
-func printDocuments(app *cli.App, objects []*unstructured.Unstructured) error {
-	var (
-		printer printers.YAMLPrinter
-		out     bytes.Buffer
-	)
-	for _, object := range objects {
-		if err := printer.PrintObj(object, &out); err != nil {
-			return err
-		}
-	}
-	_, err := out.WriteTo(app.Out)
-	return err
 }

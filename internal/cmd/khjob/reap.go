@@ -23,7 +23,7 @@ const (
 	defaultMaxAge = 15 * time.Minute
 )
 
-type reapOptions struct {
+type reapCommand struct {
 	app        *cli.App
 	cmd        *cobra.Command
 	connection *connection
@@ -36,7 +36,7 @@ type reapOptions struct {
 	yes             bool
 }
 
-func reapCommand(app *cli.App) *cobra.Command {
+func newReapCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reap",
 		Short: "Remove finished runs with their states and pods",
@@ -59,7 +59,10 @@ func reapCommand(app *cli.App) *cobra.Command {
 		Args:              cli.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	o := &reapOptions{app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute), scope: app.AddScope(cmd), output: app.AddOutput(cmd)}
+	o := &reapCommand{
+	app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute),
+	scope: app.AddScope(cmd), output: app.AddOutput(cmd),
+}
 	flags := cmd.Flags()
 	cli.DurationVar(cmd, &o.policy.OlderThan, "older-than", 0, "Take runs that finished this long ago (default $"+maxAgeEnv+", else 15m)")
 	cli.DurationVar(cmd, &o.failedOlderThan, "failed-older-than", 0, "The same for runs that did not pass (default --older-than)")
@@ -72,7 +75,7 @@ func reapCommand(app *cli.App) *cobra.Command {
 	cli.AddYes(cmd, &o.yes)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[reap.Item]()},
+		Results: cli.Results[reap.Item](),
 		Needs: []cli.Permission{
 			{Verbs: "list delete", Resources: allRuns + " " + khstates + " pods", For: inUse},
 			{Verbs: "list", Resources: khchecks, For: "telling which khstates and pods are a khcheck's"},
@@ -81,13 +84,11 @@ func reapCommand(app *cli.App) *cobra.Command {
 	})
 }
 
-func (o *reapOptions) resolve() error {
-	query, err := o.scope.Query(nil)
-	if err != nil {
+func (o *reapCommand) resolve() (err error) {
+	if o.policy.ListOptions, err = listOptions(o.scope, nil); err != nil {
 		return err
 	}
-	o.policy.ListOptions = khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
-	if o.policy.KeepLast < 0 {
+		if o.policy.KeepLast < 0 {
 		return cli.Usagef("--keep-last cannot be negative")
 	}
 	if o.cmd.Flags().Changed("archive") && o.sweep.Archive == "" {
@@ -111,7 +112,7 @@ func (o *reapOptions) resolve() error {
 	return nil
 }
 
-func (o *reapOptions) run(ctx context.Context) error {
+func (o *reapCommand) run(ctx context.Context) error {
 	if err := o.resolve(); err != nil {
 		return err
 	}
@@ -155,7 +156,8 @@ func (o *reapOptions) run(ctx context.Context) error {
 		return err
 	}
 	if err != nil {
-		return cli.Unfinished(err, fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take)), diagnosis.Command{})
+		state := fmt.Sprintf("%d of %d are left; the same command finishes the sweep", len(plan.Take)-done, len(plan.Take))
+		return cli.Unfinished(err, state, diagnosis.Command{})
 	}
 	if failed := withResult(plan.Take, reap.Incomplete); len(failed) > 0 {
 		return fmt.Errorf("%d of %d could not be removed; the next sweep tries again", len(failed), len(plan.Take))

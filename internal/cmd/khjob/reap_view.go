@@ -19,7 +19,7 @@ import (
 var nouns = []string{"khjob", "healthcheck", "job", "khstate", "pod"}
 
 // showPlan writes to stdout only when the plan is itself the result: in a dry run for people.
-func (o *reapOptions) showPlan(plan *reap.Plan) error {
+func (o *reapCommand) showPlan(plan *reap.Plan) error {
 	to := o.app.Err
 	if o.sweep.DryRun != client.DryRunNone && o.output.Human() {
 		to = o.app.Out
@@ -52,7 +52,7 @@ func (o *reapOptions) showPlan(plan *reap.Plan) error {
 	return nil
 }
 
-func (o *reapOptions) showOutcome(plan *reap.Plan) error {
+func (o *reapCommand) showOutcome(plan *reap.Plan) error {
 	gone := withResult(plan.Take, reap.Deleted)
 	if o.sweep.DryRun != client.DryRunNone {
 		gone = withResult(plan.Take, reap.Planned)

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	checkRuns   = []reflect.Type{reflect.TypeFor[khjob.CheckRun]()}
+	checkRuns   = cli.Results[khjob.CheckRun]()
 	deletedPods = cli.Permission{Verbs: "list", Resources: "events", For: "telling that a checker pod was deleted or refused"}
 
 	diagnosing = []cli.Permission{

@@ -6,7 +6,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 )
 
-func resultCommand(app *cli.App) *cobra.Command {
+func newResultCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "result NAME",
 		Short: "Print a run's verdict and exit with it",
@@ -31,7 +31,8 @@ func resultCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := resultView(app, false).PrintOne(output, runs[0]); err != nil {
+		results := resultWriter{app: app}
+		if err := results.view().PrintOne(output, runs[0]); err != nil {
 			return err
 		}
 		return cli.Exit(exitCode(runs[0].Verdict))

@@ -22,8 +22,8 @@ func NewRoot(app *cli.App) *cobra.Command {
 		# See what a clean-up would remove
 		kubectl khjob reap --stuck --dry-run`
 	root.AddCommand(
-		runCommand(app), waitCommand(app), listCommand(app), resultCommand(app),
-		statusCommand(app), whyCommand(app), logsCommand(app), reapCommand(app), migrateCommand(app),
+		newRunCommand(app), newWaitCommand(app), newListCommand(app), newResultCommand(app),
+		newStatusCommand(app), newWhyCommand(app), newLogsCommand(app), newReapCommand(app), newMigrateCommand(app),
 	)
 	return root
 }

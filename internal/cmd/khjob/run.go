@@ -29,7 +29,7 @@ const (
 	byReport, byExitCode = "report", "exit-code"
 )
 
-type runOptions struct {
+type runCommand struct {
 	*gate
 	source *checkSource
 
@@ -40,7 +40,7 @@ type runOptions struct {
 	dryRun                        client.DryRun
 }
 
-func runCommand(app *cli.App) *cobra.Command {
+func newRunCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run [NAME] (-f FILE | --image IMAGE [-- ARGS...] | --from-check (CHECK... | -l SELECTOR | --all))",
 		Aliases: []string{"trigger"},
@@ -71,7 +71,7 @@ func runCommand(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	connection := addConnection(app, cmd, waitTimeout)
-	o := &runOptions{
+	o := &runCommand{
 		source: addCheckSource(connection, cmd),
 		gate:   addGate(connection, cmd, "Remove each run once its result is printed (default: if leaving it would do harm)"),
 	}
@@ -87,13 +87,14 @@ func runCommand(app *cli.App) *cobra.Command {
 		"The busybox `image` that takes the report where there is no operator (default $"+receiverEnv+", else "+standalone.DefaultReceiverImage+")")
 	cli.CompleteValues(cmd, "verdict", byReport, byExitCode)
 	cli.AddDryRun(cmd, &o.dryRun)
-	cmd.RunE = o.reporting(o.run)
+	cmd.RunE = o.withJUnit(o.run)
 	return app.Document(cmd, gating(starting...))
 }
 
-func (o *runOptions) checkUsage() error {
+func (o *runCommand) checkUsage() error {
 	_, selectorErr := labels.Parse(o.nodeSelector)
-	switch api := o.chosenAPI(); {
+	api := o.chosenAPI()
+	switch {
 	case !o.waits && (o.logs || o.rm || o.junit != "" || o.dump != ""):
 		return cli.Usagef("--logs, --rm, --junit and --dump need a result: with --wait=false, give them to wait")
 	case o.cmd.Flags().Changed("parallel") && o.parallel < 1:
@@ -112,7 +113,7 @@ func (o *runOptions) checkUsage() error {
 	return nil
 }
 
-func (o *runOptions) run(ctx context.Context, args []string) error {
+func (o *runCommand) run(ctx context.Context, args []string) error {
 	if err := o.checkUsage(); err != nil {
 		return err
 	}
@@ -148,7 +149,7 @@ func (o *runOptions) run(ctx context.Context, args []string) error {
 
 // prepare applies the supporting objects only once every check has proved valid, and then has the
 // server try the runs, whose namespace may be among those objects.
-func (o *runOptions) prepare(ctx context.Context, checks []*check.Check) ([]khjob.Launch, error) {
+func (o *runCommand) prepare(ctx context.Context, checks []*check.Check) ([]khjob.Launch, error) {
 	cluster, err := o.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -164,14 +165,14 @@ func (o *runOptions) prepare(ctx context.Context, checks []*check.Check) ([]khjo
 			return nil, err
 		}
 	}
-	if err := o.seeToSupport(ctx, checks); err != nil {
+	if err := o.ensureSupport(ctx, checks); err != nil {
 		return nil, err
 	}
 	opts.SkipServer = o.dryRun == client.DryRunClient
 	return cluster.Prepare(ctx, checks, opts)
 }
 
-func (o *runOptions) seeToSupport(ctx context.Context, checks []*check.Check) error {
+func (o *runCommand) ensureSupport(ctx context.Context, checks []*check.Check) error {
 	// As in kubectl, an object with no namespace goes to the current one.
 	err := o.cluster.Support(ctx, o.source.support, o.app.Namespace(), khjob.SupportOptions{
 		Apply: o.applySupport, DryRun: o.dryRun,
@@ -189,7 +190,7 @@ func (o *runOptions) seeToSupport(ctx context.Context, checks []*check.Check) er
 }
 
 // detach starts all runs or none: a later wait could not know that some are missing.
-func (o *runOptions) detach(ctx context.Context, launches []khjob.Launch, opts khjob.RunOptions) error {
+func (o *runCommand) detach(ctx context.Context, launches []khjob.Launch, opts khjob.RunOptions) error {
 	progress := o.app.Progress()
 	opts.OnProgress = func(run *khjob.CheckRun, state string) { progress.Update(0, 0, run.Name+": "+state) }
 	runs, err := o.cluster.Run(ctx, launches, opts)
@@ -201,16 +202,17 @@ func (o *runOptions) detach(ctx context.Context, launches []khjob.Launch, opts k
 	return printStarted(o, runs, (*khjob.CheckRun).TypedName)
 }
 
-func (o *runOptions) warnOfShortDeadline(ctx context.Context, checks []*check.Check) {
+func (o *runCommand) warnOfShortDeadline(ctx context.Context, checks []*check.Check) {
 	deadline, limited := ctx.Deadline()
 	outlasts := func(c *check.Check) bool { return c.Timeout > time.Until(deadline) }
-	if i := slices.IndexFunc(checks, outlasts); limited && i >= 0 && !o.cmd.Flags().Changed("timeout") {
+	i := slices.IndexFunc(checks, outlasts)
+	if limited && i >= 0 && !o.cmd.Flags().Changed("timeout") {
 		o.app.Warnf("%s may take %s, but the wait ends after %s: raise --timeout",
 			checks[i].Name, text.Duration(checks[i].Timeout), text.Duration(waitTimeout))
 	}
 }
 
-func (o *runOptions) printLaunches(launches []khjob.Launch) error {
+func (o *runCommand) printLaunches(launches []khjob.Launch) error {
 	objects, err := each(launches, khjob.Launch.Object)
 	if err != nil {
 		return err
@@ -221,15 +223,10 @@ func (o *runOptions) printLaunches(launches []khjob.Launch) error {
 }
 
 // printStarted tells people "NAME started" for each item, as kubectl does after a change.
-func printStarted[T any](o *runOptions, items []T, name func(T) string) error {
-	view := cli.View[T]{Name: name, Text: func(w io.Writer, items []T) error {
-		for _, item := range items {
-			if _, err := fmt.Fprintln(w, name(item)+" started"+cli.DryRunSuffix(o.dryRun)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}}
+func printStarted[T any](o *runCommand, items []T, name func(T) string) error {
+	view := cli.View[T]{Name: name, Text: cli.EachLine(func(item T) []string {
+		return []string{name(item) + " started" + cli.DryRunSuffix(o.dryRun)}
+	})}
 	if o.layout == oneObject {
 		return view.PrintOne(o.output, items[0])
 	}

@@ -34,9 +34,7 @@ func addInstalledChecks(connection *connection, cmd *cobra.Command) *installedCh
 	c.flags.BoolVar(&c.all, "all", false, "Run a copy of every installed check in the namespace")
 	c.flags.Lookup("selector").Usage = "Run a copy of each installed check that has these labels"
 	c.flags.Lookup("all-namespaces").Usage = "With -l or --all, take the checks of all namespaces"
-	_ = cmd.RegisterFlagCompletionFunc("from-check", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return connection.completeChecks()(cmd, nil, typed)
-	})
+	_ = cmd.RegisterFlagCompletionFunc("from-check", cli.ForFlag(connection.completeChecks()))
 	return c
 }
 
@@ -47,7 +45,8 @@ func (c *installedChecks) Set(value string) error {
 	if c.before < 0 {
 		c.before = c.flags.NArg()
 	}
-	switch flag, selector, attached := strings.Cut(value, "="); {
+	flag, selector, attached := strings.Cut(value, "=")
+	switch {
 	case value == "--all":
 		c.all = true
 	case flag == "-l" || flag == "--selector":
@@ -88,7 +87,7 @@ func (c *installedChecks) copies(ctx context.Context) ([]*check.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	query, err := c.scope.Query(names)
+	opts, err := listOptions(c.scope, names)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +96,9 @@ func (c *installedChecks) copies(ctx context.Context) ([]*check.Check, error) {
 		return nil, err
 	}
 	if len(names) > 0 {
-		return each(names, func(name string) (*check.Check, error) { return cluster.FromCheck(ctx, query.Namespace, name) })
+		return each(names, func(name string) (*check.Check, error) { return cluster.FromCheck(ctx, opts.Namespace, name) })
 	}
-	installed, err := cluster.Installed(ctx, khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector})
+	installed, err := cluster.Installed(ctx, opts)
 	if err == nil && len(installed) == 0 {
 		err = noChecks(c.scope)
 	}

@@ -171,8 +171,7 @@ func (s *checkSource) override(c *check.Check) {
 }
 
 func withPairs(base map[string]string, pairs []string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, base)
+	all := labels.Merge(base, nil)
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
 		all[key] = value

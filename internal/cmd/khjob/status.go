@@ -13,7 +13,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
-func statusCommand(app *cli.App) *cobra.Command {
+func newStatusCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [CHECK...]",
 		Short: "Show the installed checks with the age of each result",
@@ -55,7 +55,7 @@ func readStatus(ctx context.Context, connection *connection, scope *cli.Scope, a
 	if err != nil {
 		return nil, err
 	}
-	query, err := scope.Query(names)
+	opts, err := listOptions(scope, names)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func readStatus(ctx context.Context, connection *connection, scope *cli.Scope, a
 	if err != nil {
 		return nil, err
 	}
-	results, err := cluster.Status(ctx, khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector})
+	results, err := cluster.Status(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,10 +75,11 @@ func readStatus(ctx context.Context, connection *connection, scope *cli.Scope, a
 	if len(results) == 0 {
 		return nil, noChecks(scope)
 	}
-	return slices.DeleteFunc(results, func(result *khjob.CheckRun) bool { return len(names) > 0 && !slices.Contains(names, result.Name) }), nil
+	unnamed := func(result *khjob.CheckRun) bool { return len(names) > 0 && !slices.Contains(names, result.Name) }
+	return slices.DeleteFunc(results, unnamed), nil
 }
 
-func statusView(scope *cli.Scope, results []*khjob.CheckRun) cli.View[*khjob.CheckRun] {
+func statusView(scope *cli.Scope, results []*khjob.CheckRun) runView {
 	age := column("RESULT AGE", func(r *khjob.CheckRun) string {
 		if r.Age == nil {
 			return "-"
@@ -86,7 +87,7 @@ func statusView(scope *cli.Scope, results []*khjob.CheckRun) cli.View[*khjob.Che
 		return duration.HumanDuration(r.Age.Duration)
 	})
 	interval := column("INTERVAL", func(r *khjob.CheckRun) string { return text.Duration(r.Interval.Duration) })
-	return cli.View[*khjob.CheckRun]{
+	return runView{
 		Name: (*khjob.CheckRun).TypedName,
 		Columns: withMessage(results, namespaceColumn(scope), nameColumn, verdictColumn, age, interval,
 			wide(durationColumn), wide(apiColumn), wide(nodeColumn), wide(podColumn)),

@@ -32,8 +32,8 @@ func exitCode(verdict khjob.Verdict) cli.Code {
 	}
 }
 
-// gist is the one fact that a table has room for.
-func gist(run *khjob.CheckRun) string {
+// mainFact is the one fact that a table has room for.
+func mainFact(run *khjob.CheckRun) string {
 	switch {
 	case run.Verdict == khjob.Failed:
 		return strings.Join(run.Errors, "; ")
@@ -50,7 +50,10 @@ func took(run *khjob.CheckRun) string {
 	return run.Duration.Duration.String()
 }
 
-type runColumn = cli.Column[*khjob.CheckRun]
+type (
+	runView   = cli.View[*khjob.CheckRun]
+	runColumn = cli.Column[*khjob.CheckRun]
+)
 
 // column is a column that needs nothing but a heading and a value.
 func column(header string, value func(*khjob.CheckRun) string) runColumn {
@@ -99,15 +102,15 @@ func withMessage(runs []*khjob.CheckRun, columns ...runColumn) []runColumn {
 	}
 	return append(columns, runColumn{Header: "MESSAGE", MaxWidth: max(room, least), Value: func(r *khjob.CheckRun) string {
 		if r.Removed && !r.Pinned() {
-			return "(deleted) " + gist(r)
+			return "(deleted) " + mainFact(r)
 		}
-		return gist(r)
+		return mainFact(r)
 	}})
 }
 
-func listView(now func() time.Time, scope *cli.Scope, runs []*khjob.CheckRun) cli.View[*khjob.CheckRun] {
+func listView(now func() time.Time, scope *cli.Scope, runs []*khjob.CheckRun) runView {
 	age := runColumn{Header: "AGE", Clock: true, Value: func(r *khjob.CheckRun) string { return cli.Age(now(), r.CreatedAt.Time) }}
-	return cli.View[*khjob.CheckRun]{
+	return runView{
 		Name:  (*khjob.CheckRun).TypedName,
 		Empty: "No runs found" + scope.Where() + ".",
 		Columns: withMessage(runs, namespaceColumn(scope), nameColumn, verdictColumn, durationColumn, age,
@@ -115,9 +118,16 @@ func listView(now func() time.Time, scope *cli.Scope, runs []*khjob.CheckRun) cl
 	}
 }
 
+// resultWriter words results for people.
+type resultWriter struct {
+	app *cli.App
+	// logs adds the end of the log of each run that has not passed.
+	logs bool
+}
+
 // nodeView is a table by node, followed by one run of each kind of failure in full.
-func nodeView(app *cli.App, output *cli.Output, withLogs bool) cli.View[*khjob.CheckRun] {
-	return cli.View[*khjob.CheckRun]{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
+func (r resultWriter) nodeView(output *cli.Output) runView {
+	return runView{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
 		runs = slices.SortedStableFunc(slices.Values(runs), func(a, b *khjob.CheckRun) int { return cmp.Compare(a.Node, b.Node) })
 		ofCheck := checkColumn
 		ofCheck.Wide = !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return run.Check != runs[0].Check })
@@ -137,30 +147,30 @@ func nodeView(app *cli.App, output *cli.Output, withLogs bool) cli.View[*khjob.C
 			}
 			shown[failure{run.Check, run.Findings[0].Cause}] = true
 			out.WriteString("\n")
-			writeResult(&out, app, run, withLogs)
+			r.write(&out, run)
 		}
-		_, err := fmt.Fprintf(w, "%s\n%s\n", out.String(), total(runs, "run"))
+		_, err := fmt.Fprintf(w, "%s\n%s\n", out.String(), total(runs))
 		return err
 	}}
 }
 
-// resultView gives each run a line, with its findings beneath, and several runs a total.
-func resultView(app *cli.App, withLogs bool) cli.View[*khjob.CheckRun] {
-	return cli.View[*khjob.CheckRun]{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
+// view gives each run a line, with its findings beneath, and several runs a total.
+func (r resultWriter) view() runView {
+	return runView{Name: (*khjob.CheckRun).TypedName, Text: func(w io.Writer, runs []*khjob.CheckRun) error {
 		var out strings.Builder
 		for _, run := range runs {
-			writeResult(&out, app, run, withLogs)
+			r.write(&out, run)
 		}
 		if len(runs) > 1 {
-			fmt.Fprintf(&out, "\n%s\n", total(runs, "run"))
+			fmt.Fprintf(&out, "\n%s\n", total(runs))
 		}
 		_, err := io.WriteString(w, out.String())
 		return err
 	}}
 }
 
-func writeResult(out *strings.Builder, app *cli.App, run *khjob.CheckRun, withLogs bool) {
-	colors := app.Colors()
+func (r resultWriter) write(out *strings.Builder, run *khjob.CheckRun) {
+	colors := r.app.Colors()
 	fmt.Fprintf(out, "%s: %s", text.Line(run.Name), colors.Outcome(exitCode(run.Verdict), string(run.Verdict)))
 	if took := took(run); took != "-" && run.Verdict.Over() {
 		fmt.Fprintf(out, " after %s", took)
@@ -174,11 +184,11 @@ func writeResult(out *strings.Builder, app *cli.App, run *khjob.CheckRun, withLo
 		fmt.Fprintf(out, ", %s ago", duration.HumanDuration(run.Age.Duration))
 	}
 	out.WriteString("\n")
-	layout := report.For(app).Indented()
+	layout := report.For(r.app).Indented()
 	// Every error that the checker reported is part of the result.
 	layout.Wide = run.Verdict == khjob.Failed
 	_ = report.Findings(out, run.Findings, layout)
-	if withLogs && run.Verdict != khjob.Passed && !quotesLog(run.Findings) {
+	if r.logs && run.Verdict != khjob.Passed && !quotesLog(run.Findings) {
 		for _, log := range run.Logs {
 			fmt.Fprintf(out, "  %s\n", colors.Dim("log of "+text.Line(log.Container)+":"))
 			for _, line := range log.Lines[max(len(log.Lines)-shownLogLines, 0):] {
@@ -196,7 +206,7 @@ func quotesLog(findings []diagnosis.Finding) bool {
 }
 
 // total is "3 runs: 2 passed, 1 failed".
-func total(runs []*khjob.CheckRun, noun string) string {
+func total(runs []*khjob.CheckRun) string {
 	counts := map[khjob.Verdict]int{}
 	for _, run := range runs {
 		counts[run.Verdict]++
@@ -207,5 +217,5 @@ func total(runs []*khjob.CheckRun, noun string) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], strings.ToLower(string(verdict))))
 		}
 	}
-	return text.Count(len(runs), noun) + ": " + strings.Join(parts, ", ")
+	return text.Count(len(runs), "run") + ": " + strings.Join(parts, ", ")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 
-func waitCommand(app *cli.App) *cobra.Command {
+func newWaitCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait (NAME... | -l SELECTOR)",
 		Short: "Wait for runs and exit with their verdict",
@@ -34,20 +34,20 @@ func waitCommand(app *cli.App) *cobra.Command {
 			kubectl khjob wait -l kubectl-trio.io/check=dns --min 2`,
 	}
 	connection := addConnection(app, cmd, waitTimeout)
-	o := &waitOptions{scope: app.AddScope(cmd), gate: addGate(connection, cmd, "Remove each run once its result is printed")}
+	o := &waitCommand{scope: app.AddScope(cmd), gate: addGate(connection, cmd, "Remove each run once its result is printed")}
 	cmd.Flags().Int32Var(&o.least, "min", 0, "With -l, first wait until at least `N` runs match")
 	cmd.ValidArgsFunction = connection.completeRuns()
-	cmd.RunE = o.reporting(o.run)
+	cmd.RunE = o.withJUnit(o.run)
 	return app.Document(cmd, gating())
 }
 
-type waitOptions struct {
+type waitCommand struct {
 	*gate
 	scope *cli.Scope
 	least int32
 }
 
-func (o *waitOptions) run(ctx context.Context, args []string) error {
+func (o *waitCommand) run(ctx context.Context, args []string) error {
 	runs, err := o.find(ctx, args)
 	if err != nil {
 		return err
@@ -60,24 +60,23 @@ func (o *waitOptions) run(ctx context.Context, args []string) error {
 	return o.await(ctx, len(runs), func(opts khjob.WaitOptions) ([]*khjob.CheckRun, error) { return o.cluster.Wait(ctx, runs, opts) })
 }
 
-func (o *waitOptions) find(ctx context.Context, args []string) ([]*khjob.CheckRun, error) {
-	query, err := o.scope.Query(args)
+func (o *waitCommand) find(ctx context.Context, args []string) ([]*khjob.CheckRun, error) {
+	opts, err := listOptions(o.scope, args)
 	switch {
 	case err != nil:
 		return nil, err
-	case o.cmd.Flags().Changed("min") && (o.least < 1 || query.LabelSelector == ""):
+	case o.cmd.Flags().Changed("min") && (o.least < 1 || opts.Selector == ""):
 		return nil, cli.Usagef("--min takes a positive number, and goes with -l")
 	case len(args) > 0:
 		_, runs, err := o.connection.find(ctx, args)
 		return runs, err
-	case query.LabelSelector == "":
+	case opts.Selector == "":
 		return nil, cli.Usagef("missing the name of a run, or -l")
 	}
 	cluster, err := o.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opts := khjob.ListOptions{Namespace: query.Namespace, Selector: query.LabelSelector}
 	for {
 		runs, err := cluster.List(ctx, opts)
 		switch {
@@ -92,7 +91,7 @@ func (o *waitOptions) find(ctx context.Context, args []string) ([]*khjob.CheckRu
 	}
 }
 
-func (o *waitOptions) awaitEnough(ctx context.Context, opts khjob.ListOptions, found int) error {
+func (o *waitCommand) awaitEnough(ctx context.Context, opts khjob.ListOptions, found int) error {
 	progress := o.app.Progress()
 	defer progress.Done()
 	err := o.cluster.Watch(ctx, opts, func(runs []*khjob.CheckRun) (bool, error) {

@@ -6,7 +6,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 )
 
-func whyCommand(app *cli.App) *cobra.Command {
+func newWhyCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why NAME",
 		Short: "Explain why a run has not passed",
@@ -29,7 +29,8 @@ func whyCommand(app *cli.App) *cobra.Command {
 			return err
 		}
 		cluster.Diagnose(cmd.Context(), runs[0])
-		if err := resultView(app, true).PrintOne(output, runs[0]); err != nil {
+		results := resultWriter{app: app, logs: true}
+		if err := results.view().PrintOne(output, runs[0]); err != nil {
 			return err
 		}
 		return cli.Exit(exitCode(runs[0].Verdict))

@@ -47,7 +47,7 @@ func withCordon(app *cli.App, opts vnode.CordonOptions, cmd *cobra.Command) *cob
 
 	results := cli.View[vnode.NodeCordon]{
 		Name: func(n vnode.NodeCordon) string { return view.NodeName(n.Metadata) },
-		Text: eachLine(func(n vnode.NodeCordon) []string {
+		Text: cli.EachLine(func(n vnode.NodeCordon) []string {
 			verb := cmd.Name() + "ed"
 			if !n.Changed {
 				verb = "already " + verb

@@ -73,7 +73,8 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		return err
 	}
 	result := &plan.Result
-	if pods := text.Count(len(result.Pods), "pod"); len(result.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
+	if len(result.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
+		pods := text.Count(len(result.Pods), "pod")
 		showPlan(d.app, fmt.Sprintf("%s: %s to remove", d.opts.Name, pods), result.Pods)
 		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Remove %s and delete %s?", pods, d.opts.Name)); err != nil {
 			return err
@@ -108,7 +109,7 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
 	return cli.View[vnode.NodeDeletion]{
 		Name: func(n vnode.NodeDeletion) string { return view.NodeName(n.Metadata) },
-		Text: eachLine(func(n vnode.NodeDeletion) (lines []string) {
+		Text: cli.EachLine(func(n vnode.NodeDeletion) (lines []string) {
 			if failure != nil {
 				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)},
 					podLines(n.Pods)...)

@@ -51,8 +51,8 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&d.opts.Force, "force", false, "Also evict pods that no controller will replace")
 	flags.BoolVar(&d.opts.IgnoreDaemonSets, "ignore-daemonsets", false, "Leave DaemonSets' pods on the node")
-	flags.BoolVar(&d.opts.DeleteEmptyDirData, "delete-emptydir-data",
-		false, "Also evict pods with emptyDir volumes, whose data is lost")
+	flags.BoolVar(&d.opts.DeleteEmptyDirData, "delete-emptydir-data", false,
+		"Also evict pods with emptyDir volumes, whose data is lost")
 	flags.StringVar(&d.opts.PodSelector, "pod-selector", "", "Evict only the pods that match this label selector")
 	flags.Int64Var(&d.grace, "grace-period", -1, "Seconds that each pod gets to stop; negative leaves it its own")
 	flags.BoolVar(&d.wait, "wait", true, "Wait until the evicted pods have gone")
@@ -121,7 +121,7 @@ func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (tota
 func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {
 	return cli.View[vnode.NodeDrain]{
 		Name: func(n vnode.NodeDrain) string { return view.NodeName(n.Metadata) },
-		Text: eachLine(func(n vnode.NodeDrain) []string {
+		Text: cli.EachLine(func(n vnode.NodeDrain) []string {
 			state := "not drained"
 			switch {
 			case n.Drained:

@@ -37,7 +37,7 @@ func newListCommand(app *cli.App) *cobra.Command {
 			return err
 		}
 		results := cli.View[vnode.VirtualNode]{
-			Name: virtualNodeName, Columns: listColumns, Empty: nodes.none("virtual nodes"),
+			Name: virtualNodeName, Columns: listColumns, Empty: nodes.none() + ".",
 		}
 		opts := vnode.ListOptions{Selection: selection}
 		if watch {

@@ -17,9 +17,9 @@ const unknownCell = "?"
 
 var (
 	nodeNameColumn     = nodeColumn{Header: "NAME", Value: func(n vnode.VirtualNode) string { return n.Metadata.Name }}
-	nodeProviderColumn = nodeColumn{Header: "PROVIDER", Value: func(n vnode.VirtualNode) string {
-		return n.Provider
-	}, MaxWidth: 16}
+	nodeProviderColumn = nodeColumn{
+		Header: "PROVIDER", MaxWidth: 16, Value: func(n vnode.VirtualNode) string { return n.Provider },
+	}
 	nodePodsColumn = nodeColumn{Header: "PODS", Value: podSlots}
 	nodeBeatColumn = nodeColumn{Header: "HEARTBEAT", Value: heartbeatAge, Clock: true}
 )

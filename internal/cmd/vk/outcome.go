@@ -20,20 +20,6 @@ import (
 
 // This file holds what the commands that change nodes share: plans, progress and result lines.
 
-// eachLine is a View.Text that prints lines for each item, as kubectl reports a change.
-func eachLine[T any](lines func(T) []string) func(io.Writer, []T) error {
-	return func(w io.Writer, items []T) error {
-		for _, item := range items {
-			for _, line := range lines(item) {
-				if _, err := fmt.Fprintln(w, text.Line(line)); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
-}
-
 // podLines lists the pods that have not gone, each with what holds it. Long lists are cut.
 func podLines(pods []vnode.AffectedPod) []string {
 	const shown = 20

@@ -128,10 +128,9 @@ func describeDead(n vnode.NodePrune, now time.Time) string {
 
 func (p *pruneCommand) view(failure error) cli.View[vnode.NodePrune] {
 	return cli.View[vnode.NodePrune]{
-		Name: func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
-		Empty: strings.TrimSuffix(p.nodes.none("virtual nodes"),
-			".") + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
-		Text: eachLine(func(n vnode.NodePrune) []string {
+		Name:  func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
+		Empty: p.nodes.none() + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
+		Text: cli.EachLine(func(n vnode.NodePrune) []string {
 			var state string
 			switch {
 			case n.Kept != "":

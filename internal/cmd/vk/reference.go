@@ -12,8 +12,6 @@ import (
 
 const leases = "leases.coordination.k8s.io"
 
-func result[T any]() []reflect.Type { return []reflect.Type{reflect.TypeFor[T]()} }
-
 var (
 	listNodes   = []cli.Permission{{Verbs: "list", Resources: "nodes"}}
 	readLoad    = cli.Permission{Verbs: "list", Resources: "pods " + leases, For: "requests and heartbeats"}
@@ -28,18 +26,18 @@ var (
 	}
 
 	listReference = cli.Reference{
-		Results: result[vnode.VirtualNode](), Needs: listNodes,
+		Results: cli.Results[vnode.VirtualNode](), Needs: listNodes,
 		Uses: []cli.Permission{readLoad, {Verbs: "watch", Resources: "nodes pods " + leases, For: "--watch"}},
 	}
 	topReference = cli.Reference{
-		Results: result[vnode.VirtualNode](), Needs: listNodes, Uses: []cli.Permission{readLoad, readUsage},
+		Results: cli.Results[vnode.VirtualNode](), Needs: listNodes, Uses: []cli.Permission{readLoad, readUsage},
 	}
 	describeReference = cli.Reference{
-		Results: result[vnode.VirtualNode](), Needs: listNodes,
+		Results: cli.Results[vnode.VirtualNode](), Needs: listNodes,
 		Uses: []cli.Permission{readLoad, readUsage, {Verbs: "list", Resources: "events"}},
 	}
 	doctorReference = cli.Reference{
-		Results: result[vnode.NodeDiagnosis](), Needs: listNodes,
+		Results: cli.Results[vnode.NodeDiagnosis](), Needs: listNodes,
 		Uses: []cli.Permission{
 			readLoad, readUsage,
 			{Verbs: "list", Resources: "daemonsets.apps events"},
@@ -58,17 +56,17 @@ var (
 		Uses:  []cli.Permission{{Verbs: "list", Resources: leases, For: "warning of a stale node"}},
 	}
 	cordonReference = cli.Reference{
-		Results: result[vnode.NodeCordon](), Needs: []cli.Permission{{Verbs: "list patch", Resources: "nodes"}},
+		Results: cli.Results[vnode.NodeCordon](), Needs: []cli.Permission{{Verbs: "list patch", Resources: "nodes"}},
 	}
 	drainReference = cli.Reference{
-		Results: result[vnode.NodeDrain](),
+		Results: cli.Results[vnode.NodeDrain](),
 		Needs:   slices.Concat(evictPods, []cli.Permission{{Verbs: "get", Resources: "daemonsets.apps"}}),
 		Uses: []cli.Permission{
 			readBudgets, {Verbs: "list watch", Resources: "nodes " + leases, For: "noticing a stale node"},
 		},
 	}
 	pruneReference = cli.Reference{
-		Results: result[vnode.NodePrune](),
+		Results: cli.Results[vnode.NodePrune](),
 		Needs: []cli.Permission{
 			{Verbs: "get list watch delete", Resources: "nodes"},
 			{Verbs: "list watch delete", Resources: "pods"},
@@ -81,7 +79,7 @@ var (
 		},
 	}
 	deleteReference = cli.Reference{
-		Results: result[vnode.NodeDeletion](),
+		Results: cli.Results[vnode.NodeDeletion](),
 		Needs: slices.Concat(pruneReference.Needs, evictPods, []cli.Permission{
 			{Verbs: "get list watch delete", Resources: "deployments.apps"},
 			{Verbs: "get delete", Resources: "serviceaccounts configmaps " +

@@ -56,12 +56,13 @@ func (f *nodeFlags) required(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// none is the message for an empty result.
-func (f *nodeFlags) none(what string) string {
+// none begins the message for an empty result.
+func (f *nodeFlags) none() string {
+	what := "virtual nodes"
 	if f.provider != "" {
 		what += " of provider " + f.provider
 	}
-	return "No " + what + " found" + f.scope.Where() + "."
+	return "No " + what + " found" + f.scope.Where()
 }
 
 func nodeArgs(args []string) ([]string, error) {

@@ -111,6 +111,11 @@ func MayStillReport(pod *corev1.Pod, deadline, now time.Time) bool {
 	return !podfacts.Ended(pod) && pod.DeletionTimestamp == nil && now.Before(cmp.Or(Deadline(&pod.Spec), deadline))
 }
 
+// AnyMayReport is MayStillReport for any of the run's pods.
+func (r *Run) AnyMayReport(deadline, now time.Time) bool {
+	return slices.ContainsFunc(r.Pods, func(pod *corev1.Pod) bool { return MayStillReport(pod, deadline, now) })
+}
+
 // Faults are the findings that the pod's status alone gives, if it is failing.
 func Faults(pod *corev1.Pod, now time.Time) []diagnosis.Finding {
 	if d := lifecycle.Diagnose(pod, nil, now); d.Verdict == diagnosis.Failing {

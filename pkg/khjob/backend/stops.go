@@ -66,12 +66,7 @@ func stopOf(pod *corev1.Pod) time.Time {
 	return began
 }
 
-func seconds(count *int64) time.Duration {
-	if count == nil {
-		return 0
-	}
-	return time.Duration(*count) * time.Second
-}
+func seconds(count *int64) time.Duration { return time.Duration(ptr.Deref(count, 0)) * time.Second }
 
 // RecallVanished looks in the events for how the pods of these runs ended, since they are gone.
 // A pod is named after its run and one suffix. Events expire, so finding none proves nothing.

@@ -124,19 +124,11 @@ func (c *Check) Once() *Check {
 	run.Name = client.GenerateName(strings.TrimRight(c.Name[:min(len(c.Name), room)], ".-") + "-")
 	run.Pod, run.Interval = *c.Pod.DeepCopy(), 0
 	marks := map[string]string{Label: cmp.Or(c.PodLabels[Label], c.Name), RunLabel: run.Name}
-	run.Labels, run.PodLabels = merged(c.Labels, marks), merged(c.PodLabels, marks)
+	run.Labels, run.PodLabels = labels.Merge(c.Labels, marks), labels.Merge(c.PodLabels, marks)
 	return &run
 }
 
 // Metadata is that of the object that runs the check.
 func (c *Check) Metadata() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Labels: c.Labels, Annotations: c.Annotations}
-}
-
-func merged(layers ...map[string]string) map[string]string {
-	all := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(all, layer)
-	}
-	return all
 }

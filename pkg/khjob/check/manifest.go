@@ -136,7 +136,8 @@ func parseV2(manifest client.Manifest) (*Check, error) {
 		return nil, err
 	}
 	check := newCheck(manifest.Source, parsed.ObjectMeta)
-	check.Pod, check.PodLabels, check.PodAnnotations = parsed.Spec.PodSpec, parsed.Spec.ExtraLabels, parsed.Spec.ExtraAnnotations
+	check.Pod = parsed.Spec.PodSpec
+	check.PodLabels, check.PodAnnotations = parsed.Spec.ExtraLabels, parsed.Spec.ExtraAnnotations
 	// v2 forces this, so a manifest keeps its meaning on v3.
 	check.Pod.RestartPolicy = corev1.RestartPolicyNever
 	// The CRD of v2 drops this, and some of upstream's own examples rely on that.
@@ -171,9 +172,11 @@ func parseV3(manifest client.Manifest) (*Check, error) {
 		return nil, err
 	}
 	check := newCheck(manifest.Source, parsed.ObjectMeta)
-	check.Pod, check.PodLabels, check.PodAnnotations = parsed.Spec.PodSpec.Spec, parsed.Spec.ExtraLabels, parsed.Spec.ExtraAnnotations
+	check.Pod = parsed.Spec.PodSpec.Spec
+	check.PodLabels, check.PodAnnotations = parsed.Spec.ExtraLabels, parsed.Spec.ExtraAnnotations
 	if pod := parsed.Spec.PodSpec.Metadata; pod != nil {
-		check.PodLabels, check.PodAnnotations = merged(pod.Labels, check.PodLabels), merged(pod.Annotations, check.PodAnnotations)
+		check.PodLabels = labels.Merge(pod.Labels, check.PodLabels)
+		check.PodAnnotations = labels.Merge(pod.Annotations, check.PodAnnotations)
 	}
 
 	var err error

@@ -60,7 +60,7 @@ func newCausesCommand(app *cli.App) *cobra.Command {
 		}
 		return view.Print(output, ids, causes)
 	}
-	return app.Document(cmd, cli.Reference{Results: []reflect.Type{reflect.TypeFor[Cause]()}})
+	return app.Document(cmd, cli.Reference{Results: cli.Results[Cause]()})
 }
 
 var causeColumns = []cli.Column[Cause]{

@@ -88,7 +88,7 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		return cmp.Or(err, selected.notFound)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[record.DumpResult]()},
+		Results: cli.Results[record.DumpResult](),
 		Needs:   []cli.Permission{{Verbs: "get list", Resources: "pods"}},
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "events"},

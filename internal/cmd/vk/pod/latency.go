@@ -132,7 +132,10 @@ func writeLatencyTable(w io.Writer, output *cli.Output, groups []timeline.PodLat
 	}
 	return cli.WriteTable(w, output, []cli.Column[latencyRow]{
 		{Header: strings.ToUpper(string(by)), Hidden: by == "", Value: func(r latencyRow) string {
-			return keepEnd(r.group, 26, output.Wide())
+			if output.Wide() {
+				return r.group
+			}
+			return keepEnd(r.group, 26)
 		}},
 		{Header: "STAGE", Value: func(r latencyRow) string { return string(r.Name) }},
 		{Header: "PODS", Value: func(r latencyRow) string { return strconv.Itoa(r.Count) }},
@@ -146,8 +149,8 @@ func writeLatencyTable(w io.Writer, output *cli.Output, groups []timeline.PodLat
 }
 
 // keepEnd shortens a name from the left, since images and nodes differ at their ends.
-func keepEnd(name string, limit int, wide bool) string {
-	if runes := []rune(name); len(runes) > limit && !wide {
+func keepEnd(name string, limit int) string {
+	if runes := []rune(name); len(runes) > limit {
 		return "..." + string(runes[len(runes)-limit+3:])
 	}
 	return name

@@ -86,7 +86,7 @@ func (p diagnosisPrinter) write(w io.Writer, item lifecycle.Diagnosis) error {
 	if len(d.Pods) == 0 {
 		return cmp.Or(err, report.Missing(w, d.Missing, opts.Indented()))
 	}
-	return cmp.Or(err, report.Pods(w, d.Pods, opts.Indented()))
+	return cmp.Or(err, report.Entries(w, report.PodEntries(d.Pods...), opts.Indented()))
 }
 
 // entriesOf lays diagnoses out flat, with each pod once. An object is left out if its pods say it all.

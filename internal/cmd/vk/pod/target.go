@@ -173,7 +173,8 @@ func (t target) resolve(ctx context.Context, c *client.Client) ([]apitype.Target
 		if err != nil {
 			return nil, err
 		}
-		if target := (apitype.Target{Type: found, Namespace: ref.namespace, Name: ref.name}); !seen.Has(target.Key()) {
+		target := apitype.Target{Type: found, Namespace: ref.namespace, Name: ref.name}
+		if !seen.Has(target.Key()) {
 			seen.Insert(target.Key())
 			targets = append(targets, target)
 		}

@@ -72,7 +72,7 @@ func newTimelineCommand(app *cli.App) *cobra.Command {
 // timingReference is that of a command which reads pods and their events, and no logs.
 func timingReference[Result any]() cli.Reference {
 	return cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[Result]()},
+		Results: cli.Results[Result](),
 		Needs:   []cli.Permission{{Verbs: "get list", Resources: "pods"}},
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "events"},

@@ -50,7 +50,7 @@ func writeTimelinePage(w io.Writer, timelines []timeline.PodTimeline, snapshot *
 	if err != nil {
 		return err
 	}
-	data := pageData{Time: snapshot.Time.UTC().Format(time.RFC3339), Missing: snapshot.Missing, Span: 1}
+	data := pageData{Time: text.Stamp(snapshot.Time), Missing: snapshot.Missing, Span: 1}
 	var everything []timeline.Stage
 	for _, t := range timelines {
 		everything = append(append(everything, t.Stages...), t.ToReady)
@@ -65,7 +65,8 @@ func writeTimelinePage(w io.Writer, timelines []timeline.PodTimeline, snapshot *
 			Offset: max(from.Sub(first).Seconds(), 0), Length: to.Sub(from).Seconds(),
 			LaterLength: max(laterTo.Sub(laterFrom).Seconds(), 1),
 		}
-		data.Pods, data.Span = append(data.Pods, pod), max(data.Span, pod.Length)
+		data.Pods = append(data.Pods, pod)
+		data.Span = max(data.Span, pod.Length)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := page.Execute(buffered, data); err != nil {

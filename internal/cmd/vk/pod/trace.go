@@ -137,7 +137,8 @@ func (t *traceCommand) run(ctx context.Context, command []string) error {
 	default:
 		outcome = cmp.Or(outcome, err, restarted)
 	}
-	if interrupted := ended != nil && !cli.IsTimeout(ctx); outcome != nil && !interrupted {
+	interrupted := ended != nil && !cli.IsTimeout(ctx)
+	if outcome != nil && !interrupted {
 		t.writeDump(ctx)
 	}
 	return outcome

@@ -208,18 +208,12 @@ func (w *waitCommand) printSuccess(result *wait.Result) error {
 			w.app.Warnf("could not check %s", gap)
 		}
 	}
-	view := diagnosisView(func(out io.Writer, items []lifecycle.Diagnosis) error {
-		for _, d := range items {
-			line := fmt.Sprintf("%s %s", d.Key(), w.opts.For)
-			if state := result.StateOf(d.Key()); state != "" {
-				line = fmt.Sprintf("%s: %s", d.Key(), state)
-			}
-			if _, err := fmt.Fprintln(out, text.Line(line)); err != nil {
-				return err
-			}
+	view := diagnosisView(cli.EachLine(func(d lifecycle.Diagnosis) []string {
+		if state := result.StateOf(d.Key()); state != "" {
+			return []string{fmt.Sprintf("%s: %s", d.Key(), state)}
 		}
-		return nil
-	})
+		return []string{fmt.Sprintf("%s %s", d.Key(), w.opts.For)}
+	}))
 	return w.shape(result).print(view, w.printer.output, result.Diagnoses())
 }
 

@@ -114,8 +114,9 @@ func (w *whyCommand) run(ctx context.Context, args []string) error {
 	if err := w.addLogs(selected); err != nil {
 		return err
 	}
-	if asOf := selected.snapshot.Time; w.offline() && w.at.IsZero() && w.printer.output.Human() && !asOf.IsZero() {
-		w.app.Infof("As of %s, the newest time in the input (--at changes it):", asOf.UTC().Format(time.RFC3339))
+	asOf := selected.snapshot.Time
+	if w.offline() && w.at.IsZero() && w.printer.output.Human() && !asOf.IsZero() {
+		w.app.Infof("As of %s, the newest time in the input (--at changes it):", text.Stamp(asOf))
 	}
 	if len(selected.named) == 0 {
 		return w.savedScope(selected)

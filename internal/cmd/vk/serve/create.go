@@ -60,7 +60,7 @@ func (p Program) newCreateCommand(app *cli.App) *cobra.Command {
 	cli.AddTimeout(cmd, 5*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[vnode.NodeDeployment]()},
+		Results: cli.Results[vnode.NodeDeployment](),
 		Needs: []cli.Permission{
 			{Verbs: "create get delete", Resources: "deployments.apps serviceaccounts configmaps"},
 			{

@@ -76,7 +76,7 @@ func settingNames(def provider.Definition) []string {
 func settingText(s provider.Setting, raw json.RawMessage) (string, error) {
 	var value string
 	var items []string
-	switch isText := s.Type == provider.String || s.Type == provider.List || s.Type == provider.Path; {
+	switch {
 	case json.Unmarshal(raw, &value) == nil:
 		return value, nil
 	case s.Type == provider.List && json.Unmarshal(raw, &items) == nil:
@@ -86,7 +86,7 @@ func settingText(s provider.Setting, raw json.RawMessage) (string, error) {
 		return strings.Join(items, ","), nil
 	case s.Type != provider.List && (raw[0] == '{' || raw[0] == '['):
 		return "", errors.New("must be a single value; the file is flat")
-	case isText:
+	case s.Type == provider.String || s.Type == provider.List || s.Type == provider.Path:
 		// YAML has already turned 010 into 8 and no into false.
 		return "", errors.New("must be text; put it in quotes")
 	default:

@@ -92,9 +92,7 @@ func (p Program) newProvidersCommand(app *cli.App) *cobra.Command {
 	cmd.AddCommand(p.newProvidersCheckCommand(app))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		view := cli.View[providerSummary]{Name: func(s providerSummary) string {
-			return s.Metadata.Name
-		}, Columns: providerColumns}
+		view := cli.View[providerSummary]{Name: providerName, Columns: providerColumns}
 		summaries := p.summarizeBuiltIn()
 		named := func(s providerSummary) bool { return len(args) == 1 && s.Metadata.Name == args[0] }
 		// The settings of a built-in provider are help, which needs no cluster.
@@ -120,7 +118,7 @@ func (p Program) newProvidersCommand(app *cli.App) *cobra.Command {
 		return fmt.Errorf("no provider %q is built in or has a node; %s providers lists them", args[0], p.Name)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[providerSummary]()},
+		Results: cli.Results[providerSummary](),
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "nodes pods leases.coordination.k8s.io", For: "counting each provider's nodes"},
 		},
@@ -186,8 +184,10 @@ func countNodes(summaries []providerSummary, nodes []vnode.VirtualNode) []provid
 	return summaries
 }
 
+func providerName(p providerSummary) string { return p.Metadata.Name }
+
 var providerColumns = []cli.Column[providerSummary]{
-	{Header: "NAME", MaxWidth: 16, Value: func(p providerSummary) string { return p.Metadata.Name }},
+	{Header: "NAME", MaxWidth: 16, Value: providerName},
 	{Header: "BUILT-IN", Value: func(p providerSummary) string {
 		return strconv.FormatBool(p.BuiltIn && p.Unavailable == "")
 	}},
@@ -224,8 +224,8 @@ func writeSettings(w io.Writer, summaries []providerSummary) error {
 		if s.Required {
 			usage += " Required."
 		}
-		out.WriteString(strings.TrimRight(fmt.Sprintf("  %-22s %s", s.Name, strings.Join(sources, ", ")),
-			" ") + "\n" + wrapWords("      ", usage))
+		heading := fmt.Sprintf("  %-22s %s", s.Name, strings.Join(sources, ", "))
+		out.WriteString(strings.TrimRight(heading, " ") + "\n" + wrapWords("      ", usage))
 	}
 	_, err := io.WriteString(w, text.Terminal(out.String()))
 	return err

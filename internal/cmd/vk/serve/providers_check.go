@@ -75,7 +75,7 @@ func (p Program) newProvidersCheckCommand(app *cli.App) *cobra.Command {
 		view := cli.View[providerCheck]{Name: func(c providerCheck) string { return c.Metadata.Name }, Text: writeCheck}
 		return view.PrintOne(output, check)
 	}
-	return app.Document(cmd, cli.Reference{Results: []reflect.Type{reflect.TypeFor[providerCheck]()}})
+	return app.Document(cmd, cli.Reference{Results: cli.Results[providerCheck]()})
 }
 
 func checkProvider(ctx context.Context, def provider.Definition, settings provider.Values) (providerCheck, error) {

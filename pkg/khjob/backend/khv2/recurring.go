@@ -25,7 +25,7 @@ func (recurring) Parts() []backend.Object { return nil }
 func (r recurring) Judge(at backend.Moment) backend.Outcome {
 	timeout := r.job.timeout()
 	o := backend.Outcome{Interval: cmp.Or(backend.Duration(r.job.Spec.RunInterval, 0), check.DefaultInterval)}
-	o.Busy = slices.ContainsFunc(r.Pods, func(pod *corev1.Pod) bool { return backend.MayStillReport(pod, time.Time{}, at.Now) })
+	o.Busy = r.AnyMayReport(time.Time{}, at.Now)
 	result := r.result(r.state)
 	switch {
 	case len(r.Pods) > 0:
@@ -76,7 +76,7 @@ func (r recurring) latest(o backend.Outcome, result *state, at backend.Moment) b
 	case !result.Spec.OK:
 		return o.Is(backend.Unknown, backend.CauseResultLost, "the khstate is not OK but names no error")
 	case o.Pod != nil && r.StoppedBy(o.Pod, o.Finished):
-		return o.Is(backend.Errored, backend.CausePodDeleted, "the checker pod was deleted before it had finished, so its report does not count")
+		return deletedMidRun(o)
 	case result.Spec.Node != "":
 		return o.Pass()
 	case at.Now.Before(o.Finished.Add(r.job.timeout() + backend.AbandonGrace)):

@@ -70,7 +70,7 @@ func (r *record) Judge(at backend.Moment) backend.Outcome {
 	o.Harmful = o.Verdict == backend.Errored
 	o.HalfDeleted = r.state == nil && o.Cause == backend.CauseResultLost
 	if o.Verdict == backend.Unknown && !r.shared && !o.HalfDeleted {
-		o.Busy = o.Busy || slices.ContainsFunc(r.Pods, func(pod *corev1.Pod) bool { return backend.MayStillReport(pod, o.Deadline, at.Now) })
+		o.Busy = o.Busy || r.AnyMayReport(o.Deadline, at.Now)
 	}
 	return o
 }
@@ -121,7 +121,7 @@ func (r *record) completed(o backend.Outcome, result *state) backend.Outcome {
 	case len(o.Errors) > 0 && o.Node != "":
 		return o.Fail(o.Errors)
 	case r.StoppedBy(o.Pod, o.Finished):
-		return o.Is(backend.Errored, backend.CausePodDeleted, "the checker pod was deleted before it had finished, so its report does not count")
+		return deletedMidRun(o)
 	case o.Node == "":
 		return unconfirmed(o)
 	case !result.Spec.OK:
@@ -131,6 +131,11 @@ func (r *record) completed(o backend.Outcome, result *state) backend.Outcome {
 			"the checker reported more than once; its last report says OK, and the others are overwritten")
 	}
 	return o.Pass()
+}
+
+func deletedMidRun(o backend.Outcome) backend.Outcome {
+	return o.Is(backend.Errored, backend.CausePodDeleted,
+		"the checker pod was deleted before it had finished, so its report does not count")
 }
 
 func unconfirmed(o backend.Outcome) backend.Outcome {

@@ -62,12 +62,12 @@ func (*Backend) Traits() backend.Traits {
 
 // Object implements [backend.Backend].
 func (*Backend) Object(run *check.Check, terms backend.Terms) (*unstructured.Unstructured, error) {
-	return run.HealthCheck(leftAlone(run, terms).interval)
+	return run.HealthCheck(longIntervalPlan(run, terms).interval)
 }
 
 // Start implements [backend.Backend].
 func (b *Backend) Start(ctx context.Context, run *check.Check, terms backend.Terms) (backend.Record, error) {
-	plan := leftAlone(run, terms)
+	plan := longIntervalPlan(run, terms)
 	var owners []metav1.OwnerReference
 	if terms.DryRun == client.DryRunNone {
 		var err error

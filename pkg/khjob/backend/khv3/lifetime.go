@@ -38,7 +38,7 @@ var timerKind = backend.Kind{Name: "Job", Noun: "job", Resource: client.Jobs.Res
 // lifePlan is a run's runInterval, and how long it may exist.
 type lifePlan struct{ interval, life time.Duration }
 
-func leftAlone(run *check.Check, terms backend.Terms) lifePlan {
+func longIntervalPlan(run *check.Check, terms backend.Terms) lifePlan {
 	life := terms.StartTimeout + run.Timeout + keptLong
 	return lifePlan{interval: life + time.Minute, life: life}
 }
@@ -69,7 +69,7 @@ func survey(checks []*healthCheck, all bool) neighbourhood {
 // check that is installed meanwhile. That costs nothing but the renewals.
 func (n neighbourhood) plan(run *check.Check, terms backend.Terms) lifePlan {
 	if n.punctual || n.empty && !terms.Attended {
-		return leftAlone(run, terms)
+		return longIntervalPlan(run, terms)
 	}
 	return lifePlan{interval: shortInterval, life: terms.StartTimeout + run.Timeout + keptBriefly}
 }
@@ -92,9 +92,14 @@ func (b *Backend) limitLife(ctx context.Context, run *check.Check, terms backend
 	}
 	job, err := client.Create(ctx, b.client, client.Jobs, object, client.CreateOptions{FreshName: true})
 	switch {
+	case apierrors.IsForbidden(err) && !terms.Attended:
+		return plan, nil, fmt.Errorf("Kuberhealthy v3 would repeat the run for ever, since nobody waits for it "+
+			"and the Job that would make it expire is refused: %w", err)
 	case apierrors.IsForbidden(err):
-		terms.Warn("a Job that would make the run expire is forbidden, so Kuberhealthy v3 repeats it until wait or reap removes it")
-		return leftAlone(run, terms), nil, nil
+		// The long interval outlasts the run, and the caller removes it.
+		terms.Warn("a Job that would make the run expire is forbidden: " +
+			"if this command is killed, Kuberhealthy v3 repeats the run until wait or reap removes it")
+		return longIntervalPlan(run, terms), nil, nil
 	case err != nil:
 		return plan, nil, err
 	case !terms.Attended:

@@ -43,7 +43,7 @@ func (r *record) Judge(at backend.Moment) backend.Outcome {
 	o.Harmful = true
 	if r.Recurring {
 		o.Interval, o.Due = r.check.interval(), time.Unix(current.LastRunUnix, 0).Add(r.check.interval())
-		o.Busy = o.Busy || slices.ContainsFunc(r.Pods, func(pod *corev1.Pod) bool { return backend.MayStillReport(pod, time.Time{}, at.Now) })
+		o.Busy = o.Busy || r.AnyMayReport(time.Time{}, at.Now)
 		if current.results() == 0 && current.LastRunUnix == 0 {
 			o.Due = r.Meta.CreationTimestamp.Time
 		}
@@ -82,10 +82,11 @@ func (r *record) stoppedByOthers(pod *corev1.Pod, when time.Time) bool {
 
 func (r *record) firstResult(first status) backend.Outcome {
 	o := backend.Outcome{Started: r.Meta.CreationTimestamp.Time, Finished: cmp.Or(first.lastResult(), backend.LastWrite(r.check))}
+	lastRun := time.Unix(first.LastRunUnix, 0)
 	if first.results() > 1 {
 		// The stamps move with every repeat. The first result came within the timeout.
 		o.Finished = backend.Earliest(o.Finished, o.Started.Add(r.check.timeout()))
-	} else if lastRun := time.Unix(first.LastRunUnix, 0); first.LastRunUnix > 0 && !lastRun.After(o.Finished) {
+	} else if first.LastRunUnix > 0 && !lastRun.After(o.Finished) {
 		o.Started = lastRun
 	}
 	o.Pod, o.Errors = r.podBefore(o.Finished), first.Errors

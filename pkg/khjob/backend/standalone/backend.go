@@ -154,13 +154,15 @@ type tracker struct {
 // Track implements [backend.Backend].
 func (*Backend) Track(w *client.Watcher, scope backend.Scope) backend.Tracker {
 	t := &tracker{pods: backend.WatchPods(w, podMarks, scope)}
-	t.jobs = client.Track(w, client.Jobs, podMarks.Query(scope), client.TrackOptions[batchv1.Job]{OnChange: func(change client.Change[batchv1.Job]) {
-		if change.Deleted {
-			t.deleted = append(t.deleted, change.New)
-		}
-	}})
+	t.jobs = client.Track(w, client.Jobs, podMarks.Query(scope), client.TrackOptions[batchv1.Job]{OnChange: t.changed})
 	t.refusals = client.Track(w, client.Events, refusalsIn(scope), client.TrackOptions[corev1.Event]{Optional: true})
 	return t
+}
+
+func (t *tracker) changed(change client.Change[batchv1.Job]) {
+	if change.Deleted {
+		t.deleted = append(t.deleted, change.New)
+	}
 }
 
 func (t *tracker) Records() []backend.Record {

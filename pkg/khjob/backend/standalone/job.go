@@ -47,7 +47,7 @@ func newJob(run *check.Check, terms backend.Terms, now time.Time) (*batchv1.Job,
 	pod, id := run.Pod.DeepCopy(), string(uuid.NewUUID())
 	pod.RestartPolicy = corev1.RestartPolicyNever
 	seconds := int64((run.Timeout + time.Second - 1) / time.Second)
-	pod.ActiveDeadlineSeconds = new(min(seconds, *cmp.Or(pod.ActiveDeadlineSeconds, &seconds)))
+	pod.ActiveDeadlineSeconds = new(min(seconds, ptr.Deref(pod.ActiveDeadlineSeconds, seconds)))
 	deadline := corev1.EnvVar{Name: backend.DeadlineEnv, Value: strconv.FormatInt(now.Unix()+seconds, 10)}
 	protocol := []corev1.EnvVar{{Name: backend.RunIDEnv, Value: id}, deadline, {
 		Name: backend.NamespaceEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}},
@@ -90,8 +90,8 @@ func newJob(run *check.Check, terms backend.Terms, now time.Time) (*batchv1.Job,
 
 // windDown is how long after its deadline a pod has surely stopped.
 func windDown(pod *corev1.PodSpec) time.Duration {
-	grace := cmp.Or(pod.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
-	return time.Duration(*grace)*time.Second + stopTime
+	grace := ptr.Deref(pod.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	return time.Duration(grace)*time.Second + stopTime
 }
 
 // withVariables puts ours first, so that the checker's own can refer to them.

@@ -27,8 +27,9 @@ func (r *record) Judge(at backend.Moment) backend.Outcome {
 		o = r.byJob(o, at)
 	}
 	// Until its deadline, the Job would go on trying.
-	o.Harmful = o.Harmful || o.Verdict == backend.Errored && r.ending() == nil && (o.Pod == nil || !podfacts.Ended(o.Pod))
-	o.Busy = r.ending() == nil && at.Now.Before(o.Deadline) && (o.Pod == nil || !podfacts.Ended(o.Pod))
+	trying := r.ending() == nil && (o.Pod == nil || !podfacts.Ended(o.Pod))
+	o.Harmful = o.Harmful || trying && o.Verdict == backend.Errored
+	o.Busy = trying && at.Now.Before(o.Deadline)
 	return o
 }
 
@@ -148,7 +149,7 @@ func (r *record) byJob(o backend.Outcome, at backend.Moment) backend.Outcome {
 	case ending != nil:
 		o.Finished = ending.LastTransitionTime.Time
 		return r.endedWithoutPod(o, ending)
-	case status.StartTime == nil && !*cmp.Or(r.job.Spec.Suspend, new(false)) && !r.Missing.Has("events"):
+	case status.StartTime == nil && !ptr.Deref(r.job.Spec.Suspend, false) && !r.Missing.Has("events"):
 		return backend.NotStarted(o.Started, "Job", at)
 	case hadPod && !at.Now.After(o.Deadline.Add(windDown(&r.job.Spec.Template.Spec))) || !at.Now.After(o.Deadline):
 		return o.Waiting("", at.Now)

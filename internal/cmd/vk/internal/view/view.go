@@ -16,20 +16,9 @@ func NodeName(ref client.Ref) string { return "node/" + ref.Name }
 
 // PrintManifests prints YAML documents by default, and one object or a List with -o.
 func PrintManifests(output *cli.Output, objects []*unstructured.Unstructured) error {
-	manifests := cli.View[*unstructured.Unstructured]{Text: writeDocuments}
+	manifests := cli.View[*unstructured.Unstructured]{Text: cli.WriteYAML}
 	if len(objects) == 1 {
 		return manifests.PrintOne(output, objects[0])
 	}
 	return manifests.PrintList(output, objects)
-}
-
-// writeDocuments does not go through JSON as kubectl's printer does, which turns U+0085 into a space.
-func writeDocuments(w io.Writer, objects []*unstructured.Unstructured) error {
-	encoder := yaml.NewEncoder(w)
-	for _, obj := range objects {
-		if err := encoder.Encode(obj.Object); err != nil {
-			return err
-		}
-	}
-	return encoder.Close()
 }

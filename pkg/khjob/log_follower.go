@@ -32,27 +32,28 @@ type LogLine struct {
 	Container string
 	// Sole says that the pod has no other container.
 	Sole bool
-	// Text has credentials masked, and Raw is as it was written.
-	Text, Raw string
+	Text string
 }
 
-// logTap reads the logs of one run's containers as they start, and keeps their ends. It follows
-// them because v2 evicts a pod that hangs, which has then never failed.
-type logTap struct {
+// logFollower reads the logs of one run's containers as they start, and keeps their ends. Reading a
+// log once its container has failed, as logkeeper does, would be too late: v2 evicts a pod that hangs.
+type logFollower struct {
 	client *client.Client
 	run    client.Ref
 	opts   client.LogOptions
 	emit   func(LogLine)
+	// raw lets emit see credentials.
+	raw bool
 	// skip is a container that is no part of the check.
 	skip string
 
 	ctx     context.Context
 	stop    context.CancelFunc
 	readers sync.WaitGroup
-	logs    []*tappedLog
+	logs    []*followedLog
 }
 
-type tappedLog struct {
+type followedLog struct {
 	pod       client.Ref
 	container string
 	masker    secrets.Masker
@@ -60,8 +61,8 @@ type tappedLog struct {
 	err       error
 }
 
-func (k *Cluster) newLogTap(ctx context.Context, run *CheckRun, opts client.LogOptions, emit func(LogLine)) *logTap {
-	t := &logTap{client: k.client, run: run.Ref, opts: opts, emit: emit}
+func (k *Cluster) newLogFollower(ctx context.Context, run *CheckRun, opts client.LogOptions, emit func(LogLine)) *logFollower {
+	t := &logFollower{client: k.client, run: run.Ref, opts: opts, emit: emit}
 	if opts.Container == "" {
 		t.skip = k.Backend(run.API).Traits().OwnContainer
 	}
@@ -85,35 +86,43 @@ func containersOf(run *CheckRun) containers {
 	return startedContainers
 }
 
-// tap begins to read each of the pod's containers, once.
-func (t *logTap) tap(pod *corev1.Pod, which containers) {
+// begin starts to read each of the pod's containers, once.
+func (t *logFollower) begin(pod *corev1.Pod, which containers) {
 	if pod == nil || pod.Spec.NodeName == "" {
 		return
 	}
-	own := slices.DeleteFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Name == t.skip })
+	own := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	own = slices.DeleteFunc(own, func(c corev1.Container) bool { return c.Name == t.skip })
 	for _, container := range own {
 		wanted := t.opts.Container == "" || t.opts.Container == container.Name
-		tapped := slices.ContainsFunc(t.logs, func(log *tappedLog) bool { return log.pod.UID == pod.UID && log.container == container.Name })
-		if !wanted || tapped || which == startedContainers && !containerStarted(pod, container.Name) {
+		begun := slices.ContainsFunc(t.logs, func(log *followedLog) bool { return log.pod.UID == pod.UID && log.container == container.Name })
+		if !wanted || begun || which == startedContainers && !containerStarted(pod, container.Name) {
 			continue
 		}
-		log := &tappedLog{pod: client.RefOf(pod), container: container.Name, masker: masker(pod)}
+		log := &followedLog{pod: client.RefOf(pod), container: container.Name, masker: masker(pod)}
 		t.logs = append(t.logs, log)
 		t.readers.Go(func() { t.read(log, LogLine{Run: t.run, Container: log.container, Sole: len(own) == 1}) })
 	}
 }
 
-func (t *logTap) read(log *tappedLog, shown LogLine) {
+func (t *logFollower) read(log *followedLog, shown LogLine) {
 	opts := t.opts
 	opts.Container = log.container
+	masked := lineMasker{masker: log.masker, emit: func(text string) {
+		shown.Text = text
+		t.emit(shown)
+	}}
 	err := t.client.Logs(t.ctx, log.pod, opts, func(line client.LogLine) error {
-		if t.emit != nil {
-			shown.Text, shown.Raw = log.masker.Mask(line.Text), line.Text
-			t.emit(shown)
+		switch {
+		case t.raw:
+			masked.emit(line.Text)
+		case t.emit != nil:
+			masked.add(line.Text)
 		}
 		log.lines = append(log.lines[max(len(log.lines)-capturedLines+1, 0):], line.Text)
 		return nil
 	})
+	masked.flush()
 	// A container that never started, or whose pod is gone, has no log to miss.
 	if !apierrors.IsBadRequest(err) && !apierrors.IsNotFound(err) && !errors.Is(err, context.Canceled) {
 		log.err = err
@@ -121,7 +130,7 @@ func (t *logTap) read(log *tappedLog, shown LogLine) {
 }
 
 // store gives the readers that long to end, and puts what they read into the run.
-func (t *logTap) store(run *CheckRun, patience time.Duration) {
+func (t *logFollower) store(run *CheckRun, patience time.Duration) {
 	defer t.stop()
 	defer time.AfterFunc(patience, t.stop).Stop()
 	t.readers.Wait()
@@ -146,11 +155,11 @@ func (t *logTap) store(run *CheckRun, patience time.Duration) {
 func (k *Cluster) ReadLogs(ctx context.Context, run *CheckRun, pods []*corev1.Pod) {
 	ctx, cancel := context.WithTimeout(ctx, tailPatience)
 	defer cancel()
-	tap := k.newLogTap(ctx, run, client.LogOptions{Tail: capturedLines}, nil)
+	follower := k.newLogFollower(ctx, run, client.LogOptions{Tail: capturedLines}, nil)
 	for _, pod := range pods {
-		tap.tap(pod, startedContainers)
+		follower.begin(pod, startedContainers)
 	}
-	tap.store(run, 2*tailPatience)
+	follower.store(run, 2*tailPatience)
 }
 
 func containerStarted(pod *corev1.Pod, name string) bool {
