@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 )
 
 // maxVictims bounds the groups that are listed beneath one cause.

@@ -22,10 +22,10 @@ func (m *lineMasker) add(line string) {
 	m.held.WriteString(line + "\n")
 	begin, end := strings.LastIndex(line, "-----BEGIN"), strings.LastIndex(line, "-----END")
 	if begin >= 0 || end >= 0 {
-m.inKey = begin > end && strings.Contains(line[begin:], "PRIVATE KEY")
-}
-if !m.inKey || m.held.Len() > longestKey {
-m.flush()
+		m.inKey = begin > end && strings.Contains(line[begin:], "PRIVATE KEY")
+	}
+	if !m.inKey || m.held.Len() > longestKey {
+		m.flush()
 	}
 }
 
@@ -38,5 +38,5 @@ func (m *lineMasker) flush() {
 		m.emit(line)
 	}
 	m.held.Reset()
-m.inKey = false
+	m.inKey = false
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"

@@ -1,7 +1,6 @@
 package vnode
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,12 +14,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
-
-// DescribeOptions choose the nodes to describe.
-type DescribeOptions struct {
-	Selection
-}
 
 // Details is what Describe adds to a VirtualNode.
 type Details struct {
@@ -62,18 +57,18 @@ type NodeEvent struct {
 }
 
 // Describe is Top with each node's Details.
-func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]VirtualNode, error) {
-	nodes, err := opts.read(ctx, c)
+func Describe(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
+	nodes, err := observed.Read(ctx, c, opts.Selection)
 	if err != nil || len(nodes) == 0 {
 		return nil, err
 	}
 	var gaps diagnosis.Gaps
-	if err := gaps.Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	if err := gaps.Tolerate("leases", observed.ReadLeases(ctx, c, nodes)); err != nil {
 		return nil, err
 	}
 	// Taken now, so that slow reads below do not age the heartbeats.
 	now := c.Now()
-	pods, podsErr := podsByNode(ctx, c, nodes)
+	pods, podsErr := observed.PodsByNode(ctx, c, nodes)
 	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, err
 	}
@@ -92,8 +87,8 @@ func Describe(ctx context.Context, c *client.Client, opts DescribeOptions) ([]Vi
 		if podsErr == nil {
 			requested = new(requestedBy(pods[n.Name]))
 		}
-		described[i] = n.summarize(requested, now)
-		described[i].Details, described[i].Missing = n.details(pods[n.Name], events, now), gaps
+		described[i] = summarize(n, requested, now)
+		described[i].Details, described[i].Missing = detailsOf(n, pods[n.Name], events, now), gaps
 	}
 	return described, addLoads(ctx, c, nodes, described)
 }
@@ -105,22 +100,23 @@ func requestedBy(pods []*corev1.Pod) (sum Resources) {
 	return sum
 }
 
-func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.Time) *Details {
+func detailsOf(n observed.Node, pods []*corev1.Pod, events []*corev1.Event, now time.Time) *Details {
 	d := &Details{
 		ServedBy: n.Annotations[contract.ServedByAnnotation], ServingPod: n.Annotations[contract.ServingPodAnnotation],
-		Unsupported: n.unsupported(), Conditions: n.Status.Conditions, Pods: []HostedPod{}, Events: []NodeEvent{},
+		Unsupported: n.Unsupported(), Conditions: n.Status.Conditions, Pods: []HostedPod{}, Events: []NodeEvent{},
 	}
 	for _, pod := range pods {
-		hosted := HostedPod{Ref: client.RefOf(pod), Status: podStatus(pod), Created: pod.CreationTimestamp}
+		hosted := HostedPod{Ref: client.RefOf(pod), Status: observed.PodStatus(pod), Created: pod.CreationTimestamp}
 		hosted.Requested.add(pod)
-		if n.stale(now) && !podfacts.Ended(pod) {
+		if n.Stale(now) && !podfacts.Ended(pod) {
 			hosted.Status = string(corev1.PodUnknown)
 		}
 		d.Pods = append(d.Pods, hosted)
 	}
 	for _, e := range events {
 		// A kubelet gives the node's name as its UID.
-		if uid := e.InvolvedObject.UID; e.InvolvedObject.Name == n.Name && (uid == n.UID || uid == "" || string(uid) == n.Name) {
+		uid := e.InvolvedObject.UID
+		if e.InvolvedObject.Name == n.Name && (uid == n.UID || uid == "" || string(uid) == n.Name) {
 			d.Events = append(d.Events, NodeEvent{
 				Type: e.Type, Reason: e.Reason, Message: e.Message, Last: metav1.NewTime(podfacts.LastSeen(e)),
 			})
@@ -128,17 +124,4 @@ func (n observed) details(pods []*corev1.Pod, events []*corev1.Event, now time.T
 	}
 	slices.SortStableFunc(d.Events, func(a, b NodeEvent) int { return a.Last.Compare(b.Last.Time) })
 	return d
-}
-
-func podStatus(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil {
-		return "Terminating"
-	}
-	var waiting string
-	for _, c := range podfacts.ContainerStatuses(pod) {
-		if c.State.Waiting != nil {
-			waiting = cmp.Or(waiting, c.State.Waiting.Reason)
-		}
-	}
-	return cmp.Or(pod.Status.Reason, waiting, string(pod.Status.Phase))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // ListOptions choose the nodes that List, Watch and Top report.
@@ -22,19 +23,19 @@ func List(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNod
 	return summaries, err
 }
 
-func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed, []VirtualNode, error) {
-	nodes, err := opts.read(ctx, c)
+func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed.Node, []VirtualNode, error) {
+	nodes, err := observed.Read(ctx, c, opts.Selection)
 	if err != nil {
 		return nil, nil, err
 	}
 	var gaps diagnosis.Gaps
-	if err := gaps.Tolerate("leases", readLeases(ctx, c, nodes)); err != nil {
+	if err := gaps.Tolerate("leases", observed.ReadLeases(ctx, c, nodes)); err != nil {
 		return nil, nil, err
 	}
 	// Taken now, so that a slow list of pods does not age the heartbeats.
 	now := c.Now()
 	requested := load{}
-	podsErr := eachPod(ctx, c, nodes, requested.add)
+	podsErr := observed.EachPod(ctx, c, nodes, requested.add)
 	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, nil, err
 	}
@@ -60,10 +61,10 @@ func (l load) of(node string) *Resources {
 	return new(l[node])
 }
 
-func summarizeAll(nodes []observed, requested load, gaps diagnosis.Gaps, now time.Time) []VirtualNode {
+func summarizeAll(nodes []observed.Node, requested load, gaps diagnosis.Gaps, now time.Time) []VirtualNode {
 	summaries := make([]VirtualNode, len(nodes))
 	for i, n := range nodes {
-		summaries[i] = n.summarize(requested.of(n.Name), now)
+		summaries[i] = summarize(n, requested.of(n.Name), now)
 		summaries[i].Missing = gaps
 	}
 	return summaries
@@ -72,12 +73,12 @@ func summarizeAll(nodes []observed, requested load, gaps diagnosis.Gaps, now tim
 // Watch calls report with the selected nodes, at once and then whenever they may have
 // changed, until ctx ends or report fails. Named nodes must exist at the start only.
 func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func([]VirtualNode) error) error {
-	if _, err := opts.read(ctx, c); err != nil {
+	if _, err := observed.Read(ctx, c, opts.Selection); err != nil {
 		return err
 	}
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	nodes := client.Track(w, client.Nodes, opts.query(), client.TrackOptions[corev1.Node]{})
+	nodes := client.Track(w, client.Nodes, observed.NodeQuery(opts.Selection), client.TrackOptions[corev1.Node]{})
 	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease},
 		client.TrackOptions[coordinationv1.Lease]{Optional: true})
 	running := load{}
@@ -85,18 +86,16 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 		client.TrackOptions[corev1.Pod]{Optional: true, OnChange: running.follow})
 
 	return w.Until(ctx, func() (bool, error) {
-		picked := opts.pickPresent(nodes.Items())
-		attachLeases(picked, leases.Items(), leases.Err())
+		picked := observed.PickPresent(opts.Selection, nodes.Items())
+		observed.AttachLeases(picked, leases.Items(), leases.Err())
 		var gaps diagnosis.Gaps
 		requested := running
-		if err := leases.Err(); gaps.Tolerate("leases", err) != nil {
+		if err := leases.Err(); err != nil {
 			gaps.Note("leases", err)
 		}
 		if err := pods.Err(); err != nil {
 			requested = nil
-			if gaps.Tolerate("pods", err) != nil {
-				gaps.Note("pods", err)
-			}
+			gaps.Note("pods", err)
 		}
 		return false, report(summarizeAll(picked, requested, gaps, c.Now()))
 	})

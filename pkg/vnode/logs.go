@@ -17,6 +17,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/deployed"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // LogOptions say which part of a node's own log to read.
@@ -37,11 +40,11 @@ type LogOptions struct {
 
 // Logs calls emit with each line of the log of the pod that serves the node, or else of the node log query.
 func Logs(ctx context.Context, c *client.Client, opts LogOptions, emit func(line string) error) error {
-	n, err := readNode(ctx, c, opts.Node)
+	n, err := observed.ReadOne(ctx, c, opts.Node)
 	if apierrors.IsNotFound(err) {
 		// The log matters most when the node cannot register.
-		if pods, _ := client.List(ctx, c, client.Pods, ServerQuery(opts.Namespace, opts.Node)); len(pods) > 0 {
-			return podLog(ctx, c, newest(pods), opts, emit)
+		if pods, _ := client.List(ctx, c, client.Pods, deployed.Query(opts.Namespace, opts.Node)); len(pods) > 0 {
+			return podLog(ctx, c, deployed.Newest(pods), opts, emit)
 		}
 	}
 	if err != nil {
@@ -85,25 +88,25 @@ func (o LogOptions) announce(source string) {
 }
 
 // servingPod returns nil if the node is served from outside the cluster.
-func servingPod(ctx context.Context, c *client.Client, n observed) (*corev1.Pod, error) {
+func servingPod(ctx context.Context, c *client.Client, n observed.Node) (*corev1.Pod, error) {
 	if namespace, name, ok := strings.Cut(n.Annotations[contract.ServingPodAnnotation], "/"); ok {
 		pod, err := client.Get(ctx, c, client.Pods, namespace, name)
 		if !apierrors.IsNotFound(err) {
 			return pod, err
 		}
 		// Its replacement may be failing before it can say so on the node.
-		pods, err := client.List(ctx, c, client.Pods, client.Query{Namespace: namespace, LabelSelector: deploymentLabel})
-		return newest(slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
-			return !slices.Contains(servedNames(p), n.Name)
+		pods, err := client.List(ctx, c, client.Pods, client.Query{Namespace: namespace, LabelSelector: deployed.Label})
+		return deployed.Newest(slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
+			return !slices.Contains(deployed.ServedNames(p), n.Name)
 		})), err
 	}
 	// Other vendors' in-cluster kubelets give their pod's address as the node's.
-	host := endpointOf(n.Node).host
-	if host == "" || isLoopback(host) {
+	at := n.Endpoint()
+	if at.Host == "" || at.IsLoopback() {
 		return nil, nil
 	}
 	pods, err := client.List(ctx, c, client.Pods, client.Query{
-		FieldSelector: fields.OneTermEqualSelector("status.podIP", host).String(),
+		FieldSelector: fields.OneTermEqualSelector("status.podIP", at.Host).String(),
 	})
 	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
 		return p.Spec.NodeName == n.Name || p.Spec.HostNetwork || podfacts.Ended(p)
@@ -114,17 +117,11 @@ func servingPod(ctx context.Context, c *client.Client, n observed) (*corev1.Pod,
 	return pods[0], nil
 }
 
-func newest(pods []*corev1.Pod) *corev1.Pod {
-	if len(pods) == 0 {
-		return nil
-	}
-	return slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-}
-
 func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOptions, emit func(string) error) error {
 	ref := client.RefOf(pod)
 	if pod.Spec.NodeName == "" {
-		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: %s", ref, why(pod))
+		why := diagnosis.Kubectl(pod.Namespace, "vk", "pod", "why", pod.Name)
+		return fmt.Errorf("pod %s, which would serve the node, is not scheduled; see: %s", ref, why)
 	}
 	container := cmp.Or(opts.Container, pod.Annotations["kubectl.kubernetes.io/default-container"],
 		pod.Spec.Containers[0].Name)
@@ -139,9 +136,9 @@ func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOpti
 	return c.Logs(ctx, ref, request, func(line client.LogLine) error { return emit(line.Text) })
 }
 
-func queryLog(ctx context.Context, c *client.Client, n observed, tail *int64) ([]string, error) {
-	n.leaseUnknown = true
-	if reason := n.unproxied(n.stale(c.Now())); reason != "" {
+func queryLog(ctx context.Context, c *client.Client, n observed.Node, tail *int64) ([]string, error) {
+	n.LeaseUnknown = true
+	if reason := n.Unproxied(c.Now()); reason != "" {
 		return nil, errors.New(reason)
 	}
 	return c.NodeLog(ctx, n.Name, ptr.Deref(tail, -1))

@@ -1,22 +1,19 @@
-// Package vnode manages virtual nodes, whoever serves them: it lists, diagnoses,
-// drains and prunes them, aims workloads at them, and deploys nodes of our own.
-//
-// Every operation that changes a node refuses one that is not virtual.
+// Package vnode reads virtual nodes, whoever serves them: their state, load, pods and log. The
+// packages beneath it diagnose them, aim workloads at them, retire them and deploy our own.
 package vnode
 
 import (
-	"time"
+"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+corev1 "k8s.io/api/core/v1"
+"k8s.io/apimachinery/pkg/api/resource"
+metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
-	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
-	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+"github.com/kubectl-trio/kubectl-trio/internal/podfit"
+"github.com/kubectl-trio/kubectl-trio/pkg/client"
+"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // VirtualNode is the state of one virtual node.
@@ -85,39 +82,44 @@ type Resources struct {
 	Pods int64 `json:"pods"`
 }
 
-// observed is a virtual node with what was read about it.
-type observed struct {
-	*corev1.Node
-	match vendors.Match
-	// lease is nil if the node has none, or if leaseUnknown.
-	lease        *coordinationv1.Lease
-	leaseUnknown bool
+
+// Selection chooses virtual nodes. The zero value chooses all of them.
+type Selection = observed.Selection
+
+func statusOf(n observed.Node, now time.Time) Status {
+switch {
+case n.Stale(now):
+return StatusStale
+case observed.ReadyCondition(n.Node).Status == corev1.ConditionTrue:
+return StatusReady
+default:
+return StatusNotReady
+}
 }
 
-func (n observed) summarize(requested *Resources, now time.Time) VirtualNode {
-	status := n.status(now)
+func summarize(n observed.Node, requested *Resources, now time.Time) VirtualNode {
+status := statusOf(n, now)
 	v := VirtualNode{
 		TypeMeta:     client.TypeMeta("VirtualNode"),
 		Metadata:     client.RefOf(n),
-		Provider:     n.match.Provider,
-		Vendor:       n.match.Vendor,
-		RecognizedBy: n.match.Mark,
+		Provider:     n.Match.Provider,
+		Vendor:       n.Match.Vendor,
+		RecognizedBy: n.Match.Mark,
 		Ready:        status == StatusReady,
 		Status:       status,
 		Cordoned:     n.Spec.Unschedulable,
 		Created:      n.CreationTimestamp,
 		Version:      n.Status.NodeInfo.KubeletVersion,
-		Endpoint:     endpointOf(n.Node).String(),
+		Endpoint:     n.Endpoint().String(),
 		Labels:       n.Labels,
 		Taints:       n.Spec.Taints,
 		Allocatable:  resourcesOf(n.Status.Allocatable),
 		Requested:    requested,
-		AsOf:         now,
+		Heartbeat: n.Heartbeat(),
+AsOf: now,
+}
 	}
-	if at := n.heartbeat(); !at.IsZero() {
-		v.Heartbeat = &metav1.Time{Time: at}
-	}
-	if ready := readyCondition(n.Node); ready.Status != corev1.ConditionTrue {
+	if ready := observed.ReadyCondition(n.Node); ready.Status != corev1.ConditionTrue {
 		v.Message = ready.Message
 	}
 	return v

@@ -9,6 +9,7 @@ import (
 	stats "k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // Load is how much of a node is taken.
@@ -43,25 +44,13 @@ func Top(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode
 	return summaries, addLoads(ctx, c, nodes, summaries)
 }
 
-func addLoads(ctx context.Context, c *client.Client, nodes []observed, summaries []VirtualNode) error {
-	client.Bulk(ctx, indexes(nodes), client.BulkOptions[int]{Workers: 32}, func(i int) error {
-		summaries[i].Load = loadOf(ctx, c, nodes[i], summaries[i])
-		return nil
-	})
-	return ctx.Err()
+func addLoads(ctx context.Context, c *client.Client, nodes []observed.Node, summaries []VirtualNode) error {
+	return observed.AskEach(ctx, nodes, func(i int) { summaries[i].Load = loadOf(ctx, c, nodes[i], summaries[i]) })
 }
 
-func indexes[T any](items []T) []int {
-	all := make([]int, len(items))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-func loadOf(ctx context.Context, c *client.Client, n observed, summary VirtualNode) *Load {
-	// The summary's status counts: by now, slow endpoints may have aged the heartbeat that was read.
-	reason, requested := n.unproxied(summary.Status == StatusStale), summary.Requested
+func loadOf(ctx context.Context, c *client.Client, n observed.Node, summary VirtualNode) *Load {
+	// The summary's time counts: by now, slow endpoints may have aged the heartbeat that was read.
+	reason, requested := n.Unproxied(summary.AsOf), summary.Requested
 	if reason == "" {
 		usage, err := readUsage(ctx, c, n.Name)
 		if err == nil {
@@ -76,8 +65,8 @@ func loadOf(ctx context.Context, c *client.Client, n observed, summary VirtualNo
 }
 
 func readUsage(ctx context.Context, c *client.Client, node string) (*Load, error) {
-	body, err := ask(ctx, proxy(c, node, "stats/summary"))
-	if deniedToUser(err) {
+	body, err := observed.Ask(ctx, observed.Proxy(c, node, "stats/summary"))
+	if observed.DeniedToUser(err) {
 		return nil, errors.New("nodes/proxy: forbidden")
 	}
 	if err != nil {

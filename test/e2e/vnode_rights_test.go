@@ -58,7 +58,7 @@ func TestVnodeDeletesWhatTheFirstReleaseCreated(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	vnodeCreate(term)
-	saved, err := os.ReadFile(filepath.Join(repository, "pkg/vnode/testdata/server-v1.yaml"))
+	saved, err := os.ReadFile(filepath.Join(repository, "pkg/vnode/internal/deployed/testdata/server-v1.yaml"))
 	must(t, err)
 	here := strings.NewReplacer("edge", term.Namespace, "namespace: nodes", "namespace: "+term.Namespace)
 	term.Apply(here.Replace(string(saved)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/reap"
 )
 
@@ -60,9 +58,9 @@ func newReapCommand(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	o := &reapCommand{
-	app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute),
-	scope: app.AddScope(cmd), output: app.AddOutput(cmd),
-}
+		app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute),
+		scope: app.AddScope(cmd), output: app.AddOutput(cmd),
+	}
 	flags := cmd.Flags()
 	cli.DurationVar(cmd, &o.policy.OlderThan, "older-than", 0, "Take runs that finished this long ago (default $"+maxAgeEnv+", else 15m)")
 	cli.DurationVar(cmd, &o.failedOlderThan, "failed-older-than", 0, "The same for runs that did not pass (default --older-than)")
@@ -88,7 +86,7 @@ func (o *reapCommand) resolve() (err error) {
 	if o.policy.ListOptions, err = listOptions(o.scope, nil); err != nil {
 		return err
 	}
-		if o.policy.KeepLast < 0 {
+	if o.policy.KeepLast < 0 {
 		return cli.Usagef("--keep-last cannot be negative")
 	}
 	if o.cmd.Flags().Changed("archive") && o.sweep.Archive == "" {

@@ -1,7 +1,6 @@
 package khjob
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"

@@ -3,7 +3,6 @@ package khjob
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"regexp"
 	"strings"

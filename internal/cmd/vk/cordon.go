@@ -7,11 +7,11 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 func newCordonCommand(app *cli.App) *cobra.Command {
-	return withCordon(app, vnode.CordonOptions{}, &cobra.Command{
+	return withCordon(app, retire.CordonOptions{}, &cobra.Command{
 		Use:   "cordon NODE...",
 		Short: "Stop new pods from being scheduled to virtual nodes",
 		Long: `
@@ -27,7 +27,7 @@ func newCordonCommand(app *cli.App) *cobra.Command {
 }
 
 func newUncordonCommand(app *cli.App) *cobra.Command {
-	return withCordon(app, vnode.CordonOptions{Uncordon: true}, &cobra.Command{
+	return withCordon(app, retire.CordonOptions{Uncordon: true}, &cobra.Command{
 		Use:   "uncordon NODE...",
 		Short: "Let pods be scheduled to virtual nodes again",
 		Long: `
@@ -39,15 +39,15 @@ func newUncordonCommand(app *cli.App) *cobra.Command {
 	})
 }
 
-func withCordon(app *cli.App, opts vnode.CordonOptions, cmd *cobra.Command) *cobra.Command {
+func withCordon(app *cli.App, opts retire.CordonOptions, cmd *cobra.Command) *cobra.Command {
 	nodes, output := addNodeFlags(app, cmd), app.AddOutput(cmd)
 	cmd.Args = nodes.required
 	cli.AddDryRun(cmd, &opts.DryRun)
 	cli.AddTimeout(cmd, cli.ReadTimeout)
 
-	results := cli.View[vnode.NodeCordon]{
-		Name: func(n vnode.NodeCordon) string { return view.NodeName(n.Metadata) },
-		Text: cli.EachLine(func(n vnode.NodeCordon) []string {
+	results := cli.View[retire.NodeCordon]{
+		Name: func(n retire.NodeCordon) string { return view.NodeName(n.Metadata) },
+		Text: cli.EachLine(func(n retire.NodeCordon) []string {
 			verb := cmd.Name() + "ed"
 			if !n.Changed {
 				verb = "already " + verb
@@ -61,7 +61,7 @@ func withCordon(app *cli.App, opts vnode.CordonOptions, cmd *cobra.Command) *cob
 			return err
 		}
 		opts.Selection = selection
-		changed, err := vnode.Cordon(cmd.Context(), c, opts)
+		changed, err := retire.Cordon(cmd.Context(), c, opts)
 		if len(changed) == 0 {
 			return err
 		}

@@ -14,13 +14,14 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/deploy"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 type deleteCommand struct {
 	app    *cli.App
 	output *cli.Output
-	opts   vnode.DeleteOptions
+	opts   retire.DeleteOptions
 	yes    bool
 	dump   string
 }
@@ -45,7 +46,7 @@ func newDeleteCommand(app *cli.App) *cobra.Command {
 			kubectl vk delete edge --yes`,
 		Args: cli.Args(1, 1, "a node name"),
 		ValidArgsFunction: cli.FirstArg(app.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) ([]string, error) {
-			names, _ := vnode.ServerNames(ctx, c, app.Namespace())
+			names, _ := deploy.Names(ctx, c, app.Namespace())
 			nodes, err := virtualValues(ctx, c, nameOfNode)
 			return sets.List(sets.New(append(names, nodes...)...)), err
 		})),
@@ -68,7 +69,7 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	plan, err := vnode.PlanDelete(ctx, c, d.opts)
+	plan, err := retire.PlanDelete(ctx, c, d.opts)
 	if err != nil {
 		return err
 	}
@@ -106,10 +107,10 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 		diagnosis.Kubectl(d.opts.Namespace, "vk", "delete", d.opts.Name))
 }
 
-func (d *deleteCommand) view(failure error) cli.View[vnode.NodeDeletion] {
-	return cli.View[vnode.NodeDeletion]{
-		Name: func(n vnode.NodeDeletion) string { return view.NodeName(n.Metadata) },
-		Text: cli.EachLine(func(n vnode.NodeDeletion) (lines []string) {
+func (d *deleteCommand) view(failure error) cli.View[retire.NodeDeletion] {
+	return cli.View[retire.NodeDeletion]{
+		Name: func(n retire.NodeDeletion) string { return view.NodeName(n.Metadata) },
+		Text: cli.EachLine(func(n retire.NodeDeletion) (lines []string) {
 			if failure != nil {
 				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)},
 					podLines(n.Pods)...)

@@ -10,7 +10,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/doctor"
 )
 
 func newDoctorCommand(app *cli.App) *cobra.Command {
@@ -41,19 +41,19 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		opts := vnode.DoctorOptions{Selection: selection}
+		opts := doctor.Options{Selection: selection}
 		if app.NamespaceChosen() {
 			opts.Namespace = app.Namespace()
 		}
-		diagnoses, err := vnode.Doctor(cmd.Context(), c, opts)
+		diagnoses, err := doctor.Examine(cmd.Context(), c, opts)
 		if err != nil {
 			return err
 		}
 		style := report.For(app)
 		style.Wide = output.Wide()
-		results := cli.View[vnode.NodeDiagnosis]{
-			Name: func(d vnode.NodeDiagnosis) string { return view.NodeName(d.Metadata) },
-			Text: func(w io.Writer, diagnoses []vnode.NodeDiagnosis) error {
+		results := cli.View[doctor.NodeDiagnosis]{
+			Name: func(d doctor.NodeDiagnosis) string { return view.NodeName(d.Metadata) },
+			Text: func(w io.Writer, diagnoses []doctor.NodeDiagnosis) error {
 				for _, d := range diagnoses {
 					if err := writeNodeDiagnosis(w, d, style); err != nil {
 						return err
@@ -74,7 +74,7 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 	return app.Document(cmd, doctorReference)
 }
 
-func writeNodeDiagnosis(w io.Writer, d vnode.NodeDiagnosis, style report.Options) error {
+func writeNodeDiagnosis(w io.Writer, d doctor.NodeDiagnosis, style report.Options) error {
 	body := style.Indented()
 	err := errors.Join(
 		report.Heading(w, view.NodeName(d.Metadata), d.Verdict, []string{"provider " + d.Provider}, style),

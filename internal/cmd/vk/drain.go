@@ -14,14 +14,14 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 type drainCommand struct {
 	app       *cli.App
 	nodes     *nodeFlags
 	output    *cli.Output
-	opts      vnode.DrainOptions
+	opts      retire.DrainOptions
 	grace     int64
 	yes, wait bool
 	dump      string
@@ -77,7 +77,7 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 	if d.grace >= 0 {
 		d.opts.GracePeriodSeconds = &d.grace
 	}
-	plan, err := vnode.PlanDrain(ctx, c, d.opts)
+	plan, err := retire.PlanDrain(ctx, c, d.opts)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 	return d.unfinished(ctx, c, plan, err)
 }
 
-func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (total int, err error) {
+func (d *drainCommand) confirm(ctx context.Context, plan *retire.DrainPlan) (total int, err error) {
 	for _, n := range plan.Nodes {
 		total += len(n.Pods)
 		if n.Warning != "" {
@@ -118,10 +118,10 @@ func (d *drainCommand) confirm(ctx context.Context, plan *vnode.DrainPlan) (tota
 		fmt.Sprintf("Cordon %s and evict %s?", text.Count(len(plan.Nodes), "node"), text.Count(total, "pod")))
 }
 
-func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {
-	return cli.View[vnode.NodeDrain]{
-		Name: func(n vnode.NodeDrain) string { return view.NodeName(n.Metadata) },
-		Text: cli.EachLine(func(n vnode.NodeDrain) []string {
+func (d *drainCommand) view(failure error) cli.View[retire.NodeDrain] {
+	return cli.View[retire.NodeDrain]{
+		Name: func(n retire.NodeDrain) string { return view.NodeName(n.Metadata) },
+		Text: cli.EachLine(func(n retire.NodeDrain) []string {
 			state := "not drained"
 			switch {
 			case n.Drained:
@@ -138,7 +138,7 @@ func (d *drainCommand) view(failure error) cli.View[vnode.NodeDrain] {
 	}
 }
 
-func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *vnode.DrainPlan, err error) error {
+func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *retire.DrainPlan, err error) error {
 	var (
 		undrained []client.Ref
 		names     []string
@@ -148,7 +148,7 @@ func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *v
 			undrained, names = append(undrained, n.Metadata), append(names, n.Metadata.Name)
 		}
 	}
-	stranded := errors.Is(err, vnode.ErrStranded)
+	stranded := errors.Is(err, retire.ErrStranded)
 	if stranded || cli.IsTimeout(ctx) {
 		dumpNodes(ctx, d.app, c, d.dump, undrained)
 	}

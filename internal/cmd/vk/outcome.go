@@ -3,7 +3,6 @@ package vk
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -15,19 +14,19 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 // This file holds what the commands that change nodes share: plans, progress and result lines.
 
 // podLines lists the pods that have not gone, each with what holds it. Long lists are cut.
-func podLines(pods []vnode.AffectedPod) []string {
+func podLines(pods []retire.AffectedPod) []string {
 	const shown = 20
 	pods = remaining(pods)
 	var lines []string
 	for _, pod := range pods[:min(len(pods), shown)] {
 		line := "  pod " + pod.String()
-		if pod.State != vnode.PodPlanned {
+		if pod.State != retire.PodPlanned {
 			line += " is " + string(pod.State)
 		}
 		if pod.Reason != "" {
@@ -41,24 +40,24 @@ func podLines(pods []vnode.AffectedPod) []string {
 	return lines
 }
 
-func remaining(pods []vnode.AffectedPod) []vnode.AffectedPod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod vnode.AffectedPod) bool { return pod.State == vnode.PodGone })
+func remaining(pods []retire.AffectedPod) []retire.AffectedPod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod retire.AffectedPod) bool { return pod.State == retire.PodGone })
 }
 
-func showPlan(app *cli.App, heading string, pods []vnode.AffectedPod) {
+func showPlan(app *cli.App, heading string, pods []retire.AffectedPod) {
 	for _, line := range append([]string{heading}, podLines(pods)...) {
 		app.Infof("%s", text.Line(line))
 	}
 }
 
 // removalProgress counts the pods that have gone, and says what holds the others.
-func removalProgress(app *cli.App, progress *cli.Progress, total int) func(vnode.AffectedPod) {
+func removalProgress(app *cli.App, progress *cli.Progress, total int) func(retire.AffectedPod) {
 	gone := 0
-	return func(pod vnode.AffectedPod) {
+	return func(pod retire.AffectedPod) {
 		if pod.Reason != "" {
 			app.Infof("pod %s is %s: %s", pod.Ref, pod.State, text.Line(pod.Reason))
 		}
-		if pod.State == vnode.PodGone {
+		if pod.State == retire.PodGone {
 			gone++
 			progress.Count(gone, max(total, gone), "pods gone:")
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,14 +14,14 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 type pruneCommand struct {
 	app       *cli.App
 	nodes     *nodeFlags
 	output    *cli.Output
-	opts      vnode.PruneOptions
+	opts      retire.PruneOptions
 	yes, wait bool
 	dump      string
 	// now is the API server's clock.
@@ -69,7 +68,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	p.opts.Listening = func(d time.Duration) {
 		p.app.Infof("the control plane has not given up on every node yet; listening %s for a heartbeat", text.Duration(d))
 	}
-	plan, err := vnode.PlanPrune(ctx, c, p.opts)
+	plan, err := retire.PlanPrune(ctx, c, p.opts)
 	if err != nil {
 		return err
 	}
@@ -84,7 +83,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 	shown := plan.Nodes
 	if p.output.Format() == "name" {
 		// A bare name cannot say that its node is still there.
-		shown = slices.DeleteFunc(slices.Clone(shown), func(n vnode.NodePrune) bool {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(n retire.NodePrune) bool {
 			return n.Kept != "" || (err != nil && !n.Pruned)
 		})
 	}
@@ -106,7 +105,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		diagnosis.Kubectl("", "vk", "list"))
 }
 
-func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods int, err error) {
+func (p *pruneCommand) confirm(ctx context.Context, plan *retire.PrunePlan) (pods int, err error) {
 	if len(plan.Nodes) == 0 || p.opts.DryRun != client.DryRunNone {
 		return 0, nil
 	}
@@ -118,7 +117,7 @@ func (p *pruneCommand) confirm(ctx context.Context, plan *vnode.PrunePlan) (pods
 		fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
 }
 
-func describeDead(n vnode.NodePrune, now time.Time) string {
+func describeDead(n retire.NodePrune, now time.Time) string {
 	beat := "no heartbeat ever"
 	if n.Heartbeat != nil {
 		beat = "last heartbeat " + cli.Age(now, n.Heartbeat.Time) + " ago"
@@ -126,11 +125,11 @@ func describeDead(n vnode.NodePrune, now time.Time) string {
 	return fmt.Sprintf("provider %s, %s, %s", n.Provider, beat, text.Count(len(n.Pods), "stranded pod"))
 }
 
-func (p *pruneCommand) view(failure error) cli.View[vnode.NodePrune] {
-	return cli.View[vnode.NodePrune]{
-		Name:  func(n vnode.NodePrune) string { return view.NodeName(n.Metadata) },
+func (p *pruneCommand) view(failure error) cli.View[retire.NodePrune] {
+	return cli.View[retire.NodePrune]{
+		Name:  func(n retire.NodePrune) string { return view.NodeName(n.Metadata) },
 		Empty: p.nodes.none() + " that have been dead for " + text.Duration(p.opts.OlderThan) + ".",
-		Text: cli.EachLine(func(n vnode.NodePrune) []string {
+		Text: cli.EachLine(func(n retire.NodePrune) []string {
 			var state string
 			switch {
 			case n.Kept != "":

@@ -1,11 +1,12 @@
 package vk
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/doctor"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
 // This file holds what the manual says of each command's results and permissions.
@@ -37,7 +38,7 @@ var (
 		Uses: []cli.Permission{readLoad, readUsage, {Verbs: "list", Resources: "events"}},
 	}
 	doctorReference = cli.Reference{
-		Results: cli.Results[vnode.NodeDiagnosis](), Needs: listNodes,
+		Results: cli.Results[doctor.NodeDiagnosis](), Needs: listNodes,
 		Uses: []cli.Permission{
 			readLoad, readUsage,
 			{Verbs: "list", Resources: "daemonsets.apps events"},
@@ -56,17 +57,17 @@ var (
 		Uses:  []cli.Permission{{Verbs: "list", Resources: leases, For: "warning of a stale node"}},
 	}
 	cordonReference = cli.Reference{
-		Results: cli.Results[vnode.NodeCordon](), Needs: []cli.Permission{{Verbs: "list patch", Resources: "nodes"}},
+		Results: cli.Results[retire.NodeCordon](), Needs: []cli.Permission{{Verbs: "list patch", Resources: "nodes"}},
 	}
 	drainReference = cli.Reference{
-		Results: cli.Results[vnode.NodeDrain](),
+		Results: cli.Results[retire.NodeDrain](),
 		Needs:   slices.Concat(evictPods, []cli.Permission{{Verbs: "get", Resources: "daemonsets.apps"}}),
 		Uses: []cli.Permission{
 			readBudgets, {Verbs: "list watch", Resources: "nodes " + leases, For: "noticing a stale node"},
 		},
 	}
 	pruneReference = cli.Reference{
-		Results: cli.Results[vnode.NodePrune](),
+		Results: cli.Results[retire.NodePrune](),
 		Needs: []cli.Permission{
 			{Verbs: "get list watch delete", Resources: "nodes"},
 			{Verbs: "list watch delete", Resources: "pods"},
@@ -79,7 +80,7 @@ var (
 		},
 	}
 	deleteReference = cli.Reference{
-		Results: cli.Results[vnode.NodeDeletion](),
+		Results: cli.Results[retire.NodeDeletion](),
 		Needs: slices.Concat(pruneReference.Needs, evictPods, []cli.Permission{
 			{Verbs: "get list watch delete", Resources: "deployments.apps"},
 			{Verbs: "get delete", Resources: "serviceaccounts configmaps " +

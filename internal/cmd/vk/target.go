@@ -7,7 +7,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cmd/vk/internal/view"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/target"
 )
 
 func newTargetCommand(app *cli.App) *cobra.Command {
@@ -34,7 +34,7 @@ func newTargetCommand(app *cli.App) *cobra.Command {
 		if len(files.Paths) == 0 || *node == "" {
 			return cli.Usagef("both -f and --node are required")
 		}
-		var opts vnode.TargetOptions
+		var opts target.Options
 		if opts.Node, err = nodeArg(*node); err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func newTargetCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		targeted, err := vnode.Target(cmd.Context(), c, opts)
+		targeted, err := target.Aim(cmd.Context(), c, opts)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/deploy"
 )
 
 type createCommand struct {
@@ -41,7 +40,7 @@ func (p Program) newCreateCommand(app *cli.App) *cobra.Command {
 
 			The pod runs as a non-root user. Settings from --config and --PROVIDER-SETTING flags go into
 			a ConfigMap; this shell's environment is not used. Credentials come only from --secret, whose
-			keys become environment variables, and files in ` + vnode.SecretDir + `.
+			keys become environment variables, and files in ` + deploy.SecretDir + `.
 
 			Exits 3 if the pod fails in a way that waiting cannot mend. What was made then stays, for
 			you to inspect; "kubectl vk delete" removes it.`),
@@ -60,7 +59,7 @@ func (p Program) newCreateCommand(app *cli.App) *cobra.Command {
 	cli.AddTimeout(cmd, 5*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
 	return app.Document(cmd, cli.Reference{
-		Results: cli.Results[vnode.NodeDeployment](),
+		Results: cli.Results[deploy.NodeDeployment](),
 		Needs: []cli.Permission{
 			{Verbs: "create get delete", Resources: "deployments.apps serviceaccounts configmaps"},
 			{
@@ -86,7 +85,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		c.app.Warnf("%s", def.Caveat)
 	}
 	showManifests := c.dryRun != client.DryRunNone && !c.output.Human() && c.output.Format() != "name"
-	if server.Provider == vnode.HostProvider {
+	if server.Provider == deploy.HostProvider {
 		const problem = "provider cri needs root and the runtime's socket, which this pod does not get"
 		if !showManifests {
 			return errors.New(problem + `; use "kubectl vk run" on the runtime's host, or edit the output of --dry-run -o yaml`)
@@ -102,7 +101,7 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 		return err
 	}
 	progress := c.app.Progress()
-	result, err := vnode.Create(ctx, conn, vnode.CreateOptions{
+	result, err := deploy.Create(ctx, conn, deploy.CreateOptions{
 		Server: server, DryRun: c.dryRun, NoWait: !c.wait, Progress: progress.Update,
 	})
 	progress.Done()
@@ -115,20 +114,20 @@ func (c *createCommand) run(ctx context.Context, name string) error {
 	if printErr := c.resultView().PrintOne(c.output, *result); err == nil {
 		return printErr
 	}
-	if errors.Is(err, vnode.ErrNotStarting) {
+	if errors.Is(err, deploy.ErrNotStarting) {
 		err = cli.Exitf(cli.Unhealthy, "%w", err)
 	}
-	if c.dump != "" && (errors.Is(err, vnode.ErrNotStarting) || cli.IsTimeout(ctx)) {
-		c.dumpServer(ctx, conn, result.Metadata)
+	if c.dump != "" && (errors.Is(err, deploy.ErrNotStarting) || cli.IsTimeout(ctx)) {
+		c.dumpServer(ctx, conn, result.Query())
 	}
 	return cli.Unfinished(err, "What was created stays, and keeps trying. To remove it:",
 		diagnosis.Kubectl(server.Namespace, "vk", "delete", name))
 }
 
-func (c *createCommand) resultView() cli.View[vnode.NodeDeployment] {
-	return cli.View[vnode.NodeDeployment]{
-		Name: func(d vnode.NodeDeployment) string { return view.NodeName(d.Metadata) },
-		Text: func(w io.Writer, items []vnode.NodeDeployment) error {
+func (c *createCommand) resultView() cli.View[deploy.NodeDeployment] {
+	return cli.View[deploy.NodeDeployment]{
+		Name: func(d deploy.NodeDeployment) string { return view.NodeName(d.Metadata) },
+		Text: func(w io.Writer, items []deploy.NodeDeployment) error {
 			d := items[0]
 			var lines strings.Builder
 			for _, o := range d.Objects {
@@ -145,10 +144,10 @@ func (c *createCommand) resultView() cli.View[vnode.NodeDeployment] {
 	}
 }
 
-func (c *createCommand) dumpServer(ctx context.Context, conn *client.Client, server client.Ref) {
+func (c *createCommand) dumpServer(ctx context.Context, conn *client.Client, query client.Query) {
 	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
-	opts, query := record.DumpOptions{Dir: c.dump}, vnode.ServerQuery(server.Namespace, server.Name)
+	opts := record.DumpOptions{Dir: c.dump}
 	deployments, err := client.List(read, conn, client.Deployments, query)
 	for _, deployment := range deployments {
 		opts.Objects = append(opts.Objects, deployment)

@@ -12,7 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/deploy"
 )
 
 // forwardedFlags are the flags of run that create hands on as they are.
@@ -43,7 +43,7 @@ func (p Program) addServerFlags(cmd *cobra.Command) *serverFlags {
 	return f
 }
 
-func (f *serverFlags) server(name, namespace string) (server vnode.Server, err error) {
+func (f *serverFlags) server(name, namespace string) (server deploy.Server, err error) {
 	def, err := f.run.program.findProvider(f.run.provider)
 	if err != nil {
 		return server, err
@@ -60,7 +60,7 @@ func (f *serverFlags) server(name, namespace string) (server vnode.Server, err e
 	if _, err := f.run.nodeLabels(); err != nil {
 		return server, err
 	}
-	server = vnode.Server{
+	server = deploy.Server{
 		Name: name, Count: f.run.count, Namespace: namespace, Provider: def.Name, Image: f.image,
 		ImagePullSecrets: f.pullSecrets, CredentialsSecret: f.secret, Binary: f.run.program.Binary,
 	}

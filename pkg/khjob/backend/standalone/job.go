@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/check"

@@ -2,9 +2,6 @@
 package view
 
 import (
-	"io"
-
-	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"

@@ -1,0 +1,79 @@
+package observed
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+)
+
+func onNode(name string) client.Query {
+	return client.Query{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", name).String()}
+}
+
+// PodQuery covers the pods of all the nodes, and perhaps others.
+func PodQuery(nodes []Node) client.Query {
+	if len(nodes) == 1 {
+		return onNode(nodes[0].Name)
+	}
+	return client.Query{FieldSelector: "spec.nodeName!="}
+}
+
+// EachPod visits the pods that are bound to the nodes, in a number of requests that does not grow with them.
+func EachPod(ctx context.Context, c *client.Client, nodes []Node, visit func(*corev1.Pod)) error {
+	names := sets.New[string]()
+	var queries []client.Query
+	for _, n := range nodes {
+		names.Insert(n.Name)
+		queries = append(queries, onNode(n.Name))
+	}
+	if len(nodes) > perNodeLimit {
+		queries = []client.Query{PodQuery(nodes)}
+	}
+	for _, query := range queries {
+		err := client.Each(ctx, c, client.Pods, query, func(pod *corev1.Pod) error {
+			if names.Has(pod.Spec.NodeName) {
+				visit(pod)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PodsByNode reads the pods that are bound to the nodes.
+func PodsByNode(ctx context.Context, c *client.Client, nodes []Node) (map[string][]*corev1.Pod, error) {
+	pods := map[string][]*corev1.Pod{}
+	err := EachPod(ctx, c, nodes, func(pod *corev1.Pod) {
+		pods[pod.Spec.NodeName] = append(pods[pod.Spec.NodeName], pod)
+	})
+	return pods, err
+}
+
+// Unfinished returns the pods that have not ended.
+func Unfinished(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), podfacts.Ended)
+}
+
+// PodStatus is the phase, or the reason that says more.
+func PodStatus(pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil {
+		return "Terminating"
+	}
+	var waiting string
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if c.State.Waiting != nil {
+			waiting = cmp.Or(waiting, c.State.Waiting.Reason)
+		}
+	}
+	return cmp.Or(pod.Status.Reason, waiting, string(pod.Status.Phase))
+}
