@@ -39,13 +39,13 @@ type backend struct {
 
 	mu         sync.Mutex
 	info       provider.Info
-	checks     streak
-	listings   streak
+	checks     callHealth
+	listings   callHealth
 	everListed bool
 }
 
-// streak follows whether one kind of call works.
-type streak struct {
+// callHealth follows whether one kind of call works.
+type callHealth struct {
 	failures int
 	worked   bool
 	// err is the first error of an outage. Later ones differ in ports and
@@ -53,9 +53,9 @@ type streak struct {
 	err error
 }
 
-func (s *streak) record(err error) {
+func (s *callHealth) record(err error) {
 	if err == nil {
-		*s = streak{worked: true}
+		*s = callHealth{worked: true}
 		return
 	}
 	s.failures++

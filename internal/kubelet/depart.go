@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
@@ -58,11 +59,13 @@ func (s *server) depart(ctx context.Context, interrupted bool) Departure {
 			defer mu.Unlock()
 			switch {
 			case err != nil && ours:
-				d.Kept, d.Err = append(d.Kept, n.name), err
+				d.Kept = append(d.Kept, n.name)
+				d.Err = err
 			case ours && remove:
 				d.Removed = append(d.Removed, n.name)
 			case ours:
-				d.Kept, d.Pods = append(d.Kept, n.name), d.Pods+len(pods)
+				d.Kept = append(d.Kept, n.name)
+				d.Pods += len(pods)
 			}
 		})
 	}
@@ -106,12 +109,12 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 				return err
 			}
 			holder := holderOf(lease)
-			if ours = n.checkOurs(node) == nil && (holder == s.identity || holder == "" && ours); !ours {
+			ours = n.checkOurs(node) == nil && (holder == s.identity || holder == "" && ours)
+			if !ours {
 				return nil
 			}
 			if remove {
-				return ignoreNotFound(s.client.Kube.CoreV1().Nodes().Delete(ctx, n.name,
-					*metav1.NewPreconditionDeleteOptions(string(node.UID))))
+				return n.deleteNode(ctx, node.UID)
 			}
 			stopped := node.DeepCopy()
 			setCondition(&stopped.Status, s.client.Now(), corev1.NodeReady, corev1.ConditionFalse, reasonStopped,
@@ -124,14 +127,20 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 		return ours, err
 	}
 	if ours && remove {
-		n.clearOut(ctx, pods)
+		n.cleanUpPods(ctx, pods)
 	}
 	return ours, s.request(ctx, func(ctx context.Context) error { return n.giveUpLease(ctx, remove || !ours) })
 }
 
-// clearOut deals with what a removed node leaves behind: simulated pods, which
+// deleteNode acts as whoever started the process, since a kubelet may not delete its Node.
+func (n *node) deleteNode(ctx context.Context, uid types.UID) error {
+	same := metav1.NewPreconditionDeleteOptions(string(uid))
+	return ignoreNotFound(n.server.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *same))
+}
+
+// cleanUpPods deals with what a removed node leaves behind: simulated pods, which
 // end with the process, and the finished attempts of real ones.
-func (n *node) clearOut(ctx context.Context, pods []*corev1.Pod) {
+func (n *node) cleanUpPods(ctx context.Context, pods []*corev1.Pod) {
 	var ended sync.WaitGroup
 	for _, pod := range pods {
 		ended.Go(func() {

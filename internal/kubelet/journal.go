@@ -28,14 +28,12 @@ type journalEntry struct {
 	line endpoint.LogLine
 }
 
-func newJournal(write func(string)) *journal { return &journal{write: write} }
-
 func (j *journal) printf(node, format string, args ...any) {
 	now, message := time.Now(), text.Line(text.Truncate(fmt.Sprintf(format, args...), longestLine))
 	if node != "" {
 		message = "node/" + node + ": " + message
 	}
-	line := endpoint.LogLine{Time: now, Text: now.UTC().Format(time.RFC3339) + " " + message}
+	line := endpoint.LogLine{Time: now, Text: text.Stamp(now) + " " + message}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.entries = append(j.entries[max(len(j.entries)-journalLines+1, 0):], journalEntry{node, line})

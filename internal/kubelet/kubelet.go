@@ -18,7 +18,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/endpoint"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/events"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
@@ -93,7 +95,7 @@ func Run(ctx context.Context, c *client.Client, opts Options) (Departure, error)
 	defer fail(nil)
 	host, _ := os.Hostname()
 	s := &server{
-		opts: opts, client: c, fail: fail, inputs: inputs.NewSource(c), journal: newJournal(opts.Log),
+		opts: opts, client: c, fail: fail, inputs: inputs.NewSource(c), journal: &journal{write: opts.Log},
 		identity:  fmt.Sprintf("%s_%d_%s", host, os.Getpid(), strings.ToLower(rand.Text()[:8])),
 		podWrites: make(chan struct{}, parallelRequests), nodeWrites: make(chan struct{}, parallelRequests),
 		renewals: make(chan struct{}, parallelRequests), byName: map[string]*node{},
@@ -129,7 +131,8 @@ func (s *server) start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.nodes, s.byName[name] = append(s.nodes, n), n
+		s.nodes = append(s.nodes, n)
+		s.byName[name] = n
 	}
 	if err := s.serveHealth(ctx); err != nil {
 		return err
@@ -176,6 +179,18 @@ func (s *server) identifyCluster(ctx context.Context) (string, error) {
 func ownerOf(clusterID, node string) string {
 	sum := sha256.Sum256([]byte(clusterID + "/" + node))
 	return hex.EncodeToString(sum[:8])
+}
+
+// clientFor returns the connection for all that concerns one node: its Node, lease, pods and their inputs.
+func (s *server) clientFor(node string) (*client.Client, error) {
+	if !s.opts.AsNode {
+		return s.client, nil
+	}
+	config := s.client.Config()
+	config.Impersonate = rest.ImpersonationConfig{
+		UserName: contract.NodeUser(node), Groups: []string{contract.NodesGroup},
+	}
+	return client.New(config, client.Options{})
 }
 
 // limited runs one request once slots has room.

@@ -27,6 +27,13 @@ type takenError struct{ message string }
 
 func (e *takenError) Error() string { return e.message }
 
+func isTaken(err error) bool { return errors.As(err, new(*takenError)) }
+
+// lostRace reports whether a write failed because another had changed, made or deleted the object.
+func lostRace(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
 // lease is the node's heartbeat, and the lock that lets one process serve it.
 type lease struct {
 	mu sync.Mutex
@@ -85,7 +92,8 @@ func (n *node) renewLease(ctx context.Context) error {
 			if current, err = n.readLease(ctx); err != nil {
 				return err
 			}
-			if holder := holderOf(current); holder != "" && holder != n.server.identity && !sameRenewal(current, l.abandoned) {
+			holder := holderOf(current)
+			if holder != "" && holder != n.server.identity && !sameRenewal(current, l.abandoned) {
 				l.lost = true
 				return n.servedElsewhere(current)
 			}
@@ -103,7 +111,7 @@ func (n *node) renewLease(ctx context.Context) error {
 			return nil
 		}
 		l.held = nil
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsAlreadyExists(err) {
+		if !lostRace(err) {
 			break
 		}
 	}
@@ -116,7 +124,8 @@ func (n *node) renewed(current *coordinationv1.Lease) *coordinationv1.Lease {
 	if holderOf(l) != n.server.identity {
 		l.Spec.HolderIdentity, l.Spec.AcquireTime = &n.server.identity, &now
 	}
-	l.Spec.RenewTime, l.Spec.LeaseDurationSeconds = &now, new(int32(math.Ceil(n.server.opts.LeaseDuration.Seconds())))
+	l.Spec.RenewTime = &now
+	l.Spec.LeaseDurationSeconds = new(int32(math.Ceil(n.server.opts.LeaseDuration.Seconds())))
 	return l
 }
 
@@ -139,7 +148,7 @@ func (n *node) keepLease(ctx context.Context) {
 			defer cancel()
 			return n.silence.unless(n.renewLease)(ctx)
 		})
-		if _, taken := errors.AsType[*takenError](err); taken {
+		if isTaken(err) {
 			n.server.fail(err)
 			return
 		}

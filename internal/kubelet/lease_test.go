@@ -37,7 +37,7 @@ func TestVacancyWait(t *testing.T) {
 
 func TestADeletionOutlastsTheReplyToAnEarlierWrite(t *testing.T) {
 	var r registration
-	r.doubt()
+	r.markOutdated()
 	r.see(&corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7"}})
 	if r.get() != nil {
 		t.Error("the deleted Node would be taken as present, and never registered again")

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
 	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
@@ -96,21 +95,18 @@ func (n *node) followMachine(ctx context.Context) {
 		}
 		if state != n.host.Machine() {
 			changedAt, removed = time.Now(), false
-			n.becomes(state)
+			n.setMachineState(state)
 		}
-		if state == provider.MachineReclaimed && !removed && (n.isDrained() || time.Since(changedAt) > shutdownTime) {
+		if state != provider.MachineReclaimed || removed {
+			continue
+		}
+		if len(n.unfinishedPods()) == 0 || time.Since(changedAt) > shutdownTime {
 			removed = n.removeReclaimed(ctx)
 		}
 	}
 }
 
-func (r *registration) latest() *corev1.Node {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.stored
-}
-
-func (n *node) becomes(state provider.MachineState) {
+func (n *node) setMachineState(state provider.MachineState) {
 	n.host.SetMachine(state)
 	n.silence.set(state == provider.MachineUnreachable)
 	n.logf("its machine is %s", state)
@@ -123,16 +119,11 @@ func (n *node) becomes(state provider.MachineState) {
 	}
 }
 
-func (n *node) isDrained() bool { return len(n.unfinishedPods()) == 0 }
-
 // removeReclaimed deletes the Node as a cloud's controller would, and reports whether that is settled.
 func (n *node) removeReclaimed(ctx context.Context) bool {
 	n.silence.set(true)
 	r := &n.registration
-	err := n.server.request(ctx, func(ctx context.Context) error {
-		same := metav1.NewPreconditionDeleteOptions(string(r.currentUID()))
-		return ignoreNotFound(n.server.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *same))
-	})
+	err := n.server.request(ctx, func(ctx context.Context) error { return n.deleteNode(ctx, r.currentUID()) })
 	if err != nil {
 		if ctx.Err() == nil {
 			n.logf("cannot remove the Node of the reclaimed machine: %v", err)
@@ -140,7 +131,7 @@ func (n *node) removeReclaimed(ctx context.Context) bool {
 		return apierrors.IsForbidden(err) || apierrors.IsConflict(err)
 	}
 	r.mu.Lock()
-	r.uid, r.doubted = "", true
+	r.uid, r.outdated = "", true
 	r.mu.Unlock()
 	n.logf("removed, since its machine was reclaimed")
 	return true

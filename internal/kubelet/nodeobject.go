@@ -23,6 +23,7 @@ import (
 // kubeletVersion is the API server's, so that checks of version skew pass.
 func kubeletVersion(ctx context.Context, c *client.Client) (string, error) {
 	var info version.Info
+	var v *utilversion.Version
 	err := c.Retry(ctx, func() error {
 		body, err := c.Kube.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
 		if err != nil {
@@ -30,10 +31,9 @@ func kubeletVersion(ctx context.Context, c *client.Client) (string, error) {
 		}
 		return json.Unmarshal(body, &info)
 	})
-	if err != nil {
-		return "", fmt.Errorf("cannot read the cluster's version: %w", err)
+	if err == nil {
+		v, err = utilversion.ParseGeneric(info.GitVersion)
 	}
-	v, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the cluster's version: %w", err)
 	}
@@ -53,7 +53,8 @@ func (n *node) withStatus(stored, marked *corev1.Node, state backendState) *core
 		s.DaemonEndpoints.KubeletEndpoint.Port = int32(address.AddrPort().Port())
 	}
 	s.NodeInfo.KubeletVersion = n.server.kubeVersion
-	s.NodeInfo.OperatingSystem, s.NodeInfo.Architecture = node.Labels[corev1.LabelOSStable], node.Labels[corev1.LabelArchStable]
+	s.NodeInfo.OperatingSystem = node.Labels[corev1.LabelOSStable]
+	s.NodeInfo.Architecture = node.Labels[corev1.LabelArchStable]
 	s.NodeInfo.OSImage = "kubectl vk"
 	s.NodeInfo.ContainerRuntimeVersion = opts.Provider.Name + "://" + cmp.Or(state.info.Version, "unknown")
 
@@ -80,13 +81,15 @@ func setCondition(
 ) {
 	i := slices.IndexFunc(s.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
 	if i < 0 {
-		i, s.Conditions = len(s.Conditions), append(s.Conditions, corev1.NodeCondition{Type: kind})
+		i = len(s.Conditions)
+		s.Conditions = append(s.Conditions, corev1.NodeCondition{Type: kind})
 	}
 	c := &s.Conditions[i]
 	if c.Status != status {
 		c.LastTransitionTime = metav1.NewTime(now)
 	}
-	if c.Status != status || c.Reason != reason || c.Message != message || now.Sub(c.LastHeartbeatTime.Time) >= statusRefresh {
+	changed := c.Status != status || c.Reason != reason || c.Message != message
+	if changed || now.Sub(c.LastHeartbeatTime.Time) >= statusRefresh {
 		c.Status, c.Reason, c.Message, c.LastHeartbeatTime = status, reason, message, metav1.NewTime(now)
 	}
 }

@@ -3,7 +3,6 @@ package kubelet
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -31,10 +29,10 @@ type registration struct {
 	absent bool
 
 	mu sync.Mutex
-	// stored is the Node as last seen. doubted says that it has to be read
+	// stored is the Node as last seen. outdated says that it has to be read
 	// again, and outlasts the reply to a write that was under way.
-	stored  *corev1.Node
-	doubted bool
+	stored   *corev1.Node
+	outdated bool
 	// uid is that of the Node that this process has registered, and created says that it made it.
 	uid     types.UID
 	created bool
@@ -50,16 +48,22 @@ func (r *registration) currentUID() types.UID {
 func (r *registration) get() *corev1.Node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.doubted {
-		r.stored, r.doubted = nil, false
+	if r.outdated {
+		r.stored, r.outdated = nil, false
 	}
 	return r.stored
 }
 
-func (r *registration) doubt() {
+func (r *registration) latest() *corev1.Node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.doubted = true
+	return r.stored
+}
+
+func (r *registration) markOutdated() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.outdated = true
 }
 
 // see keeps the newer version, since the watch can lag behind a write.
@@ -77,7 +81,7 @@ func (r *registration) see(node *corev1.Node) {
 
 func (n *node) noticeNode(change client.Change[corev1.Node]) {
 	if change.Deleted {
-		n.registration.doubt()
+		n.registration.markOutdated()
 	} else {
 		n.registration.see(change.New)
 	}
@@ -112,10 +116,10 @@ func (n *node) checkOurs(node *corev1.Node) error {
 func (n *node) register(ctx context.Context) (err error) {
 	for range 5 {
 		err = n.reconcile(ctx)
-		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+		if !lostRace(err) {
 			break
 		}
-		n.registration.doubt()
+		n.registration.markOutdated()
 	}
 	return err
 }
@@ -235,12 +239,12 @@ func (n *node) keepRegistered(ctx context.Context) {
 			return
 		}
 		err = limited(ctx, n.server.nodeWrites, n.silence.unless(n.register))
-		if _, taken := errors.AsType[*takenError](err); taken {
+		if isTaken(err) {
 			n.server.fail(err)
 			return
 		}
 		if err != nil && ctx.Err() == nil {
-			n.registration.doubt()
+			n.registration.markOutdated()
 			if !wasFailing {
 				n.logf("cannot update the Node, and will try again: %v", err)
 			}

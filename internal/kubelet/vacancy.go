@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,7 +48,7 @@ func (n *node) claim(ctx context.Context) error {
 		}
 		return n.register(ctx)
 	})
-	if _, taken := errors.AsType[*takenError](err); !taken || !n.lease.unread {
+	if !isTaken(err) || !n.lease.unread {
 		return err
 	}
 	n.lease.unread, n.lease.lost = false, false

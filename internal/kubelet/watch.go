@@ -35,12 +35,12 @@ func (s *server) watch(ctx context.Context) error {
 func (n *node) podQuery() client.Query { return client.Query{FieldSelector: "spec.nodeName=" + n.name} }
 
 func (s *server) track(ctx context.Context, watcher *client.Watcher, nodes, pods client.Query) {
-	client.Track(watcher, client.Nodes, nodes, client.TrackOptions[corev1.Node]{OnChange: func(change client.Change[corev1.Node]) {
+	onNode := func(change client.Change[corev1.Node]) {
 		if n := s.byName[change.New.Name]; n != nil {
 			n.noticeNode(change)
 		}
-	}})
-	client.Track(watcher, client.Pods, pods, client.TrackOptions[corev1.Pod]{OnChange: func(change client.Change[corev1.Pod]) {
+	}
+	onPod := func(change client.Change[corev1.Pod]) {
 		// An update without them keeps those that the server has. A deleted
 		// pod may be one that a worker already reads.
 		if !change.Deleted {
@@ -52,7 +52,9 @@ func (s *server) track(ctx context.Context, watcher *client.Watcher, nodes, pods
 			// Other nodes' pods need not fill the memory.
 			change.New.Spec, change.New.Status, change.New.Annotations = corev1.PodSpec{}, corev1.PodStatus{}, nil
 		}
-	}})
+	}
+	client.Track(watcher, client.Nodes, nodes, client.TrackOptions[corev1.Node]{OnChange: onNode})
+	client.Track(watcher, client.Pods, pods, client.TrackOptions[corev1.Pod]{OnChange: onPod})
 }
 
 // keepWatching returns once the watcher is current, and leaves it running until ctx ends.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
 )
 
 // Feature is a part of the pod spec that not every backend can honour. The
@@ -98,7 +99,7 @@ func Needs(spec *corev1.PodSpec) []Need {
 	}
 	n.add(len(spec.ImagePullSecrets) > 0, FeaturePullSecrets, "spec.imagePullSecrets")
 	n.add(isSet(spec.SecurityContext), FeatureSecurityContext, "spec.securityContext")
-	n.add(spec.HostUsers != nil && !*spec.HostUsers, FeatureSecurityContext, "spec.hostUsers")
+	n.add(!ptr.Deref(spec.HostUsers, true), FeatureSecurityContext, "spec.hostUsers")
 	n.add(spec.HostNetwork, FeatureHostNetwork, "spec.hostNetwork")
 	n.add(spec.HostPID, FeatureSharedNamespaces, "spec.hostPID")
 	n.add(spec.HostIPC, FeatureSharedNamespaces, "spec.hostIPC")
@@ -114,7 +115,7 @@ func Needs(spec *corev1.PodSpec) []Need {
 	for i := range spec.InitContainers {
 		c := &spec.InitContainers[i]
 		path := "spec.initContainers[" + c.Name + "]"
-		sidecar := c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		sidecar := ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 		n.add(sidecar, FeatureMultipleContainers, path+".restartPolicy")
 		n.container(c, path)
 	}
@@ -150,7 +151,7 @@ func (n *needs) container(c *corev1.Container, path string) {
 		n.add(p.HostPort != 0, FeatureHostPort, fmt.Sprintf("%s.ports[%d].hostPort", path, i))
 	}
 	for _, m := range c.VolumeMounts {
-		recursive := m.RecursiveReadOnly != nil && *m.RecursiveReadOnly == corev1.RecursiveReadOnlyEnabled
+		recursive := ptr.Deref(m.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled
 		n.add(recursive, FeatureMountOptions, path+".volumeMounts["+m.MountPath+"].recursiveReadOnly")
 		n.add(len(m.BindMountOptions) > 0, FeatureMountOptions, path+".volumeMounts["+m.MountPath+"].bindMountOptions")
 	}

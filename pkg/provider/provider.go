@@ -171,7 +171,7 @@ type Status struct {
 	Message string
 
 	// ExitCode is 128+n after signal n. An attempt that ended without a code of
-	// its own must not report 0: use 128 if it could not start, else 137.
+	// its own must not report 0: use ExitNotStarted or ExitKilled.
 	ExitCode   int32
 	StartedAt  time.Time
 	FinishedAt time.Time
@@ -185,6 +185,14 @@ type Status struct {
 	// IP becomes the pod's address, for a provider that is not a Sandboxer.
 	IP string
 }
+
+// The exit codes of an attempt that has none of its own.
+const (
+	// ExitNotStarted is for one whose process could not be started.
+	ExitNotStarted = 128
+	// ExitKilled is for any other, as after SIGKILL.
+	ExitKilled = 137
+)
 
 // Reasons that a provider reports in a [Status] or a [WaitError].
 const (

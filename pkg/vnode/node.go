@@ -3,17 +3,17 @@
 package vnode
 
 import (
-"time"
+	"time"
 
-corev1 "k8s.io/api/core/v1"
-"k8s.io/apimachinery/pkg/api/resource"
-metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
-"github.com/kubectl-trio/kubectl-trio/internal/podfit"
-"github.com/kubectl-trio/kubectl-trio/pkg/client"
-"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
-"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // VirtualNode is the state of one virtual node.
@@ -82,23 +82,22 @@ type Resources struct {
 	Pods int64 `json:"pods"`
 }
 
-
 // Selection chooses virtual nodes. The zero value chooses all of them.
 type Selection = observed.Selection
 
 func statusOf(n observed.Node, now time.Time) Status {
-switch {
-case n.Stale(now):
-return StatusStale
-case observed.ReadyCondition(n.Node).Status == corev1.ConditionTrue:
-return StatusReady
-default:
-return StatusNotReady
-}
+	switch {
+	case n.Stale(now):
+		return StatusStale
+	case observed.ReadyCondition(n.Node).Status == corev1.ConditionTrue:
+		return StatusReady
+	default:
+		return StatusNotReady
+	}
 }
 
 func summarize(n observed.Node, requested *Resources, now time.Time) VirtualNode {
-status := statusOf(n, now)
+	status := statusOf(n, now)
 	v := VirtualNode{
 		TypeMeta:     client.TypeMeta("VirtualNode"),
 		Metadata:     client.RefOf(n),
@@ -115,9 +114,8 @@ status := statusOf(n, now)
 		Taints:       n.Spec.Taints,
 		Allocatable:  resourcesOf(n.Status.Allocatable),
 		Requested:    requested,
-		Heartbeat: n.Heartbeat(),
-AsOf: now,
-}
+		Heartbeat:    n.Heartbeat(),
+		AsOf:         now,
 	}
 	if ready := observed.ReadyCondition(n.Node); ready.Status != corev1.ConditionTrue {
 		v.Message = ready.Message

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -87,7 +88,7 @@ func checkContainer(c *corev1.Container, list string) error {
 			return refuse(fmt.Sprintf("restartPolicyRules[%d].action", i), "a virtual node knows only the action Restart")
 		}
 	}
-	if c.Lifecycle != nil && c.Lifecycle.StopSignal != nil && *c.Lifecycle.StopSignal != corev1.SIGTERM {
+	if c.Lifecycle != nil && ptr.Deref(c.Lifecycle.StopSignal, corev1.SIGTERM) != corev1.SIGTERM {
 		return refuse("lifecycle.stopSignal", "a virtual node stops containers with SIGTERM")
 	}
 	if field := foreignHost(c); field != "" {

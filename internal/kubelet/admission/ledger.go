@@ -142,7 +142,9 @@ func mismatch(pod *corev1.Pod, node *corev1.Node) *Rejection {
 		return &Rejection{"NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"}
 	}
 	evicts := func(t *corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
-	if _, found := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, evicts, true); found {
+	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(
+		logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, evicts, true)
+	if untolerated {
 		return &Rejection{
 			"TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate",
 		}

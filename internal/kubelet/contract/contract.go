@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,6 +54,18 @@ const (
 	// ReadinessPath answers 200 while every node is registered and its backend is up.
 	ReadinessPath = "/readyz"
 )
+
+// NodeNames lists the nodes that are served under a name: NAME-0 and so on, or with no count NAME itself.
+func NodeNames(name string, count int) []string {
+	if count <= 0 {
+		return []string{name}
+	}
+	names := make([]string, count)
+	for i := range names {
+		names[i] = name + "-" + strconv.Itoa(i)
+	}
+	return names
+}
 
 // Unsupported returns the features that a served node's provider lacks.
 func Unsupported(node *corev1.Node) []provider.Feature {

@@ -2,6 +2,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -66,10 +67,7 @@ func (r *Recorder) Record(node string, about corev1.ObjectReference, eventType, 
 		Source:              corev1.EventSource{Component: component, Host: node},
 		ReportingController: component, ReportingInstance: node,
 	}
-	event.Namespace = about.Namespace
-	if event.Namespace == "" {
-		event.Namespace = metav1.NamespaceDefault
-	}
+	event.Namespace = cmp.Or(about.Namespace, metav1.NamespaceDefault)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

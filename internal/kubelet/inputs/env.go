@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -157,7 +158,7 @@ func (r *Resolver) valueFrom(
 		ref := from.ConfigMapKeyRef
 		configMap, err := r.configMap(ctx, pod.Namespace, ref.Name, ref.Optional)
 		value, present = configMap.Data[ref.Key]
-		if err == nil && !present && !isTrue(ref.Optional) {
+		if err == nil && !present && !ptr.Deref(ref.Optional, false) {
 			err = fmt.Errorf("couldn't find key %s in ConfigMap %s/%s", ref.Key, pod.Namespace, ref.Name)
 		}
 		return value, present, err
@@ -165,7 +166,7 @@ func (r *Resolver) valueFrom(
 		ref := from.SecretKeyRef
 		data, err := r.secretData(ctx, pod.Namespace, ref.Name, ref.Optional)
 		bytes, present := data[ref.Key]
-		if err == nil && !present && !isTrue(ref.Optional) {
+		if err == nil && !present && !ptr.Deref(ref.Optional, false) {
 			err = fmt.Errorf("couldn't find key %s in Secret %s/%s", ref.Key, pod.Namespace, ref.Name)
 		}
 		r.remember(string(bytes))

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -117,11 +118,9 @@ func unlessOptional(err error, optional *bool, kind, name string) error {
 	switch {
 	case !apierrors.IsNotFound(err):
 		return err
-	case isTrue(optional):
+	case ptr.Deref(optional, false):
 		return nil
 	default:
 		return apierrors.NewNotFound(corev1.Resource(kind), name)
 	}
 }
-
-func isTrue(b *bool) bool { return b != nil && *b }

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -48,7 +49,7 @@ func (s *Services) variables(pod *corev1.Pod) []provider.EnvVar {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	vars := slices.Clone(s.byNamespace[metav1.NamespaceDefault]["kubernetes"])
-	if pod.Spec.EnableServiceLinks == nil || *pod.Spec.EnableServiceLinks {
+	if ptr.Deref(pod.Spec.EnableServiceLinks, true) {
 		local := s.byNamespace[pod.Namespace]
 		for _, name := range slices.Sorted(maps.Keys(local)) {
 			vars = append(vars, local[name]...)

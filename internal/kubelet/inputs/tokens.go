@@ -9,6 +9,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 const longestTokenAge = 24 * time.Hour
@@ -25,7 +26,7 @@ func (r *Resolver) token(
 	if r.simulated {
 		return "simulated-token", nil
 	}
-	seconds := *cmp.Or(projection.ExpirationSeconds, new(int64(time.Hour.Seconds())))
+	seconds := ptr.Deref(projection.ExpirationSeconds, int64(time.Hour.Seconds()))
 	key := fmt.Sprintf("%d/%s", seconds, projection.Audience)
 	r.mu.Lock()
 	held := r.tokens[key]

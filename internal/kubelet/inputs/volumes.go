@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -134,7 +135,7 @@ func (c *content) addKeys(data map[string][]byte, items []corev1.KeyToPath, opti
 			if err := c.add(item.Path, value, item.Mode); err != nil {
 				return err
 			}
-		case !isTrue(optional):
+		case !ptr.Deref(optional, false):
 			return fmt.Errorf("%s: %s", missing, item.Key)
 		}
 	}

@@ -145,6 +145,10 @@ func (t Target) port(port intstr.IntOrString) (int, error) {
 	return port.IntValue(), nil
 }
 
+func (t Target) address(port int) string {
+	return net.JoinHostPort(cmp.Or(t.IP, "localhost"), strconv.Itoa(port))
+}
+
 func (t Target) httpGet(ctx context.Context, action *corev1.HTTPGetAction) (status int, err error) {
 	port, err := t.port(action.Port)
 	if err != nil {
@@ -155,7 +159,7 @@ func (t Target) httpGet(ctx context.Context, action *corev1.HTTPGetAction) (stat
 		target = &url.URL{Path: action.Path}
 	}
 	target.Scheme = strings.ToLower(cmp.Or(string(action.Scheme), "http"))
-	target.Host = net.JoinHostPort(cmp.Or(t.IP, "localhost"), strconv.Itoa(port))
+	target.Host = t.address(port)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return 0, err
@@ -206,7 +210,7 @@ func (t Target) grpcHealth(ctx context.Context, action *corev1.GRPCAction) error
 	if ptr.Deref(action.Mode, "") == corev1.GRPCProbeModeTLS {
 		security = credentials.NewTLS(unverifiedTLS())
 	}
-	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(cmp.Or(t.IP, "localhost"), strconv.Itoa(int(action.Port))),
+	conn, err := grpc.NewClient("passthrough:///"+t.address(int(action.Port)),
 		grpc.WithTransportCredentials(security),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			return t.dial(ctx, intstr.FromInt32(action.Port))
@@ -215,8 +219,8 @@ func (t Target) grpcHealth(ctx context.Context, action *corev1.GRPCAction) error
 		return fmt.Errorf("%w: %w", ErrNoResult, err)
 	}
 	defer func() { _ = conn.Close() }()
-	reply, err := healthpb.NewHealthClient(conn).Check(ctx,
-		&healthpb.HealthCheckRequest{Service: *cmp.Or(action.Service, new(""))})
+	request := &healthpb.HealthCheckRequest{Service: ptr.Deref(action.Service, "")}
+	reply, err := healthpb.NewHealthClient(conn).Check(ctx, request)
 	if err != nil {
 		return fmt.Errorf("health rpc probe failed: %w", err)
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,9 +16,7 @@ import (
 const rejectedPrefix = "Pod was rejected: "
 
 func (w *Worker) admit() {
-	if w.startTime.IsZero() {
-		w.startTime = w.now
-	}
+	w.startTime = cmp.Or(w.startTime, w.now)
 	if w.admitted || w.end != nil || w.refusal != "" {
 		return
 	}
@@ -40,7 +39,7 @@ func (w *Worker) admit() {
 	}
 	w.admitted = true
 	w.allocate()
-	if _, mounts := w.host.Provider.(provider.VolumeWriter); !mounts {
+	if !w.mountsVolumes() {
 		if i := slices.IndexFunc(w.pod.Spec.Volumes, provider.IsTokenVolume); i >= 0 {
 			w.note(nil, contract.ReasonTokenSkipped, fmt.Sprintf(
 				"Provider %s has no volumes, so the service-account token in spec.volumes[%s] is not mounted",
@@ -51,7 +50,7 @@ func (w *Worker) admit() {
 
 // refuse gives up on a pod that the provider cannot run as it is written.
 func (w *Worker) refuse(err error) {
-	message := w.inputs.Redact(fmt.Sprintf("provider %s cannot run %v", w.host.ProviderName, err))
+	message := w.cannotRun(err)
 	w.warn(nil, contract.ReasonRefused, message)
 	w.refusal = rejectedPrefix + message
 	// A ReplicaSet would replace a failed pod at once, and for ever.
@@ -59,4 +58,8 @@ func (w *Worker) refuse(err error) {
 	if !replacedAtOnce {
 		w.fail(contract.ReasonRefused, w.refusal)
 	}
+}
+
+func (w *Worker) cannotRun(refusal error) string {
+	return w.inputs.Redact(fmt.Sprintf("provider %s cannot run %v", w.host.ProviderName, refusal))
 }

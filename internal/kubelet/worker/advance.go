@@ -19,7 +19,7 @@ const (
 // advance starts whatever is next, and notices when the pod has run its course.
 func (w *Worker) advance() {
 	w.passInitContainers()
-	if w.ranItsCourse() {
+	if w.finishedForGood() {
 		w.beginEnd()
 		return
 	}
@@ -53,9 +53,9 @@ func letsNextStart(c *container) bool {
 
 func (w *Worker) initialized() bool { return w.passed == len(w.pod.Spec.InitContainers) }
 
-// ranItsCourse reports whether an init container has failed for good, or all
+// finishedForGood reports whether an init container has failed for good, or all
 // regular containers have ended for good.
-func (w *Worker) ranItsCourse() bool {
+func (w *Worker) finishedForGood() bool {
 	over := func(c *container) bool { return c.exited() && !w.restarts(c) }
 	if !w.initialized() {
 		return over(w.containers[w.passed])
@@ -86,7 +86,7 @@ func (w *Worker) keepRunning(c *container) {
 		if w.due(a.exitSeenAt.Add(delay)) {
 			w.launch(c)
 		} else if c.waiting == nil {
-			pod := kubeletName(w.ref.Namespace, w.ref.Name, w.ref.UID)
+			pod := fmt.Sprintf("%s_%s(%s)", w.ref.Name, w.ref.Namespace, w.ref.UID) // as a kubelet names it
 			c.waiting = &corev1.ContainerStateWaiting{Reason: reasonCrashLoop,
 				Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", delay, c.name, pod)}
 			w.warn(c, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.name, pod))

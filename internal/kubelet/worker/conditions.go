@@ -12,42 +12,42 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-// verdict is a condition's status with its reason.
-type verdict struct {
+// conditionState is a condition's status with its reason.
+type conditionState struct {
 	holds           bool
 	reason, message string
 }
 
 func (w *Worker) setConditions(s *corev1.PodStatus) {
 	containers := w.containersReady(s.Phase)
-	w.setCondition(s, corev1.PodReadyToStartContainers, verdict{holds: w.setup.hasSandbox && !podfacts.IsFinal(s.Phase)})
-	w.setCondition(s, corev1.PodInitialized, w.initVerdict(s.Phase))
+	w.setCondition(s, corev1.PodReadyToStartContainers, conditionState{holds: w.setup.hasSandbox && !podfacts.IsFinal(s.Phase)})
+	w.setCondition(s, corev1.PodInitialized, w.initCondition(s.Phase))
 	w.setCondition(s, corev1.PodReady, w.podReady(s, containers))
 	w.setCondition(s, corev1.ContainersReady, containers)
-	w.setCondition(s, corev1.PodScheduled, verdict{holds: true})
+	w.setCondition(s, corev1.PodScheduled, conditionState{holds: true})
 	w.setResizeConditions(s)
 	if w.end != nil && w.end.reason == reasonShutDown {
-		w.setCondition(s, corev1.DisruptionTarget, verdict{true, corev1.PodReasonTerminationByKubelet, messageShutDown})
+		w.setCondition(s, corev1.DisruptionTarget, conditionState{true, corev1.PodReasonTerminationByKubelet, messageShutDown})
 	}
 }
 
-func (w *Worker) initVerdict(phase corev1.PodPhase) verdict {
+func (w *Worker) initCondition(phase corev1.PodPhase) conditionState {
 	if phase == corev1.PodSucceeded {
-		return verdict{holds: true, reason: "PodCompleted"}
+		return conditionState{holds: true, reason: "PodCompleted"}
 	}
 	var incomplete []string
 	for _, c := range w.containers[w.passed:len(w.pod.Spec.InitContainers)] {
 		incomplete = append(incomplete, c.name)
 	}
 	if len(incomplete) > 0 {
-		return verdict{
+		return conditionState{
 			reason: "ContainersNotInitialized", message: fmt.Sprintf("containers with incomplete status: %v", incomplete),
 		}
 	}
-	return verdict{holds: true}
+	return conditionState{holds: true}
 }
 
-func (w *Worker) containersReady(phase corev1.PodPhase) verdict {
+func (w *Worker) containersReady(phase corev1.PodPhase) conditionState {
 	var unready []string
 	for _, c := range w.containers {
 		if (c.role == regular || c.role == sidecar) && !c.ready() {
@@ -56,25 +56,25 @@ func (w *Worker) containersReady(phase corev1.PodPhase) verdict {
 	}
 	switch {
 	case phase == corev1.PodSucceeded:
-		return verdict{reason: "PodCompleted"}
+		return conditionState{reason: "PodCompleted"}
 	case phase == corev1.PodFailed:
-		return verdict{reason: "PodFailed"}
+		return conditionState{reason: "PodFailed"}
 	case len(unready) > 0:
-		return verdict{reason: "ContainersNotReady", message: fmt.Sprintf("containers with unready status: %v", unready)}
+		return conditionState{reason: "ContainersNotReady", message: fmt.Sprintf("containers with unready status: %v", unready)}
 	default:
-		return verdict{holds: true}
+		return conditionState{holds: true}
 	}
 }
 
-func (w *Worker) podReady(s *corev1.PodStatus, containers verdict) verdict {
+func (w *Worker) podReady(s *corev1.PodStatus, containers conditionState) conditionState {
 	if !containers.holds {
 		return containers
 	}
 	if !w.host.BackendUp() {
-		return verdict{reason: contract.ReasonBackendDown, message: "the node cannot see its containers"}
+		return conditionState{reason: contract.ReasonBackendDown, message: "the node cannot see its containers"}
 	}
 	if w.host.Machine() == provider.MachineNotReady {
-		return verdict{reason: "NodeNotReady", message: "the node is not ready"}
+		return conditionState{reason: "NodeNotReady", message: "the node is not ready"}
 	}
 	var shut []string
 	for _, gate := range w.pod.Spec.ReadinessGates {
@@ -88,12 +88,12 @@ func (w *Worker) podReady(s *corev1.PodStatus, containers verdict) verdict {
 		}
 	}
 	if len(shut) > 0 {
-		return verdict{reason: "ReadinessGatesNotReady", message: strings.Join(shut, ", ")}
+		return conditionState{reason: "ReadinessGatesNotReady", message: strings.Join(shut, ", ")}
 	}
 	return containers
 }
 
-func (w *Worker) setCondition(s *corev1.PodStatus, kind corev1.PodConditionType, v verdict) {
+func (w *Worker) setCondition(s *corev1.PodStatus, kind corev1.PodConditionType, v conditionState) {
 	c := findCondition(s, kind)
 	if c == nil {
 		s.Conditions = append(s.Conditions, corev1.PodCondition{Type: kind})

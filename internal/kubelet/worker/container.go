@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -77,7 +78,7 @@ func containersOf(pod *corev1.Pod) []*container {
 		c := &container{
 			name: spec.Name, fieldPath: "spec.initContainers{" + spec.Name + "}", role: plainInit, index: i, spec: spec,
 		}
-		if spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 			c.role = sidecar
 		}
 		containers = append(containers, c)

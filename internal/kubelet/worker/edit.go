@@ -47,10 +47,8 @@ func (w *Worker) tellOfEdits() {
 		return
 	}
 	pod := w.allocatedPod()
-	tell := func(ctx context.Context) error {
-		return call(ctx, func(ctx context.Context) error { return updater.UpdatePod(ctx, pod) })
-	}
-	w.edits.untold = !w.start(&w.edits.telling, tell, func(err error) {
+	tell := func(ctx context.Context) error { return updater.UpdatePod(ctx, pod) }
+	w.edits.untold = !w.startCall(&w.edits.telling, tell, func(err error) {
 		w.host.Relist()
 		refused, isRefused := errors.AsType[*provider.RefusedError](err)
 		switch {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -48,7 +49,8 @@ func (w *Worker) noticeEnd() {
 	case w.deleted() || podfacts.Ended(w.pod):
 		w.beginEnd()
 	case w.end == nil && seconds != nil:
-		if deadline := w.startedOrNow().Add(secondsOf(*seconds)); !w.due(deadline) || w.endedBy(deadline) {
+		deadline := cmp.Or(w.startTime, w.now).Add(secondsOf(*seconds))
+		if !w.due(deadline) || w.endedBy(deadline) {
 			return
 		}
 		const message = "Pod was active on the node longer than the specified deadline"
@@ -61,14 +63,7 @@ func (w *Worker) noticeEnd() {
 func (w *Worker) endedBy(t time.Time) bool {
 	late := func(c *container) bool { return c.decidesOutcome() && c.exited() && c.current.FinishedAt.After(t) }
 	w.passInitContainers()
-	return w.admitted && w.ranItsCourse() && !slices.ContainsFunc(w.containers, late)
-}
-
-func (w *Worker) startedOrNow() time.Time {
-	if w.startTime.IsZero() {
-		return w.now
-	}
-	return w.startTime
+	return w.admitted && w.finishedForGood() && !slices.ContainsFunc(w.containers, late)
 }
 
 // beginEnd may be repeated: a second deletion can shorten the grace period.
@@ -88,8 +83,8 @@ func (w *Worker) fail(reason, message string) {
 	w.end.reason, w.end.message = reason, message
 }
 
-// windDown stops the containers, and then the sidecars from last to first.
-func (w *Worker) windDown() {
+// stopContainers stops the containers, and then the sidecars from last to first.
+func (w *Worker) stopContainers() {
 	mainsLive := slices.ContainsFunc(w.containers, func(c *container) bool { return c.role != sidecar && c.live() })
 	anyLive := false
 	for _, c := range slices.Backward(w.containers) {
@@ -146,7 +141,7 @@ func (w *Worker) finish(reported bool) (done bool) {
 }
 
 func (w *Worker) finishStep(done *bool, what string, step func(context.Context) error) {
-	w.start(&w.end.step, func(ctx context.Context) error { return call(ctx, step) }, func(err error) {
+	w.startCall(&w.end.step, step, func(err error) {
 		*done = err == nil
 		if err != nil {
 			w.warn(nil, contract.ReasonBackendFault, "Could not "+what+", and will try again: "+err.Error())
@@ -181,9 +176,8 @@ func Remove(ctx context.Context, p provider.Provider, pod provider.PodRef, attem
 
 func (w *Worker) removeLeftovers() {
 	for id := range w.leftovers.ids {
-		w.start(&w.leftovers.removal, func(ctx context.Context) error {
-			return call(ctx, func(ctx context.Context) error { return w.host.Provider.Remove(ctx, id) })
-		}, func(err error) {
+		remove := func(ctx context.Context) error { return w.host.Provider.Remove(ctx, id) }
+		w.startCall(&w.leftovers.removal, remove, func(err error) {
 			if err == nil {
 				delete(w.leftovers.ids, id)
 			} else {

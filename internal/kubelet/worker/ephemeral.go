@@ -43,7 +43,7 @@ func (w *Worker) startEphemeralContainers() {
 }
 
 func (w *Worker) refuseEphemeral(c *container, err error) {
-	message := w.inputs.Redact(fmt.Sprintf("provider %s cannot run %v", w.host.ProviderName, err))
+	message := w.cannotRun(err)
 	c.refused, c.waiting = true, &corev1.ContainerStateWaiting{Reason: provider.ReasonConfigError, Message: message}
 	w.warn(c, "EphemeralContainerRefused", message)
 }

@@ -21,8 +21,10 @@ var imageReference = sync.OnceValue(func() *regexp.Regexp {
 		label     = `[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?`
 		host      = `((` + label + `(\.` + label + `)+|localhost|\[[0-9a-fA-F:]+\])(:[0-9]+)?|` + label + `:[0-9]+)`
 		component = `[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*`
+		tag       = `(:\w[\w.-]{0,127})?`
+		digest    = `(@[a-zA-Z][a-zA-Z0-9+._-]*:[0-9a-fA-F]{32,})?`
 	)
-	return regexp.MustCompile(`^(` + host + `/)?` + component + `(/` + component + `)*(:\w[\w.-]{0,127})?(@[a-zA-Z][a-zA-Z0-9+._-]*:[0-9a-fA-F]{32,})?$`)
+	return regexp.MustCompile(`^(` + host + `/)?` + component + `(/` + component + `)*` + tag + digest + `$`)
 })
 
 // pullBackoff spaces out the pulls of an image that cannot be had.

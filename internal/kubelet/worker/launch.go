@@ -105,7 +105,7 @@ func (l *launch) run(ctx context.Context) error {
 	if err != nil {
 		return &provider.WaitError{Reason: provider.ReasonConfigError, Message: err.Error()}
 	}
-	if _, mounts := w.host.Provider.(provider.VolumeWriter); !mounts {
+	if !w.mountsVolumes() {
 		spec.VolumeMounts = nil
 	}
 	if err := ctx.Err(); err != nil {
@@ -133,7 +133,8 @@ func (l *launch) preparePod(ctx context.Context) error {
 	if sandboxer, ok := l.w.host.Provider.(provider.Sandboxer); ok {
 		sandbox, err := sandboxer.StartPod(ctx, l.request.Pod)
 		if err != nil {
-			return &podError{"FailedCreatePodSandBox", fmt.Errorf("Failed to create pod sandbox: %w", err)} //nolint:staticcheck // the kubelet's wording
+			//nolint:staticcheck // the kubelet's wording
+			return &podError{"FailedCreatePodSandBox", fmt.Errorf("Failed to create pod sandbox: %w", err)}
 		}
 		l.at.PodIPs = slices.Clone(sandbox.IPs)
 		if len(sandbox.IPs) == 0 {
@@ -184,8 +185,8 @@ func (l *launch) done(err error) {
 	case isRefused:
 		w.refuse(refused)
 	case unstartable:
-		a.State, a.ExitCode, a.Reason, a.Message = provider.Exited, exitNotRun, provider.ReasonStartError, w.inputs.Redact(err.Error())
-		a.absent = true
+		a.State, a.ExitCode, a.absent = provider.Exited, provider.ExitNotStarted, true
+		a.Reason, a.Message = provider.ReasonStartError, w.inputs.Redact(err.Error())
 		w.push(c, a)
 		w.noticeExit(c)
 	case holdsUpPod:
@@ -214,6 +215,11 @@ func (w *Worker) wait(c *container, err error) {
 	w.warnOfWait(c, wait.Reason, message)
 }
 
+func (w *Worker) mountsVolumes() bool {
+	_, mounts := w.host.Provider.(provider.VolumeWriter)
+	return mounts
+}
+
 func (w *Worker) writeVolumes(ctx context.Context, pod *corev1.Pod, at inputs.Placement) error {
 	writer, ok := w.host.Provider.(provider.VolumeWriter)
 	if !ok || len(pod.Spec.Volumes) == 0 {
@@ -230,16 +236,15 @@ func (w *Worker) writeVolumes(ctx context.Context, pod *corev1.Pod, at inputs.Pl
 
 // refreshVolumes keeps ConfigMaps, Secrets, tokens and the downward API current.
 func (w *Worker) refreshVolumes() {
-	if _, mounts := w.host.Provider.(provider.VolumeWriter); !mounts || !w.setup.hasSandbox || !w.inputs.HasContent(w.pod) {
+	if !w.mountsVolumes() || !w.setup.hasSandbox || !w.inputs.HasContent(w.pod) {
 		return
 	}
 	if w.setup.refresh.busy() || !w.due(w.setup.refresh.notUntil) {
 		return
 	}
 	pod, at := w.allocatedPod(), w.placement()
-	w.start(&w.setup.refresh, func(ctx context.Context) error {
-		return call(ctx, func(ctx context.Context) error { return w.writeVolumes(ctx, pod, at) })
-	}, func(err error) {
+	write := func(ctx context.Context) error { return w.writeVolumes(ctx, pod, at) }
+	w.startCall(&w.setup.refresh, write, func(err error) {
 		if err != nil && w.end == nil {
 			w.warn(nil, "FailedMount", err.Error())
 		}

@@ -15,8 +15,6 @@ import (
 
 const (
 	reasonLost   = "ContainerStatusUnknown"
-	exitKilled   = 137
-	exitNotRun   = 128
 	messageLost  = "The container could not be located in the backend"
 	messageUnrun = "The container could not be located when the pod was terminated"
 )
@@ -105,7 +103,7 @@ func (w *Worker) push(c *container, a *attempt) {
 
 func (w *Worker) lose(c *container) {
 	s := c.current.Status
-	s.State, s.ExitCode, s.Reason, s.Message = provider.Exited, exitKilled, reasonLost, messageLost
+	s.State, s.ExitCode, s.Reason, s.Message = provider.Exited, provider.ExitKilled, reasonLost, messageLost
 	c.current.Status, c.current.exitSeenAt = s, w.now
 	c.current.endMonitor()
 }
@@ -155,7 +153,7 @@ func (w *Worker) requeue(c *container) {
 	a.endMonitor()
 	a.hooked, a.started, a.passes = false, false, false
 	a.requeued = &corev1.ContainerStateTerminated{
-		ExitCode: exitKilled, Reason: "Requeued", Message: "The backend began the container again",
+		ExitCode: provider.ExitKilled, Reason: "Requeued", Message: "The backend began the container again",
 		StartedAt: stamp(a.StartedAt), FinishedAt: stamp(w.now),
 	}
 	w.warn(c, "Requeued", fmt.Sprintf("The backend began container %s again", c.name))

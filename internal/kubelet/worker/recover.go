@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -77,7 +78,7 @@ func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
 	case s.State.Running != nil:
 		a := record(s.RestartCount, s.ContainerID)
 		a.State, a.StartedAt = provider.Running, s.State.Running.StartedAt.Time
-		a.hooked, a.started, a.passes = true, s.Started != nil && *s.Started, s.Ready
+		a.hooked, a.started, a.passes = true, ptr.Deref(s.Started, false), s.Ready
 		c.current = a
 	case last != nil && last.ContainerID == s.ContainerID:
 		// It waits for its next attempt, and the last state is that of the latest.

@@ -141,9 +141,7 @@ func (w *Worker) resizeInPlace(c *container) {
 	}
 	r, a, pod, generation := &w.resize, c.current, w.allocatedPod(), w.resize.generation
 	request := provider.Container{ID: a.ID, Pod: pod, Spec: *c.specIn(pod)}
-	w.start(&r.step, func(ctx context.Context) error {
-		return call(ctx, func(ctx context.Context) error { return resizer.Resize(ctx, request) })
-	}, func(err error) {
+	w.startCall(&r.step, func(ctx context.Context) error { return resizer.Resize(ctx, request) }, func(err error) {
 		switch {
 		case err == nil:
 			a.resources, r.failure = request.Spec.Resources, ""

@@ -24,7 +24,7 @@ func (w *Worker) showResources(c *container, s *corev1.ContainerStatus) {
 
 // setResizeConditions adds those that hold. A kubelet removes the others, and never sets them to False.
 func (w *Worker) setResizeConditions(s *corev1.PodStatus) {
-	set := func(kind corev1.PodConditionType, v verdict, generation int64) {
+	set := func(kind corev1.PodConditionType, v conditionState, generation int64) {
 		if !v.holds || w.end != nil {
 			s.Conditions = slices.DeleteFunc(s.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
 			return
@@ -33,9 +33,9 @@ func (w *Worker) setResizeConditions(s *corev1.PodStatus) {
 		findCondition(s, kind).ObservedGeneration = generation
 	}
 	r := &w.resize
-	pending, inProgress := verdict{}, verdict{holds: r.inProgress}
+	pending, inProgress := conditionState{}, conditionState{holds: r.inProgress}
 	if r.pending != nil {
-		pending = verdict{true, r.pending.Reason, r.pending.Message}
+		pending = conditionState{true, r.pending.Reason, r.pending.Message}
 	}
 	if r.failure != "" {
 		inProgress.reason, inProgress.message = corev1.PodReasonError, r.failure

@@ -40,10 +40,12 @@ func ShutDown(pod *corev1.Pod, now time.Time) *corev1.Pod {
 		return pod
 	}
 	s.Phase, s.Reason, s.Message = corev1.PodFailed, reasonShutDown, messageShutDown
-	for _, statuses := range [][]corev1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses} {
+	lists := [][]corev1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses}
+	for _, statuses := range lists {
 		for i := range statuses {
 			if c := &statuses[i]; c.State.Running != nil {
-				c.Ready, c.Started, c.State = false, new(false), corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+				c.Ready, c.Started = false, new(false)
+				c.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 					ExitCode: exitTerminated, Reason: "Error", ContainerID: c.ContainerID,
 					StartedAt: c.State.Running.StartedAt, FinishedAt: stamp(now),
 				}}

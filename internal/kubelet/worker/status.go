@@ -84,7 +84,8 @@ func (w *Worker) containerStatus(c *container) corev1.ContainerStatus {
 		s.State = w.stateBeforeStart(c)
 		return s
 	}
-	s.Image, s.ImageID, s.RestartCount, s.ContainerID = a.image, a.ImageID, int32(a.restarts()), w.containerID(a) //nolint:gosec // far below 2^31
+	s.Image, s.ImageID, s.ContainerID = a.image, a.ImageID, w.containerID(a)
+	s.RestartCount = int32(a.restarts())
 	if a.requeued != nil {
 		s.LastTerminationState.Terminated = a.requeued
 	} else if c.previous != nil {
@@ -121,7 +122,7 @@ func (w *Worker) stateBeforeStart(c *container) corev1.ContainerState {
 	switch {
 	case cutShort:
 		return corev1.ContainerState{
-			Terminated: &corev1.ContainerStateTerminated{ExitCode: exitKilled, Reason: reasonLost, Message: messageUnrun},
+			Terminated: &corev1.ContainerStateTerminated{ExitCode: provider.ExitKilled, Reason: reasonLost, Message: messageUnrun},
 		}
 	case w.refusal != "":
 		return waitingState(contract.ReasonRefused, w.refusal)

@@ -60,6 +60,11 @@ func (w *Worker) start(t *task, step func(context.Context) error, done func(erro
 	return true
 }
 
+// startCall is start for a step that is one provider call.
+func (w *Worker) startCall(t *task, step func(context.Context) error, done func(error)) bool {
+	return w.start(t, func(ctx context.Context) error { return call(ctx, step) }, done)
+}
+
 // call runs one provider call within callTimeout.
 func call(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)

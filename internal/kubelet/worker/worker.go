@@ -13,7 +13,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
@@ -159,7 +158,7 @@ func (w *Worker) sync() (done bool) {
 		w.advance()
 	}
 	if w.end != nil {
-		w.windDown()
+		w.stopContainers()
 	}
 	for _, c := range w.containers {
 		w.driveStop(c)
@@ -237,9 +236,4 @@ func (w *Worker) warn(c *container, reason, message string) {
 
 func (w *Worker) note(c *container, reason, message string) {
 	w.event(c, corev1.EventTypeNormal, reason, message)
-}
-
-// kubeletName is how a kubelet's messages name a pod.
-func kubeletName(namespace, name string, uid types.UID) string {
-	return name + "_" + namespace + "(" + string(uid) + ")"
 }

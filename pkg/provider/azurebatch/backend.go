@@ -67,8 +67,7 @@ func (b *backend) addTask(ctx context.Context, task batch.TaskSpec) error {
 
 // asRefusal makes the service's own words the reason for which the container waits.
 func asRefusal(err error) error {
-	var refusal *batch.Error
-	if errors.As(err, &refusal) {
+	if _, refused := errors.AsType[*batch.Error](err); refused {
 		return &provider.WaitError{Reason: provider.ReasonBackendRefused, Message: err.Error()}
 	}
 	return err

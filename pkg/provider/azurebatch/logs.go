@@ -48,7 +48,8 @@ func (b *backend) logFiles(ctx context.Context, id provider.ID) (files []logfile
 	for _, name := range []string{"stdout.txt", "stderr.txt"} {
 		file := batch.File{Job: b.job, Task: task.ID, Name: name}
 		size, err := b.client.FileSize(ctx, file)
-		switch absent := batch.HasStatus(err, http.StatusNotFound, http.StatusConflict); {
+		absent := batch.HasStatus(err, http.StatusNotFound, http.StatusConflict)
+		switch {
 		case absent && task.ExecutionInfo.ExitCode != nil:
 			return nil, ended, errors.New("the log is gone: Azure Batch keeps it on the task's machine only, and for 7 days at most")
 		case absent:

@@ -12,12 +12,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/record"
 )
 
-// The exit codes of an attempt that has none of its own.
-const (
-	exitNotStarted = 128
-	exitKilled     = 137
-)
-
 // List costs one request per thousand tasks, and two more while some task is queued.
 func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 	b.served.Store(true)
@@ -79,8 +73,8 @@ func describeEnd(s *provider.Status, run batch.ExecutionInfo) {
 		s.ExitCode = *run.ExitCode
 	case run.ExitCode != nil && *run.ExitCode == 0 && failure == nil && !strings.EqualFold(run.Result, "failure"):
 	case run.ExitCode == nil && failure != nil && failure.Code != "TaskEnded":
-		s.ExitCode, s.Reason = exitNotStarted, provider.ReasonStartError
+		s.ExitCode, s.Reason = provider.ExitNotStarted, provider.ReasonStartError
 	default:
-		s.ExitCode, s.Message = exitKilled, cmp.Or(s.Message, "Azure Batch ended the task without an exit code")
+		s.ExitCode, s.Message = provider.ExitKilled, cmp.Or(s.Message, "Azure Batch ended the task without an exit code")
 	}
 }

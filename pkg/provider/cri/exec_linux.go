@@ -110,12 +110,13 @@ func (b *backend) stream(ctx context.Context, rawURL string, opts provider.Attac
 	if err != nil {
 		return 0, err
 	}
-	var exit clientexec.ExitError
-	if err := executor.StreamWithContext(ctx, streams); errors.As(err, &exit) {
-		return exit.ExitStatus(), nil
-	} else if err != nil && strings.HasPrefix(err.Error(), streamErrorPrefix) {
-		return 0, errors.New(strings.TrimPrefix(err.Error(), streamErrorPrefix))
-	} else if err != nil {
+	if err := executor.StreamWithContext(ctx, streams); err != nil {
+		if exit, exited := errors.AsType[clientexec.ExitError](err); exited {
+			return exit.ExitStatus(), nil
+		}
+		if message, prefixed := strings.CutPrefix(err.Error(), streamErrorPrefix); prefixed {
+			return 0, errors.New(message)
+		}
 		return 0, err
 	}
 	// A stream that the runtime's death cuts short looks like exit code 0.

@@ -1,7 +1,6 @@
 package cri
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/cri/internal/translate"
 )
@@ -35,7 +35,8 @@ func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
 		}
 		status := known[container.GetId()]
 		if status.State != stateOf(container.GetState()) {
-			if status, err = b.status(ctx, container); hasCode(err, codes.NotFound) || errors.Is(err, errInterrupted) {
+			status, err = b.status(ctx, container)
+			if hasCode(err, codes.NotFound) || errors.Is(err, errInterrupted) {
 				continue
 			} else if err != nil {
 				return nil, err
@@ -103,10 +104,7 @@ func (b *backend) exitMessage(id provider.ID, observed *runtimeapi.ContainerStat
 	if files, err := b.files.Attempt(id); err == nil {
 		own = strings.ToValidUTF8(files.TerminationMessage(), "\uFFFD")
 	}
-	if own == "" || observed.GetMessage() == "" {
-		return cmp.Or(own, observed.GetMessage())
-	}
-	return observed.GetMessage() + ": " + own
+	return text.Labelled(observed.GetMessage(), own)
 }
 
 func timeOf(unixNanos int64) time.Time {

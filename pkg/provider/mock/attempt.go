@@ -3,13 +3,11 @@ package mock
 import (
 	"time"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-const (
-	exitKilled     = 137
-	exitTerminated = 143
-)
+const exitTerminated = 143
 
 // attempt is one simulated run. Its state at any time follows from its script
 // and a few moments, so nothing has to run for it to make progress.
@@ -35,7 +33,7 @@ type attempt struct {
 // end returns when and how the attempt exits, or the zero time if it never does.
 func (a *attempt) end() (at time.Time, code int32, reason string) {
 	if a.Script.RunFor != nil && a.Script.Fail != failBackendRefused {
-		at = later(a.StartAt.Add(*a.Script.RunFor), a.EditedAt)
+		at = podfacts.Latest(a.StartAt.Add(*a.Script.RunFor), a.EditedAt)
 		code, reason = a.Script.ExitCode, failures[a.Script.Fail].reason
 	}
 	if !a.StopAt.IsZero() && (at.IsZero() || a.StopAt.Before(at)) {
@@ -72,9 +70,9 @@ func (a *attempt) stop(now time.Time, grace time.Duration) {
 	at, code := now.Add(a.Script.StopDelay), int32(exitTerminated)
 	switch {
 	case !a.startedBy(now):
-		at, code = now, exitKilled
+		at, code = now, provider.ExitKilled
 	case a.Script.StopDelay > grace:
-		at, code = now.Add(grace), exitKilled
+		at, code = now.Add(grace), provider.ExitKilled
 	}
 	if a.StopAt.IsZero() || at.Before(a.StopAt) {
 		a.StopAt, a.StopCode = at, code

@@ -73,14 +73,15 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 	case b.attempts[c.ID] != nil:
 		return nil
 	case s.Fail == failNotRunnable:
-		command := append(c.Spec.Command[:len(c.Spec.Command):len(c.Spec.Command)], "entrypoint")[0]
+		command := "entrypoint"
+if len(c.Spec.Command) > 0 {
+command = c.Spec.Command[0]
+}
 		return &provider.StartError{
 			Err: fmt.Errorf("unable to start container process: exec: %q: executable file not found in $PATH", command),
 		}
 	case s.Fail == failBackendFault && b.faults[c.ID] < faultyStarts:
-		if b.faults == nil {
-			b.faults = map[provider.ID]int{}
-		}
+				}
 		b.faults[c.ID]++
 		return errors.New("the mock backend dropped the request, as the pod's script asks")
 	}
@@ -216,12 +217,6 @@ func (b *backend) findRunning(id provider.ID) (attempt, error) {
 	return a, err
 }
 
-func ignoreNotFound(err error) error {
-	if errors.Is(err, provider.ErrNotFound) {
-		return nil
-	}
-	return err
-}
 
 func (b *backend) Usage(context.Context) ([]provider.Usage, error) {
 	b.mu.Lock()

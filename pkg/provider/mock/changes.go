@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -42,7 +43,7 @@ func (b *backend) UpdatePod(_ context.Context, pod *corev1.Pod) error {
 func (a *attempt) rescript(s script, now time.Time) {
 	started := a.startedBy(now)
 	if !started {
-		a.StartAt = later(a.StartAt.Add(s.StartDelay-a.Script.StartDelay), now)
+		a.StartAt = podfacts.Latest(a.StartAt.Add(s.StartDelay-a.Script.StartDelay), now)
 	} else if s.Fail == failBackendRefused {
 		s.Fail = ""
 	}
@@ -50,13 +51,6 @@ func (a *attempt) rescript(s script, now time.Time) {
 		a.switchLog(s, now)
 	}
 	a.Script, a.EditedAt = s, now
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // Resize fails as a kubelet's does if the container uses more memory than its new limit.

@@ -33,7 +33,7 @@ type failure struct {
 	sandboxError string
 	probe        provider.ProbeKind
 	// only picks the containers that can fail so; needs says which in words.
-	only  func(c *corev1.Container, isInit bool) bool
+	only  func(*corev1.Container, containerKind) bool
 	needs string
 }
 
@@ -58,24 +58,25 @@ var failures = map[string]failure{
 	"killed-by-signal":        {exits: true, exitCode: 137},
 	failReadiness:             {probe: provider.Readiness},
 	"liveness-probe-failed": {probe: provider.Liveness, needs: "a container with a livenessProbe",
-		only: func(c *corev1.Container, _ bool) bool { return c.LivenessProbe != nil }},
+		only: func(c *corev1.Container, _ containerKind) bool { return c.LivenessProbe != nil }},
 	"startup-probe-failed": {probe: provider.Startup, needs: "a container with a startupProbe",
-		only: func(c *corev1.Container, _ bool) bool { return c.StartupProbe != nil }},
+		only: func(c *corev1.Container, _ containerKind) bool { return c.StartupProbe != nil }},
 	"post-start-hook-failed": {probe: provider.PostStart, needs: "a container with a postStart hook",
-		only: func(c *corev1.Container, _ bool) bool { return c.Lifecycle != nil && c.Lifecycle.PostStart != nil }},
+		only: func(c *corev1.Container, _ containerKind) bool {
+			return c.Lifecycle != nil && c.Lifecycle.PostStart != nil
+		}},
 	"init-container-failed": {exits: true, exitCode: 1, needs: "an init container", only: isPlainInit},
 	failInitRunning:         {needs: "an init container", only: isPlainInit},
 	"sidecar-failed": {exits: true, exitCode: 1, needs: "an init container with restartPolicy: Always",
-		only: func(c *corev1.Container, isInit bool) bool { return isInit && isSidecar(c) }},
+		only: func(_ *corev1.Container, kind containerKind) bool { return kind == sidecarContainer }},
 }
 
-func isPlainInit(c *corev1.Container, isInit bool) bool { return isInit && !isSidecar(c) }
+func isPlainInit(_ *corev1.Container, kind containerKind) bool { return kind == initContainer }
 
 // possible reports whether the named container can fail so, or with no name, any.
 func (f failure) possible(pod *corev1.Pod, name string) bool {
-	can := func(isInit bool) func(corev1.Container) bool {
-		return func(c corev1.Container) bool { return (name == "" || name == c.Name) && f.only(&c, isInit) }
+	can := func(c corev1.Container) bool {
+		return (name == "" || name == c.Name) && f.only(findContainer(pod, c.Name))
 	}
-	return f.only == nil || slices.ContainsFunc(pod.Spec.Containers, can(false)) ||
-		slices.ContainsFunc(pod.Spec.InitContainers, can(true))
+	return f.only == nil || slices.ContainsFunc(pod.Spec.Containers, can) || slices.ContainsFunc(pod.Spec.InitContainers, can)
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -60,7 +61,7 @@ func valuesFor(layers []layer, c *corev1.Container, kind containerKind) map[stri
 		for key := range keys {
 			reaches := kind == regularContainer || l.forInit
 			if (key == "fail" || key == "fail-attempts") && fails.only != nil {
-				reaches = fails.only(c, kind == initContainer)
+				reaches = fails.only(c, kind)
 			}
 			if value, set := l.values[key]; set && shared && reaches {
 				values[key] = value
@@ -100,7 +101,7 @@ func (r *rules) scriptFor(pod *corev1.Pod, id provider.ID) (script, error) {
 			s.ExitCode = f.exitCode
 		}
 	}
-	if isPlainInit(c, kind == initContainer) && s.Fail != failInitRunning {
+	if kind == initContainer && s.Fail != failInitRunning {
 		s.end()
 	}
 	return s, nil
@@ -130,6 +131,7 @@ type containerKind int
 const (
 	regularContainer containerKind = iota
 	initContainer
+	sidecarContainer
 	ephemeralContainer
 )
 
@@ -139,7 +141,11 @@ func findContainer(pod *corev1.Pod, name string) (*corev1.Container, containerKi
 		return &pod.Spec.Containers[i], regularContainer
 	}
 	if i := slices.IndexFunc(pod.Spec.InitContainers, named); i >= 0 {
-		return &pod.Spec.InitContainers[i], initContainer
+		c := &pod.Spec.InitContainers[i]
+		if ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			return c, sidecarContainer
+		}
+		return c, initContainer
 	}
 	for i := range pod.Spec.EphemeralContainers {
 		if c := &pod.Spec.EphemeralContainers[i]; c.Name == name {
@@ -147,8 +153,4 @@ func findContainer(pod *corev1.Pod, name string) (*corev1.Container, containerKi
 		}
 	}
 	return nil, regularContainer
-}
-
-func isSidecar(c *corev1.Container) bool {
-	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }

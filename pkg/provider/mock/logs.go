@@ -1,7 +1,9 @@
 package mock
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -63,8 +65,10 @@ func (b *backend) copyLog(ctx context.Context, a attempt, next int, opts provide
 		case <-time.After(followInterval):
 		}
 		// The log of a removed container just ends. One that an outage cuts short must not look whole.
-		if a, err = b.find(a.ID); err != nil {
-			return ignoreNotFound(err)
+		if a, err = b.find(a.ID); errors.Is(err, provider.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 }
@@ -83,10 +87,7 @@ func (a *attempt) scriptedBy(t time.Time) []logLine {
 		return nil
 	}
 	var lines []logLine
-	at := a.StartAt
-	if !a.Log.From.IsZero() {
-		at = a.Log.From
-	}
+	at := cmp.Or(a.Log.From, a.StartAt)
 	for line := range strings.Lines(a.Script.Log) {
 		if at.After(t) {
 			break

@@ -6,6 +6,7 @@ package mock
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ import (
 // Definition returns the mock provider. The nodes opened from one definition
 // share their rules, and never give two pods the same address.
 func Definition() provider.Definition {
-	f := &fleet{addresses: newAddressPool(), rules: map[string]*rules{}}
+	f := &fleet{addresses: &addressPool{taken: map[netip.Addr]bool{}}, rules: map[string]*rules{}}
 	return provider.Definition{
 		Name:    "mock",
 		Summary: "Runs nothing; annotations or rules script each pod",
@@ -81,12 +82,13 @@ func (f *fleet) open(_ context.Context, opts provider.Options) (provider.Provide
 		machine:    machine{zone: zone, since: time.Now(), rules: f.rules[file].forNode(opts.Node, zone)},
 		attempts:   map[provider.ID]*attempt{},
 		pods:       map[provider.PodRef]*sandbox{},
+		faults:     map[provider.ID]int{},
 	}
 	if err := b.load(); err != nil {
 		return nil, err
 	}
 	f.nodes = append(f.nodes, opts.Node)
-	return shape(b), nil
+	return b.asConfigured(), nil
 }
 
 func zoneOf(opts provider.Options) (string, error) {
@@ -113,8 +115,8 @@ func (b *backend) Control(ctx context.Context, cluster *rest.Config, logf func(s
 	return claims.Provision(ctx, cluster, nodes, logf)
 }
 
-// shape hides the optional interfaces that the settings leave out.
-func shape(b *backend) provider.Provider {
+// asConfigured hides the optional interfaces that the settings leave out.
+func (b *backend) asConfigured() provider.Provider {
 	type core interface {
 		provider.Provider
 		provider.Notifier

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"net/netip"
 	"strings"
 	"sync"
@@ -83,11 +84,7 @@ func (b *backend) RemovePod(_ context.Context, ref provider.PodRef) error {
 		delete(b.pods, ref)
 	}
 	b.rules.turns.forget(ref.UID)
-	for id := range b.faults {
-		if id.Pod == ref {
-			delete(b.faults, id)
-		}
-	}
+	maps.DeleteFunc(b.faults, func(id provider.ID, _ int) bool { return id.Pod == ref })
 	return nil
 }
 
@@ -134,8 +131,6 @@ type addressPool struct {
 	mu    sync.Mutex
 	taken map[netip.Addr]bool
 }
-
-func newAddressPool() *addressPool { return &addressPool{taken: map[netip.Addr]bool{}} }
 
 func (p *addressPool) take(pod *corev1.Pod) netip.Addr {
 	p.mu.Lock()

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/record"
 )
 
 const storeVersion = 1
@@ -25,20 +24,15 @@ type store struct {
 	outage string
 }
 
-// record is the stored form of an attempt.
-type record struct {
-	Version   int       `json:"version"`
-	Namespace string    `json:"namespace"`
-	Pod       string    `json:"pod"`
-	UID       types.UID `json:"uid"`
-	Container string    `json:"container"`
-	Attempt   int       `json:"attempt"`
-	Script    script    `json:"script"`
-	StartAt   time.Time `json:"startAt"`
-	StopAt    time.Time `json:"stopAt,omitzero"`
-	StopCode  int32     `json:"stopCode,omitempty"`
-	EditedAt  time.Time `json:"editedAt,omitzero"`
-	Log       logState  `json:"log,omitzero"`
+// storedAttempt is the content of one file.
+type storedAttempt struct {
+	record.Record
+	Script   script    `json:"script"`
+	StartAt  time.Time `json:"startAt"`
+	StopAt   time.Time `json:"stopAt,omitzero"`
+	StopCode int32     `json:"stopCode,omitempty"`
+	EditedAt time.Time `json:"editedAt,omitzero"`
+	Log      logState  `json:"log,omitzero"`
 }
 
 func newStore(root, owner string) *store {
@@ -66,9 +60,8 @@ func (s *store) save(a *attempt) error {
 	}
 	log := a.Log
 	log.Earlier = slices.DeleteFunc(slices.Clone(log.Earlier), func(l logLine) bool { return l.typed })
-	data, err := json.Marshal(record{
-		Version: storeVersion, Namespace: a.ID.Pod.Namespace, Pod: a.ID.Pod.Name, UID: a.ID.Pod.UID,
-		Container: a.ID.Container, Attempt: a.ID.Attempt, Script: a.Script,
+	data, err := json.Marshal(storedAttempt{
+		Record: record.Of(a.ID, storeVersion), Script: a.Script,
 		StartAt: a.StartAt, StopAt: a.StopAt, StopCode: a.StopCode, EditedAt: a.EditedAt, Log: log,
 	})
 	if err != nil {
@@ -123,7 +116,7 @@ func readRecord(name string) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r record
+	var r storedAttempt
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Version > storeVersion:
@@ -132,11 +125,8 @@ func readRecord(name string) (*attempt, error) {
 	case err != nil || r.Version < 1:
 		return nil, errors.New("not a container of the mock provider; remove the file")
 	}
-	id := provider.ID{
-		Pod: provider.PodRef{Namespace: r.Namespace, Name: r.Pod, UID: r.UID}, Container: r.Container, Attempt: r.Attempt,
-	}
 	return &attempt{
-		ID: id, Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode, EditedAt: r.EditedAt,
+		ID: r.ID(), Script: r.Script, StartAt: r.StartAt, StopAt: r.StopAt, StopCode: r.StopCode, EditedAt: r.EditedAt,
 		Log: r.Log,
 	}, nil
 }

@@ -75,7 +75,8 @@ func (s settings) datacentersFor(pod *corev1.Pod) ([]string, error) {
 		}
 		names := strings.Split(value, ",")
 		for i := range names {
-			if names[i] = strings.TrimSpace(names[i]); names[i] == "" || !s.allowsDatacenter(names[i]) {
+			names[i] = strings.TrimSpace(names[i])
+			if names[i] == "" || !s.allowsDatacenter(names[i]) {
 				return nil, provider.Refuse("metadata.annotations["+key+"]", "%q is not among this node's datacenters (%s)",
 					names[i], strings.Join(s.datacenters, ", "))
 			}

@@ -50,8 +50,8 @@ func writing(ctx context.Context) *api.WriteOptions { return (&api.WriteOptions{
 
 // answer gives the status and text with which Nomad refused a request, or 0 if it did not answer.
 func answer(err error) (int, string) {
-	var refusal api.UnexpectedResponseError
-	if !errors.As(err, &refusal) {
+	refusal, answered := errors.AsType[api.UnexpectedResponseError](err)
+	if !answered {
 		return 0, ""
 	}
 	return refusal.StatusCode(), strings.Join(strings.Fields(refusal.Body()), " ")

@@ -48,7 +48,7 @@ func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 	task := &api.Task{
 		Name: taskName, Driver: s.driver, Env: environment(c), Resources: s.resources(c.Spec, f),
 		// These two apply when Nomad itself stops the task, as in a drain.
-		KillSignal: "SIGTERM", KillTimeout: ptr.To(time.Duration(grace) * time.Second),
+		KillSignal: "SIGTERM", KillTimeout: new(time.Duration(grace) * time.Second),
 	}
 	if s.driver == driverDocker {
 		err = s.configureDocker(task, c)
@@ -62,14 +62,14 @@ func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 	}
 	diskMB := ceilDiv(dockerspec.Ceiling(c.Spec, corev1.ResourceEphemeralStorage).Value(), megabyte)
 	return &api.Job{
-		ID: ptr.To(s.jobID(c.ID)), Name: ptr.To(c.ID.String()), Type: ptr.To(api.JobTypeBatch),
+		ID: new(s.jobID(c.ID)), Name: new(c.ID.String()), Type: new(api.JobTypeBatch),
 		Namespace: &s.namespace, NodePool: &s.nodePool, Datacenters: datacenters,
 		Meta: meta,
 		TaskGroups: []*api.TaskGroup{{
-			Name: ptr.To(taskName), Count: ptr.To(1), Tasks: []*api.Task{task},
-			RestartPolicy:    &api.RestartPolicy{Attempts: ptr.To(0), Mode: ptr.To(api.RestartPolicyModeFail)},
-			ReschedulePolicy: &api.ReschedulePolicy{Attempts: ptr.To(0), Unlimited: ptr.To(false)},
-			EphemeralDisk:    &api.EphemeralDisk{SizeMB: ptr.To(max(diskMB, minDiskMB))},
+			Name: new(taskName), Count: new(1), Tasks: []*api.Task{task},
+			RestartPolicy:    &api.RestartPolicy{Attempts: new(0), Mode: new(api.RestartPolicyModeFail)},
+			ReschedulePolicy: &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)},
+			EphemeralDisk:    &api.EphemeralDisk{SizeMB: new(max(diskMB, minDiskMB))},
 		}},
 	}, err
 }
@@ -90,12 +90,12 @@ func (s settings) resources(c corev1.Container, f *fleet) *api.Resources {
 		mhz = max(mhz, f.leastHardMHz)
 	}
 	memory := cmp.Or(dockerspec.Ceiling(c, corev1.ResourceMemory).Value(), s.defaultMemory.Value())
-	r := &api.Resources{CPU: &mhz, MemoryMB: ptr.To(max(ceilDiv(memory, megabyte), minMemoryMB))}
+	r := &api.Resources{CPU: &mhz, MemoryMB: new(max(ceilDiv(memory, megabyte), minMemoryMB))}
 	if c.Resources.Limits.Memory().IsZero() && f.largestMemoryMB > *r.MemoryMB {
-		r.MemoryMaxMB = ptr.To(f.largestMemoryMB)
+		r.MemoryMaxMB = new(f.largestMemoryMB)
 	}
 	if gpus := dockerspec.Ceiling(c, dockerspec.GPU).Value(); gpus > 0 {
-		r.Devices = []*api.RequestedDevice{{Name: gpuDevice, Count: ptr.To(uint64(gpus))}}
+		r.Devices = []*api.RequestedDevice{{Name: gpuDevice, Count: new(uint64(gpus))}}
 	}
 	return r
 }

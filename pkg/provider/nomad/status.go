@@ -13,12 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-// The exit codes of an attempt that has none of its own.
-const (
-	exitNotStarted = 128
-	exitKilled     = 137
-)
-
 func newest(allocs []*api.AllocationListStub) *api.AllocationListStub {
 	if len(allocs) == 0 {
 		return nil
@@ -61,7 +55,7 @@ func (a *attempt) status() provider.Status {
 			s.Message = "Nomad cannot place the job: " + whyUnplaced(a.refusal.FailedTGAllocs[taskName], a.job.Datacenters)
 		}
 	case alloc == nil:
-		s.State, s.ExitCode, s.Message = provider.Exited, exitKilled, "the Nomad job ended with no allocation"
+		s.State, s.ExitCode, s.Message = provider.Exited, provider.ExitKilled, "the Nomad job ended with no allocation"
 		s.FinishedAt = time.Unix(0, a.job.SubmitTime)
 	case hasEnded(alloc):
 		describeEnd(&s, alloc)
@@ -101,19 +95,19 @@ func describeEnd(s *provider.Status, alloc *api.AllocationListStub) {
 	cause := cmp.Or(alloc.DesiredDescription, alloc.ClientDescription, alloc.ClientStatus)
 	switch {
 	case exit == nil && failure != nil:
-		s.ExitCode, s.Reason = exitNotStarted, provider.ReasonStartError
+		s.ExitCode, s.Reason = provider.ExitNotStarted, provider.ReasonStartError
 		s.Message = "Nomad: " + failure.Type + ": " + strings.Join(strings.Fields(failure.DisplayMessage), " ")
 	case exit == nil:
-		s.ExitCode, s.Message = exitKilled, "Nomad ended the task without an exit code: "+cause
+		s.ExitCode, s.Message = provider.ExitKilled, "Nomad ended the task without an exit code: "+cause
 	case exit.Details["oom_killed"] == "true":
-		s.ExitCode, s.Reason = cmp.Or(exitCode(exit), exitKilled), provider.ReasonOOMKilled
+		s.ExitCode, s.Reason = cmp.Or(exitCode(exit), provider.ExitKilled), provider.ReasonOOMKilled
 	case stopped:
 		// Work that was cut short must not pass for done, however politely it left.
-		s.ExitCode = cmp.Or(exitCode(exit), exitKilled)
+		s.ExitCode = cmp.Or(exitCode(exit), provider.ExitKilled)
 		s.Message = fmt.Sprintf("Nomad stopped the task, which exited with %d: %s", exitCode(exit), cause)
 	case exitCode(exit) == 0 && (task.Failed || exit.Message != ""):
 		// The driver lost track of the process, and reports 0 for want of a code.
-		s.ExitCode, s.Message = exitKilled, "Nomad: "+exit.DisplayMessage
+		s.ExitCode, s.Message = provider.ExitKilled, "Nomad: "+exit.DisplayMessage
 	default:
 		s.ExitCode, s.Message = exitCode(exit), exit.Message
 	}
@@ -124,7 +118,7 @@ func describeEnd(s *provider.Status, alloc *api.AllocationListStub) {
 func (a *attempt) suspectMemory(s *provider.Status, alloc *api.AllocationListStub) {
 	figure := a.job.Meta[memoryMeta]
 	signalled := slices.ContainsFunc(taskOf(alloc).Events, func(e *api.TaskEvent) bool { return e.Type == api.TaskSignaling })
-	if figure != "" && s.ExitCode == exitKilled && s.Reason == "" && s.Message == "" && !signalled && !a.job.Stop {
+	if figure != "" && s.ExitCode == provider.ExitKilled && s.Reason == "" && s.Message == "" && !signalled && !a.job.Stop {
 		s.Message = "killed by SIGKILL, most likely for using more than the " + figure +
 			"Mi of memory that its Nomad task has; raise the container's memory limit"
 	}
@@ -137,7 +131,7 @@ func exitCode(exit *api.TaskEvent) int32 {
 	case exit.Signal > 0:
 		return int32(128 + exit.Signal)
 	case exit.ExitCode < 0:
-		return exitKilled
+		return provider.ExitKilled
 	}
 	return 0
 }

@@ -73,7 +73,7 @@ func Create(ctx context.Context, c *client.Client, opts CreateOptions) (*NodeDep
 	}
 	result := &NodeDeployment{
 		TypeMeta: client.TypeMeta("NodeDeployment"), Metadata: client.Ref{Name: opts.Name, Namespace: opts.Namespace},
-		Provider: opts.Provider, Nodes: deployed.NodeNames(opts.Name, opts.Count),
+		Provider: opts.Provider, Nodes: contract.NodeNames(opts.Name, opts.Count),
 	}
 	if err := opts.checkNames(ctx, c, result.Nodes); err != nil {
 		return nil, err

@@ -56,7 +56,7 @@ type Server struct {
 
 // Manifests returns the server's objects, in the order in which to create them.
 func (s Server) Manifests() ([]*unstructured.Unstructured, error) {
-	nodes := deployed.NodeNames(s.Name, s.Count)
+	nodes := contract.NodeNames(s.Name, s.Count)
 	for _, name := range []string{s.Name, nodes[len(nodes)-1]} {
 		if len(validation.IsDNS1123Subdomain(name))+len(validation.IsValidLabelValue(name)) > 0 {
 			return nil, fmt.Errorf("%q cannot name a node: use at most 63 lower-case letters, digits, '-' and '.', "+

@@ -149,16 +149,10 @@ func argsOf(flag *pflag.Flag) []string {
 }
 
 func (f *runFlags) nodeNames(name string) ([]string, error) {
-	names := []string{name}
-	if f.cmd.Flags().Changed("count") {
-		if f.count < 1 || f.count > mostNodes {
-			return nil, cli.Usagef("--count must be from 1 to %d", mostNodes)
-		}
-		names = make([]string, f.count)
-		for i := range names {
-			names[i] = fmt.Sprintf("%s-%d", name, i)
-		}
+	if f.cmd.Flags().Changed("count") && (f.count < 1 || f.count > mostNodes) {
+		return nil, cli.Usagef("--count must be from 1 to %d", mostNodes)
 	}
+	names := contract.NodeNames(name, f.count)
 	if longest := names[len(names)-1]; len(validation.IsDNS1123Subdomain(longest)) > 0 {
 		return nil, cli.Usagef("%q is not a node name: use at most 253 lower-case letters, digits, '-' and '.'", longest)
 	}

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -43,8 +44,8 @@ func Ceiling(c corev1.Container, name corev1.ResourceName) *resource.Quantity {
 
 // Hostname is the name that a kubelet would give the pod's containers.
 func Hostname(pod *corev1.Pod) string {
-	if override := pod.Spec.HostnameOverride; override != nil && *override != "" {
-		return *override
+	if override := ptr.Deref(pod.Spec.HostnameOverride, ""); override != "" {
+		return override
 	}
 	name := cmp.Or(pod.Spec.Hostname, pod.Name)
 	return strings.TrimRight(name[:min(len(name), 63)], "-.")

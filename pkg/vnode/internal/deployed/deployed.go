@@ -62,22 +62,10 @@ func Query(namespace, name string) client.Query {
 	return client.Query{Namespace: namespace, LabelSelector: labels.Set{Label: name}.String()}
 }
 
-// NodeNames lists the nodes that a server serves.
-func NodeNames(name string, count int) []string {
-	if count <= 0 {
-		return []string{name}
-	}
-	names := make([]string, min(count, maxCount))
-	for i := range names {
-		names[i] = name + "-" + strconv.Itoa(i)
-	}
-	return names
-}
-
 // ServedNames lists the nodes of the server that obj belongs to.
 func ServedNames(obj metav1.Object) []string {
 	count, _ := strconv.Atoi(obj.GetAnnotations()[countAnnotation])
-	return NodeNames(obj.GetLabels()[Label], count)
+	return contract.NodeNames(obj.GetLabels()[Label], min(count, maxCount))
 }
 
 // BelongsTo reports whether obj was made for the named server, and refuses what a later release made.

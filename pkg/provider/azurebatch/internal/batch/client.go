@@ -99,11 +99,10 @@ func (c *Client) url(query url.Values, segments ...string) string {
 // send returns a successful response, whose body has been read into memory.
 func (c *Client) send(req *policy.Request) (*http.Response, error) {
 	resp, err := c.pipeline.Do(req)
+	if transport, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("cannot reach Azure Batch at %s: %w", c.endpoint.Host, transport.Err)
+	}
 	if err != nil {
-		var transport *url.Error
-		if errors.As(err, &transport) {
-			return nil, fmt.Errorf("cannot reach Azure Batch at %s: %w", c.endpoint.Host, transport.Err)
-		}
 		return nil, err
 	}
 	if resp.StatusCode/100 != 2 {

@@ -39,14 +39,14 @@ func (e *Error) Error() string {
 
 // HasCode reports whether err is a refusal with one of the codes.
 func HasCode(err error, codes ...string) bool {
-	var refusal *Error
-	return errors.As(err, &refusal) && slices.Contains(codes, refusal.Code)
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(codes, refusal.Code)
 }
 
 // HasStatus reports whether err is a refusal with one of the HTTP statuses.
 func HasStatus(err error, statuses ...int) bool {
-	var refusal *Error
-	return errors.As(err, &refusal) && slices.Contains(statuses, refusal.Status)
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(statuses, refusal.Status)
 }
 
 func errorFrom(resp *http.Response) error {

@@ -37,10 +37,12 @@ func project(dir string, files []provider.File, group *int64) error {
 
 	if current, _ := os.Readlink(filepath.Join(dir, dataLink)); current != version {
 		next := filepath.Join(dir, dataLink+"_tmp")
-		if err := errors.Join(setAccess(dir, 0o755, group), writeFiles(filepath.Join(dir, version), files, group)); err != nil {
+		err := errors.Join(setAccess(dir, 0o755, group), writeFiles(filepath.Join(dir, version), files, group))
+		if err != nil {
 			return err
 		}
-		if err := errors.Join(os.RemoveAll(next), os.Symlink(version, next), os.Rename(next, filepath.Join(dir, dataLink))); err != nil {
+		err = errors.Join(os.RemoveAll(next), os.Symlink(version, next), os.Rename(next, filepath.Join(dir, dataLink)))
+		if err != nil {
 			return err
 		}
 	}

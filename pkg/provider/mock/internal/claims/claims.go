@@ -5,6 +5,7 @@ package claims
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func Provision(ctx context.Context, config *rest.Config, nodes []string, logf fu
 	volumeStore := client.Track(w, volumes, client.Query{LabelSelector: ownLabel},
 		client.TrackOptions[corev1.PersistentVolume]{})
 	err = w.Until(ctx, func() (bool, error) {
-		p.forgetOldTries()
+		maps.DeleteFunc(p.tried, func(_ types.UID, at time.Time) bool { return time.Since(at) > retryAfter })
 		if waiting := slices.DeleteFunc(claimStore.Items(), isSettled); len(waiting) > 0 {
 			view := newView(nodes, nodeStore.Items(), podStore.Items(), classStore.Items())
 			if err := p.provisionAll(ctx, view, waiting); err != nil {
@@ -72,14 +73,6 @@ func Provision(ctx context.Context, config *rest.Config, nodes []string, logf fu
 
 func isSettled(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil
-}
-
-func (p *provisioner) forgetOldTries() {
-	for uid, at := range p.tried {
-		if time.Since(at) > retryAfter {
-			delete(p.tried, uid)
-		}
-	}
 }
 
 func (p *provisioner) provisionAll(ctx context.Context, view view, waiting []*corev1.PersistentVolumeClaim) error {
