@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
@@ -95,8 +96,7 @@ func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
 			}
 		}
 		if !p.Gone.IsZero() {
-			gone := p.Gone.UTC().Format(time.RFC3339)
-			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", gone)
+			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", text.Stamp(p.Gone))
 			f.Next = nil
 		}
 		if f.Verdict != diagnosis.Healthy {

@@ -72,7 +72,7 @@ func Dump(ctx context.Context, c *client.Client, opts DumpOptions) (*DumpResult,
 
 	collector := collect.New(c, collect.Options{EveryLog: true})
 	d := &dumper{
-		client: c, collector: collector, snapshot: collector.Snapshot, out: out, concealer: newConcealer(opts.ShowEnv),
+		client: c, collector: collector, snapshot: collector.Snapshot, out: out, redactor: newRedactor(opts.ShowEnv),
 		pods: map[client.Ref]*corev1.Pod{}, podDirs: map[client.Ref]string{}, takenDirs: map[string]bool{},
 	}
 	d.adopt(opts, objects)
@@ -101,7 +101,7 @@ type dumper struct {
 	collector *collect.Collector
 	snapshot  *lifecycle.Snapshot
 	out       *dumpDir
-	concealer *concealer
+	redactor  *redactor
 
 	// pods and objects are what the dump is about.
 	pods    map[client.Ref]*corev1.Pod
@@ -180,10 +180,10 @@ func (d *dumper) gather(ctx context.Context) {
 		}
 	})
 	for _, obj := range s.Objects() {
-		d.concealer.learn(obj)
+		d.redactor.learn(obj)
 	}
 	for _, pod := range s.Pods() {
-		d.concealer.learn(pod)
+		d.redactor.learn(pod)
 	}
 }
 

@@ -6,10 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -55,15 +53,11 @@ func (d *dumper) writeNewLogs(ctx context.Context) bool {
 			d.writeRunLogs(pod)
 		}
 	}
-	var workers errgroup.Group
-	workers.SetLimit(logsAtOnce)
-	for _, task := range tasks {
-		workers.Go(func() error {
-			d.writeLog(ctx, task)
-			return nil
-		})
-	}
-	_ = workers.Wait()
+	// Once ctx has ended, what was caught earlier is still to be written.
+	client.Bulk(context.WithoutCancel(ctx), tasks, client.BulkOptions[*logTask]{Workers: logsAtOnce}, func(task *logTask) error {
+		d.writeLog(ctx, task)
+		return nil
+	})
 	for _, task := range tasks {
 		if task.err != nil {
 			d.gaps = append(d.gaps, diagnosis.Gap{What: task.file, Why: diagnosis.ReasonOf(task.err)})
@@ -86,7 +80,8 @@ func (d *dumper) logTasks(pod *corev1.Pod) (tasks []*logTask) {
 		tasks = append(tasks, &logTask{key: key, file: file, ask: ask, caught: d.snapshot.LogText(key)})
 	}
 	for _, c := range evidence.ContainersOf(pod) {
-		key, file := evidence.LogKey{Pod: client.RefOf(pod), Container: c.Name}, path.Join(d.dirOf(pod), text.FileName(c.Name))
+		key := evidence.LogKey{Pod: client.RefOf(pod), Container: c.Name}
+		file := path.Join(d.dirOf(pod), text.FileName(c.Name))
 		ranBefore := c.LastTerminationState.Terminated != nil
 		add(key, file+".log", c.State.Running != nil || c.State.Terminated != nil || ranBefore)
 		key.Previous = true
@@ -110,7 +105,7 @@ func (d *dumper) writeLog(ctx context.Context, task *logTask) {
 	if content == "" {
 		return
 	}
-	masked := []byte(d.concealer.masker(pod.Namespace, pod.UID).Mask(content))
+	masked := []byte(d.redactor.masker(pod.Namespace, pod.UID).Mask(content))
 	d.out.write(task.file, masked)
 	tail := text.Tail{Limit: evidence.MaxTailBytes / 8}
 	_, _ = tail.Write(masked)
@@ -123,7 +118,7 @@ func (d *dumper) writeRunLogs(pod *corev1.Pod) {
 	if h := d.snapshot.History(client.RefOf(pod)); h != nil {
 		for _, log := range h.Logs {
 			file := path.Join(dir, fmt.Sprintf("%s.run-%d.log", text.FileName(log.Container), log.Run))
-			d.out.write(file, []byte(d.concealer.masker(pod.Namespace, pod.UID).Mask(log.Text)))
+			d.out.write(file, []byte(d.redactor.masker(pod.Namespace, pod.UID).Mask(log.Text)))
 			d.logs++
 		}
 	}
@@ -149,12 +144,9 @@ func (d *dumper) writeKubeletLogs(ctx context.Context, diagnoses []lifecycle.Pod
 		d.gaps.Add(diagnosis.Gap{What: "kubelet logs", Why: diagnosis.Reason(why)})
 		nodes = nodes[:maxKubeletLogs]
 	}
-	failures := make([]error, len(nodes))
-	var readers sync.WaitGroup
-	for i, node := range nodes {
-		readers.Go(func() { failures[i] = d.writeKubeletLog(ctx, node, hosted[node]) })
-	}
-	readers.Wait()
+	failures := client.Bulk(ctx, nodes, client.BulkOptions[string]{Workers: maxKubeletLogs}, func(node string) error {
+		return d.writeKubeletLog(ctx, node, hosted[node])
+	})
 	failed := map[diagnosis.Reason][]string{}
 	for i, err := range failures {
 		if err == nil {
@@ -176,9 +168,9 @@ func (d *dumper) writeKubeletLog(ctx context.Context, node string, pods []client
 		return err
 	}
 	// A kubelet logs the whole spec of a container that it cannot start.
-	known := d.concealer.masker("", "")
+	known := d.redactor.masker("", "")
 	for _, pod := range pods {
-		known = known.With(d.concealer.masker("", pod.UID))
+		known = known.With(d.redactor.masker("", pod.UID))
 	}
 	d.out.write(path.Join("nodes", text.FileName(node), "kubelet.log"), []byte(known.Mask(strings.Join(lines, "\n")+"\n")))
 	return nil

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -82,7 +83,7 @@ func (d *dumper) writeObjects() {
 func (d *dumper) writeYAML(file string, objects ...evidence.Object) {
 	var documents [][]byte
 	for _, obj := range objects {
-		fields, err := d.concealer.conceal(obj)
+		fields, err := d.redactor.object(obj)
 		var data []byte
 		if err == nil {
 			data, err = yaml.Marshal(fields) // sigs.k8s.io/yaml fails on a control character
@@ -107,15 +108,15 @@ func (d *dumper) writeDiagnoses() []lifecycle.PodDiagnosis {
 	ofPods := lifecycle.DiagnoseAll(d.sortedPods(), s)
 	items := []any{}
 	for _, pod := range ofPods {
-		d.concealer.concealChanges(pod.Findings)
+		d.redactor.blankChanges(pod.Findings)
 		items = append(items, pod)
 	}
 	for _, obj := range d.objects {
 		workload, err := lifecycle.DiagnoseWorkload(evidence.KeyOf(obj), s, s.Time)
 		if err == nil && workload.Own > 0 && workload.Verdict != diagnosis.Healthy {
-			d.concealer.concealChanges(workload.Findings)
+			d.redactor.blankChanges(workload.Findings)
 			for _, pod := range workload.Pods {
-				d.concealer.concealChanges(pod.Findings)
+				d.redactor.blankChanges(pod.Findings)
 			}
 			items = append(items, workload)
 		}
@@ -132,12 +133,12 @@ func (d *dumper) finishIndex() *format.Index {
 	index.TypeMeta, index.Version, index.Time = client.TypeMeta(format.IndexKind), format.DumpVersion, s.Time.UTC()
 	slices.SortFunc(d.gaps, func(a, b diagnosis.Gap) int { return cmp.Compare(a.What, b.What) })
 	index.Unread, index.Missing = s.Missing, slices.Concat(s.Missing, d.gaps)
-	subjects := map[evidence.Key]bool{}
+	subjects := sets.New[evidence.Key]()
 	for _, pod := range d.pods {
-		subjects[evidence.KeyOf(pod)] = true
+		subjects.Insert(evidence.KeyOf(pod))
 	}
 	for _, obj := range d.objects {
-		subjects[evidence.KeyOf(obj)] = true
+		subjects.Insert(evidence.KeyOf(obj))
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(subjects), evidence.Key.Compare) {
 		index.Subjects = append(index.Subjects, format.KeyOf(key))

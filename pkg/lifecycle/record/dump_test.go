@@ -157,7 +157,7 @@ func TestChangesInADumpHoldNoValueOfAVariable(t *testing.T) {
 	image := diagnosis.Change{Field: "spec.containers[main].image", From: "web:1", To: "web:2"}
 	const variable = "spec.containers[main].env[MODE].value"
 	findings := []diagnosis.Finding{{Changes: []diagnosis.Change{image, {Field: variable, To: "fast"}}}}
-	newConcealer(false).concealChanges(findings)
+	newRedactor(false).blankChanges(findings)
 	if got := findings[0].Changes; !slices.Equal(got, []diagnosis.Change{image, {Field: variable, To: "REDACTED"}}) {
 		t.Errorf("got %v", got)
 	}

@@ -158,7 +158,7 @@ func (r *Recorder) servedWorkloads(ctx context.Context) (kinds []client.Kind[uns
 		if served, err := finder.Kind(ctx, kind); err == nil {
 			kinds = append(kinds, client.Kind[unstructured.Unstructured]{Resource: served.Resource})
 		} else if !errors.Is(err, apitype.ErrNotServed) {
-			r.noteMissing(diagnosis.Gap{What: evidence.TypeName(kind), Why: diagnosis.ReasonOf(err)})
+			r.noteUnread(evidence.TypeName(kind), err)
 		}
 	}
 	return kinds
@@ -167,10 +167,14 @@ func (r *Recorder) servedWorkloads(ctx context.Context) (kinds []client.Kind[uns
 func (r *Recorder) check() error {
 	for _, what := range slices.Sorted(maps.Keys(r.optional)) {
 		if err := r.optional[what](); err != nil && !client.IsTransient(err) {
-			r.noteMissing(diagnosis.Gap{What: what, Why: diagnosis.ReasonOf(err)})
+			r.noteUnread(what, err)
 		}
 	}
 	return r.out.failure()
+}
+
+func (r *Recorder) noteUnread(what string, err error) {
+	r.noteMissing(diagnosis.Gap{What: what, Why: diagnosis.ReasonOf(err)})
 }
 
 func (r *Recorder) noteMissing(what diagnosis.Gap) {
@@ -237,7 +241,7 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 		return nil
 	})
 	if err != nil {
-		r.noteMissing(diagnosis.Gap{What: "events", Why: diagnosis.ReasonOf(err)})
+		r.noteUnread("events", err)
 	}
 	for _, kind := range r.workloads {
 		err := client.Each(ctx, r.client, kind, inNamespace, func(obj *unstructured.Unstructured) error {
@@ -245,7 +249,7 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 			return nil
 		})
 		if err != nil {
-			r.noteMissing(diagnosis.Gap{What: kind.Resource.Resource, Why: diagnosis.ReasonOf(err)})
+			r.noteUnread(kind.Resource.Resource, err)
 		}
 	}
 	return nil

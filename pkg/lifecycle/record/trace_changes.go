@@ -65,7 +65,8 @@ func (r *Recorder) countRestarts(old, pod *corev1.Pod) {
 			continue
 		}
 		key := restartKey{pod.UID, c.Name}
-		restart := Restart{Pod: client.RefOf(pod), Container: c.Name, Count: r.restarts[key].Count + c.RestartCount - before[c.Name]}
+		count := r.restarts[key].Count + c.RestartCount - before[c.Name]
+		restart := Restart{Pod: client.RefOf(pod), Container: c.Name, Count: count}
 		if last != nil {
 			restart.LastExit = evidence.DescribeExit(last)
 		}
@@ -91,7 +92,8 @@ func (r *Recorder) onNode(change client.Change[corev1.Node]) {
 		out := &corev1.Node{Spec: node.Spec}
 		out.Labels, out.Status.Allocatable, out.Status.NodeInfo = node.Labels, node.Status.Allocatable, node.Status.NodeInfo
 		for _, c := range node.Status.Conditions {
-			out.Status.Conditions = append(out.Status.Conditions, corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+			timeless := corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason}
+			out.Status.Conditions = append(out.Status.Conditions, timeless)
 		}
 		return out
 	}

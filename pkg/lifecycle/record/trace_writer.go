@@ -17,7 +17,7 @@ import (
 type traceWriter struct {
 	out       io.Writer
 	header    format.Header
-	concealer *concealer
+	redactor  *redactor
 	serverNow func() time.Time
 
 	started sync.Once
@@ -32,7 +32,7 @@ type traceWriter struct {
 
 func newTraceWriter(opts TraceOptions, serverNow func() time.Time) *traceWriter {
 	return &traceWriter{
-		out: opts.Out, concealer: newConcealer(opts.ShowEnv), serverNow: serverNow, logs: map[evidence.RunLog]bool{},
+		out: opts.Out, redactor: newRedactor(opts.ShowEnv), serverNow: serverNow, logs: map[evidence.RunLog]bool{},
 		header: format.Header{
 			TypeMeta: client.TypeMeta(format.TraceKind), Version: format.TraceVersion, Time: time.Now(),
 			Namespace: opts.Query.Namespace, Selector: opts.Query.LabelSelector, Redacted: !opts.ShowEnv,
@@ -66,8 +66,8 @@ func (w *traceWriter) write(record format.Record) {
 
 func (w *traceWriter) writeObject(kind format.RecordType, how evidence.Action, obj evidence.Object) {
 	record := format.Record{Time: time.Now(), Type: kind, Action: how}
-	w.concealer.learn(obj)
-	fields, err := w.concealer.conceal(obj)
+	w.redactor.learn(obj)
+	fields, err := w.redactor.object(obj)
 	if err == nil {
 		record.Object, err = json.Marshal(fields)
 	}
@@ -86,7 +86,7 @@ func (w *traceWriter) writeLog(run logkeeper.Run, text string) {
 	w.logs[log] = superseded || run.Previous
 	w.mu.Unlock()
 	if !superseded {
-		log.Text = w.concealer.masker(run.Pod.Namespace, run.Pod.UID).Mask(text)
+		log.Text = w.redactor.masker(run.Pod.Namespace, run.Pod.UID).Mask(text)
 		w.write(format.Record{Type: format.RecordLog, Log: &log})
 	}
 }

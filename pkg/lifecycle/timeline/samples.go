@@ -53,14 +53,16 @@ func summarise(name StageName, samples []sample) StageLatency {
 	for _, s := range samples {
 		switch s.state {
 		case StageDone:
-			lengths, precise = append(lengths, s.least), precise && s.precise
+			lengths = append(lengths, s.least)
+			precise = precise && s.precise
 		case StageOngoing:
 			out.Ongoing++
 		case StageUnknown:
 			out.Unknown++
 		}
 	}
-	if out.Count = len(lengths); out.Count > 0 {
+	out.Count = len(lengths)
+	if out.Count > 0 {
 		at := func(p float64) float64 {
 			if precise {
 				return percentile(lengths, p).Seconds()

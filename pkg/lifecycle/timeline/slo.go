@@ -75,7 +75,8 @@ func (s SLO) check(samples []sample) SLOResult {
 		} else if !sample.precise && s.Limit%time.Second != 0 {
 			sample.most += time.Second // whole seconds cannot vouch for a fraction of one
 		}
-		best, worst = append(best, sample.least), append(worst, sample.most)
+		best = append(best, sample.least)
+		worst = append(worst, sample.most)
 	}
 	result := func(verdict diagnosis.Verdict, format string, args ...any) SLOResult {
 		return SLOResult{SLO: s.String(), Verdict: verdict, Summary: fmt.Sprintf(format, args...)}

@@ -165,7 +165,9 @@ func (b *timelineBuilder) start(bound instant) (running instant, ok bool) {
 			}
 		}
 		if c.Role != evidence.RoleInit {
-			running, known, ok = laterOf(running, at), known && !at.IsZero(), ok && started
+			running = laterOf(running, at)
+			known = known && !at.IsZero()
+			ok = ok && started
 		}
 	}
 	if !known {
@@ -272,8 +274,10 @@ func (b *timelineBuilder) readiness(name StageName, from, running instant) Stage
 	}
 	unknown := measure(name, "", from, instant{})
 	const prompt = time.Minute
-	switch isReady := c.Status == corev1.ConditionTrue; {
-	case !isReady && (b.history.FromStart || !b.over && !running.IsZero() && changed.Unix() < running.Unix()+1 && !restarted):
+	isReady := c.Status == corev1.ConditionTrue
+	unchangedSinceStart := !b.over && !running.IsZero() && changed.Unix() < running.Unix()+1 && !restarted
+	switch {
+	case !isReady && (b.history.FromStart || unchangedSinceStart):
 		return b.unfinished(name, "", from)
 	case !isReady:
 		return unknown.noting("not ready now; whether it once was is not recorded")

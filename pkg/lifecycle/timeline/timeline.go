@@ -2,6 +2,7 @@
 package timeline
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -126,7 +127,8 @@ func stamp(t time.Time) instant { return instant{Time: t} }
 // refined prefers a finer reading of the same moment. One from another clock, or made after a
 // delay, counts only if it is close behind the stamp.
 func (i instant) refined(finer instant) instant {
-	if lag := finer.Sub(i.Truncate(time.Second)); !i.precise && finer.precise && !i.IsZero() && lag >= 0 && lag < 2*time.Second {
+	lag := finer.Sub(i.Truncate(time.Second))
+	if !i.precise && finer.precise && !i.IsZero() && lag >= 0 && lag < 2*time.Second {
 		return finer
 	}
 	return i
@@ -169,8 +171,6 @@ func measure(name StageName, container string, start, end instant) Stage {
 }
 
 func (s Stage) noting(detail string) Stage {
-	if s.Detail == "" {
-		s.Detail = detail
-	}
+	s.Detail = cmp.Or(s.Detail, detail)
 	return s
 }

@@ -55,21 +55,22 @@ func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
 		if podfacts.Ended(v.Pod) || v.leaving {
 			return v.is(irrelevant)
 		}
-		return v.prospects()
+		return v.ownStanding()
 	})
 	o.pods, o.restart = append(t.counted, t.leftovers...), t.restart
-	soaking := t.labels[n.soakingLabel()]
+	unproven := t.labels[n.unprovenLabel()]
 	switch verdict := report.Verdict(); {
 	case verdict != diagnosis.Healthy:
-		worst := findings[max(slices.IndexFunc(findings, func(f diagnosis.Finding) bool { return f.Verdict == verdict }), 0)]
+		i := slices.IndexFunc(findings, func(f diagnosis.Finding) bool { return f.Verdict == verdict })
+		worst := findings[max(i, 0)]
 		o.State = fmt.Sprintf("not %s (%s)", n.For, worst.Cause)
 	case findings[0].Cause == diagnosis.CauseSucceeded:
 		o.met, o.State = true, string(Succeeded)
 	case n.For == Succeeded:
 		o.State = "not succeeded (running)"
-	case soaking > 0:
-		o.State = fmt.Sprintf("not ready (%s %s)", text.Count(soaking, "pod"), n.soakingLabel())
-	case len(o.pods) == 0 && silent(obj) && n.Stable.After(obj.GetCreationTimestamp().Time, n.now) > 0:
+	case unproven > 0:
+		o.State = fmt.Sprintf("not ready (%s %s)", text.Count(unproven, "pod"), n.unprovenLabel())
+	case len(o.pods) == 0 && hasNoStatus(obj) && n.Stable.After(obj.GetCreationTimestamp().Time, n.now) > 0:
 		o.State = "not ready (a controller may yet report on it)"
 	default:
 		o.met, o.State = true, string(Ready)
@@ -79,7 +80,7 @@ func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
 // finalCause leaves out the pods that their workload is going to replace.
 func (n namedObject) finalCause(report evidence.Report) (diagnosis.Finding, bool) {
 	report.Pods = slices.DeleteFunc(slices.Clone(report.Pods), func(of evidence.PodReport) bool {
-		return n.ownedPosition(n.view(of.Pod, n.For), workload.Of(n.store(), of.Pod)).standing != doomed
+		return n.ownedPosition(n.view(of.Pod, n.For), workload.Of(n.store(), of.Pod)).standing != willFail
 	})
 	return diagnosis.FirstPermanent(report.AllFindings())
 }
@@ -94,8 +95,8 @@ func (n namedObject) podsBehind(obj evidence.Object) []*corev1.Pod {
 	return n.snapshot.PodsOf(n.key)
 }
 
-// silent reports a custom resource with no status. Some never get one, and for the others it is too early.
-func silent(obj evidence.Object) bool {
+// hasNoStatus reports a custom resource with no status. Some never get one, and for the others it is too early.
+func hasNoStatus(obj evidence.Object) bool {
 	custom, ok := obj.(*unstructured.Unstructured)
 	return ok && custom.Object["status"] == nil
 }

@@ -66,8 +66,8 @@ func (p namedPods) judge() outcome {
 
 func namedPosition(v podView) position {
 	recreated := podfacts.Ended(v.Pod) && evidence.Controller(v.Pod).Kind == evidence.StatefulSetKind
-	if !v.there && (v.leaving || recreated) {
+	if !v.atGoal && (v.leaving || recreated) {
 		return v.is(underWay) // only a new pod of this name can mend it
 	}
-	return v.prospects()
+	return v.ownStanding()
 }

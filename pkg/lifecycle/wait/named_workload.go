@@ -52,7 +52,8 @@ func (w *namedWorkload) judge() outcome {
 		pods = w.pods(func(pod *corev1.Pod) bool { return slices.Contains(w.snapshot.Owners(pod), w.key) })
 	}
 	var o outcome
-	switch job, isJob := obj.(*batchv1.Job); {
+	job, isJob := obj.(*batchv1.Job)
+	switch {
 	case w.For == Deleted:
 		o = untilGone(pods)
 		// A workload that wants pods is about to have some.
@@ -94,7 +95,8 @@ func (w *namedWorkload) judgeJob(job *batchv1.Job, pods []*corev1.Pod) outcome {
 	if w.Min > 0 {
 		o = w.tally(job, pods, w.For).atLeast(w.Min, 0, notes...)
 		if complete {
-			o.met, o.failure = o.met || int(job.Status.Succeeded) >= w.Min, fmt.Sprintf("%s has already completed", w.key)
+			o.met = o.met || int(job.Status.Succeeded) >= w.Min
+			o.failure = fmt.Sprintf("%s has already completed", w.key)
 		}
 	} else {
 		t := w.tally(job, pods, Succeeded)

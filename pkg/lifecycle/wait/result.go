@@ -37,7 +37,8 @@ type Result struct {
 
 func (r *Result) add(o outcome) {
 	r.outcomes = append(r.outcomes, o)
-	r.Pods, r.Blocking = append(r.Pods, o.pods...), append(r.Blocking, o.blocking...)
+	r.Pods = append(r.Pods, o.pods...)
+	r.Blocking = append(r.Blocking, o.blocking...)
 	r.Objects = append(r.Objects, o.workloads...)
 	if obj := r.Evidence.Object(o.key); obj != nil {
 		r.Objects = append(r.Objects, obj)

@@ -84,8 +84,9 @@ func (s selection) position(v podView, newest map[string]*corev1.Pod) position {
 	}
 	at := s.ownedPosition(v, owner)
 	// Where the workload may not be read, a newer pod of another revision shows a rollout.
-	if other := newest[s.ownerID(v.Pod)]; owner == nil && other != nil && revisionOf(other) != revisionOf(v.Pod) {
-		if at.standing == doomed && !podfacts.Ended(v.Pod) || at.standing == reached && s.Min > 0 {
+	other := newest[s.ownerID(v.Pod)]
+	if owner == nil && other != nil && revisionOf(other) != revisionOf(v.Pod) {
+		if at.standing == willFail && !podfacts.Ended(v.Pod) || at.standing == reached && s.Min > 0 {
 			at.standing = underWay
 		}
 	}

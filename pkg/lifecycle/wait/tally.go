@@ -25,7 +25,7 @@ type standing int
 const (
 	reached standing = iota
 	underWay
-	doomed
+	willFail
 	// irrelevant pods are leftovers, whose place another pod takes.
 	irrelevant
 )
@@ -41,8 +41,8 @@ const oldRevision = "of an old revision"
 // podView is what all kinds of wait ask about a pod.
 type podView struct {
 	*corev1.Pod
-	// there is set if the pod has reached the goal.
-	there bool
+	// atGoal is set if the pod has reached the goal.
+	atGoal bool
 	// leaving is set if it is being deleted, or was before it ended.
 	leaving   bool
 	permanent bool
@@ -52,15 +52,15 @@ type podView struct {
 
 func (v podView) is(s standing) position { return position{s, v.label} }
 
-// prospects is the standing of a pod that nothing will take the place of.
-func (v podView) prospects() position {
+// ownStanding is the standing of a pod that nothing will take the place of.
+func (v podView) ownStanding() position {
 	switch {
-	case v.there:
+	case v.atGoal:
 		return v.is(reached)
 	case !podfacts.Ended(v.Pod) && podfacts.Holds(v.Pod, corev1.DisruptionTarget):
 		return v.is(underWay) // it is about to be deleted, and perhaps replaced
 	case podfacts.Ended(v.Pod) || v.permanent:
-		return v.is(doomed)
+		return v.is(willFail)
 	}
 	return v.is(underWay)
 }
@@ -75,7 +75,7 @@ func (s *state) view(pod *corev1.Pod, goal Goal) podView {
 	// A pod serves just as well while a resize is outstanding.
 	first, _ := d.Findings[0].Cause.Declaration()
 	if goal == Ready && steadilyReady(pod, s.now) && (d.Verdict() == diagnosis.Healthy || first.Area == diagnosis.Resizing) {
-		v.there, v.label = s.Stable.Remaining(pod, s.now) == 0, s.soakingLabel()
+		v.atGoal, v.label = s.Stable.Remaining(pod, s.now) == 0, s.unprovenLabel()
 		return v
 	}
 	finding, permanent := diagnosis.FirstPermanent(d.Findings)
@@ -89,12 +89,12 @@ func (s *state) view(pod *corev1.Pod, goal Goal) podView {
 		v.label = "running"
 	case diagnosis.CauseSucceeded:
 		// A pod that did its work in less time than it had to stay up has not let anyone down.
-		v.there = goal == Succeeded || s.wasReady.Has(pod.UID) && !s.Stable.Explicit && s.ranBriefly(pod)
+		v.atGoal = goal == Succeeded || s.wasReady.Has(pod.UID) && !s.Stable.Explicit && s.ranBriefly(pod)
 	}
 	return v
 }
 
-func (s *state) soakingLabel() string { return "not yet up for " + text.Duration(s.Stable.For) }
+func (s *state) unprovenLabel() string { return "not yet up for " + text.Duration(s.Stable.For) }
 
 func (s *state) ranBriefly(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
@@ -121,9 +121,9 @@ func (s *state) ownedPosition(v podView, owner evidence.Object) position {
 	outdated := known && (rollout.Unobserved || !workload.Current(s.store(), owner, v.Pod))
 	controller := evidence.Controller(v.Pod)
 	switch {
-	case v.there && outdated && (s.Min > 0 || rollout.Kept == 0):
+	case v.atGoal && outdated && (s.Min > 0 || rollout.Kept == 0):
 		return position{underWay, oldRevision}
-	case v.there:
+	case v.atGoal:
 		return v.is(reached)
 	case v.leaving && controller.Name == "" && s.For == Succeeded:
 		return v.is(underWay) // only a new pod of this name can mend it
@@ -132,7 +132,7 @@ func (s *state) ownedPosition(v podView, owner evidence.Object) position {
 	case outdated && (rollout.Unobserved || !workload.Stranded(s.store(), owner, v.Pod)):
 		return v.is(underWay)
 	}
-	return v.prospects()
+	return v.ownStanding()
 }
 
 // replaces reports whether a controller makes up for a pod that has failed.
@@ -175,7 +175,7 @@ func (s *state) count(pods []*corev1.Pod, goal Goal, positionOf func(podView) po
 		case reached:
 			t.done++
 			continue
-		case doomed:
+		case willFail:
 			t.lost++
 			t.failure = cmp.Or(t.failure, fmt.Sprintf("pod %s will not %s: %s", pod.Name, verbs[goal], at.label))
 		default:

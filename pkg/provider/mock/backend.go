@@ -74,14 +74,13 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 		return nil
 	case s.Fail == failNotRunnable:
 		command := "entrypoint"
-if len(c.Spec.Command) > 0 {
-command = c.Spec.Command[0]
-}
+		if len(c.Spec.Command) > 0 {
+			command = c.Spec.Command[0]
+		}
 		return &provider.StartError{
 			Err: fmt.Errorf("unable to start container process: exec: %q: executable file not found in $PATH", command),
 		}
 	case s.Fail == failBackendFault && b.faults[c.ID] < faultyStarts:
-				}
 		b.faults[c.ID]++
 		return errors.New("the mock backend dropped the request, as the pod's script asks")
 	}
@@ -216,7 +215,6 @@ func (b *backend) findRunning(id provider.ID) (attempt, error) {
 	}
 	return a, err
 }
-
 
 func (b *backend) Usage(context.Context) ([]provider.Usage, error) {
 	b.mu.Lock()

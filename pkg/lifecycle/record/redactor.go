@@ -17,23 +17,23 @@ import (
 // maxShared bounds the values that are sought in all text of a namespace, since each costs a pass.
 const maxShared = 200
 
-// concealer hides the credentials of the objects that it has seen. It is safe for concurrent use.
-type concealer struct {
-	mu       sync.Mutex
-	redactor redact.Redactor
-	own      map[types.UID]secrets.Masker
+// redactor hides the credentials of the objects that it has seen. It is safe for concurrent use.
+type redactor struct {
+	mu      sync.Mutex
+	objects redact.Redactor
+	own     map[types.UID]secrets.Masker
 	// shared goes by namespace: one pod's log may hold the password that another pod is given.
 	shared map[string]secrets.Masker
 }
 
-func newConcealer(keepEnv bool) *concealer {
-	return &concealer{
-		redactor: redact.Redactor{KeepEnv: keepEnv},
-		own:      map[types.UID]secrets.Masker{}, shared: map[string]secrets.Masker{},
+func newRedactor(keepEnv bool) *redactor {
+	return &redactor{
+		objects: redact.Redactor{KeepEnv: keepEnv},
+		own:     map[types.UID]secrets.Masker{}, shared: map[string]secrets.Masker{},
 	}
 }
 
-func (c *concealer) learn(obj evidence.Object) {
+func (c *redactor) learn(obj evidence.Object) {
 	known := redact.Known(obj)
 	if known.Len() == 0 {
 		return
@@ -47,14 +47,14 @@ func (c *concealer) learn(obj evidence.Object) {
 }
 
 // masker is for text from or about an object.
-func (c *concealer) masker(namespace string, uid types.UID) secrets.Masker {
+func (c *redactor) masker(namespace string, uid types.UID) secrets.Masker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.shared[namespace].With(c.own[uid])
 }
 
-// conceal returns the copy of an object that may be saved.
-func (c *concealer) conceal(obj evidence.Object) (map[string]any, error) {
+// object returns the copy of an object that may be saved.
+func (c *redactor) object(obj evidence.Object) (map[string]any, error) {
 	uid := obj.GetUID()
 	if e, ok := obj.(*corev1.Event); ok {
 		uid = e.InvolvedObject.UID
@@ -62,13 +62,13 @@ func (c *concealer) conceal(obj evidence.Object) (map[string]any, error) {
 	known := c.masker(obj.GetNamespace(), uid)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.redactor.Object(obj, known)
+	return c.objects.Object(obj, known)
 }
 
-// concealChanges hides the values of variables, and of the annotations that may copy them, in what
+// blankChanges hides the values of variables, and of the annotations that may copy them, in what
 // findings say has changed between revisions.
-func (c *concealer) concealChanges(findings []diagnosis.Finding) {
-	if c.redactor.KeepEnv {
+func (c *redactor) blankChanges(findings []diagnosis.Finding) {
+	if c.objects.KeepEnv {
 		return
 	}
 	blank := func(value string) string {
