@@ -6,10 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/ast"
-	"go/parser"
-	"go/token"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,11 +32,11 @@ type jsonTypes struct {
 
 func jsonPage(t *testing.T) string {
 	types := &jsonTypes{t: t, comments: map[string]string{}}
-	page := jsonIntroduction + header("Command", "Prints")
+	page := jsonIntroduction + header("Command", "Prints the `kind`")
 	for _, cmd := range documentedCommands(t) {
 		var results []string
 		for _, result := range cmd.Results {
-			results = append(results, types.name(result))
+			results = append(results, strings.Replace(types.name(result), result.Name(), kindOf(t, result), 1))
 		}
 		if len(results) > 0 {
 			page += row("`"+cmd.CommandPath()+"`", strings.Join(results, ", "))
@@ -51,6 +48,22 @@ func jsonPage(t *testing.T) string {
 		page += fmt.Sprintf("\n## %s\n\n%s\n\n%s%s", title(typ), about, header("Field", "Type", "Holds"), types.fields(typ))
 	}
 	return page
+}
+
+// otherKinds holds the kind of each result that is not named after its type.
+var otherKinds = map[string]string{
+	"follow.Result": "JobSetResult", "jobset.Description": "JobSetDescription", "model.Summary": "JobSetSummary",
+	"timeline.Timeline": "JobSetTimeline", "why.Diagnosis": "JobSetDiagnosis", "reap.Item": "ReapItem",
+	"record.DumpResult": "PodDump", "serve.providerSummary": "Provider", "serve.providerCheck": "ProviderCheck",
+}
+
+func kindOf(t *testing.T, result reflect.Type) string {
+	kind := cmp.Or(otherKinds[title(result)], result.Name())
+	literals := nodes[*ast.BasicLit](readSource(t, strings.TrimPrefix(result.PkgPath(), module)))
+	if !slices.ContainsFunc(literals, func(l *ast.BasicLit) bool { return l.Value == `"`+kind+`"` }) {
+		t.Errorf("the package of %s never writes the kind %s; correct otherKinds", title(result), kind)
+	}
+	return kind
 }
 
 func title(typ reflect.Type) string { return path.Base(typ.PkgPath()) + "." + typ.Name() }
@@ -121,8 +134,13 @@ func (j *jsonTypes) comment(typ reflect.Type, field string) string {
 	if _, read := j.comments[typ.PkgPath()]; !read {
 		j.readComments(typ.PkgPath())
 	}
-	said := strings.Join(strings.Fields(j.comments[typ.PkgPath()+"."+typ.Name()+"."+field]), " ")
-	if rest, named := strings.CutPrefix(said, field+" "); named && !strings.HasPrefix(rest, "and ") {
+	return withoutName(j.comments[typ.PkgPath()+"."+typ.Name()+"."+field], field)
+}
+
+// withoutName puts a doc comment on one line, and drops the name that it starts with.
+func withoutName(comment, name string) string {
+	said := strings.Join(strings.Fields(comment), " ")
+	if rest, named := strings.CutPrefix(said, name+" "); named && !strings.HasPrefix(rest, "and ") {
 		rest = strings.TrimPrefix(strings.TrimPrefix(rest, "is "), "are ")
 		return strings.ToUpper(rest[:1]) + rest[1:]
 	}
@@ -131,25 +149,9 @@ func (j *jsonTypes) comment(typ reflect.Type, field string) string {
 
 func (j *jsonTypes) readComments(pkg string) {
 	j.comments[pkg] = ""
-	files, _ := filepath.Glob(filepath.Join(repository, strings.TrimPrefix(pkg, module), "*.go"))
-	for _, name := range files {
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
-		if err != nil {
-			j.t.Fatal(err)
-		}
-		for _, declaration := range file.Decls {
-			if group, ok := declaration.(*ast.GenDecl); ok && group.Tok == token.TYPE {
-				j.noteComments(pkg, group)
-			}
-		}
-	}
-}
-
-func (j *jsonTypes) noteComments(pkg string, group *ast.GenDecl) {
-	for _, spec := range group.Specs {
-		spec := spec.(*ast.TypeSpec)
+	for _, spec := range readSource(j.t, strings.TrimPrefix(pkg, module)).types() {
 		prefix := pkg + "." + spec.Name.Name + "."
-		j.comments[prefix] = cmp.Or(spec.Doc.Text(), group.Doc.Text())
+		j.comments[prefix] = spec.Doc.Text()
 		structure, ok := spec.Type.(*ast.StructType)
 		if !ok {
 			continue

@@ -41,6 +41,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"causes.md":                causesPage(),
 		"reference/permissions.md": permissionsPage(t),
 		"reference/json.md":        jsonPage(t),
+		"reference/providers.md":   providersPage(t),
 	}
 	for plugin := range plugins {
 		pages["reference/"+plugin+".md"] = reference(plugin)

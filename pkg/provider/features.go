@@ -20,13 +20,13 @@ const (
 	FeatureMultipleContainers Feature = "multipleContainers" // containers or sidecars that run side by side
 	FeatureVolumes            Feature = "volumes"            // emptyDir, configMap, secret, downwardAPI, projected
 	FeatureHostPath           Feature = "hostPath"           // hostPath volumes
-	FeatureOtherVolumes       Feature = "otherVolumes"       // claims, CSI and every other kind
+	FeatureOtherVolumes       Feature = "otherVolumes"       // claims, CSI and every other kind of volume
 	FeatureExec               Feature = "exec"               // exec probes and hooks
 	FeatureNetworkProbes      Feature = "networkProbes"      // HTTP, TCP and gRPC probes and hooks
 	FeatureSecretEnv          Feature = "secretEnv"          // environment from Secrets
 	FeaturePodIP              Feature = "podIP"              // status.podIP in the environment
 	FeaturePullSecrets        Feature = "pullSecrets"        // imagePullSecrets
-	FeatureSecurityContext    Feature = "securityContext"    // any that is not empty, and hostUsers: false
+	FeatureSecurityContext    Feature = "securityContext"    // a securityContext that is not empty, and hostUsers: false
 	FeaturePrivileged         Feature = "privileged"         // privileged containers
 	FeatureHostNetwork        Feature = "hostNetwork"        // hostNetwork
 	FeatureSharedNamespaces   Feature = "sharedNamespaces"   // hostPID, hostIPC, shareProcessNamespace

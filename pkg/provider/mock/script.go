@@ -37,25 +37,34 @@ type script struct {
 	resizeDelay  time.Duration
 }
 
-// keys maps each key of an annotation or a rule to the parser that applies it.
+// keys maps each key of an annotation or a rule to the parser that applies it. The comments become the manual's.
 var keys = map[string]func(s *script, value string) error{
-	"start-delay":  func(s *script, v string) (err error) { s.StartDelay, err = text.ParseDuration(v); return err },
-	"stop-delay":   func(s *script, v string) (err error) { s.StopDelay, err = text.ParseDuration(v); return err },
+	// Stays in ContainerCreating this long.
+	"start-delay": func(s *script, v string) (err error) { s.StartDelay, err = text.ParseDuration(v); return err },
+	// Takes this long to answer SIGTERM. It exits 143, or 137 if the grace period ends first.
+	"stop-delay": func(s *script, v string) (err error) { s.StopDelay, err = text.ParseDuration(v); return err },
+	// Leaves this time between the lines of its log.
 	"log-interval": func(s *script, v string) (err error) { s.LogInterval, err = text.ParseDuration(v); return err },
-	"log":          func(s *script, v string) error { s.Log = v; return nil },
-	"cpu":          func(s *script, v string) (err error) { s.NanoCores, err = parseAmount(v, resource.Nano); return err },
-	"memory":       func(s *script, v string) (err error) { s.MemoryBytes, err = parseAmount(v, 0); return err },
+	// Writes this log. A changed log is added to what was written.
+	"log": func(s *script, v string) error { s.Log = v; return nil },
+	// Reports this CPU usage, in place of its request.
+	"cpu": func(s *script, v string) (err error) { s.NanoCores, err = parseAmount(v, resource.Nano); return err },
+	// Reports this memory usage, in place of its request.
+	"memory": func(s *script, v string) (err error) { s.MemoryBytes, err = parseAmount(v, 0); return err },
+	// Exits this long after its start, or at once if that has passed.
 	"run-for": func(s *script, v string) error {
 		d, err := text.ParseDuration(v)
 		s.RunFor = &d
 		return err
 	},
+	// Takes this long, up to a minute, to be resized.
 	"resize-delay": func(s *script, v string) (err error) {
 		if s.resizeDelay, err = text.ParseDuration(v); err == nil && s.resizeDelay > longestResize {
 			return fmt.Errorf("%q is longer than %s", v, text.Duration(longestResize))
 		}
 		return err
 	},
+	// Exits with this code; at once, unless run-for is set.
 	"exit-code": func(s *script, v string) error {
 		code, err := strconv.ParseUint(v, 10, 8)
 		if err != nil {
@@ -65,6 +74,7 @@ var keys = map[string]func(s *script, value string) error{
 		s.end()
 		return nil
 	},
+	// Fails in the named way.
 	"fail": func(s *script, v string) error {
 		if _, ok := failures[v]; !ok {
 			return fmt.Errorf("%q is not one of %s", v, strings.Join(slices.Sorted(maps.Keys(failures)), ", "))
@@ -72,6 +82,7 @@ var keys = map[string]func(s *script, value string) error{
 		s.Fail = v
 		return nil
 	},
+	// Applies fail and exit-code to this many runs only.
 	"fail-attempts": func(s *script, v string) (err error) {
 		if s.failAttempts, err = strconv.Atoi(v); err != nil || s.failAttempts < 1 {
 			return fmt.Errorf("%q is not a number above 0", v)

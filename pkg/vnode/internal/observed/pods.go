@@ -70,7 +70,7 @@ func PodStatus(pod *corev1.Pod) string {
 		return "Terminating"
 	}
 	var waiting string
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, c := range podfacts.ContainerStatuses(pod) {
 		if c.State.Waiting != nil {
 			waiting = cmp.Or(waiting, c.State.Waiting.Reason)
 		}
