@@ -55,8 +55,8 @@ test-root: programs ## Run the tests that need root, on the containerd of DEBIAN
 	containerd=$$(hack/containerd $(DEBIAN_SUITE)) && PATH="$$containerd:$$PATH" \
 		$(GOTEST) -tags root -count=1 -run '^TestRoot' ./test/sandbox/containerd/... ./pkg/provider/cri/... ./pkg/provider/nomad ./test/e2e/
 
-fuzz: ## Fuzz each parser for FUZZTIME
-	hack/fuzz $(or $(FUZZTIME),10s)
+fuzz: ## Fuzz each parser, or those of PACKAGES, for FUZZTIME
+	hack/fuzz $(or $(FUZZTIME),10s) $(PACKAGES)
 
 bench: build ## Measure each speed target beside its peer
 	@go build -o '$(BIN)/bench' ./test/bench && exec '$(BIN)/bench' $(ROWS)

@@ -16,7 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
-func savedV1(t *testing.T) *corev1.ConfigMap {
+func savedV1(t testing.TB) *corev1.ConfigMap {
 	t.Helper()
 	saved := &corev1.ConfigMap{}
 	data, err := os.ReadFile("testdata/record-v1.yaml")
