@@ -104,9 +104,6 @@ linters:
           files:
             - "**/pkg/lifecycle/collect/**"
             - "!$test"
-          list-mode: lax
-          allow:
-            - github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload
           deny:
             - pkg: github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/
         # Domains do not import each other.

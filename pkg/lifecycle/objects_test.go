@@ -14,7 +14,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 func widgetYAML(status string) string {
@@ -126,7 +125,8 @@ func TestScopeCoversWorkloads(t *testing.T) {
 		if c.failedPod {
 			s.Add(scene.New(t).OwnedBy(evidence.JobKind, "try").Failed("", "").Pod)
 		}
-		workloads := slices.DeleteFunc(s.Snapshot.Objects(), func(obj evidence.Object) bool { return !workload.InScope(client.Query{})(obj) })
+		inScope := evidence.InScope(client.Query{})
+		workloads := slices.DeleteFunc(s.Snapshot.Objects(), func(obj evidence.Object) bool { return !inScope(obj) })
 		if got := lifecycle.DiagnoseScope(s.Snapshot.Pods(), workloads, &s.Snapshot); got.Verdict() != c.want {
 			t.Errorf("%s: got %s, want %s: %+v", name, got.Verdict(), c.want, got.Items())
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // Diagnosis is a [PodDiagnosis] or a [WorkloadDiagnosis].
@@ -67,7 +66,7 @@ func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot)
 		d := Diagnose(pod, s, s.Time)
 		// A pod that was deleted on its way up is no problem any more, nor is a failed try of a Job that got there.
 		over := d.Verdict == diagnosis.Waiting && s.Gone(pod) ||
-			podfacts.Ended(pod) && pod.DeletionTimestamp == nil && workload.Superseded(&s.Store, workload.Of(&s.Store, pod))
+			podfacts.Ended(pod) && pod.DeletionTimestamp == nil && evidence.Superseded(&s.Store, evidence.WorkloadOf(&s.Store, pod))
 		if d.Verdict == diagnosis.Healthy || over {
 			scope.Well = append(scope.Well, d)
 		} else {
@@ -76,7 +75,7 @@ func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot)
 		}
 	}
 	for _, obj := range workloads {
-		if workload.Settled(obj) || workload.Superseded(&s.Store, obj) {
+		if evidence.Settled(obj) || evidence.Superseded(&s.Store, obj) {
 			continue
 		}
 		d := workloadDiagnosis(obj, s.Reader(s.Time))

@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // Scope is the pods of a query, and the workloads whose pods it would select if they had any.
@@ -47,9 +46,9 @@ func ReadScope(ctx context.Context, c *client.Client, query client.Query) (Scope
 
 // eachWorkload visits the workloads in the query's namespace, one at a time and under the collector's lock.
 func (c *Collector) eachWorkload(ctx context.Context, query client.Query, visit func(obj evidence.Object, inScope bool)) {
-	inScope := workload.InScope(query)
+	inScope := evidence.InScope(query)
 	var lists sync.WaitGroup
-	for _, kind := range workload.Kinds {
+	for _, kind := range evidence.WorkloadKinds {
 		t, _ := apitype.CommonKind(kind)
 		lists.Go(func() {
 			err := t.Each(ctx, c.client, client.Query{Namespace: query.Namespace}, func(obj evidence.Object) error {

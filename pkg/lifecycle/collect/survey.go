@@ -15,7 +15,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // SurveyOptions say which pods and workloads [Survey] looks at.
@@ -98,7 +97,7 @@ func (s *survey) onWorkload(obj evidence.Object, inScope bool) {
 	if job, ok := obj.(*batchv1.Job); ok && (job.Status.Failed > 0 || evidence.Controller(job).Kind == evidence.CronJobKind) {
 		s.Snapshot.Put(job)
 	}
-	if inScope && !workload.Settled(obj) {
+	if inScope && !evidence.Settled(obj) {
 		s.Snapshot.Put(obj)
 		s.unsettled = append(s.unsettled, obj)
 		s.troubled.Insert(obj.GetName())
@@ -165,7 +164,7 @@ func (s *survey) conclude(ctx context.Context) (lifecycle.ScopeDiagnosis, error)
 	}
 	if s.Query.LabelSelector == "" {
 		for _, obj := range s.unsettled {
-			rollout, _ := workload.RolloutOf(obj)
+			rollout, _ := evidence.RolloutOf(obj)
 			s.Snapshot.SetListed(rollout.Pods)
 		}
 	}

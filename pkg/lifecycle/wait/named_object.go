@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // namedObject waits for an object of any other kind, until its rules find it well.
@@ -80,7 +79,7 @@ func (n namedObject) judgeExisting(obj evidence.Object, o *outcome) {
 // finalCause leaves out the pods that their workload is going to replace.
 func (n namedObject) finalCause(report evidence.Report) (diagnosis.Finding, bool) {
 	report.Pods = slices.DeleteFunc(slices.Clone(report.Pods), func(of evidence.PodReport) bool {
-		return n.ownedPosition(n.view(of.Pod, n.For), workload.Of(n.store(), of.Pod)).standing != willFail
+		return n.ownedPosition(n.view(of.Pod, n.For), evidence.WorkloadOf(n.store(), of.Pod)).standing != willFail
 	})
 	return diagnosis.FirstPermanent(report.AllFindings())
 }

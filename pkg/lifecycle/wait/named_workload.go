@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // namedWorkload waits for a rollout, or for the end of a Job.
@@ -27,7 +26,7 @@ func (w *namedWorkload) needs() []need {
 	query := client.Query{Namespace: w.key.Namespace}
 	// One workload watches only its own pods. Several share one stream.
 	if len(w.Targets) == 1 {
-		rollout, exists := workload.RolloutOf(w.snapshot.Object(w.key))
+		rollout, exists := evidence.RolloutOf(w.snapshot.Object(w.key))
 		// Until the workload exists there is no selector, and only leftovers matter.
 		if !w.listed || !exists && (w.For != Deleted || w.selected) {
 			w.listed = true
@@ -72,9 +71,9 @@ func (w *namedWorkload) judge() outcome {
 }
 
 func wantsPods(obj evidence.Object) bool {
-	rollout, _ := workload.RolloutOf(obj)
+	rollout, _ := evidence.RolloutOf(obj)
 	_, isJob := obj.(*batchv1.Job)
-	return rollout.Wanted > 0 && (!isJob || !rollout.Suspended && !workload.JobComplete(obj) && workload.JobFailure(obj) == nil)
+	return rollout.Wanted > 0 && (!isJob || !rollout.Suspended && !evidence.JobComplete(obj) && evidence.JobFailure(obj) == nil)
 }
 
 func (w *namedWorkload) tally(obj evidence.Object, pods []*corev1.Pod, goal Goal) tally {
@@ -84,7 +83,7 @@ func (w *namedWorkload) tally(obj evidence.Object, pods []*corev1.Pod, goal Goal
 // judgeJob waits for the Job's end, unless a minimum asks for so many of its pods.
 func (w *namedWorkload) judgeJob(job *batchv1.Job, pods []*corev1.Pod) outcome {
 	var o outcome
-	complete := workload.JobComplete(job)
+	complete := evidence.JobComplete(job)
 	var notes []string
 	var held string
 	if isSuspendedJob(job) {
@@ -104,14 +103,14 @@ func (w *namedWorkload) judgeJob(job *batchv1.Job, pods []*corev1.Pod) outcome {
 		o = t.outcome(complete, int(ptr.Deref(job.Spec.Completions, int32(max(t.total(), 1)))), notes...)
 	}
 	o.failure = cmp.Or(held, o.failure)
-	if c := workload.JobFailure(job); c != nil {
+	if c := evidence.JobFailure(job); c != nil {
 		o.met, o.failure = false, fmt.Sprintf("%s has failed: %s", w.key, c.Reason)
 	}
 	return o
 }
 
 func (w *namedWorkload) judgeRollout(obj evidence.Object, pods []*corev1.Pod) outcome {
-	rollout, _ := workload.RolloutOf(obj)
+	rollout, _ := evidence.RolloutOf(obj)
 	t := w.tally(obj, pods, Ready)
 	if w.Min > 0 {
 		return t.atLeast(w.Min, 0)
@@ -135,7 +134,7 @@ func (w *namedWorkload) judgeRollout(obj evidence.Object, pods []*corev1.Pod) ou
 }
 
 // whyIncomplete is for a rollout whose pods do not show what it waits for.
-func whyIncomplete(r workload.Rollout) string {
+func whyIncomplete(r evidence.Rollout) string {
 	switch {
 	case r.Unobserved:
 		return "its controller has not seen the change"

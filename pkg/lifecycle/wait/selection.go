@@ -16,7 +16,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // replacementAllowance is how long a controller gets to replace a pod before the remaining ones
@@ -32,7 +31,7 @@ func (s selection) needs() []need {
 		return needs
 	}
 	needs = append(needs, eventsOf(evidence.PodKind, s.Query.Namespace, ""))
-	kinds := workload.Kinds
+	kinds := evidence.WorkloadKinds
 	if s.For == Succeeded {
 		kinds = []schema.GroupKind{evidence.JobKind}
 	}
@@ -70,10 +69,10 @@ func (s selection) judge() outcome {
 }
 
 func (s selection) position(v podView, newest map[string]*corev1.Pod) position {
-	owner := workload.Of(s.store(), v.Pod)
+	owner := evidence.WorkloadOf(s.store(), v.Pod)
 	controller := evidence.Controller(v.Pod)
 	// A workload's stream may lag behind its pods', and the pods of one that is gone are about to follow it.
-	orphaned := owner == nil && slices.Contains(workload.Kinds, controller.Kind) &&
+	orphaned := owner == nil && slices.Contains(evidence.WorkloadKinds, controller.Kind) &&
 		(s.jobsDecide() && madeByJob(v.Pod) || s.For == Ready && s.readsAllWorkloads())
 	stored := s.snapshot.Pod(client.RefOf(v.Pod))
 	switch {
@@ -94,7 +93,7 @@ func (s selection) position(v podView, newest map[string]*corev1.Pod) position {
 }
 
 func (s selection) readsAllWorkloads() bool {
-	return !slices.ContainsFunc(workload.Kinds, func(kind schema.GroupKind) bool {
+	return !slices.ContainsFunc(evidence.WorkloadKinds, func(kind schema.GroupKind) bool {
 		return !s.snapshot.Listed(evidence.Query{Kind: kind, Namespace: s.Query.Namespace})
 	})
 }
@@ -123,7 +122,7 @@ func revisionOf(pod *corev1.Pod) string {
 func (s selection) judgeAll(t tally) outcome {
 	counted := map[types.UID]int{}
 	for _, pod := range t.counted {
-		if owner := workload.Of(s.store(), pod); owner != nil {
+		if owner := evidence.WorkloadOf(s.store(), pod); owner != nil {
 			counted[owner.GetUID()]++
 		}
 	}
@@ -131,7 +130,7 @@ func (s selection) judgeAll(t tally) outcome {
 	var notes []string
 	var lacking, completed int
 	for _, obj := range s.workloads(slices.Concat(t.counted, t.leftovers)) {
-		if workload.Superseded(s.store(), obj) {
+		if evidence.Superseded(s.store(), obj) {
 			completed++
 			continue
 		}
@@ -165,12 +164,12 @@ type outstanding struct {
 }
 
 func (s selection) outstanding(obj evidence.Object, pods int) outstanding {
-	rollout, _ := workload.RolloutOf(obj)
+	rollout, _ := evidence.RolloutOf(obj)
 	lacking := max(int(rollout.Wanted)-pods, 0)
-	if !workload.InScope(s.Query)(obj) {
+	if !evidence.InScope(s.Query)(obj) {
 		lacking = 0 // the query selects only some of its pods
 	}
-	switch c := workload.JobFailure(obj); {
+	switch c := evidence.JobFailure(obj); {
 	case c != nil:
 		return outstanding{what: "failed", failure: fmt.Sprintf("%s has failed: %s", evidence.KeyOf(obj), c.Reason)}
 	case isSuspendedJob(obj):
@@ -188,12 +187,12 @@ func (s selection) outstanding(obj evidence.Object, pods int) outstanding {
 func (s selection) workloads(pods []*corev1.Pod) []evidence.Object {
 	owners := sets.New[types.UID]()
 	for _, pod := range pods {
-		if owner := workload.Of(s.store(), pod); owner != nil {
+		if owner := evidence.WorkloadOf(s.store(), pod); owner != nil {
 			owners.Insert(owner.GetUID())
 		}
 	}
-	inScope := workload.InScope(s.Query)
+	inScope := evidence.InScope(s.Query)
 	return slices.DeleteFunc(s.snapshot.Objects(), func(obj evidence.Object) bool {
-		return !owners.Has(obj.GetUID()) && (!inScope(obj) || s.removed.Has(obj.GetUID()) && !workload.JobComplete(obj))
+		return !owners.Has(obj.GetUID()) && (!inScope(obj) || s.removed.Has(obj.GetUID()) && !evidence.JobComplete(obj))
 	})
 }

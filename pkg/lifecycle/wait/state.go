@@ -19,7 +19,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // state is all that a wait has seen. Only its streams change it.
@@ -83,7 +82,7 @@ func (s *state) whySuspended(job evidence.Object) (cause, failure string) {
 
 func isSuspendedJob(obj evidence.Object) bool {
 	job, ok := obj.(*batchv1.Job)
-	return ok && ptr.Deref(job.Spec.Suspend, false) && !workload.JobComplete(job) && workload.JobFailure(job) == nil
+	return ok && ptr.Deref(job.Spec.Suspend, false) && !evidence.JobComplete(job) && evidence.JobFailure(job) == nil
 }
 
 // observe takes in one change of any object.
@@ -120,7 +119,7 @@ func (s *state) outlivesDeletion(obj evidence.Object) bool {
 	if evidence.KindOf(obj) != evidence.JobKind || s.For == Deleted {
 		return false
 	}
-	return workload.JobComplete(obj) || workload.JobFailure(obj) != nil || s.jobsDecide()
+	return evidence.JobComplete(obj) || evidence.JobFailure(obj) != nil || s.jobsDecide()
 }
 
 // jobsDecide reports whether pods that have succeeded count only once their Jobs are complete.

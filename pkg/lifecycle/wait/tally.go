@@ -117,8 +117,8 @@ func steadilyReady(pod *corev1.Pod, now time.Time) bool {
 // ownedPosition is that of a pod that was not named, whose controller may put another in its place.
 // owner is its workload, and nil if that is not known.
 func (s *state) ownedPosition(v podView, owner evidence.Object) position {
-	rollout, known := workload.RolloutOf(owner)
-	outdated := known && (rollout.Unobserved || !workload.Current(s.store(), owner, v.Pod))
+	rollout, known := evidence.RolloutOf(owner)
+	outdated := known && (rollout.Unobserved || !evidence.UpToDate(s.store(), owner, v.Pod))
 	controller := evidence.Controller(v.Pod)
 	switch {
 	case v.atGoal && outdated && (s.Min > 0 || rollout.Kept == 0):
@@ -138,10 +138,10 @@ func (s *state) ownedPosition(v podView, owner evidence.Object) position {
 // replaces reports whether a controller makes up for a pod that has failed.
 func (s *state) replaces(controller schema.GroupKind, owner evidence.Object) bool {
 	if controller == evidence.JobKind {
-		return owner != nil && (workload.JobFailure(owner) == nil || workload.Superseded(s.store(), owner))
+		return owner != nil && (evidence.JobFailure(owner) == nil || evidence.Superseded(s.store(), owner))
 	}
 	// What other controllers do is not known, and a guess could turn a failure into a success.
-	return slices.Contains(workload.Kinds, controller) || controller == schema.GroupKind{Kind: "ReplicationController"}
+	return slices.Contains(evidence.WorkloadKinds, controller) || controller == schema.GroupKind{Kind: "ReplicationController"}
 }
 
 // tally counts pods by their standing.

@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // Goal is the state that [Until] waits for.
@@ -62,7 +61,7 @@ func (o Options) Validate() error {
 	}
 	for _, t := range o.Targets {
 		kind := t.Type.Kind
-		isWorkload := slices.Contains(workload.Kinds, kind)
+		isWorkload := slices.Contains(evidence.WorkloadKinds, kind)
 		switch {
 		case kind == evidence.PodKind:
 		case o.Min > 0 && !isWorkload:

@@ -127,7 +127,7 @@ func TestWaitDecides(t *testing.T) {
 		"just started":                            {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, want: waits},
 		"has stayed up":                           {opts: Options{Stable: stability.Default}, first: []change{is(pod("a").Ready(114))}, want: met},
 		"done before it was stable":               {opts: Options{Targets: a, Stable: stability.Default}, first: []change{is(pod("a").Ready(117))}, later: []change{is(pod("a").Succeeded())}, want: met},
-		"one of several is not there":            {opts: Options{Targets: targets("pod/a", "cm/c")}, first: []change{is(pod("a").Ready(2))}, want: waits},
+		"one of several is not there":             {opts: Options{Targets: targets("pod/a", "cm/c")}, first: []change{is(pod("a").Ready(2))}, want: waits},
 		"all of several are":                      {opts: Options{Targets: targets("pod/a", "cm/c")}, object: "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop, uid: c}}", first: []change{is(pod("a").Ready(2))}, want: met},
 		"one of several is scaled to 0":           {opts: Options{Targets: targets("pod/a", "deploy/w")}, object: scene.WorkloadYAML(evidence.DeploymentKind, "replicas: 0", ""), first: []change{is(pod("a").Ready(2))}, want: met},
 

@@ -55,7 +55,7 @@ func newWaiter(opts Options) *waiter {
 	}
 	for _, t := range opts.Targets {
 		switch key := t.Key(); {
-		case slices.Contains(workload.Kinds, key.Kind):
+		case slices.Contains(evidence.WorkloadKinds, key.Kind):
 			w.parts = append(w.parts, &namedWorkload{state: w.state, key: key})
 		case key.Kind != evidence.PodKind:
 			w.parts = append(w.parts, namedObject{w.state, key})

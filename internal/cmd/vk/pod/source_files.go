@@ -17,7 +17,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/apitype"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 func (s *source) readFiles(t target) (*selection, error) {
@@ -85,17 +84,17 @@ func (s *source) selectSaved(snapshot *lifecycle.Snapshot, query client.Query) (
 	for _, pod := range selected.pods {
 		owners.Insert(snapshot.Owners(pod)...)
 	}
-	inScope, subjects := workload.InScope(query), sets.New(snapshot.Origin.Subjects...)
+	inScope, subjects := evidence.InScope(query), sets.New(snapshot.Origin.Subjects...)
 	for _, obj := range objects {
 		key := evidence.KeyOf(obj)
-		isWorkload := slices.Contains(workload.Kinds, key.Kind)
+		isWorkload := slices.Contains(evidence.WorkloadKinds, key.Kind)
 		// A custom resource that was saved with its pods may have failed while they are well.
 		customOwner := !evidence.BuiltIn(key.Kind) && owners.Has(key) && query.LabelSelector == ""
 		if (inScope(obj) || customOwner) && snapshot.Origin.Covers(key) || !isWorkload && subjects.Has(key) && inQuery(obj) {
 			selected.objects = append(selected.objects, obj)
 		}
 	}
-	if len(pods)+len(selected.objects) > 0 || slices.ContainsFunc(objects, workload.InScope(client.Query{})) {
+	if len(pods)+len(selected.objects) > 0 || slices.ContainsFunc(objects, evidence.InScope(client.Query{})) {
 		return selected, nil
 	}
 	for _, obj := range objects {

@@ -16,7 +16,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // This file explains a Service that has no pods to show.
@@ -105,7 +104,7 @@ func (s service) intendedWorkload() evidence.Object {
 	selector := labels.SelectorFromSet(s.Spec.Selector)
 	for _, kind := range []schema.GroupKind{evidence.DeploymentKind, evidence.StatefulSetKind, evidence.DaemonSetKind} {
 		for _, obj := range evidence.List[evidence.Object](s.Reader, evidence.Query{Kind: kind, Namespace: s.Namespace}) {
-			if rollout, ok := workload.RolloutOf(obj); ok && selector.Matches(labels.Set(rollout.Template.Labels)) {
+			if rollout, ok := evidence.RolloutOf(obj); ok && selector.Matches(labels.Set(rollout.Template.Labels)) {
 				return obj
 			}
 		}

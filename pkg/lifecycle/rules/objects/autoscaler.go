@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // The causes of a HorizontalPodAutoscaler.
@@ -118,7 +117,7 @@ func reasonIn(c autoscalerCondition) string {
 // lackingRequest names a container of the target's pods that lacks a request which a metric needs.
 // Without metrics the controller never gets as far as saying so.
 func (a autoscaler) lackingRequest() string {
-	rollout, ok := workload.RolloutOf(a.Object(a.target))
+	rollout, ok := evidence.RolloutOf(a.Object(a.target))
 	if !ok {
 		return ""
 	}

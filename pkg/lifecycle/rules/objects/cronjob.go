@@ -16,7 +16,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // CauseMissedSchedule is found in a CronJob.
@@ -67,7 +66,7 @@ func (c cronJob) explain() evidence.Report {
 }
 
 func finished(job *batchv1.Job) bool {
-	return workload.JobComplete(job) || workload.JobFailure(job) != nil
+	return evidence.JobComplete(job) || evidence.JobFailure(job) != nil
 }
 
 // jobs returns the CronJob's runs, the newest first.
@@ -166,7 +165,7 @@ func (c cronJob) missed() (diagnosis.Finding, bool) {
 func (c cronJob) lastRun(jobs []*batchv1.Job) diagnosis.Finding {
 	scheduled, succeeded := c.lastScheduled(), ptr.Deref(c.Status.LastSuccessfulTime, metav1.Time{}).Time
 	switch {
-	case len(jobs) > 0 && workload.JobFailure(jobs[0]) != nil:
+	case len(jobs) > 0 && evidence.JobFailure(jobs[0]) != nil:
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its template has changed since run %s failed",
 			jobs[0].Name)
 	case len(jobs) > 0 && !finished(jobs[0]), len(jobs) == 0 && len(c.Status.Active) > 0:

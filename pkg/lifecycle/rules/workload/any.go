@@ -80,7 +80,7 @@ func hasPodTemplate(value any) bool {
 // MayOwnPods is true for the built-in kinds that make pods, and for the kinds that operators add.
 func MayOwnPods(kind schema.GroupKind) bool {
 	if evidence.BuiltIn(kind) {
-		return slices.Contains(Kinds, kind) || kind == evidence.CronJobKind || kind.Kind == "ReplicationController"
+		return slices.Contains(evidence.WorkloadKinds, kind) || kind == evidence.CronJobKind || kind.Kind == "ReplicationController"
 	}
 	return true
 }
@@ -89,9 +89,9 @@ func MayOwnPods(kind schema.GroupKind) bool {
 func ownedBy(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workloads []evidence.Object) {
 	key := evidence.KeyOf(obj)
 	// An operator's own labels are unknown, so every chain of owners in the namespace is followed.
-	for _, kind := range Kinds {
+	for _, kind := range evidence.WorkloadKinds {
 		for _, other := range evidence.List[evidence.Object](r, evidence.Query{Kind: kind, Namespace: key.Namespace}) {
-			if !isRevision(other) && slices.Contains(r.Owners(other), key) {
+			if !evidence.IsRevision(other) && slices.Contains(r.Owners(other), key) {
 				workloads = append(workloads, other)
 			}
 		}
@@ -110,7 +110,7 @@ func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.O
 		for _, pod := range r.Store.PodsOf(evidence.KeyOf(child)) {
 			explained.Insert(pod.UID)
 		}
-		if vouches && JobFailure(child) != nil {
+		if vouches && evidence.JobFailure(child) != nil {
 			continue
 		}
 		of, _ := r.Explain(child)

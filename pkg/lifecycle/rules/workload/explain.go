@@ -32,9 +32,9 @@ var (
 	})
 )
 
-// Explain is the rule for the [Kinds].
+// Explain is the rule for the [evidence.WorkloadKinds].
 func Explain(r *evidence.Reader, obj evidence.Object) evidence.Report {
-	rollout, ok := RolloutOf(obj)
+	rollout, ok := evidence.RolloutOf(obj)
 	if !ok {
 		return ExplainAny(r, obj) // an API version that has been removed
 	}
@@ -52,7 +52,7 @@ func Explain(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	return evidence.Report{State: w.state(), Findings: w.ownFindings(unwell), Pods: unwell}
 }
 
-func replicaSetsOf(rollout Rollout) evidence.Query {
+func replicaSetsOf(rollout evidence.Rollout) evidence.Query {
 	query := rollout.Pods
 	query.Kind = evidence.ReplicaSetKind
 	return query
@@ -63,7 +63,7 @@ type subject struct {
 	*evidence.Reader
 	obj     evidence.Object
 	key     evidence.Key
-	rollout Rollout
+	rollout evidence.Rollout
 	pods    []*corev1.Pod
 }
 
@@ -83,7 +83,7 @@ func (w subject) state() string {
 		return w.rollout.String()
 	}
 	state := fmt.Sprintf("%d active, %d succeeded, %d failed", job.Status.Active, job.Status.Succeeded, job.Status.Failed)
-	if c := JobFailure(job); c != nil {
+	if c := evidence.JobFailure(job); c != nil {
 		state = c.Reason + "; " + state
 	}
 	return state
@@ -96,15 +96,15 @@ func (w subject) over(pod *corev1.Pod) bool {
 func (w subject) livePods() []*corev1.Pod { return slices.DeleteFunc(slices.Clone(w.pods), w.over) }
 
 func (w subject) outdatedPods() []*corev1.Pod {
-	return slices.DeleteFunc(w.livePods(), func(pod *corev1.Pod) bool { return Current(w.Store, w.obj, pod) })
+	return slices.DeleteFunc(w.livePods(), func(pod *corev1.Pod) bool { return evidence.UpToDate(w.Store, w.obj, pod) })
 }
 
 // unwellPods leaves out pods that have failed or are leaving, once others have taken their place.
 func (w subject) unwellPods() []evidence.PodReport {
-	if JobComplete(w.obj) {
+	if evidence.JobComplete(w.obj) {
 		return nil
 	}
-	pods, failed := w.pods, JobFailure(w.obj) != nil
+	pods, failed := w.pods, evidence.JobFailure(w.obj) != nil
 	if live := w.livePods(); len(live) >= int(w.rollout.Wanted) && !failed {
 		pods = live
 	}
@@ -121,7 +121,7 @@ func (w subject) unwellPods() []evidence.PodReport {
 
 func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 	job, isJob := w.obj.(*batchv1.Job)
-	if JobComplete(job) || JobFailure(job) != nil {
+	if evidence.JobComplete(job) || evidence.JobFailure(job) != nil {
 		return w.jobEnd(job, unwell)
 	}
 	if f, ok := w.refusal(); ok {
@@ -161,7 +161,7 @@ func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 }
 
 func (w subject) jobEnd(job *batchv1.Job, unwell []evidence.PodReport) []diagnosis.Finding {
-	c := JobFailure(job)
+	c := evidence.JobFailure(job)
 	var f diagnosis.Finding
 	switch {
 	case c == nil:
@@ -182,7 +182,7 @@ func (w subject) held() diagnosis.Finding {
 	r := w.rollout
 	f := diagnosis.Found(CauseRolloutHeld, "%d of %s still on the old revision, and with %s none is replaced",
 		r.Outdated, text.Count(r.Wanted, "pod"), r.HeldBy)
-	if r.HeldBy != heldByOnDelete {
+	if r.HeldBy != evidence.HeldByOnDelete {
 		const patch = `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`
 		return f.Try(w.kubectl("patch", w.key.String(), "-p", patch).Changing())
 	}

@@ -27,7 +27,7 @@ type revision struct {
 }
 
 // lastGood returns the newest earlier revision that was well, or else the one that has just been replaced.
-func lastGood(r *evidence.Reader, owner evidence.Object, rollout Rollout) (revision, bool) {
+func lastGood(r *evidence.Reader, owner evidence.Object, rollout evidence.Rollout) (revision, bool) {
 	switch owner := owner.(type) {
 	case *appsv1.Deployment:
 		return lastGoodReplicaSet(r, owner, rollout)
@@ -54,7 +54,7 @@ func lastGood(r *evidence.Reader, owner evidence.Object, rollout Rollout) (revis
 }
 
 // justReplaced returns the revision before a fresh one that has replaced all its pods.
-func justReplaced(r *evidence.Reader, owner evidence.Object, rollout Rollout) (revision, bool) {
+func justReplaced(r *evidence.Reader, owner evidence.Object, rollout evidence.Rollout) (revision, bool) {
 	if rollout.Outdated+rollout.Kept > 0 || owner.GetGeneration() < 2 {
 		return revision{}, false
 	}
@@ -73,7 +73,7 @@ func justReplaced(r *evidence.Reader, owner evidence.Object, rollout Rollout) (r
 }
 
 // readyRevisions returns the revision labels of the pods that are ready and not current.
-func readyRevisions(r *evidence.Reader, owner evidence.Object, rollout Rollout) []string {
+func readyRevisions(r *evidence.Reader, owner evidence.Object, rollout evidence.Rollout) []string {
 	if rollout.Outdated+rollout.Kept <= 0 {
 		return nil
 	}
@@ -82,7 +82,7 @@ func readyRevisions(r *evidence.Reader, owner evidence.Object, rollout Rollout) 
 	return evidence.Remember(r.Store, fmt.Sprint("ready revisions of ", key, " in ", key.Namespace), func() []string {
 		revisions := sets.New[string]()
 		for _, pod := range r.Store.PodsOf(key) {
-			if podfacts.Ready(pod) && !Current(r.Store, owner, pod) {
+			if podfacts.Ready(pod) && !evidence.UpToDate(r.Store, owner, pod) {
 				revisions.Insert(pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 			}
 		}
@@ -102,7 +102,7 @@ func controllerRevision(r *evidence.Reader, owner evidence.Object, name string) 
 }
 
 func revisionNumber(obj evidence.Object) int64 {
-	number, _ := strconv.ParseInt(obj.GetAnnotations()[revisionAnnotation], 10, 64)
+	number, _ := strconv.ParseInt(obj.GetAnnotations()[evidence.RevisionAnnotation], 10, 64)
 	return number
 }
 
@@ -110,7 +110,7 @@ func revisionNumber(obj evidence.Object) int64 {
 // no pod of an earlier one is left to compare with.
 const freshRevision = time.Hour
 
-func lastGoodReplicaSet(r *evidence.Reader, d *appsv1.Deployment, rollout Rollout) (revision, bool) {
+func lastGoodReplicaSet(r *evidence.Reader, d *appsv1.Deployment, rollout evidence.Rollout) (revision, bool) {
 	var current *appsv1.ReplicaSet
 	var earlier []*appsv1.ReplicaSet
 	for _, set := range evidence.List[*appsv1.ReplicaSet](r, replicaSetsOf(rollout)) {

@@ -29,12 +29,12 @@ func WithRevision(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 		return f
 	}
 	for _, key := range p.Store.Owners(p.Pod) {
-		if slices.Contains(Kinds, key.Kind) {
+		if slices.Contains(evidence.WorkloadKinds, key.Kind) {
 			p.Object(key)
 		}
 	}
-	owner := Of(p.Store, p.Pod)
-	rollout, known := RolloutOf(owner)
+	owner := evidence.WorkloadOf(p.Store, p.Pod)
+	rollout, known := evidence.RolloutOf(owner)
 	replace := p.OnPod("delete", "pod", p.Name).Changing()
 	switch {
 	case !known || rollout.Unobserved:
@@ -44,7 +44,7 @@ func WithRevision(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 		f = f.Without(func(c diagnosis.Command) bool { return c.Changes })
 		f.Next = slices.Insert(f.Next, 0, replace)
 		return f
-	case !Current(p.Store, owner, p.Pod):
+	case !evidence.UpToDate(p.Store, owner, p.Pod):
 		// Changing the template again would not touch this pod.
 		return f.Without(func(c diagnosis.Command) bool { return c.Changes }).
 			Because(diagnosis.SourceSpec, "the pod has an old revision of "+evidence.KeyOf(owner).String())
@@ -58,15 +58,15 @@ func WithRevision(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 
 // keepsBrokenPods reports a workload whose controller does not give a new template to a pod that is not ready.
 func keepsBrokenPods(owner evidence.Object) bool {
-	rollout, _ := RolloutOf(owner)
+	rollout, _ := evidence.RolloutOf(owner)
 	set, isSet := owner.(*appsv1.StatefulSet)
-	return rollout.HeldBy == heldByOnDelete || isSet && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	return rollout.HeldBy == evidence.HeldByOnDelete || isSet && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 }
 
 // Stranded reports a pod of an old revision that is not ready, that its controller will not replace,
 // and whose replacement would get the current revision.
 func Stranded(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
-	if !keepsBrokenPods(owner) || Current(s, owner, pod) || podfacts.Ended(pod) || pod.DeletionTimestamp != nil {
+	if !keepsBrokenPods(owner) || evidence.UpToDate(s, owner, pod) || podfacts.Ended(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
 	set, isSet := owner.(*appsv1.StatefulSet)
@@ -74,13 +74,13 @@ func Stranded(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
 		return true
 	}
 	ordinal, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
-	belowPartition := ordinal < int(partitionOf(set)) && pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.CurrentRevision
+	belowPartition := ordinal < int(evidence.PartitionOf(set)) && pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.CurrentRevision
 	return set.Status.UpdateRevision != "" && !podfacts.Ready(pod) && !belowPartition
 }
 
 // withChanges says how the current template differs from the last good one, and how to go back.
 func withChanges(r *evidence.Reader, owner evidence.Object, f diagnosis.Finding) diagnosis.Finding {
-	rollout, _ := RolloutOf(owner)
+	rollout, _ := evidence.RolloutOf(owner)
 	good, ok := lastGood(r, owner, rollout)
 	if !ok {
 		return f

@@ -1,4 +1,4 @@
-package workload
+package evidence
 
 import (
 	"slices"
@@ -10,67 +10,66 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// isRevision reports a ReplicaSet that a Deployment speaks for.
-func isRevision(obj evidence.Object) bool {
+// IsRevision reports a ReplicaSet that a Deployment speaks for.
+func IsRevision(obj Object) bool {
 	_, isSet := obj.(*appsv1.ReplicaSet)
-	return isSet && evidence.Controller(obj).Kind == evidence.DeploymentKind
+	return isSet && Controller(obj).Kind == DeploymentKind
 }
 
 // isTimer reports the Job by whose deadline kubectl khjob ends a run on Kuberhealthy v3. It never
 // has a pod, and fails by design.
-func isTimer(obj evidence.Object) bool {
+func isTimer(obj Object) bool {
 	job, isJob := obj.(*batchv1.Job)
 	return isJob && job.Labels["kubectl-trio.io/expires"] != "" && ptr.Deref(job.Spec.Parallelism, 1) == 0
 }
 
 // InScope returns the test of whether an object is a workload whose pods a query would select, if
 // it had any.
-func InScope(query client.Query) func(evidence.Object) bool {
+func InScope(query client.Query) func(Object) bool {
 	selector, err := labels.Parse(query.LabelSelector)
-	return func(obj evidence.Object) bool {
+	return func(obj Object) bool {
 		template := templateOf(obj)
-		if err != nil || template == nil || isRevision(obj) || query.Namespace != "" && obj.GetNamespace() != query.Namespace {
+		if err != nil || template == nil || IsRevision(obj) || query.Namespace != "" && obj.GetNamespace() != query.Namespace {
 			return false
 		}
 		return !isTimer(obj) && selector.Matches(labels.Set(template.Labels))
 	}
 }
 
-func templateOf(obj evidence.Object) *corev1.PodTemplateSpec {
+func templateOf(obj Object) *corev1.PodTemplateSpec {
 	rollout, _ := RolloutOf(obj)
 	return rollout.Template
 }
 
 // Settled reports a workload whose own status leaves nothing to wait for or to explain.
-func Settled(obj evidence.Object) bool {
+func Settled(obj Object) bool {
 	rollout, isWorkload := RolloutOf(obj)
 	return isWorkload && JobFailure(obj) == nil && (JobComplete(obj) || rollout.Complete() || rollout.Idle())
 }
 
 // Superseded reports a Job whose failures no longer matter: it completed after all, or a later run
 // of its CronJob did.
-func Superseded(s *evidence.Store, obj evidence.Object) bool {
+func Superseded(s *Store, obj Object) bool {
 	job, ok := obj.(*batchv1.Job)
 	if !ok || job == nil {
 		return false
 	}
-	cron := evidence.Controller(job)
-	if cron.Kind != evidence.CronJobKind || JobFailure(job) == nil {
+	cron := Controller(job)
+	if cron.Kind != CronJobKind || JobFailure(job) == nil {
 		return JobComplete(job)
 	}
-	runs := evidence.Select[*batchv1.Job](s, evidence.Query{Kind: evidence.JobKind, Namespace: job.Namespace})
+	runs := Select[*batchv1.Job](s, Query{Kind: JobKind, Namespace: job.Namespace})
 	return slices.ContainsFunc(runs, func(run *batchv1.Job) bool {
-		return evidence.Controller(run) == cron && JobComplete(run) && job.CreationTimestamp.Before(&run.CreationTimestamp)
+		return Controller(run) == cron && JobComplete(run) && job.CreationTimestamp.Before(&run.CreationTimestamp)
 	})
 }
 
-// Of returns the workload that a pod belongs to, or nil if the store has none.
-func Of(s *evidence.Store, pod *corev1.Pod) evidence.Object {
+// WorkloadOf returns the workload that a pod belongs to, or nil if the store has none.
+func WorkloadOf(s *Store, pod *corev1.Pod) Object {
 	for _, key := range s.Owners(pod) {
-		if obj := s.Object(key); obj != nil && slices.Contains(Kinds, key.Kind) && !isRevision(obj) {
+		if obj := s.Object(key); obj != nil && slices.Contains(WorkloadKinds, key.Kind) && !IsRevision(obj) {
 			return obj
 		}
 	}

@@ -1,4 +1,4 @@
-package workload
+package evidence
 
 import (
 	"fmt"
@@ -12,20 +12,20 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-// Kinds are the built-in kinds that make pods, and that [Explain] knows.
-var Kinds = []schema.GroupKind{
-	evidence.DeploymentKind, evidence.StatefulSetKind, evidence.DaemonSetKind, evidence.ReplicaSetKind, evidence.JobKind,
+// WorkloadKinds are the built-in kinds that make pods.
+var WorkloadKinds = []schema.GroupKind{
+	DeploymentKind, StatefulSetKind, DaemonSetKind, ReplicaSetKind, JobKind,
 }
 
-const revisionAnnotation = "deployment.kubernetes.io/revision"
+// RevisionAnnotation numbers the ReplicaSets of a Deployment.
+const RevisionAnnotation = "deployment.kubernetes.io/revision"
 
-// Rollout is what the [Kinds] have in common, read from a workload's spec and status.
+// Rollout is what the [WorkloadKinds] have in common, read from a workload's spec and status.
 type Rollout struct {
 	// Pods selects the workload's pods, and perhaps others.
-	Pods     evidence.Query
+	Pods     Query
 	Template *corev1.PodTemplateSpec
 	// Available counts the pods that have been ready for MinReadySeconds.
 	Wanted, Ready, Available, MinReadySeconds int32
@@ -62,8 +62,8 @@ func (r Rollout) String() string {
 	return state
 }
 
-// RolloutOf returns false for an object that is not of one of the [Kinds].
-func RolloutOf(obj evidence.Object) (Rollout, bool) {
+// RolloutOf returns false for an object that is not of one of the [WorkloadKinds].
+func RolloutOf(obj Object) (Rollout, bool) {
 	var r Rollout
 	var selector *metav1.LabelSelector
 	switch obj := obj.(type) {
@@ -90,7 +90,7 @@ func RolloutOf(obj evidence.Object) (Rollout, bool) {
 			Unobserved: obj.Status.ObservedGeneration < obj.Generation,
 		}
 		if obj.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-			r.HeldBy = heldByOnDelete
+			r.HeldBy = HeldByOnDelete
 		}
 	case *batchv1.Job:
 		selector, r = obj.Spec.Selector, jobRollout(obj)
@@ -100,14 +100,15 @@ func RolloutOf(obj evidence.Object) (Rollout, bool) {
 	if r.MinReadySeconds == 0 {
 		r.Available = r.Ready
 	}
-	r.Pods = evidence.Query{Kind: evidence.PodKind, Namespace: obj.GetNamespace(), Owner: obj.GetName()}
+	r.Pods = Query{Kind: PodKind, Namespace: obj.GetNamespace(), Owner: obj.GetName()}
 	if parsed, err := metav1.LabelSelectorAsSelector(selector); err == nil {
 		r.Pods.Labels = parsed.String()
 	}
 	return r, true
 }
 
-const heldByOnDelete = "update strategy OnDelete"
+// HeldByOnDelete is a value of [Rollout.HeldBy].
+const HeldByOnDelete = "update strategy OnDelete"
 
 func statefulRollout(set *appsv1.StatefulSet) Rollout {
 	r := Rollout{
@@ -117,9 +118,9 @@ func statefulRollout(set *appsv1.StatefulSet) Rollout {
 	}
 	// The revisions do not tell: the current and the update revision are equal while a rollout is being undone.
 	r.Outdated = min(r.Wanted, set.Status.Replicas) - set.Status.UpdatedReplicas
-	switch partition := partitionOf(set); {
+	switch partition := PartitionOf(set); {
 	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
-		r.HeldBy = heldByOnDelete
+		r.HeldBy = HeldByOnDelete
 	case partition >= r.Wanted:
 		r.HeldBy = fmt.Sprintf("partition %d", partition)
 	default:
@@ -129,7 +130,8 @@ func statefulRollout(set *appsv1.StatefulSet) Rollout {
 	return r
 }
 
-func partitionOf(set *appsv1.StatefulSet) int32 {
+// PartitionOf is the ordinal below which pods keep their revision.
+func PartitionOf(set *appsv1.StatefulSet) int32 {
 	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		return ptr.Deref(rolling.Partition, 0)
 	}
@@ -150,16 +152,16 @@ func jobRollout(job *batchv1.Job) Rollout {
 	return r
 }
 
-// Current reports whether a pod of the workload has its current template, as far as the store shows.
-func Current(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
+// UpToDate reports whether a pod of the workload has its current template, as far as the store shows.
+func UpToDate(s *Store, owner Object, pod *corev1.Pod) bool {
 	switch owner := owner.(type) {
 	case *appsv1.Deployment:
-		set := s.Object(evidence.Controller(pod))
+		set := s.Object(Controller(pod))
 		// A Deployment that is paused gets no ReplicaSet for its new template.
 		if set == nil || owner.Spec.Paused && owner.Status.UpdatedReplicas == 0 {
 			return owner.Status.UpdatedReplicas >= owner.Status.Replicas
 		}
-		return set.GetAnnotations()[revisionAnnotation] == owner.Annotations[revisionAnnotation]
+		return set.GetAnnotations()[RevisionAnnotation] == owner.Annotations[RevisionAnnotation]
 	case *appsv1.StatefulSet:
 		return pod.Labels[appsv1.StatefulSetRevisionLabel] == owner.Status.UpdateRevision
 	case *appsv1.DaemonSet:
@@ -171,7 +173,7 @@ func Current(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
 }
 
 // jobCondition returns the first of the conditions that is true, or nil. obj may be anything, or nil.
-func jobCondition(obj evidence.Object, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
+func jobCondition(obj Object, kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
 	job, _ := obj.(*batchv1.Job)
 	if job == nil {
 		return nil
@@ -185,9 +187,9 @@ func jobCondition(obj evidence.Object, kinds ...batchv1.JobConditionType) *batch
 }
 
 // JobFailure returns the condition of a Job that has failed, and nil for anything else.
-func JobFailure(obj evidence.Object) *batchv1.JobCondition {
+func JobFailure(obj Object) *batchv1.JobCondition {
 	return jobCondition(obj, batchv1.JobFailed, batchv1.JobFailureTarget)
 }
 
 // JobComplete reports whether obj is a Job that has completed.
-func JobComplete(obj evidence.Object) bool { return jobCondition(obj, batchv1.JobComplete) != nil }
+func JobComplete(obj Object) bool { return jobCondition(obj, batchv1.JobComplete) != nil }
