@@ -38,7 +38,7 @@ func TestFormatsPageNamesEveryStoredField(t *testing.T) {
 		{"Dump", "pkg/lifecycle/internal/format", "Index Log GonePod FailedContainer Key Query"},
 		{"JobSet replacement record", "pkg/jobset/model", "Record Dependent Resizes Resize Size"},
 		{"Reap archive", "pkg/khjob/reap", "archiveRecord"},
-		{"Containers in a backend", "pkg/provider/internal/record", "record"},
+		{"Containers in a backend", "pkg/provider/internal/record", "Record"},
 		{"Containers in a backend", "pkg/provider/mock", "record"},
 		{"Containers in a backend", "pkg/provider/cri/internal/poddir", "record"},
 	} {

@@ -18,7 +18,7 @@ func (unlistable) Info(context.Context) (provider.Info, error)     { return prov
 func (unlistable) List(context.Context) ([]provider.Status, error) { return nil, errMayNotList }
 
 func TestABackendThatCannotBeListedIsNeverReady(t *testing.T) {
-	n := &node{provider: unlistable{}, server: &server{journal: newJournal(func(string) {}), events: events.NewRecorder(nil, nil)}}
+	n := &node{provider: unlistable{}, server: &server{journal: &journal{write: func(string) {}}, events: events.NewRecorder(nil, nil)}}
 	n.tryBackend(t.Context())
 	if err := n.backend.get().err; !errors.Is(err, errMayNotList) {
 		t.Errorf("the node would register with %v", err)

@@ -12,11 +12,11 @@ func TestALiveLogHidesEveryLineOfAPrivateKey(t *testing.T) {
 	for name, tc := range map[string]struct{ written, live, atEnd []string }{
 		"a short last line": {
 			written: []string{"loading", begin, body, "c2hvcnQ=", end, "", "done"},
-			live:    []string{"loading", begin, "***", end, "", "done"},
+			live:    []string{"loading", begin, "***", "***", end, "", "done"},
 		},
 		"two keys that share a line": {
 			written: []string{begin, body, "YQ==", end + begin, body, "Yg==", end},
-			live:    []string{begin, "***", end + begin, "***", end},
+			live:    []string{begin, "***", "***", end + begin, "***", "***", end},
 		},
 		"a key that is cut short": {
 			written: []string{begin, body, "error: bad key"},

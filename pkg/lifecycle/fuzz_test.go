@@ -34,7 +34,7 @@ func FuzzMessages(f *testing.F) {
 			if d.Verdict == diagnosis.Healthy || strings.TrimSpace(d.Findings[0].Summary) == "" {
 				t.Errorf("got %+v", d)
 			}
-			for _, stage := range lifecycle.BuildTimeline(s.Pod, s.Snapshot, s.Snapshot.Time).Stages {
+			for _, stage := range lifecycle.BuildTimeline(s.Pod, &s.Snapshot, s.Snapshot.Time).Stages {
 				if stage.Seconds != nil && *stage.Seconds < 0 {
 					t.Errorf("got %+v", stage)
 				}

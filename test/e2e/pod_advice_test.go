@@ -25,7 +25,12 @@ func followAdvice(term *terminal, advice string, verbs ...string) {
 		if command == nil {
 			term.t.Fatalf("no advice to %s in:\n%s", verb, advice)
 		}
-		term.Kubectl(strings.Fields(command[1])...).Exits(0)
+		args := strings.Fields(command[1])
+		// kubectl waits for ever if a StatefulSet has made a namesake before its watch begins.
+		if verb == "delete pod" {
+			args = append(args, "--wait=false")
+		}
+		term.Kubectl(args...).Exits(0)
 	}
 }
 

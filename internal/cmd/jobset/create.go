@@ -2,6 +2,7 @@ package jobset
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +17,9 @@ import (
 
 type createCommand struct {
 	submitCommand
-	training    jobset.Training
-	cpu, memory string
-	env         []string
+	training          jobset.Training
+	pods, cpu, memory string
+	env               []string
 }
 
 func newCreate(app *cli.App) *cobra.Command {
@@ -44,7 +45,7 @@ func newCreate(app *cli.App) *cobra.Command {
 	}
 	flags, t := cmd.Flags(), &c.training
 	flags.StringVar(&t.Image, "image", "", "The image that each pod runs")
-	flags.Int32Var(&t.Pods, "pods", 1, "Number of pods")
+	flags.StringVar(&c.pods, "pods", "1", "Number of pods")
 	flags.Int32Var(&t.MinPods, "min", 0, "Fewest pods on which the run goes on; needs --max")
 	flags.Int32Var(&t.MaxPods, "max", 0, "Most pods that the run takes in; needs --min")
 	flags.Int64Var(&t.GPUs, "gpus", 0, "NVIDIA GPUs in each pod; torchrun starts a process for each")
@@ -90,6 +91,11 @@ func (c *createCommand) run(cmd *cobra.Command, args []string) error {
 
 func (c *createCommand) parseValues() error {
 	t := &c.training
+	pods, err := strconv.ParseUint(c.pods, 10, 31)
+	if err != nil {
+		return cli.Usagef("--pods takes a number, not %q", c.pods)
+	}
+	t.Pods = int32(pods)
 	for name, value := range map[corev1.ResourceName]string{corev1.ResourceCPU: c.cpu, corev1.ResourceMemory: c.memory} {
 		if value == "" {
 			continue

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"

@@ -22,21 +22,24 @@ type podOutline struct {
 // glance reports whether a pod in protobuf has succeeded, or is running and ready, with nothing else
 // of note: no deletion, no restart, no reason, no condition but the usual ones. In doubt it says no.
 func glance(encoded []byte) (pod podOutline, plain bool) {
-	const metadata, spec, status, nodeName = 1, 2, 3, 10
+	const metadata, spec, status, restartPolicy, nodeName = 1, 2, 3, 3, 10
+	var podSpec []byte
 	hasStatus := false
 	plain = allFields(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case metadata:
 			return pod.plainMetadata(value)
 		case spec:
-			pod.node = field(value, nodeName)
+			podSpec, pod.node = value, field(value, nodeName)
 		case status:
 			hasStatus = true
 			return pod.plainStatus(value)
 		}
 		return true
 	})
-	return pod, plain && hasStatus
+	// A server that has succeeded was stopped.
+	stopped := pod.succeeded && string(field(podSpec, restartPolicy)) == string(corev1.RestartPolicyAlways)
+	return pod, plain && hasStatus && !stopped
 }
 
 func (pod *podOutline) plainMetadata(encoded []byte) bool {

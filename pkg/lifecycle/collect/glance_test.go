@@ -34,6 +34,7 @@ func TestGlanceAgreesWithTheRules(t *testing.T) {
 		"disrupted":   func(s *scene.Scene) { s.Condition(corev1.DisruptionTarget, "True", 9, "TerminationByKubelet", "") },
 		"resizing":    func(s *scene.Scene) { s.Condition(corev1.PodResizePending, "True", 9, "Infeasible", "") },
 		"evicted":     func(s *scene.Scene) { s.Succeeded().Pod.Status.Reason = "Evicted" },
+		"stopped":     func(s *scene.Scene) { s.Succeeded().Pod.Spec.RestartPolicy = corev1.RestartPolicyAlways },
 		"static":      func(s *scene.Scene) { s.Mirror("hash") },
 		"changed": func(s *scene.Scene) {
 			s.Pod.Generation = 2

@@ -115,10 +115,6 @@ func (s *survey) wantedByOwner(owner []byte) bool {
 // plainlyWell needs no rule: it holds only for pods in which none would find anything to look at.
 func (s *survey) plainlyWell(encoded []byte) bool {
 	pod, plain := glance(encoded)
-	// A pod with no owner may have been stopped, and only its restart policy shows that.
-	if pod.succeeded && len(pod.owner) == 0 {
-		return false
-	}
 	_, evicted := s.evicted[string(pod.name)]
 	_, nodeReady := s.readyNodes[string(pod.node)]
 	return plain && !evicted && (nodeReady || s.readyNodes == nil || pod.succeeded) && !s.wantedByOwner(pod.owner)

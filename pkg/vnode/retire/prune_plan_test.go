@@ -1,7 +1,7 @@
 package retire
 
 import (
-	"crypto/rand"
+	"math/rand/v2"
 	"testing"
 	"time"
 

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 )
 
 const v3Finalizer = "kuberhealthy.io/healthcheck"
