@@ -39,7 +39,7 @@ func TestFormatsPageNamesEveryStoredField(t *testing.T) {
 		{"JobSet replacement record", "pkg/jobset/model", "Record Dependent Resizes Resize Size"},
 		{"Reap archive", "pkg/khjob/reap", "archiveRecord"},
 		{"Containers in a backend", "pkg/provider/internal/record", "Record"},
-		{"Containers in a backend", "pkg/provider/mock", "record"},
+		{"Containers in a backend", "pkg/provider/mock", "storedAttempt"},
 		{"Containers in a backend", "pkg/provider/cri/internal/poddir", "record"},
 	} {
 		code := readSource(t, stored.dir)

@@ -165,7 +165,7 @@ func (js jobsetRun) has(jobs, count int, before map[string]types.UID) {
 	}
 
 	ctx, kube, owner := js.t.Context(), cluster.Client.Kube, js.get()
-	list, err := kube.BatchV1().Jobs(js.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := kube.BatchV1().Jobs(js.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "jobset.sigs.k8s.io/jobset-name=js"})
 	must(js.t, err)
 	for _, job := range list.Items {
 		if !metav1.IsControlledBy(&job, owner) {
