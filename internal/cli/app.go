@@ -6,12 +6,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that use OIDC
 	"k8s.io/client-go/rest"
@@ -36,6 +38,8 @@ type App struct {
 	flags     *genericclioptions.ConfigFlags
 	qps       float32
 	chunkSize int64
+	// chunkSizeFlag tells a size that was set from the default, which grows.
+	chunkSizeFlag *pflag.Flag
 
 	references map[*cobra.Command]Reference
 
@@ -63,9 +67,9 @@ func (a *App) Client() (*client.Client, error) {
 			a.clientErr = err
 			return
 		}
-		opts := client.Options{QPS: a.qps, ChunkSize: a.chunkSize}
-		if a.chunkSize <= 0 {
-			opts.ChunkSize = -1
+		opts := client.Options{QPS: a.qps}
+		if a.chunkSizeFlag != nil && a.chunkSizeFlag.Changed {
+			opts.ChunkSize = cmp.Or(a.chunkSize, -1)
 		}
 		a.client, a.clientErr = client.New(config, opts)
 	})

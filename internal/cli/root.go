@@ -36,7 +36,8 @@ func (a *App) Root(short, long string) *cobra.Command {
 	flags := root.PersistentFlags()
 	a.flags.AddFlags(flags)
 	flags.Float32Var(&a.qps, "qps", 0, "Send at most this many requests a second; 0 leaves flow control to the server")
-	flags.Int64Var(&a.chunkSize, "chunk-size", client.DefaultChunkSize, "Read lists in pages of this size; 0 turns paging off")
+	flags.Int64Var(&a.chunkSize, "chunk-size", client.DefaultChunkSize, "Read lists in pages of this size, which grows unless you set it; 0 turns paging off")
+	a.chunkSizeFlag = flags.Lookup("chunk-size")
 	flags.IntVarP(&verbosity, "v", "v", 0, "Log level, as in kubectl: 6 shows each request")
 	a.completeConnectionFlags(root)
 

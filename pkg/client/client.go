@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 )
 
-// DefaultChunkSize is the number of objects asked for in one page of a list.
+// DefaultChunkSize is the number of objects asked for in the first page of a list.
 const DefaultChunkSize = 500
 
 // Options tune a Client. The zero value is ready to use.
@@ -24,8 +24,8 @@ type Options struct {
 	// QPS caps requests per second. Zero leaves flow control to the server,
 	// whose 429 replies are honoured.
 	QPS float32
-	// ChunkSize is the page size of lists: 0 is DefaultChunkSize, and a
-	// negative value turns paging off.
+	// ChunkSize is the page size of lists, and a negative value turns paging off. With 0, pages
+	// start at DefaultChunkSize and grow if the objects are small.
 	ChunkSize int64
 }
 
@@ -47,10 +47,7 @@ type Client struct {
 
 // New prepares a connection. It sends no request.
 func New(config *rest.Config, opts Options) (*Client, error) {
-	c := &Client{config: rest.CopyConfig(config), chunkSize: max(opts.ChunkSize, 0)}
-	if opts.ChunkSize == 0 {
-		c.chunkSize = DefaultChunkSize
-	}
+	c := &Client{config: rest.CopyConfig(config), chunkSize: opts.ChunkSize}
 	c.config.QPS = -1
 	if opts.QPS > 0 {
 		c.config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(int(opts.QPS), 1))

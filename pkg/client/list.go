@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"slices"
@@ -109,7 +110,7 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 		return "", err
 	}
 	opts := query.options()
-	opts.Limit = c.chunkSize
+	opts.Limit = max(cmp.Or(c.chunkSize, DefaultChunkSize), 0)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	for restarts, pending := 0, c.fetch(ctx, api, opts); ; {
@@ -130,6 +131,9 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 		// The server prepares the next page while this one is decoded.
 		opts.Continue = current.Continue
 		if opts.Continue != "" {
+			if c.chunkSize == 0 {
+				opts.Limit = current.nextLimit()
+			}
 			pending = c.fetch(ctx, api, opts)
 		}
 		if err := visitItems(current, visit); err != nil || opts.Continue == "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,6 +40,33 @@ func TestListsSeeEachObjectOnceThoughTokensExpire(t *testing.T) {
 			if !slices.Equal(visited, want) || !slices.Equal(listed, want) || err != nil || listErr != nil {
 				t.Errorf("%s, token %s expires: visited %q (%v), listed %q (%v)", encoding, expiring, visited, err, listed, listErr)
 			}
+		}
+	}
+}
+
+func TestPagesGrowUnlessTheObjectsAreLargeOrASizeIsSet(t *testing.T) {
+	for name, tc := range map[string]struct {
+		chunkSize int64
+		podBytes  int
+		want      []string
+	}{
+		"small objects": {0, 0, []string{"500", "5000"}},
+		"large objects": {0, 20 << 10, []string{"500", "500", "500"}},
+		"a size is set": {600, 0, []string{"600", "600"}},
+		"no paging":     {-1, 0, []string{""}},
+	} {
+		var limits []string
+		c := standIn(func(r *http.Request) (*http.Response, error) {
+			limits = append(limits, r.URL.Query().Get("limit"))
+			list := pageOf(r, 1100)
+			for i := range list.Items {
+				list.Items[i].Status.Message = strings.Repeat("x", tc.podBytes)
+			}
+			return protobufReply(list)
+		}).connect(t, Options{ChunkSize: tc.chunkSize})
+		pods, err := List(t.Context(), c, Pods, Query{})
+		if err != nil || len(pods) != 1100 || !slices.Equal(limits, tc.want) {
+			t.Errorf("%s: %d pods (%v) with the limits %q, want %q", name, len(pods), err, limits, tc.want)
 		}
 	}
 }
@@ -144,7 +172,7 @@ func BenchmarkList(b *testing.B) {
 		}
 		time.Sleep(10 * time.Millisecond)
 		return reply(http.StatusOK, runtime.ContentTypeProtobuf, bytes.NewReader(pages[position]))
-	}).connect(b, Options{})
+	}).connect(b, Options{ChunkSize: DefaultChunkSize})
 	for name, list := range map[string]func() error{
 		"pager": func() error {
 			return pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {

@@ -39,6 +39,17 @@ type page struct {
 	decoded []runtime.Object
 }
 
+// nextLimit is how many objects like these make a page that is worth a round trip. Decoded objects
+// take far more memory, so their pages do not grow.
+func (p page) nextLimit() int64 {
+	const pageBytes, mostItems = 6 << 20, 5000
+	size := 0
+	for _, item := range p.encoded {
+		size += len(item)
+	}
+	return int64(min(max(pageBytes*len(p.encoded)/max(size, 1), DefaultChunkSize), mostItems))
+}
+
 // fetch asks for a page in the background, and returns the function that awaits it.
 func (c *Client) fetch(ctx context.Context, api endpoint, opts metav1.ListOptions) func() (page, error) {
 	var fetched page

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/parallel"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
@@ -62,8 +63,8 @@ type ScopeDiagnosis struct {
 func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot) ScopeDiagnosis {
 	scope := ScopeDiagnosis{PodCount: len(pods), Missing: s.Missing}
 	reported := sets.New[client.Ref]()
-	for _, pod := range pods {
-		d := Diagnose(pod, s, s.Time)
+	for i, d := range parallel.Map(pods, func(pod *corev1.Pod) PodDiagnosis { return Diagnose(pod, s, s.Time) }) {
+		pod := pods[i]
 		// A pod that was deleted on its way up is no problem any more, nor is a failed try of a Job that got there.
 		over := d.Verdict == diagnosis.Waiting && s.Gone(pod) ||
 			podfacts.Ended(pod) && pod.DeletionTimestamp == nil && evidence.Superseded(&s.Store, evidence.WorkloadOf(&s.Store, pod))

@@ -85,7 +85,6 @@ type population struct {
 
 // seedPods writes copies of the specimens, replacing pods of the same number.
 func (b *bench) seedPods(ctx context.Context, s specimens, p population) error {
-	const perOwner = 100
 	for owner := p.first / perOwner; owner < p.last/perOwner; owner++ {
 		ownerUID := uuid.NewUUID()
 		var pods []*corev1.Pod
@@ -99,7 +98,7 @@ func (b *bench) seedPods(ctx context.Context, s specimens, p population) error {
 				specimen = s.broken[owner%len(s.broken)]
 			}
 			pod := specimen.DeepCopy()
-			pod.Namespace, pod.Name = teamNamespace(owner), fmt.Sprintf("app%d-7d9c5b-%d", owner, i)
+			pod.Namespace, pod.Name = teamNamespace(owner), podName(owner, i)
 			pod.UID, pod.ResourceVersion = uuid.NewUUID(), ""
 			pod.OwnerReferences[0].Name, pod.OwnerReferences[0].UID = fmt.Sprintf("app%d-7d9c5b", owner), ownerUID
 			if specimen != s.healthy && p.ownerless {
@@ -117,7 +116,9 @@ func (b *bench) seedPods(ctx context.Context, s specimens, p population) error {
 	return nil
 }
 
-const teams = 50
+const teams, perOwner = 50, 100
+
+func podName(owner, n int) string { return fmt.Sprintf("app%d-7d9c5b-%d", owner, n) }
 
 func teamNamespace(n int) string { return fmt.Sprintf("team-%d", n%teams) }
 

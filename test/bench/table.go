@@ -16,12 +16,22 @@ func (t *table) add(work, ours, peerName, peer, comparison, target string, met b
 	if !met {
 		verdict = "MISSED"
 	}
-	t.rows = append(t.rows, "| "+strings.Join([]string{work, ours, peerName, peer, comparison, target, verdict}, " | ")+" |\n")
+	t.addRow(work, ours, peerName, peer, comparison, target, verdict)
+}
+
+func (t *table) addRow(cells ...string) {
+	t.rows = append(t.rows, "| "+strings.Join(cells, " | ")+" |\n")
 }
 
 func (t *table) addTime(work string, ours time.Duration, peerName string, peer time.Duration, limit float64) {
 	ratio := float64(ours) / float64(peer)
 	t.add(work, rounded(ours), peerName, rounded(peer), fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("at most %gx", limit), ratio <= limit)
+}
+
+// addFloor compares with what no client can avoid. That explains a target, and has none itself.
+func (t *table) addFloor(work string, ours time.Duration, floorName string, floor time.Duration) {
+	ratio := fmt.Sprintf("%.2fx", float64(ours)/float64(floor))
+	t.addRow(work, rounded(ours), floorName, rounded(floor), ratio, "", "")
 }
 
 func (t *table) addMemory(work string, ours int64, peerName string, peer int64, limit float64) {

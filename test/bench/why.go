@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 const whyAll = "kubectl vk pod why -A --timeout=10m"
@@ -45,29 +42,34 @@ func (b *bench) why(ctx context.Context) error {
 	}
 	const getPods = "`kubectl get pods -A`"
 
-	owned, err := measure(population{last: 10_000, brokenPerOwner: 2}, 200, 5, b.command("kubectl get pods -A", 0))
+	owned, err := measure(population{last: 10_000, brokenPerOwner: 2}, 200, 9, b.command("kubectl get pods -A", 0))
 	if err != nil {
 		return err
 	}
 	b.table.addTime("`vk pod why -A`, 10,000 pods, 200 broken, two to an owner", owned[0].elapsed, getPods, owned[1].elapsed, 0.15)
 
-	few, err := measure(population{last: 10_000, brokenPerOwner: 2, ownerless: true}, 200, 5, b.command("kubectl get pods -A", 0), b.readRawPods)
+	crashing := population{last: 10_000, brokenPerOwner: 2, ownerless: true}
+	few, err := measure(crashing, 200, 9, b.command("kubectl get pods -A", 0), b.readRawPods, b.readRawEvidence(crashing))
 	if err != nil {
 		return err
 	}
 	b.table.addTime("The same, with 200 crashing pods that share no owner", few[0].elapsed, getPods, few[1].elapsed, 0.15)
 	b.table.addTime("The same", few[0].elapsed, "reading the raw protobuf list", few[2].elapsed, 1.5)
+	const rawEvidence = "reading the raw pods, events and logs"
+	b.table.addFloor("The same", few[0].elapsed, rawEvidence, few[3].elapsed)
 
-	many, err := measure(population{last: 10_000, brokenPerOwner: 50, ownerless: true}, 5000, 5)
+	halfCrashing := population{last: 10_000, brokenPerOwner: 50, ownerless: true}
+	many, err := measure(halfCrashing, 5000, 9, b.readRawEvidence(halfCrashing))
 	if err != nil {
 		return err
 	}
 	b.table.addTime("The same with 5,000 such pods", many[0].elapsed, "itself with 200", few[0].elapsed, 2)
+	b.table.addFloor("The same", many[0].elapsed, rawEvidence, many[1].elapsed)
 
 	if err := b.removeEvents(ctx); err != nil {
 		return err
 	}
-	if err := b.seedPods(ctx, s, population{last: 10_000, brokenPerOwner: 2, ownerless: true}); err != nil {
+	if err := b.seedPods(ctx, s, crashing); err != nil {
 		return err
 	}
 	large, err := measure(population{first: 10_000, last: 150_000}, 200, 3)
@@ -77,18 +79,6 @@ func (b *bench) why(ctx context.Context) error {
 	work := fmt.Sprintf("Its peak memory with 200 among 150,000 pods (%s)", rounded(large[0].elapsed))
 	b.table.addMemory(work, large[0].peak, "itself at 10,000 pods", few[0].peak, 1.2)
 	return nil
-}
-
-// readRawPods is the least that any client must do: it asks for the list in one piece, and decodes nothing.
-func (b *bench) readRawPods(ctx context.Context) (cost, error) {
-	began := time.Now()
-	body, err := b.Client.Kube.CoreV1().RESTClient().Get().Resource("pods").SetHeader("Accept", runtime.ContentTypeProtobuf).Stream(ctx)
-	if err != nil {
-		return cost{}, err
-	}
-	defer func() { _ = body.Close() }()
-	_, err = io.Copy(io.Discard, body)
-	return cost{elapsed: time.Since(began)}, err
 }
 
 // checkBrokenAreFound keeps a wrong answer from passing as a fast one.

@@ -1,12 +1,12 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -79,9 +79,14 @@ func (w *Worker) reportStatus() bool {
 	return false
 }
 
-// sameStatus looks at the phase first, since the full comparison is the dearest step of a pod's start.
+// sameStatus compares what would be sent, which is several times faster than comparing by reflection.
 func sameStatus(a, b *corev1.PodStatus) bool {
-	return b != nil && a.Phase == b.Phase && equality.Semantic.DeepEqual(a, b)
+	if b == nil || a.Phase != b.Phase {
+		return false
+	}
+	first, firstErr := a.Marshal()
+	second, secondErr := b.Marshal()
+	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
 // finalStatusStored reports whether the pod has ended and its status shows nothing running.

@@ -55,14 +55,19 @@ func New(c *client.Client, opts Options) *Collector {
 // Run calls read, fetches what it asked its reader for, and repeats until it asks for nothing new.
 func (c *Collector) Run(ctx context.Context, read func(*evidence.Reader)) {
 	for range maxRounds {
-		r := c.Snapshot.Reader(c.Snapshot.Time)
-		r.Wants = &evidence.Wants{}
-		read(r)
+		wants := c.wantsOf(read)
 		// Logs and searches are dear, and the objects may show that they are of no use.
-		if !c.fetchObjects(ctx, r.Wants) && !c.fetchDear(ctx, r.Wants) && !c.logs.lend(c.Snapshot) {
+		if !c.fetchObjects(ctx, wants) && !c.fetchDear(ctx, wants) && !c.logs.lend(c.Snapshot) {
 			return
 		}
 	}
+}
+
+func (c *Collector) wantsOf(read func(*evidence.Reader)) *evidence.Wants {
+	r := c.Snapshot.Reader(c.Snapshot.Time)
+	r.Wants = &evidence.Wants{}
+	read(r)
+	return r.Wants
 }
 
 // fetchObjects reports whether any of the objects, lists and events was yet to be asked for.

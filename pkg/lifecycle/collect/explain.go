@@ -7,11 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/parallel"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
 // manyObjects is from how many on it pays to explain each as seldom as possible.
-const manyObjects = 500
+const manyObjects = 50
 
 // Explain adds pods and other objects to the snapshot, with all that their diagnoses need.
 func (c *Collector) Explain(ctx context.Context, objects ...evidence.Object) {
@@ -40,31 +41,30 @@ func explain(r *evidence.Reader, obj evidence.Object) {
 // explainMany runs the rules for an object again only if something that it asked for has come in.
 func (c *Collector) explainMany(ctx context.Context, objects []evidence.Object) {
 	// It takes no rule to tell that a pod needs its events and its node.
-	c.Run(ctx, func(r *evidence.Reader) {
+	c.fetchObjects(ctx, c.wantsOf(func(r *evidence.Reader) {
 		for _, obj := range objects {
 			if pod, ok := obj.(*corev1.Pod); ok {
 				r.Subject(pod)
 			}
 		}
-	})
+	}))
 	// answered holds the objects that want nothing new, unless it is these logs.
 	answered := map[evidence.Object][]evidence.LogWant{}
 	arrived := func(want evidence.LogWant) bool {
 		return slices.ContainsFunc(want.Runs, func(key evidence.LogKey) bool { return c.Snapshot.LogText(key) != "" })
 	}
 	c.Run(ctx, func(r *evidence.Reader) {
-		for _, obj := range objects {
+		wanted := parallel.Map(objects, func(obj evidence.Object) *evidence.Wants {
 			if logs, ok := answered[obj]; ok && !slices.ContainsFunc(logs, arrived) {
-				r.Wants.Logs = append(r.Wants.Logs, logs...)
-				continue
+				return &evidence.Wants{Logs: logs}
 			}
-			own := c.Snapshot.Reader(r.Now)
-			own.Wants = &evidence.Wants{}
-			explain(own, obj)
-			r.Wants.Add(own.Wants)
-			delete(answered, obj)
-			if c.hasAsked(own.Wants) {
-				answered[obj] = own.Wants.Logs
+			return c.wantsOf(func(own *evidence.Reader) { explain(own, obj) })
+		})
+		clear(answered)
+		for i, wants := range wanted {
+			r.Wants.Add(wants)
+			if c.hasAsked(wants) {
+				answered[objects[i]] = wants.Logs
 			}
 		}
 	})

@@ -80,7 +80,7 @@ func coreEvent(e *eventsv1.Event) *corev1.Event {
 func (s *Store) EventsNamed(key Key) Events { return newEvents(s.RawEvents(key)) }
 
 func newEvents(raw []*corev1.Event) Events {
-	var out Events
+	out := slices.Grow(Events(nil), len(raw))
 	for _, e := range raw {
 		out = append(out, NewEvent(e))
 	}
@@ -100,8 +100,8 @@ func (s *Store) EventsAbout(obj Object) Events {
 			uids = append(uids, hash)
 		}
 	}
-	return newEvents(s.RawEvents(KeyOf(obj), uids...)).Where(func(e Event) bool {
-		return e.uid != "" && obj.GetUID() != "" || !e.Last.Before(obj.GetCreationTimestamp().Time)
+	return slices.DeleteFunc(newEvents(s.RawEvents(KeyOf(obj), uids...)), func(e Event) bool {
+		return (e.uid == "" || obj.GetUID() == "") && e.Last.Before(obj.GetCreationTimestamp().Time)
 	})
 }
 

@@ -203,14 +203,14 @@ func (s *Store) Absent(key Key) bool {
 func (s *Store) AbsentKeys() []Key { return slices.SortedFunc(maps.Keys(s.absent), Key.Compare) }
 
 // Remember computes a value once for as long as the store does not change. Explaining a pod can take
-// a pass over every node, and thousands of pods that wait for the same thing must share it.
+// a pass over every node, and thousands of pods that wait for the same thing must share it. Pods are
+// explained side by side, so nobody may change the value.
 func Remember[T any](s *Store, key string, compute func() T) T {
-	if known, ok := s.memo.Load(key); ok {
-		return known.(T)
+	value, known := s.memo.Load(key)
+	if !known {
+		value, _ = s.memo.LoadOrStore(key, sync.OnceValue(compute))
 	}
-	value := compute()
-	s.memo.Store(key, value)
-	return value
+	return value.(func() T)()
 }
 
 func set[K comparable, V any](m *map[K]V, key K, value V) {

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+)
+
+// readRawPods is the least that any client must do: it asks for the list in one piece, and decodes nothing.
+func (b *bench) readRawPods(ctx context.Context) (cost, error) {
+	began := time.Now()
+	err := discard(ctx, b.rawList("pods"))
+	return cost{elapsed: time.Since(began)}, err
+}
+
+// readRawEvidence is the least that a diagnosis must read. It knows beforehand which pods crash, and so
+// asks at once for the pods, their events and as many logs as why reads.
+func (b *bench) readRawEvidence(p population) contender {
+	const logsAtOnce, mostLogs = 12, 250
+	return func(ctx context.Context) (cost, error) {
+		began := time.Now()
+		var reads errgroup.Group
+		reads.SetLimit(2 + logsAtOnce)
+		read := func(request *rest.Request) { reads.Go(func() error { return discard(ctx, request) }) }
+		read(b.rawList("pods"))
+		read(b.rawList("events"))
+		for n := range min(p.last/perOwner*p.brokenPerOwner, mostLogs) {
+			owner := n / p.brokenPerOwner
+			pods := b.Client.Kube.CoreV1().Pods(teamNamespace(owner))
+			read(pods.GetLogs(podName(owner, n%p.brokenPerOwner), &corev1.PodLogOptions{}))
+		}
+		err := reads.Wait()
+		return cost{elapsed: time.Since(began)}, err
+	}
+}
+
+func (b *bench) rawList(resource string) *rest.Request {
+	return b.Client.Kube.CoreV1().RESTClient().Get().Resource(resource).SetHeader("Accept", runtime.ContentTypeProtobuf)
+}
+
+func discard(ctx context.Context, request *rest.Request) error {
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	_, err = io.Copy(io.Discard, body)
+	return err
+}
