@@ -37,7 +37,8 @@ func TestLogReadsAreBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	var pods []*corev1.Pod
-	for i := range manyObjects {
+	const bare = 2 * maxLogReads
+	for i := range bare {
 		pods = append(pods, scene.New(t).Named(fmt.Sprint("bare-", i)).Looping("Error", 1).Pod)
 	}
 	for i := range 50 {
@@ -57,7 +58,7 @@ func TestLogReadsAreBounded(t *testing.T) {
 	if missing := diagnoses[maxLogReads].Missing; !slices.Contains(missing, unread) {
 		t.Errorf("a pod past the limit does not say so: %v", missing)
 	}
-	if missing := diagnoses[manyObjects].Missing; slices.Contains(missing, unread) {
+	if missing := diagnoses[bare].Missing; slices.Contains(missing, unread) {
 		t.Error("the group got no log")
 	}
 }
