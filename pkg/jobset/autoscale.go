@@ -211,7 +211,7 @@ func (a *autoscaler) take(ctx context.Context, look autoscale.Look, step autosca
 	decision := plan.Decision{Time: a.client.Now().UTC().Truncate(time.Second), From: look.Size, To: step.To, Reason: step.Reason}
 	look.Now = time.Now()
 	if err == nil {
-		a.policy.Made(look, step)
+		a.policy.Applied(look, step)
 	} else {
 		a.policy.Refused(look.Now)
 		decision.Refusal = err.Error()

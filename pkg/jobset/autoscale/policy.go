@@ -160,8 +160,8 @@ func (p *Policy) grow(look Look) (Step, bool) {
 // Refused notes that a step was not made, so that it is not tried again at once.
 func (p *Policy) Refused(now time.Time) { p.triedAt = now }
 
-// Made notes that the step for a look was carried out.
-func (p *Policy) Made(look Look, step Step) {
+// Applied notes that the step for a look was carried out.
+func (p *Policy) Applied(look Look, step Step) {
 	p.triedAt, p.rooms, p.starvingSince = look.Now, nil, time.Time{}
 	if step.To > look.Size {
 		p.grewAt = look.Now

@@ -37,7 +37,7 @@ func (w world) play(p *Policy, size int32, seconds int) (steps []string) {
 			look.Nodes.Insert(types.UID(strconv.Itoa(i)))
 		}
 		if step, due := p.Next(look); due {
-			p.Made(look, step)
+			p.Applied(look, step)
 			size, steps = step.To, append(steps, fmt.Sprintf("%d:%d", second, step.To))
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
@@ -294,24 +293,6 @@ func (r *ReplicatedJob) Size() Size { return Size{Replicas: r.JobCount(), Pods: 
 // Indexed follows JobSet's default, which is the opposite of the Job API's.
 func (r *ReplicatedJob) Indexed() bool {
 	return ptr.Deref(r.Template.Spec.CompletionMode, batchv1.IndexedCompletion) == batchv1.IndexedCompletion
-}
-
-// Command writes the `kubectl jobset` command that applies a verb to js.
-func (js *JobSet) Command(verb string, flags ...string) diagnosis.Command {
-	return diagnosis.Kubectl("", append([]string{"jobset", verb, js.Name, "-n", js.Namespace}, flags...)...)
-}
-
-// Kubectl writes a command for the namespace of js.
-func (js *JobSet) Kubectl(args ...string) diagnosis.Command {
-	return diagnosis.Kubectl(js.Namespace, args...)
-}
-
-func ReadyCommand(js *JobSet) diagnosis.Command { return js.Command("wait", "--for", "ready") }
-
-// OnOwner writes the kubectl command that applies a verb to an owner of js.
-func (js *JobSet) OnOwner(owner *metav1.OwnerReference, verb string, flags ...string) diagnosis.Command {
-	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
-	return js.Kubectl(append([]string{verb, strings.ToLower(kind.String()), owner.Name}, flags...)...)
 }
 
 // ChooseReplicatedJob finds one by name, or the only one, with an error for people.

@@ -47,10 +47,10 @@ func Merge(ctx context.Context, c *client.Client, js *JobSet, patch any, opts cl
 	return Patch(ctx, c, JobSets, client.RefOf(js), types.MergePatchType, patch, opts)
 }
 
-// EditSpec patches js only if its spec is still the one that was read. made recognises the edit
+// EditSpec patches js only if its spec is still the one that was read. applied recognises the edit
 // in the JobSet, for when the reply was lost.
 func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.DryRun, ops []PatchOp,
-	made func(*JobSet) bool,
+	applied func(*JobSet) bool,
 ) (*JobSet, error) {
 	ops = append([]PatchOp{
 		{Op: "test", Path: "/metadata/uid", Value: js.UID},
@@ -64,7 +64,7 @@ func EditSpec(ctx context.Context, c *client.Client, js *JobSet, dryRun client.D
 	if err != nil {
 		return nil, err
 	}
-	if now.UID != js.UID || !made(now) {
+	if now.UID != js.UID || !applied(now) {
 		return nil, ChangedMeanwhile(js)
 	}
 	return now, nil

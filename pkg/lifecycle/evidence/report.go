@@ -82,9 +82,6 @@ func (r *Reader) enter(key Key) (*Reader, bool) {
 	return &inner, true
 }
 
-// Depth is 1 in the rule of the object that was asked about, and one more for each link after it.
-func (r *Reader) Depth() int { return len(r.path) }
-
 // Explain applies the rules of the object's kind. It returns false if the object is being explained
 // already, further up a chain of causes, or if that chain is too long.
 func (r *Reader) Explain(obj Object) (Report, bool) {
