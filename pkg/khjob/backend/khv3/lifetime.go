@@ -92,13 +92,8 @@ func (b *Backend) limitLife(ctx context.Context, run *check.Check, terms backend
 	}
 	job, err := client.Create(ctx, b.client, client.Jobs, object, client.CreateOptions{FreshName: true})
 	switch {
-	case apierrors.IsForbidden(err) && !terms.Attended:
-		return plan, nil, fmt.Errorf("Kuberhealthy v3 would repeat the run for ever, since nobody waits for it "+
-			"and the Job that would make it expire is refused: %w", err)
 	case apierrors.IsForbidden(err):
-		// The long interval outlasts the run, and the caller removes it.
-		terms.Warn("a Job that would make the run expire is forbidden: " +
-			"if this command is killed, Kuberhealthy v3 repeats the run until wait or reap removes it")
+		terms.Warn("a Job that would make the run expire is forbidden, so Kuberhealthy v3 repeats it until wait or reap removes it")
 		return longIntervalPlan(run, terms), nil, nil
 	case err != nil:
 		return plan, nil, err

@@ -17,6 +17,13 @@ var cases = []scene.Case{
 		s.Succeeded().Deleted(110, 30).Condition(corev1.DisruptionTarget, "True", 110, "EvictionByEvictionAPI", "").
 			Event(110, "ScaleDown", "deleting pod for node scale down")
 	}),
+	scene.Expect("a workload's server exited 0, and its events have expired", "unknown", "only its node", func(s *scene.Scene) {
+		s.OwnedBy(evidence.ReplicaSetKind, "web-7d9c5b").Succeeded().Pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
+	}),
+	scene.Expect("a container's own policy lets it finish", "succeeded", "Completed", func(s *scene.Scene) {
+		s.Succeeded().Pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
+		s.Pod.Spec.Containers[0].RestartPolicy = new(corev1.ContainerRestartPolicyNever)
+	}),
 	scene.Expect("an eviction that did not go through", "healthy", "ready", func(s *scene.Scene) {
 		s.Ready(2).Condition(corev1.DisruptionTarget, "True", 110, "EvictionByEvictionAPI", "")
 	}),
