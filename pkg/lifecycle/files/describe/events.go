@@ -35,7 +35,10 @@ func parseAge(text string) (a age, ok bool) {
 		a.unit = units[part[2]]
 		a.least += time.Duration(number(part[1])) * a.unit
 	}
-	return a, a.unit > 0 && a.least >= 0
+	if a.least < 0 { // centuries overflow
+		return age{}, false
+	}
+	return a, a.unit > 0
 }
 
 var (

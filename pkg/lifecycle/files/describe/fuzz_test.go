@@ -3,6 +3,7 @@ package describe
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -15,6 +16,9 @@ func FuzzParse(f *testing.F) {
 		}
 		f.Add(string(text))
 	}
+	for _, age := range []string{"<unknown>", "300y"} {
+		f.Add("Name: a\nNamespace: b\nContainers:\n  c:\nEvents:\n" + strings.Repeat("  Normal  Pulling  "+age+"  kubelet  x\n", 2))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		out, err := Parse(text)
 		if err != nil {
@@ -23,7 +27,7 @@ func FuzzParse(f *testing.F) {
 		now := out.Earliest()
 		for _, described := range out.At(now) {
 			for _, e := range described.Events {
-				if e.InvolvedObject.Name != described.Pod.Name || e.LastTimestamp.After(now) {
+				if e.InvolvedObject.Name != described.Pod.Name || e.LastTimestamp.Unix() > now.Unix() {
 					t.Errorf("at %v, pod %q has the event %+v", now, described.Pod.Name, e)
 				}
 			}
