@@ -98,7 +98,8 @@ func (e *entry) readLevel() {
 		if end := strings.IndexAny(rest, " \t"); end >= 0 {
 			word = rest[:end]
 		}
-		if i == 0 && e.headed && strings.HasPrefix(rest[len(word):], "\t") { // zap's columns
+		isColumn := i == 0 && e.headed && strings.HasPrefix(rest[len(word):], "\t") // as zap writes them
+		if isColumn && levels[strings.ToLower(word)] != noLevel {
 			word = strings.ToUpper(word)
 		}
 		if found, length := levelOf(word, i == 0); found != noLevel && (i == 0 || !e.indented) {

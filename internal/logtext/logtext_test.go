@@ -91,6 +91,7 @@ func FuzzExplain(f *testing.F) {
 	for _, e := range examples(f) {
 		f.Add(e.log)
 	}
+	f.Add("2026-06-10 11:58:19 \xff\xff\xff[info]\tx") // a change of case makes it longer
 	f.Fuzz(func(t *testing.T, log string) {
 		got := Explain(Lines(log))
 		if len(got.Line) > errtext.Limit || strings.Contains(got.Line, "\n") || len(got.Excerpt) > 3 {
