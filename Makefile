@@ -51,7 +51,9 @@ programs:
 test: programs ## Run the unit and end-to-end tests
 	$(GOTEST) -tags '$(TAGS)' -parallel 6 ./...
 
+# These tests have no network, so all that they run is installed first.
 test-root: programs ## Run the tests that need root, on the containerd of DEBIAN_SUITE (default: sid)
+	@hack/tool checker >/dev/null
 	containerd=$$(hack/containerd $(DEBIAN_SUITE)) && PATH="$$containerd:$$PATH" \
 		$(GOTEST) -tags root -count=1 -run '^TestRoot' ./test/sandbox/containerd/... ./pkg/provider/cri/... ./pkg/provider/nomad ./test/e2e/
 

@@ -12,6 +12,7 @@ import (
 
 var finders = map[string]func(context.Context) (string, error){
 	"bash-completion": programs.BashCompletion.Path,
+	"checker":         programs.Checker.Path,
 	"zsh":             programs.Zsh.Path,
 	"etcd":            programs.Etcd.Path,
 	"golangci-lint":   programs.GolangciLint.Path,
