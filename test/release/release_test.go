@@ -84,7 +84,7 @@ func TestGoInstall(t *testing.T) {
 	// Go reads the version from git, but not in a linked work tree.
 	clone := t.TempDir()
 	sh.run("git", "clone", "--quiet", ".", clone)
-	sh.run("go", "-C", clone, "install", "-ldflags=-s -w", "./cmd/...")
+	sh.run("go", "-C", clone, "install", "-buildvcs=auto", "-ldflags=-s -w", "./cmd/...")
 	for _, plugin := range plugins {
 		sh.expect(`^kubectl-`+plugin+` v\d+\.\d+\.\d+`, filepath.Join(bin, "kubectl-"+plugin), "version")
 	}
