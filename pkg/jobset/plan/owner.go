@@ -62,7 +62,7 @@ func scaleOwner(js *model.JobSet, owner *metav1.OwnerReference, p *Plan) diagnos
 		return js.OnOwner(owner, "edit")
 	}
 	patch := fmt.Sprintf(`{"spec":{"trainer":{"numNodes":%d}}}`, p.To.Total())
-	// Kubeflow Trainer v2.2 made spec.trainer immutable, so the TrainJob has to be replaced.
+	// Newer versions of Kubeflow Trainer keep spec.trainer immutable, so the TrainJob has to be replaced.
 	resized := js.OnOwner(owner, "patch", "--type=merge", "-p", patch, "--dry-run=client", "-o", "yaml")
 	replace := js.Kubectl("replace", "--force", "--cascade=foreground", "-f", "-")
 	return resized.Into(replace).Noting("deletes the TrainJob and starts it again")
