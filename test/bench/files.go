@@ -2,11 +2,11 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +38,7 @@ func (b *bench) files(ctx context.Context) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	asJSON, asYAML := filepath.Join(dir, "pods.json"), filepath.Join(dir, "pods.yaml")
-	pods, broken, err := writeLists(s, asJSON, asYAML)
+	pods, broken, err := writeLists(s, 100_000_000, asJSON, asYAML)
 	if err != nil {
 		return err
 	}
@@ -58,12 +58,31 @@ func (b *bench) files(ctx context.Context) error {
 	b.table.addMemory("Its peak memory", ofJSON.peak, "`jq length`", ofPeer.peak, 0.5)
 	b.table.addTime("The same pods as YAML", ofYAML.elapsed, "itself on JSON", ofJSON.elapsed, 4)
 	b.table.addMemory("Its peak memory", ofYAML.peak, "itself on JSON", ofJSON.peak, 1.1)
+
+	atLimit, err := b.fileAtTheLimit(ctx, s, asJSON)
+	if err != nil {
+		return err
+	}
+	work := fmt.Sprintf("A JSON List just under 1 GiB, in 4 GB of address space (%d MiB)", atLimit.peak>>20)
+	b.table.addReference(work, atLimit.elapsed, "itself on 100 MB", ofJSON.elapsed)
 	return nil
 }
 
-// writeLists saves copies of the specimens, of which one in fifty is broken, until the JSON has 100 MB.
-func writeLists(s specimens, jsonFile, yamlFile string) (pods, broken int, err error) {
-	const size, indent = 100_000_000, "    "
+func (b *bench) fileAtTheLimit(ctx context.Context, s specimens, file string) (cost, error) {
+	prlimit, err := exec.LookPath("prlimit")
+	if err != nil {
+		return cost{}, err
+	}
+	if _, _, err := writeLists(s, 1<<30-1<<20, file, ""); err != nil {
+		return cost{}, err
+	}
+	return b.measure(ctx, prlimit+" --as=4000000000 "+filepath.Join(b.plugins, "kubectl-vk")+" pod why -f "+file, 3)
+}
+
+// writeLists saves copies of the specimens, of which one in fifty is broken, until the JSON has size bytes.
+// yamlFile may be empty.
+func writeLists(s specimens, size int, jsonFile, yamlFile string) (pods, broken int, err error) {
+	const indent = "    "
 	asJSON := bytes.NewBufferString("{\n" + indent + `"apiVersion": "v1",` + "\n" + indent + `"items": [`)
 	asYAML := bytes.NewBufferString("apiVersion: v1\nitems:\n")
 	for ; asJSON.Len() < size; pods++ {
@@ -74,9 +93,12 @@ func writeLists(s specimens, jsonFile, yamlFile string) (pods, broken int, err e
 		}
 		pod.APIVersion, pod.Kind, pod.ManagedFields = "v1", "Pod", nil
 		pod.Namespace, pod.Name, pod.UID = teamNamespace(pods/100), fmt.Sprint("app-", pods), uuid.NewUUID()
-		item, jsonErr := json.MarshalIndent(pod, indent+indent, indent)
-		lines, yamlErr := yaml.Marshal([]*corev1.Pod{pod})
-		if err := cmp.Or(jsonErr, yamlErr); err != nil {
+		item, err := json.MarshalIndent(pod, indent+indent, indent)
+		var lines []byte
+		if err == nil && yamlFile != "" {
+			lines, err = yaml.Marshal([]*corev1.Pod{pod})
+		}
+		if err != nil {
 			return 0, 0, err
 		}
 		if pods > 0 {
@@ -87,5 +109,9 @@ func writeLists(s specimens, jsonFile, yamlFile string) (pods, broken int, err e
 	}
 	asJSON.WriteString("\n" + indent + "],\n" + indent + `"kind": "List"` + "\n}\n")
 	asYAML.WriteString("kind: List\n")
-	return pods, broken, cmp.Or(os.WriteFile(jsonFile, asJSON.Bytes(), 0o600), os.WriteFile(yamlFile, asYAML.Bytes(), 0o600))
+	err = os.WriteFile(jsonFile, asJSON.Bytes(), 0o600)
+	if err == nil && yamlFile != "" {
+		err = os.WriteFile(yamlFile, asYAML.Bytes(), 0o600)
+	}
+	return pods, broken, err
 }

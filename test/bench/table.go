@@ -28,10 +28,9 @@ func (t *table) addTime(work string, ours time.Duration, peerName string, peer t
 	t.add(work, rounded(ours), peerName, rounded(peer), fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("at most %gx", limit), ratio <= limit)
 }
 
-// addFloor compares with what no client can avoid. That explains a target, and has none itself.
-func (t *table) addFloor(work string, ours time.Duration, floorName string, floor time.Duration) {
-	ratio := fmt.Sprintf("%.2fx", float64(ours)/float64(floor))
-	t.addRow(work, rounded(ours), floorName, rounded(floor), ratio, "", "")
+// addReference is for a comparison that has no target.
+func (t *table) addReference(work string, ours time.Duration, peerName string, peer time.Duration) {
+	t.addRow(work, rounded(ours), peerName, rounded(peer), fmt.Sprintf("%.2fx", float64(ours)/float64(peer)), "", "")
 }
 
 func (t *table) addMemory(work string, ours int64, peerName string, peer int64, limit float64) {

@@ -56,7 +56,7 @@ func (b *bench) why(ctx context.Context) error {
 	b.table.addTime("The same, with 200 crashing pods that share no owner", few[0].elapsed, getPods, few[1].elapsed, 0.15)
 	b.table.addTime("The same", few[0].elapsed, "reading the raw protobuf list", few[2].elapsed, 1.5)
 	const rawEvidence = "reading the raw pods, events and logs"
-	b.table.addFloor("The same", few[0].elapsed, rawEvidence, few[3].elapsed)
+	b.table.addReference("The same", few[0].elapsed, rawEvidence, few[3].elapsed)
 
 	halfCrashing := population{last: 10_000, brokenPerOwner: 50, ownerless: true}
 	many, err := measure(halfCrashing, 5000, 9, b.readRawEvidence(halfCrashing))
@@ -64,7 +64,7 @@ func (b *bench) why(ctx context.Context) error {
 		return err
 	}
 	b.table.addTime("The same with 5,000 such pods", many[0].elapsed, "itself with 200", few[0].elapsed, 2)
-	b.table.addFloor("The same", many[0].elapsed, rawEvidence, many[1].elapsed)
+	b.table.addReference("The same", many[0].elapsed, rawEvidence, many[1].elapsed)
 
 	if err := b.removeEvents(ctx); err != nil {
 		return err
