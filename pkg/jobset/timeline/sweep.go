@@ -140,6 +140,8 @@ func (s *sweep) phase(at time.Time) (Phase, string) {
 		return s.hold.phase, s.hold.detail
 	case s.attempt == 0 && s.js.Restarts() > 0:
 		return Unknown, ""
+	case s.failed && s.js.Failed() && s.attempt == s.Attempts[len(s.Attempts)-1].Number:
+		return Degraded, ""
 	case s.failed:
 		return Restarting, ""
 	}

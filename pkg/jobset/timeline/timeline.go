@@ -55,8 +55,8 @@ const (
 	Suspended  Phase = "Suspended"
 	Starting   Phase = "Starting"   // some pods have yet to start
 	Running    Phase = "Running"    // all pods run, or have no work left
-	Degraded   Phase = "Degraded"   // a pod is down after all had run
-	Restarting Phase = "Restarting" // from a failure until the next attempt or the end
+	Degraded   Phase = "Degraded"   // a pod is down after all had run, or has failed the JobSet
+	Restarting Phase = "Restarting" // from a failure until the next attempt
 	Unknown    Phase = "Unknown"    // the evidence has expired
 )
 
@@ -66,7 +66,7 @@ var Phases = []Phase{Queued, Suspended, Starting, Running, Degraded, Restarting,
 // Span is a time in one phase.
 type Span struct {
 	// Phase is Queued, Suspended, Starting (some pods have yet to start), Running (all pods run),
-	// Degraded (one is down after all had run), Restarting or Unknown.
+	// Degraded (one is down after all had run, or has failed the JobSet), Restarting or Unknown.
 	Phase Phase `json:"phase"`
 	// Attempt counts from 1. It is left out where that is not known.
 	Attempt int32 `json:"attempt,omitempty"`

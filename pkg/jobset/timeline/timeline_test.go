@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/internal/jobsettest"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
@@ -112,6 +113,17 @@ func TestALostNodeEndsTheRunningTime(t *testing.T) {
 	if got := timeline.Attempts[0].Failure.Summary; !strings.Contains(got, "node n1 was lost") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestTheAttemptThatFailsTheJobSetIsNotRestarting(t *testing.T) {
+	const status = `restarts: 1, conditions: [{type: Failed, status: "True", reason: ReachedMaxRestarts, lastTransitionTime: %q}]`
+	r := newRun(t, jobsettest.Shape{Status: fmt.Sprintf(status, text.Stamp(jobsettest.Second(80).Time))}, 100)
+	r.start(0)
+	r.fail(20)
+	r.start(30)
+	r.podEvent(50, 1, "NodeNotReady", "Node is not ready")
+	r.event(80, "Job", "js-w-0", "job2", "BackoffLimitExceeded", "")
+	r.expect(t, "1 Starting 2, 1 Running 18, 1 Restarting 10, 2 Starting 2, 2 Running 18, 2 Degraded 30")
 }
 
 func TestAResizeChangesWhatAllPodsAre(t *testing.T) {
