@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 	"time"
 
@@ -58,7 +57,7 @@ func newDescribe(app *cli.App) *cobra.Command {
 		}.PrintOne(output, d)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[jobset.Description]()},
+		Results: cli.Results[jobset.Description](),
 		Needs:   []cli.Permission{{Verbs: "get", Resources: jobSets}},
 		Uses:    inspectUses,
 	})

@@ -2,7 +2,6 @@ package jobset
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +72,7 @@ func newList(app *cli.App) *cobra.Command {
 		return listView(scope, summaries).Print(output, named, summaries)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[model.Summary]()},
+		Results: cli.Results[model.Summary](),
 		Needs:   []cli.Permission{{Verbs: "list", Resources: jobSets}},
 		Uses: []cli.Permission{
 			{Verbs: "list", Resources: "jobs.batch pods configmaps workloads.kueue.x-k8s.io"},

@@ -1,8 +1,6 @@
 package jobset
 
 import (
-	"reflect"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 )
@@ -12,7 +10,7 @@ import (
 const jobSets = "jobsets.jobset.x-k8s.io"
 
 var (
-	changeResults = []reflect.Type{reflect.TypeFor[follow.Result]()}
+	changeResults = cli.Results[follow.Result]()
 
 	editNeeds = []cli.Permission{
 		{Verbs: "get list watch patch", Resources: jobSets},

@@ -2,7 +2,6 @@ package jobset
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -65,7 +64,7 @@ func (s *submitCommand) addFlags(cmd *cobra.Command) *cobra.Command {
 	cli.AddDump(cmd, &s.following.DumpDir)
 	cli.AddTimeout(cmd, 0)
 	return s.app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
+		Results: cli.Results[follow.Result](),
 		Needs:   []cli.Permission{{Verbs: "create", Resources: jobSets}},
 		Uses: append([]cli.Permission{
 			{Verbs: "create", Resources: "jobs.batch", For: "trying the Job templates"},

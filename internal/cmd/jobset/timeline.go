@@ -3,7 +3,6 @@ package jobset
 import (
 	"context"
 	"io"
-	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +48,7 @@ func newTimeline(app *cli.App) *cobra.Command {
 		}.PrintOne(output, t)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[timeline.Timeline]()},
+		Results: cli.Results[timeline.Timeline](),
 		Needs:   []cli.Permission{{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io", For: "all but -f"}},
 		Uses:    whyUses,
 	})

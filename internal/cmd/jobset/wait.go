@@ -3,7 +3,6 @@ package jobset
 import (
 	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -77,7 +76,7 @@ func newWait(app *cli.App) *cobra.Command {
 		return printResults(app, output, named, results, waitLine)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[follow.Result]()},
+		Results: cli.Results[follow.Result](),
 		Needs:   []cli.Permission{{Verbs: "get list watch", Resources: jobSets}},
 		Uses:    followUses,
 	})

@@ -3,7 +3,6 @@ package jobset
 import (
 	"cmp"
 	"io"
-	"reflect"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -63,7 +62,7 @@ func newWhy(app *cli.App) *cobra.Command {
 		return cli.Exit(report.Code(d.Verdict))
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: []reflect.Type{reflect.TypeFor[why.Diagnosis]()},
+		Results: cli.Results[why.Diagnosis](),
 		Needs:   []cli.Permission{{Verbs: "get", Resources: jobSets}},
 		Uses:    whyUses,
 	})

@@ -38,7 +38,7 @@ const (
 	byNode
 )
 
-// gate is what run and wait share: waiting, withJUnit, cleaning up and the exit code.
+// gate is what run and wait share: waiting, reporting, cleaning up and the exit code.
 type gate struct {
 	*connection
 	cmd    *cobra.Command

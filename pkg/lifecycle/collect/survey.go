@@ -138,11 +138,11 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 		s.suspects = append(s.suspects, pod)
 		return nil
 	}
-	r := s.Snapshot.Reader(s.Snapshot.Time)
-	r.Wants = &evidence.Wants{}
-	if report, _ := r.ExplainPod(pod); report.Verdict() != diagnosis.Healthy {
+	var report evidence.PodReport
+	wants := s.wantsOf(func(r *evidence.Reader) { report, _ = r.ExplainPod(pod) })
+	if report.Verdict() != diagnosis.Healthy {
 		s.suspects = append(s.suspects, pod)
-		s.logs.startEarly(ctx, r.Wants.Logs, s.Snapshot)
+		s.logs.startEarly(ctx, wants.Logs, s.Snapshot)
 		return nil
 	}
 	if s.wantedByOwner([]byte(evidence.Controller(pod).Name)) {

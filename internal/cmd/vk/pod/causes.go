@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	// These declare the causes of the other two plugins.
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,8 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
+
+	// These declare the causes of the other two plugins.
 	_ "github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 	_ "github.com/kubectl-trio/kubectl-trio/pkg/khjob"
 )

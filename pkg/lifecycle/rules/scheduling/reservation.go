@@ -160,7 +160,7 @@ func (r *reservation) expiry(now time.Time) string {
 	switch end := r.CreationTimestamp.Add(ttl); {
 	case ttl == 0:
 	case r.Spec.Expires != nil && !r.Spec.Expires.After(now) && r.Spec.Expires.Time.Before(end):
-		return " (spec.expires was " + r.Spec.Expires.UTC().Format(time.RFC3339) + ")"
+		return " (spec.expires was " + text.Stamp(r.Spec.Expires.Time) + ")"
 	case !end.After(now):
 		return " (its ttl of " + evidence.Span(r.CreationTimestamp.Time, end) + " ran out " + evidence.Span(end,
 			now) + " ago)"
