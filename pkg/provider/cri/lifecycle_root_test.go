@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -97,7 +98,7 @@ func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
 	must(t, r.writeVolumes(c.Pod))
 	_, err := r.StartPod(t.Context(), c.Pod)
 	must(t, err)
-	for delay, cutShort := time.Millisecond, true; cutShort; delay *= 2 {
+	for delay, dropped := time.Millisecond, true; dropped; delay *= 2 {
 		c.ID.Attempt++
 		c.Spec.Command = []string{"mkdir", fmt.Sprint("/v/", c.ID.Attempt)} // A second run fails.
 		id, err := r.create(t.Context(), c, "")
@@ -105,7 +106,7 @@ func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(delay, cancel)
 		_, err = r.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
-		cutShort = errors.Is(err, context.Canceled)
+		dropped = errors.Is(err, context.Canceled)
 		cancel()
 
 		r.eventually("a start", func() bool { return r.Start(t.Context(), c) == nil })
@@ -114,6 +115,59 @@ func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
 			t.Errorf("dropped after %v: %+v", delay, status)
 		}
 	}
+}
+
+// lateRuntime lets a request of a crashed plugin arrive just before the first change that Start asks for.
+type lateRuntime struct {
+	runtimeapi.RuntimeServiceClient
+	arrive func()
+}
+
+func (l lateRuntime) StartContainer(
+	ctx context.Context, r *runtimeapi.StartContainerRequest, _ ...grpc.CallOption,
+) (*runtimeapi.StartContainerResponse, error) {
+	l.arrive()
+	return l.RuntimeServiceClient.StartContainer(ctx, r)
+}
+
+func (l lateRuntime) RemoveContainer(
+	ctx context.Context, r *runtimeapi.RemoveContainerRequest, _ ...grpc.CallOption,
+) (*runtimeapi.RemoveContainerResponse, error) {
+	l.arrive()
+	return l.RuntimeServiceClient.RemoveContainer(ctx, r)
+}
+
+func TestRootStartThatAnEarlierRequestOvertakesRunsOnce(t *testing.T) {
+	r := newRig(t, containerd.Options{}, nil)
+	c := r.container("{volumes: [{name: v, emptyDir: {}}], containers: [{volumeMounts: [{name: v, mountPath: /v}]}]}", "mkdir /v/ran")
+	must(t, r.writeVolumes(c.Pod))
+	_, err := r.StartPod(t.Context(), c.Pod)
+	must(t, err)
+	id, err := r.create(t.Context(), c, "")
+	must(t, err)
+	direct := r.runtime
+	r.runtime = lateRuntime{direct, sync.OnceFunc(func() {
+		if _, err := direct.StartContainer(t.Context(), &runtimeapi.StartContainerRequest{ContainerId: id}); err != nil {
+			t.Error(err)
+		}
+		r.awaitExit(c.ID)
+	})}
+	must(t, r.Start(t.Context(), c))
+	if status := r.awaitExit(c.ID); status.ExitCode != 0 || status.BackendID != id {
+		t.Errorf("got %+v, want the one run of %s", status, id)
+	}
+}
+
+func TestRootContainerCreatedInADeadSandboxIsReplaced(t *testing.T) {
+	r := newRig(t, containerd.Options{}, nil)
+	c := r.container("{}", "echo once")
+	_, err := r.StartPod(t.Context(), c.Pod)
+	must(t, err)
+	_, err = r.create(t.Context(), c, "")
+	must(t, err)
+	_, err = r.runtime.StopPodSandbox(t.Context(), &runtimeapi.StopPodSandboxRequest{PodSandboxId: r.containerd.Sandboxes(t)[0].GetId()})
+	must(t, err)
+	r.wantOutput(c, "once\n")
 }
 
 func TestRootDeadSandboxIsReplaced(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -51,6 +52,17 @@ func (b *backend) start(ctx context.Context, c provider.Container, target string
 	if err != nil {
 		return err
 	}
+	if existing != nil && existing.GetState() == runtimeapi.ContainerState_CONTAINER_CREATED {
+		sandbox, err := b.runningSandbox(ctx, c.ID.Pod)
+		if err != nil {
+			return err
+		}
+		// An earlier request may be starting it at this moment, so a replacement could be the command's
+		// second run. Of two requests to start one container, the runtime lets one through.
+		if sandbox.GetId() == existing.GetPodSandboxId() {
+			return b.run(ctx, existing.GetId())
+		}
+	}
 	if existing != nil {
 		if again, err := b.startsAgain(ctx, existing.GetId()); !again {
 			return err
@@ -63,6 +75,11 @@ func (b *backend) start(ctx context.Context, c provider.Container, target string
 	if err != nil {
 		return err
 	}
+	return b.run(ctx, id)
+}
+
+// run starts a container that has been created.
+func (b *backend) run(ctx context.Context, id string) error {
 	ctx = context.WithoutCancel(ctx)
 	_, startErr := b.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id})
 	if !answered(startErr) {
@@ -86,13 +103,14 @@ func (b *backend) startsAgain(ctx context.Context, id string) (bool, error) {
 
 // interrupted reports whether a container's start was cut short, by a crash of this process or of
 // the runtime, at a point where its command cannot have run. List leaves such a container out and
-// Start replaces it. Once containerd has created the task, it may have run, and the failure stands.
+// Start takes it up again. Once containerd has created the task, it may have run, and the failure stands.
 func interrupted(status *runtimeapi.ContainerStatus) bool {
-	message := status.GetMessage()
-	return status.GetState() == runtimeapi.ContainerState_CONTAINER_CREATED ||
-		strings.HasPrefix(message, "failed to create containerd task") &&
-			(strings.Contains(message, "context canceled") || strings.Contains(message, "signal: killed"))
+	cause, noTask := strings.CutPrefix(status.GetMessage(), "failed to create containerd task")
+	return status.GetState() == runtimeapi.ContainerState_CONTAINER_CREATED || noTask && cutShort.MatchString(cause)
 }
+
+// cutShort matches the end of a request, and what a runtime that crashed has left of its first try.
+var cutShort = regexp.MustCompile(`context canceled|signal: killed|already exists`)
 
 func (b *backend) create(ctx context.Context, c provider.Container, target string) (id string, err error) {
 	sandbox, err := b.runningSandbox(ctx, c.ID.Pod)
