@@ -35,18 +35,33 @@ spec:
           resources: {requests: {cpu: %[3]s, memory: 64Mi}}
 `
 
+const specimenJob = `---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: report}
+spec:
+  template:
+    metadata:
+      annotations: {mock.kubectl-trio.io/run-for: 100ms}
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: example.com/shop/report:1.4.2}]
+`
+
 // specimens are real pods, of which the seeded ones are copies.
 type specimens struct {
 	healthy *corev1.Pod
-	broken  []*corev1.Pod
-	events  []*corev1.Event
+	// succeeded makes why look for evictions, as nearly any cluster does.
+	succeeded *corev1.Pod
+	broken    []*corev1.Pod
+	events    []*corev1.Event
 }
 
 func (b *bench) growSpecimens(ctx context.Context) (s specimens, err error) {
 	manifest := fmt.Sprintf(specimenDeployment, "web", "", "10m") +
 		fmt.Sprintf(specimenDeployment, "crashing", "mock.kubectl-trio.io/run-for: 100ms, mock.kubectl-trio.io/exit-code: '1'", "10m") +
 		fmt.Sprintf(specimenDeployment, "no-image", "mock.kubectl-trio.io/fail: image-not-found", "10m") +
-		fmt.Sprintf(specimenDeployment, "too-big", "", "9000")
+		fmt.Sprintf(specimenDeployment, "too-big", "", "9000") + specimenJob
 	if _, err := b.kubectl(ctx, manifest, "create -f -"); err != nil {
 		return s, err
 	}
@@ -61,11 +76,13 @@ func (b *bench) growSpecimens(ctx context.Context) (s specimens, err error) {
 			switch {
 			case pod.Labels["app"] == "web" && pod.Status.Phase == corev1.PodRunning:
 				s.healthy = pod
+			case pod.Status.Phase == corev1.PodSucceeded:
+				s.succeeded = pod
 			case strings.Contains(string(status), "BackOff") || strings.Contains(string(status), "Insufficient cpu"):
 				s.broken = append(s.broken, pod)
 			}
 		}
-		return s.healthy != nil && len(s.broken) == 3, nil
+		return s.healthy != nil && s.succeeded != nil && len(s.broken) == 3, nil
 	})
 	if err != nil {
 		return s, err
@@ -74,7 +91,7 @@ func (b *bench) growSpecimens(ctx context.Context) (s specimens, err error) {
 	return s, err
 }
 
-// population is a range of seeded pods, over 50 namespaces and 100 to an owner.
+// population is a range of seeded pods, over 50 namespaces and 100 to an owner. The last of each hundred has succeeded.
 type population struct {
 	first, last int
 	// brokenPerOwner of each hundred are broken, in turn in each way and with their events.
@@ -90,22 +107,24 @@ func (b *bench) seedPods(ctx context.Context, s specimens, p population) error {
 		var pods []*corev1.Pod
 		var events []*corev1.Event
 		for i := range perOwner {
-			specimen := s.healthy
+			specimen, broken := s.healthy, i < p.brokenPerOwner
 			switch {
-			case i < p.brokenPerOwner && p.ownerless:
+			case broken && p.ownerless:
 				specimen = s.broken[0] // "crashing" sorts first
-			case i < p.brokenPerOwner:
+			case broken:
 				specimen = s.broken[owner%len(s.broken)]
+			case i == perOwner-1:
+				specimen = s.succeeded
 			}
 			pod := specimen.DeepCopy()
 			pod.Namespace, pod.Name = teamNamespace(owner), podName(owner, i)
 			pod.UID, pod.ResourceVersion = uuid.NewUUID(), ""
 			pod.OwnerReferences[0].Name, pod.OwnerReferences[0].UID = fmt.Sprintf("app%d-7d9c5b", owner), ownerUID
-			if specimen != s.healthy && p.ownerless {
+			if broken && p.ownerless {
 				pod.OwnerReferences = nil
 			}
 			pods = append(pods, pod)
-			if specimen != s.healthy {
+			if broken {
 				events = append(events, copyEvents(s.events, specimen, pod)...)
 			}
 		}

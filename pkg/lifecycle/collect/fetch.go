@@ -150,14 +150,7 @@ func (c *Collector) fetchEvents(ctx context.Context, kind string, about []eviden
 		namespaces.Insert(eventNamespace(key))
 	}
 	list := func(namespace string, selector fields.Set) error {
-		query := client.Query{Namespace: namespace, FieldSelector: selector.AsSelector().String()}
-		return client.Each(ctx, c.client, client.Events, query, func(e *corev1.Event) error {
-			if names.Has(types.NamespacedName{Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name}) {
-				e.ManagedFields = nil
-				c.update(func(s *lifecycle.Snapshot) { s.Put(e) })
-			}
-			return nil
-		})
+		return c.keepEvents(ctx, namespace, selector, func(e *corev1.Event) bool { return names.Has(subjectOf(e)) })
 	}
 	if len(about) > separateRequests {
 		_, err := inNamespaces(namespaces, func(namespace string) error {
@@ -169,6 +162,21 @@ func (c *Collector) fetchEvents(ctx context.Context, kind string, about []eviden
 	for _, key := range about {
 		c.note("events", list(eventNamespace(key), fields.Set{"involvedObject.kind": kind, "involvedObject.name": key.Name}))
 	}
+}
+
+func (c *Collector) keepEvents(ctx context.Context, namespace string, selector fields.Set, wanted func(*corev1.Event) bool) error {
+	query := client.Query{Namespace: namespace, FieldSelector: selector.AsSelector().String()}
+	return client.Each(ctx, c.client, client.Events, query, func(e *corev1.Event) error {
+		if wanted(e) {
+			e.ManagedFields = nil
+			c.update(func(s *lifecycle.Snapshot) { s.Put(e) })
+		}
+		return nil
+	})
+}
+
+func subjectOf(e *corev1.Event) types.NamespacedName {
+	return types.NamespacedName{Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name}
 }
 
 // eventNamespace is "default" for a cluster-scoped object.

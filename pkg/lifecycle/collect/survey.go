@@ -28,7 +28,7 @@ type SurveyOptions struct {
 // those that may be unwell, so its memory follows what is broken.
 func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (lifecycle.ScopeDiagnosis, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &survey{Collector: New(c, Options{}), SurveyOptions: opts, evicted: sets.New[string](), troubled: sets.New[string]()}
+	s := &survey{Collector: New(c, Options{}), SurveyOptions: opts, succeeded: newNameSet(), troubled: sets.New[string]()}
 	// The first pages of pods are on their way while the rest is read.
 	prepared := sync.OnceFunc(func() { s.prepare(ctx) })
 	go prepared()
@@ -54,8 +54,8 @@ type survey struct {
 
 	// readyNodes is nil if the nodes may not be read.
 	readyNodes sets.Set[string]
-	// evicted holds the names of the pods that have an event of that. They may have exited 0.
-	evicted sets.Set[string]
+	// succeeded holds the pods that have ended and look well.
+	succeeded nameSet
 	// unsettled holds the workloads that need a diagnosis, and troubled their names.
 	unsettled []evidence.Object
 	troubled  sets.Set[string]
@@ -70,16 +70,8 @@ type survey struct {
 func (s *survey) prepare(ctx context.Context) {
 	nodes := evidence.Query{Kind: evidence.NodeKind}
 	s.askedLists.Insert(nodes)
-	evictions := client.Query{Namespace: s.Query.Namespace, FieldSelector: "involvedObject.kind=Pod,reason=Evicted"}
 	s.together([]func(){
 		func() { s.fetchBatch(ctx, &batch{kind: nodes.Kind, queries: []evidence.Query{nodes}}) },
-		func() {
-			s.note("events", client.Each(ctx, s.client, client.Events, evictions, func(e *corev1.Event) error {
-				s.evicted.Insert(e.InvolvedObject.Name)
-				s.update(func(snapshot *lifecycle.Snapshot) { snapshot.Put(e) })
-				return nil
-			}))
-		},
 		func() { s.eachWorkload(ctx, s.Query, s.onWorkload) },
 	})
 	if s.Snapshot.Listed(nodes) {
@@ -113,16 +105,17 @@ func (s *survey) wantedByOwner(owner []byte) bool {
 }
 
 // plainlyWell needs no rule: it holds only for pods in which none would find anything to look at.
-func (s *survey) plainlyWell(encoded []byte) bool {
-	pod, plain := glance(encoded)
-	_, evicted := s.evicted[string(pod.name)]
+func (s *survey) plainlyWell(pod podOutline) bool {
 	_, nodeReady := s.readyNodes[string(pod.node)]
-	return plain && !evicted && (nodeReady || s.readyNodes == nil || pod.succeeded) && !s.wantedByOwner(pod.owner)
+	return (nodeReady || s.readyNodes == nil || pod.succeeded) && !s.wantedByOwner(pod.owner)
 }
 
 func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error {
 	s.result.PodCount++
-	if !s.All && s.plainlyWell(item.Protobuf) {
+	if outline, plain := glance(item.Protobuf); plain && !s.All && s.plainlyWell(outline) {
+		if outline.succeeded {
+			s.succeeded.add(string(outline.name))
+		}
 		return nil
 	}
 	pod, err := item.Decode()
@@ -145,6 +138,9 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 		s.logs.startEarly(ctx, wants.Logs, s.Snapshot)
 		return nil
 	}
+	if podfacts.Ended(pod) {
+		s.succeeded.add(pod.Name)
+	}
 	if s.wantedByOwner([]byte(evidence.Controller(pod).Name)) {
 		s.siblings = append(s.siblings, pod)
 	}
@@ -155,6 +151,9 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 }
 
 func (s *survey) conclude(ctx context.Context) (lifecycle.ScopeDiagnosis, error) {
+	if err := s.suspectEvicted(ctx); err != nil {
+		return lifecycle.ScopeDiagnosis{}, err
+	}
 	for _, pod := range s.siblings {
 		s.Snapshot.Put(pod)
 	}
