@@ -2,6 +2,8 @@ package azurebatch
 
 import (
 	"errors"
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -74,4 +76,31 @@ func TestJobThatIsBeingDeletedHoldsNothingAndIsWaitedFor(t *testing.T) {
 		t.Fatal(err)
 	}
 	at.Start(t, p, at.Shell("true"))
+}
+
+// beforeListing calls its function ahead of each request for a job's tasks.
+type beforeListing func()
+
+func (before beforeListing) Do(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet && strings.HasSuffix(req.URL.Path, "/tasks") {
+		before()
+	}
+	return http.DefaultClient.Do(req)
+}
+
+func TestLogsOfATaskThatLeavesTheQueueMeanwhile(t *testing.T) {
+	empty := batchstandin.DefaultPool()
+	empty.Dedicated, empty.Spot = 0, 0
+	server, p := serve(t, empty, nil)
+	id := at.Start(t, p, at.Shell("true"))
+	reader, err := tryOpen(server, strings.TrimPrefix(p.job, "vk-"), nil, beforeListing(func() {
+		if err := p.Stop(t.Context(), id, 0); err != nil {
+			t.Error(err)
+		}
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = reader.Logs(t.Context(), id, provider.LogOptions{}, io.Discard)
+	at.Mentions(t, err, "the container has not started", "the pool pool has no room")
 }

@@ -29,7 +29,9 @@ func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOpt
 		if err != nil {
 			return err
 		}
-		return errors.New("the container has not started: " + statusOf(task, b.queueOf(ctx, tasks)).Message)
+		// The task may have left the queue since it was read, and queueOf looks at the pool only for one that is in it.
+		q := b.queueOf(ctx, append(tasks, task))
+		return errors.New("the container has not started: " + statusOf(task, q).Message)
 	}
 	return logfiles.Copy(ctx, func(ctx context.Context) ([]logfiles.File, bool, error) {
 		return b.logFiles(ctx, id)
