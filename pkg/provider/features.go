@@ -55,29 +55,24 @@ func AllFeatures() []Feature {
 
 // Unsupported returns the features that p neither lists nor implies.
 func Unsupported(p Provider) []Feature {
-	var has []Feature
-	if a, ok := p.(Admitter); ok {
-		has = slices.Clone(a.Features())
+	has := map[Feature]bool{
+		FeaturePodIP:         is[Sandboxer](p),
+		FeaturePullSecrets:   is[ImagePuller](p),
+		FeatureVolumes:       is[VolumeWriter](p),
+		FeatureExec:          is[Execer](p) || is[Prober](p),
+		FeatureNetworkProbes: is[Dialer](p) || is[Prober](p),
 	}
-	if _, ok := p.(Sandboxer); ok {
-		has = append(has, FeaturePodIP)
+	if admitter, ok := p.(Admitter); ok {
+		for _, feature := range admitter.Features() {
+			has[feature] = true
+		}
 	}
-	if _, ok := p.(ImagePuller); ok {
-		has = append(has, FeaturePullSecrets)
-	}
-	if _, ok := p.(VolumeWriter); ok {
-		has = append(has, FeatureVolumes)
-	}
-	if _, ok := p.(Execer); ok {
-		has = append(has, FeatureExec)
-	}
-	if _, ok := p.(Dialer); ok {
-		has = append(has, FeatureNetworkProbes)
-	}
-	if _, ok := p.(Prober); ok {
-		has = append(has, FeatureExec, FeatureNetworkProbes)
-	}
-	return slices.DeleteFunc(AllFeatures(), func(f Feature) bool { return slices.Contains(has, f) })
+	return slices.DeleteFunc(AllFeatures(), func(f Feature) bool { return has[f] })
+}
+
+func is[T any](p Provider) bool {
+	_, ok := p.(T)
+	return ok
 }
 
 // Need is a pod's use of a feature.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/dockerspec"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 const secretEnvRefusal = "anyone who can read an Azure Batch task can read its environment; " +
@@ -32,8 +33,8 @@ func (b *backend) Admit(pod *corev1.Pod) error {
 			return provider.Refuse(need.Field, "an Azure Batch task is one container; use one container per pod")
 		}
 	}
-	for _, c := range dockerspec.Containers(pod) {
-		if _, err := b.admitContainer(pod, c); err != nil {
+	for _, c := range podspec.Containers(&pod.Spec) {
+		if _, err := b.admitContainer(pod, *c); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ const (
 )
 
 func clientOptions(endpoint *url.URL, v provider.Values, transport policy.Transporter) (batch.Options, error) {
-	options := batch.Options{Endpoint: endpoint.String(), Transport: transport}
+	options := batch.Options{Endpoint: endpoint, Transport: transport}
 	kind := v.String("credential")
 	needs := map[string][]string{
 		sharedKey:        {"accessKey"},
@@ -96,8 +96,7 @@ func (c briefErrors) GetToken(ctx context.Context, opts policy.TokenRequestOptio
 		return token, err
 	}
 	text := err.Error()
-	var failed *azidentity.AuthenticationFailedError
-	if errors.As(err, &failed) && failed.RawResponse != nil {
+	if failed, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && failed.RawResponse != nil {
 		var body struct {
 			Description string `json:"error_description"`
 		}

@@ -72,7 +72,8 @@ func Definition() provider.Definition {
 			},
 			{
 				Name: "mounts", Type: provider.List,
-				Usage: "Batch directories that every pod gets, read-only unless :rw follows: " + strings.Join(batch.MountSources, ", "),
+				Usage: "Batch directories that every pod gets, read-only unless :rw follows: " +
+					strings.Join(batch.MountSources, ", "),
 			},
 			{Name: "maxMachines", Usage: "Machines to offer, for a pool that scales itself", Type: provider.Int},
 			{Name: "machineCpus", Usage: "CPUs of one machine, if its size is not known", Type: provider.Int},
@@ -107,12 +108,8 @@ func open(opts provider.Options, transport policy.Transporter) (provider.Provide
 	if err != nil {
 		return nil, err
 	}
-	client, err := batch.New(options)
-	if err != nil {
-		return nil, err
-	}
 	return &backend{
-		settings: s, client: client, endpoint: endpoint.String(), credential: opts.Settings.String("credential"),
+		settings: s, client: batch.New(options), endpoint: endpoint.String(), credential: opts.Settings.String("credential"),
 	}, nil
 }
 

@@ -60,7 +60,8 @@ func (q queue) explain(task batch.Task) (reason, message string) {
 	case p.EnableAutoScale && broken == 0:
 		return "", fmt.Sprintf("the task is queued until the pool %s scales up from %d machine(s)", p.ID, working)
 	default:
-		return provider.ReasonBackendRefused, fmt.Sprintf("the pool %s has no room: the task needs %d slot(s), and %d of %d are taken%s",
+		return provider.ReasonBackendRefused, fmt.Sprintf(
+			"the pool %s has no room: the task needs %d slot(s), and %d of %d are taken%s",
 			p.ID, slots, q.busy, working*p.slots(), q.otherMachines())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/dockerspec"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/record"
 )
 
@@ -58,7 +59,7 @@ func (s settings) taskFor(c provider.Container, p *pool) (batch.TaskSpec, error)
 // runOptions are flags of `docker create`. Each is one word, so that no value can become a flag.
 // There is none for GPUs: Batch gives every container all those of its machine.
 func runOptions(c provider.Container, security dockerspec.Security, m machine) []string {
-	options := []string{"--rm", "--hostname=" + dockerspec.Hostname(c.Pod)}
+	options := []string{"--rm", "--hostname=" + podspec.Hostname(c.Pod)}
 	if len(c.Spec.Command) > 0 {
 		options = append(options, "--entrypoint="+c.Spec.Command[0])
 	}

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -39,14 +40,14 @@ type runtimeError struct {
 func (e *runtimeError) Error() string { return e.message }
 
 func hasCode(err error, code codes.Code) bool {
-	var answer *runtimeError
-	return errors.As(err, &answer) && answer.code == code
+	answer, ok := errors.AsType[*runtimeError](err)
+	return ok && answer.code == code
 }
 
 // answered reports whether err is the runtime's verdict on a request.
 func answered(err error) bool {
-	var answer *runtimeError
-	return errors.As(err, &answer)
+	_, ok := errors.AsType[*runtimeError](err)
+	return ok
 }
 
 func ignoreNotFound(err error) error {
@@ -114,10 +115,7 @@ func (d *dialer) intercept(ctx context.Context, method string, request, reply an
 }
 
 func (d *dialer) explain(message string) string {
-	var err error
-	if last := d.failure.Load(); last != nil {
-		err = *last
-	}
+	err := ptr.Deref(d.failure.Load(), nil)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "there is no such socket; start the runtime or correct the endpoint setting"

@@ -30,7 +30,8 @@ func Definition() provider.Definition {
 			{Name: "stateDir", Default: "/var/lib/kubectl-vk", Usage: "directory for the pods' logs and volumes"},
 			{
 				Name: "allowPrivileged", Type: provider.Bool,
-				Usage: "permit privileged containers, hostPID, hostIPC, and capabilities, sysctls and AppArmor profiles beyond the baseline",
+				Usage: "permit privileged containers, hostPID, hostIPC, " +
+					"and capabilities, sysctls and AppArmor profiles beyond the baseline",
 			},
 			{Name: "allowHostPath", Type: provider.Bool, Usage: "permit hostPath volumes"},
 			{

@@ -23,7 +23,8 @@ import (
 func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 	version, err := b.runtime.Version(ctx, &runtimeapi.VersionRequest{})
 	if hasCode(err, codes.Unimplemented) {
-		return provider.Info{}, fmt.Errorf("%s does not serve CRI runtime.v1; containerd does from 1.6, unless disabled_plugins lists cri", b.socket)
+		return provider.Info{}, fmt.Errorf(
+			"%s does not serve CRI runtime.v1; containerd does from 1.6, unless disabled_plugins lists cri", b.socket)
 	} else if err != nil {
 		return provider.Info{}, err
 	}
@@ -48,7 +49,8 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 	network := "ready"
 	if why := notReady(status, runtimeapi.NetworkReady); why != "" {
 		if !b.node.AllowHostNetwork {
-			return provider.Info{}, fmt.Errorf("the runtime has no network for pods (%s); configure CNI, or set allowHostNetwork", why)
+			return provider.Info{}, fmt.Errorf(
+				"the runtime has no network for pods (%s); configure CNI, or set allowHostNetwork", why)
 		}
 		network = "not ready, so only hostNetwork pods can run: " + why
 	}

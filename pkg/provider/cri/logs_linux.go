@@ -20,10 +20,8 @@ func (b *backend) Logs(ctx context.Context, id provider.ID, opts provider.LogOpt
 		return provider.ErrNotFound
 	}
 	if _, err := os.Stat(files.Log); err != nil {
-		if container, err := b.findContainer(ctx, id); err != nil {
+		if _, err := b.containerID(ctx, id); err != nil {
 			return err
-		} else if container == nil {
-			return provider.ErrNotFound
 		}
 	}
 	return crilog.Copy(ctx, w, files.Log, opts, func() bool {
@@ -41,8 +39,12 @@ func (b *backend) rotateLog(ctx context.Context, status provider.Status) {
 	}
 	switch info, err := os.Stat(files.Log); {
 	case errors.Is(err, fs.ErrNotExist): // An earlier rotation stopped halfway.
-	case err != nil, info.Size() < b.maxLogSize, os.Rename(files.Log, crilog.Rotated(files.Log)) != nil:
+	case err != nil, info.Size() < b.maxLogSize:
 		return
+	default:
+		if err := os.Rename(files.Log, crilog.Rotated(files.Log)); err != nil {
+			return
+		}
 	}
 	_, _ = b.runtime.ReopenContainerLog(ctx, &runtimeapi.ReopenContainerLogRequest{ContainerId: status.BackendID})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -44,10 +45,8 @@ func Copy(ctx context.Context, look Look, interval time.Duration, opts provider.
 		if err != nil || ended || !opts.Follow {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, interval) {
 			return ctx.Err()
-		case <-time.After(interval):
 		}
 	}
 }

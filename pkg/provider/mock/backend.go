@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -90,8 +91,7 @@ func (b *backend) Start(_ context.Context, c provider.Container) error {
 
 func hasRun(pod *corev1.Pod) bool {
 	ran := func(s corev1.ContainerStatus) bool { return s.ContainerID != "" }
-	return slices.ContainsFunc(pod.Status.InitContainerStatuses, ran) ||
-		slices.ContainsFunc(pod.Status.ContainerStatuses, ran)
+	return slices.ContainsFunc(podfacts.ContainerStatuses(pod), ran)
 }
 
 // put records a new or changed attempt. The caller holds the lock.

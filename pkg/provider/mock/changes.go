@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -59,9 +60,7 @@ func (b *backend) Resize(ctx context.Context, c provider.Container) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-time.After(s.resizeDelay):
-	case <-ctx.Done():
+	if !sleep.For(ctx, s.resizeDelay) {
 		return ctx.Err()
 	}
 	if _, err := b.find(c.ID); err != nil {

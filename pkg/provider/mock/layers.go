@@ -26,12 +26,9 @@ type layer struct {
 
 // annotationsOf returns the pod's own script, without the prefix.
 func annotationsOf(pod *corev1.Pod) map[string]string {
-	var values map[string]string
+	values := map[string]string{}
 	for annotation, value := range pod.Annotations {
 		if key, ours := strings.CutPrefix(annotation, annotationPrefix); ours {
-			if values == nil {
-				values = map[string]string{}
-			}
 			values[key] = value
 		}
 	}
@@ -87,7 +84,8 @@ func (r *rules) scriptFor(pod *corev1.Pod, id provider.ID) (script, error) {
 		StdinOnce:         c.StdinOnce,
 	}
 	for key, value := range valuesFor(r.layersFor(pod), c, kind) {
-		if changed := s; keys[key](&changed, value) == nil {
+		changed := s
+		if err := keys[key](&changed, value); err == nil {
 			s = changed
 		}
 	}

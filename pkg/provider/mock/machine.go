@@ -13,7 +13,7 @@ import (
 
 var errUnreachable = errors.New("the node is unreachable, as its script asks")
 
-// machine is the scripted fate of one node.
+// machine is what the rules and annotations do to one node.
 type machine struct {
 	zone  string
 	since time.Time
@@ -24,7 +24,8 @@ type machine struct {
 }
 
 func parseNodeFailure(value string) (provider.MachineState, error) {
-	for _, state := range []provider.MachineState{provider.MachineNotReady, provider.MachineUnreachable, provider.MachineReclaimed} {
+	failed := []provider.MachineState{provider.MachineNotReady, provider.MachineUnreachable, provider.MachineReclaimed}
+	for _, state := range failed {
 		if value == state.String() {
 			return state, nil
 		}

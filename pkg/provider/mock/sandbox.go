@@ -3,13 +3,10 @@ package mock
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"maps"
 	"net/netip"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -106,7 +103,8 @@ func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
 		b.mu.Lock()
 		box := *b.sandboxOf(c.Pod)
 		b.mu.Unlock()
-		if s, err = b.rules.scriptFor(cmp.Or(box.latest, c.Pod), c.ID); s.Fail != failPulling {
+		s, err = b.rules.scriptFor(cmp.Or(box.latest, c.Pod), c.ID)
+		if s.Fail != failPulling {
 			break
 		}
 		select {
@@ -119,36 +117,4 @@ func (b *backend) PullImage(ctx context.Context, c provider.Container) error {
 		return errors.New(strings.ReplaceAll(message, "IMAGE", c.Spec.Image))
 	}
 	return err
-}
-
-// podNetwork is reserved and not routed, so a Service that selects mock pods
-// sends its traffic to no real host.
-var podNetwork = netip.MustParsePrefix("240.0.0.0/5")
-
-// addressPool hands out pod addresses. They are drawn from the pod's UID, so
-// that separate processes are unlikely to pick the same one.
-type addressPool struct {
-	mu    sync.Mutex
-	taken map[netip.Addr]bool
-}
-
-func (p *addressPool) take(pod *corev1.Pod) netip.Addr {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	ip, _ := netip.ParseAddr(pod.Status.PodIP)
-	sum := sha256.Sum256([]byte(pod.UID))
-	for n := binary.BigEndian.Uint32(sum[:]); !podNetwork.Contains(ip) || p.taken[ip]; n++ {
-		var octets [4]byte
-		binary.BigEndian.PutUint32(octets[:], n)
-		octets[0] = podNetwork.Addr().As4()[0] | octets[0]&7
-		ip = netip.AddrFrom4(octets)
-	}
-	p.taken[ip] = true
-	return ip
-}
-
-func (p *addressPool) release(ip netip.Addr) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.taken, ip)
 }

@@ -54,7 +54,7 @@ func (t *turns) forget(pod types.UID) {
 	delete(t.byPod, pod)
 }
 
-// containerID ends in the pod's turn. The status thus keeps it, and a restart does not change the pod's fate.
+// containerID ends in the pod's turn. The status thus keeps it, and a restart does not change what was drawn for it.
 func containerID(id provider.ID, turn int) string {
 	if turn == 0 {
 		return id.Hash()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/dockerspec"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 const (
@@ -33,37 +34,37 @@ func (b *backend) Admit(pod *corev1.Pod) error {
 	if _, err := b.datacentersFor(pod); err != nil {
 		return err
 	}
-	for _, c := range dockerspec.Containers(pod) {
-		if err := b.admitContainer(pod, c); err != nil {
+	for _, c := range podspec.Containers(&pod.Spec) {
+		if _, err := b.admitContainer(pod, *c); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s settings) admitContainer(pod *corev1.Pod, c corev1.Container) error {
+// admitContainer also returns the container's security settings, which only the docker driver has.
+func (s settings) admitContainer(pod *corev1.Pod, c corev1.Container) (security dockerspec.Security, err error) {
 	if s.driver != driverDocker {
 		if len(c.Command) == 0 {
-			return provider.Refuse(dockerspec.Field(pod, c.Name, "command"),
+			err = provider.Refuse(dockerspec.Field(pod, c.Name, "command"),
 				"the %s driver ignores the image, so the container must name a program on the Nomad client", s.driver)
 		}
-		return nil
+		return security, err
 	}
 	if err := dockerspec.CheckImage(pod, c); err != nil {
-		return err
+		return security, err
 	}
-	security, err := dockerspec.SecurityOf(pod, c)
+	security, err = dockerspec.SecurityOf(pod, c)
 	switch {
 	case err != nil:
-		return err
 	case security.NonRoot && (security.User == nil || *security.User == 0):
-		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"),
+		err = provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsNonRoot"),
 			"Nomad does not check the image's user; set runAsUser to a user other than 0")
 	case security.Group != nil && security.User == nil:
-		return provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsGroup"),
+		err = provider.Refuse(dockerspec.Field(pod, c.Name, "securityContext.runAsGroup"),
 			"Docker takes a group only with a user; set runAsUser too")
 	}
-	return nil
+	return security, err
 }
 
 // datacentersFor lets a pod narrow the node's datacenters, but not leave them.

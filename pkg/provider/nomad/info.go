@@ -22,7 +22,8 @@ func (b *backend) Info(ctx context.Context) (provider.Info, error) {
 		return provider.Info{}, err
 	}
 	if _, _, err := b.client.Namespaces().Info(b.namespace, reading(ctx)); notFound(err) {
-		return provider.Info{}, fmt.Errorf("the Nomad namespace %q does not exist; create it with `nomad namespace apply`", b.namespace)
+		return provider.Info{}, fmt.Errorf("the Nomad namespace %q does not exist; create it with `nomad namespace apply`",
+			b.namespace)
 	} else if err != nil {
 		return provider.Info{}, b.explain("read the namespace "+b.namespace, err)
 	}

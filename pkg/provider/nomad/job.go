@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/dockerspec"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/record"
 )
 
@@ -37,11 +38,12 @@ const (
 // jobFor maps one attempt to a job that Nomad runs once.
 func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 	datacenters, err := s.datacentersFor(c.Pod)
+	security, refusal := s.admitContainer(c.Pod, c.Spec)
 	// HCL normalises every string that it reads.
 	denormal := func(word string) bool { return !norm.NFC.IsNormalString(word) }
 	rewritten := dockerspec.CheckWords(c, denormal,
 		"Nomad would rewrite this text to Unicode form NFC; pass it in an environment variable, which arrives unchanged")
-	if err := cmp.Or(err, s.admitContainer(c.Pod, c.Spec), dockerspec.CheckText(c), rewritten); err != nil {
+	if err := cmp.Or(err, refusal, dockerspec.CheckText(c), rewritten); err != nil {
 		return nil, err
 	}
 	grace := ptr.Deref(c.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
@@ -51,7 +53,7 @@ func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 		KillSignal: "SIGTERM", KillTimeout: new(time.Duration(grace) * time.Second),
 	}
 	if s.driver == driverDocker {
-		err = s.configureDocker(task, c)
+		s.configureDocker(task, c, security)
 	} else {
 		words := escapeConfigs(slices.Concat(c.Spec.Command, c.Spec.Args))
 		task.Config = map[string]any{"command": words[0], "args": words[1:]}
@@ -71,11 +73,11 @@ func (s settings) jobFor(c provider.Container, f *fleet) (*api.Job, error) {
 			ReschedulePolicy: &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)},
 			EphemeralDisk:    &api.EphemeralDisk{SizeMB: new(max(diskMB, minDiskMB))},
 		}},
-	}, err
+	}, nil
 }
 
 func environment(c provider.Container) map[string]string {
-	env := map[string]string{"HOSTNAME": dockerspec.Hostname(c.Pod)}
+	env := map[string]string{"HOSTNAME": podspec.Hostname(c.Pod)}
 	for _, v := range c.Env {
 		env[v.Name] = escapeEnv(v.Value)
 	}
@@ -102,11 +104,7 @@ func (s settings) resources(c corev1.Container, f *fleet) *api.Resources {
 
 func ceilDiv(n, by int64) int { return int((n + by - 1) / by) }
 
-func (s settings) configureDocker(task *api.Task, c provider.Container) error {
-	security, err := dockerspec.SecurityOf(c.Pod, c.Spec)
-	if err != nil {
-		return err
-	}
+func (s settings) configureDocker(task *api.Task, c provider.Container, security dockerspec.Security) {
 	task.Config = map[string]any{"image": c.Spec.Image, "image_pull_timeout": s.pullTimeout.String()}
 	setIf := func(wanted bool, key string, value any) {
 		if wanted {
@@ -119,7 +117,7 @@ func (s settings) configureDocker(task *api.Task, c provider.Container) error {
 	setIf(c.Spec.ImagePullPolicy == corev1.PullAlways, "force_pull", true)
 	setIf(!c.Spec.Resources.Limits.Cpu().IsZero(), "cpu_hard_limit", true)
 	setIf(c.Pod.Spec.HostNetwork, "network_mode", "host")
-	setIf(!c.Pod.Spec.HostNetwork, "hostname", dockerspec.Hostname(c.Pod))
+	setIf(!c.Pod.Spec.HostNetwork, "hostname", podspec.Hostname(c.Pod))
 	setIf(security.ReadOnlyRoot, "readonly_rootfs", true)
 	setIf(security.NoNewPrivileges, "security_opt", []string{"no-new-privileges"})
 	setIf(len(security.DropCapabilities) > 0, "cap_drop", escapeConfigs(security.DropCapabilities))
@@ -136,5 +134,4 @@ func (s settings) configureDocker(task *api.Task, c provider.Container) error {
 	if security.Group != nil {
 		task.User += fmt.Sprintf(":%d", *security.Group)
 	}
-	return nil
 }

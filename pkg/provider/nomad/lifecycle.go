@@ -22,7 +22,8 @@ func (b *backend) Start(ctx context.Context, c provider.Container) error {
 		return err
 	}
 	_, _, err = b.client.Jobs().EnforceRegister(job, 0, writing(ctx))
-	switch status, text := answer(err); {
+	status, text := answer(err)
+	switch {
 	case strings.Contains(text, "job already exists"):
 		return nil
 	case status != 0:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/logfiles"
 )
@@ -51,10 +52,7 @@ func (b *backend) logFiles(ctx context.Context, id provider.ID) (_ []logfiles.Fi
 		return nil, ended, nil
 	}
 	if ended {
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(flushDelay-time.Since(s.FinishedAt), flushDelay)):
-		}
+		sleep.For(ctx, min(flushDelay-time.Since(s.FinishedAt), flushDelay))
 	}
 	alloc := newest(a.allocs)
 	entries, _, err := b.client.AllocFS().List(&api.Allocation{ID: alloc.ID}, logDir, reading(ctx))

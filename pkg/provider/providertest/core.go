@@ -136,7 +136,8 @@ func tailsAndFollowsLogs(f *fixture) {
 			*err = f.provider.Logs(ctx, id, provider.LogOptions{Follow: true, Tail: new(1)}, &out)
 		}()
 		ended = func() bool { return isClosed(done) }
-		if f.eventually(func() bool { return out.String() == "three\n" || ended() }); ended() || out.String() != "three\n" {
+		f.eventually(func() bool { return out.String() == "three\n" || ended() })
+		if ended() || out.String() != "three\n" {
 			f.Fatalf("following from the last line gave %q (ended: %v)", out.String(), ended())
 		}
 		return ended, err

@@ -67,7 +67,8 @@ func runsExec(f *fixture) {
 		f.Errorf("stdin comes back as %q", got)
 	}
 	unknown := f.behaving(Behavior{}).ID
-	if _, err := as[provider.Execer](f).Exec(f.ctx, unknown, provider.ExecOptions{Command: []string{"true"}, Stdout: &buffer{}}); err == nil {
+	opts := provider.ExecOptions{Command: []string{"true"}, Stdout: &buffer{}}
+	if _, err := as[provider.Execer](f).Exec(f.ctx, unknown, opts); err == nil {
 		f.Error("Exec in an unknown attempt gives no error")
 	}
 }

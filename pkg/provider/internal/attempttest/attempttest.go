@@ -132,8 +132,7 @@ func Mentions(t *testing.T, got any, parts ...string) {
 
 // RefusedField gives the field that err refuses, if it is a refusal.
 func RefusedField(err error) string {
-	var refusal *provider.RefusedError
-	if errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*provider.RefusedError](err); ok {
 		return refusal.Field
 	}
 	return ""

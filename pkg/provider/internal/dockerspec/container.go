@@ -2,27 +2,20 @@
 package dockerspec
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 // GPU is the resource by which a pod asks for graphics processors.
 const GPU corev1.ResourceName = "nvidia.com/gpu"
-
-// Containers returns the pod's init containers and then the others.
-func Containers(pod *corev1.Pod) []corev1.Container {
-	return slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
-}
 
 // Field gives the path of a field of the named container.
 func Field(pod *corev1.Pod, container, field string) string {
@@ -42,25 +35,15 @@ func Ceiling(c corev1.Container, name corev1.ResourceName) *resource.Quantity {
 	return &q
 }
 
-// Hostname is the name that a kubelet would give the pod's containers.
-func Hostname(pod *corev1.Pod) string {
-	if override := ptr.Deref(pod.Spec.HostnameOverride, ""); override != "" {
-		return override
-	}
-	name := cmp.Or(pod.Spec.Hostname, pod.Name)
-	return strings.TrimRight(name[:min(len(name), 63)], "-.")
-}
-
 // CheckText refuses a command or environment that JSON or execve would alter.
 func CheckText(c provider.Container) error {
 	const reason = "holds a NUL byte or is not UTF-8, so it would not arrive unchanged; encode it, for instance in base64"
-	altered := func(s string) bool { return !utf8.ValidString(s) || strings.ContainsRune(s, 0) }
 	for _, v := range c.Env {
-		if altered(v.Value) {
+		if podspec.IsBinary(v.Value) {
 			return provider.Refuse(Field(c.Pod, c.Spec.Name, "env["+v.Name+"]"), reason)
 		}
 	}
-	return CheckWords(c, altered, reason)
+	return CheckWords(c, podspec.IsBinary, reason)
 }
 
 // CheckWords refuses a container with a bad word in its command or arguments.

@@ -32,7 +32,8 @@ const (
 
 // Options say how to reach an account. Exactly one of Key and Token is set.
 type Options struct {
-	Endpoint string
+	// Endpoint comes from ParseEndpoint.
+	Endpoint *url.URL
 	Key      *SharedKey
 	Token    azcore.TokenCredential
 	// Transport replaces the default HTTP client.
@@ -46,26 +47,17 @@ type Client struct {
 }
 
 // New returns a client. It sends nothing.
-func New(opts Options) (*Client, error) {
-	endpoint, err := ParseEndpoint(opts.Endpoint)
-	if err != nil {
-		return nil, err
-	}
-	var auth policy.Policy
-	switch {
-	case opts.Key != nil:
-		auth = opts.Key
-	case opts.Token != nil:
+func New(opts Options) *Client {
+	var auth policy.Policy = opts.Key
+	if opts.Key == nil {
 		auth = runtime.NewBearerTokenPolicy(opts.Token, []string{tokenScope}, nil)
-	default:
-		return nil, errors.New("no credential for the Batch account")
 	}
 	pipeline := runtime.NewPipeline("kubectl-trio", "v1", runtime.PipelineOptions{PerRetry: []policy.Policy{auth}},
 		&policy.ClientOptions{
 			Transport: opts.Transport,
 			Retry:     policy.RetryOptions{RetryDelay: 200 * time.Millisecond, TryTimeout: tryTimeout},
 		})
-	return &Client{endpoint: endpoint, pipeline: pipeline}, nil
+	return &Client{endpoint: opts.Endpoint, pipeline: pipeline}
 }
 
 // ParseEndpoint accepts an account's URL with or without its scheme, as the portal shows both.

@@ -13,11 +13,11 @@ func replying(t *testing.T, handle http.HandlerFunc) *Client {
 	t.Helper()
 	server := httptest.NewServer(handle)
 	t.Cleanup(server.Close)
-	client, err := New(Options{Endpoint: server.URL, Key: &SharedKey{account: "account", key: []byte("key")}})
+	endpoint, err := ParseEndpoint(server.URL)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return client
+	return New(Options{Endpoint: endpoint, Key: &SharedKey{account: "account", key: []byte("key")}})
 }
 
 func TestStringToSign(t *testing.T) {

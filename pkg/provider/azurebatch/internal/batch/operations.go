@@ -11,7 +11,7 @@ import (
 
 // statusFields leaves out a task's command and environment, which are large and may be secret.
 func statusFields() url.Values {
-	return url.Values{"$select": {"id,displayName,state,creationTime,stateTransitionTime,requiredSlots,executionInfo"}}
+	return url.Values{"$select": {"id,displayName,state,stateTransitionTime,requiredSlots,executionInfo"}}
 }
 
 // GetPool reads a pool.

@@ -109,7 +109,6 @@ const (
 type Task struct {
 	TaskSpec
 	State               TaskState     `json:"state"`
-	CreationTime        time.Time     `json:"creationTime"`
 	StateTransitionTime time.Time     `json:"stateTransitionTime"`
 	ExecutionInfo       ExecutionInfo `json:"executionInfo"`
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -66,12 +67,8 @@ type logFile struct {
 func (r *reader) follow(ctx context.Context, w io.Writer, d *decoder, ended func() bool) error {
 	// The runtime writes in the background, so each end, of a file or of the container, is
 	// followed by one more pause and one more read.
-	for last, quiet := ended(), 0; ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollInterval):
-		}
+	last, quiet := ended(), 0
+	for sleep.For(ctx, pollInterval) {
 		finished := max(len(r.files)-1, 0)
 		if err := r.openNewFiles(); err != nil {
 			return err
@@ -89,6 +86,7 @@ func (r *reader) follow(ctx context.Context, w io.Writer, d *decoder, ended func
 			quiet++
 		}
 	}
+	return ctx.Err()
 }
 
 // openNewFiles opens the files that are not open yet, and notes the size of all.

@@ -3,7 +3,6 @@ package translate
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 const (
@@ -68,8 +68,7 @@ func (n Node) Admit(pod *corev1.Pod) error {
 	for _, v := range pod.Spec.Volumes {
 		a.volume(v, "spec.volumes["+v.Name+"]")
 	}
-	for field, c := range containers(pod) {
-		a.security(ownSecurity(c), field+".securityContext")
+	for field, c := range podspec.Containers(&pod.Spec) {
 		a.container(c, field)
 	}
 	return a.refusal
@@ -78,9 +77,7 @@ func (n Node) Admit(pod *corev1.Pod) error {
 // AdmitEphemeral is Admit for an ephemeral container, which joins a pod with all that the pod was given.
 func (n Node) AdmitEphemeral(pod *corev1.Pod, c *corev1.Container) error {
 	a := &admission{Node: n, pod: pod, refusal: n.Admit(pod)}
-	field := "spec.ephemeralContainers[" + c.Name + "]"
-	a.security(ownSecurity(c), field+".securityContext")
-	a.container(c, field)
+	a.container(c, "spec.ephemeralContainers["+c.Name+"]")
 	return a.refusal
 }
 
@@ -129,6 +126,7 @@ func (a *admission) security(security corev1.SecurityContext, field string) {
 }
 
 func (a *admission) container(c *corev1.Container, field string) {
+	a.security(ownSecurity(c), field+".securityContext")
 	for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
 		limit := field + ".resources.limits[" + string(name) + "]"
 		a.refuseIf(name == corev1.ResourceEphemeralStorage, limit, noDiskLimit)
@@ -158,21 +156,5 @@ func (a *admission) volume(v corev1.Volume, field string) {
 			"the cri provider offers no huge pages")
 		a.refuseIf(dir.SizeLimit != nil && dir.SizeLimit.Sign() > 0, field+".emptyDir.sizeLimit",
 			noDiskLimit+"; remove it or use medium: Memory")
-	}
-}
-
-// containers yields the pod's init containers and containers, each with its field path.
-func containers(pod *corev1.Pod) iter.Seq2[string, *corev1.Container] {
-	return func(yield func(string, *corev1.Container) bool) {
-		for i := range pod.Spec.InitContainers {
-			if c := &pod.Spec.InitContainers[i]; !yield("spec.initContainers["+c.Name+"]", c) {
-				return
-			}
-		}
-		for i := range pod.Spec.Containers {
-			if c := &pod.Spec.Containers[i]; !yield("spec.containers["+c.Name+"]", c) {
-				return
-			}
-		}
 	}
 }

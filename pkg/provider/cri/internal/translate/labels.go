@@ -51,7 +51,8 @@ func (n Node) SelectAttempt(id provider.ID) map[string]string {
 // PodOf returns the pod that a sandbox or container with these labels belongs to.
 func PodOf(labels map[string]string) (provider.PodRef, error) {
 	if format := labels[formatLabel]; format != labelFormat {
-		return provider.PodRef{}, fmt.Errorf("the runtime holds a pod of this node in format %q, and this version reads format %s: upgrade kubectl vk",
+		return provider.PodRef{}, fmt.Errorf(
+			"the runtime holds a pod of this node in format %q, and this version reads format %s: upgrade kubectl vk",
 			format, labelFormat)
 	}
 	return provider.PodRef{Namespace: labels[namespaceLabel], Name: labels[nameLabel], UID: types.UID(labels[uidLabel])}, nil

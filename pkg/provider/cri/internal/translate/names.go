@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 	"k8s.io/utils/ptr"
-)
 
-const maxHostLabel = 63
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
+)
 
 const standardHosts = `127.0.0.1	localhost
 ::1	localhost ip6-localhost ip6-loopback
@@ -23,14 +23,8 @@ fe00::2	ip6-allrouters
 
 // hostNames returns the pod's short name and, if it has a subdomain, its full name.
 func (n Node) hostNames(pod *corev1.Pod) (short, full string) {
-	if override := ptr.Deref(pod.Spec.HostnameOverride, ""); override != "" {
-		return override, ""
-	}
-	short = cmp.Or(pod.Spec.Hostname, pod.Name)
-	if len(short) > maxHostLabel {
-		short = strings.TrimRight(short[:maxHostLabel], "-.")
-	}
-	if pod.Spec.Subdomain != "" {
+	short = podspec.Hostname(pod)
+	if pod.Spec.Subdomain != "" && ptr.Deref(pod.Spec.HostnameOverride, "") == "" {
 		full = strings.Join([]string{short, pod.Spec.Subdomain, pod.Namespace, "svc", n.ClusterDomain}, ".")
 	}
 	return short, full

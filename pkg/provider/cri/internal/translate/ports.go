@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 // HostPort is a port of the machine that leads to a pod.
@@ -17,7 +19,7 @@ type HostPort struct {
 // HostPorts returns the ports to map. A pod on the machine's network needs none.
 func HostPorts(pod *corev1.Pod) []HostPort {
 	var ports []HostPort
-	for field, c := range containers(pod) {
+	for field, c := range podspec.Containers(&pod.Spec) {
 		for i, port := range c.Ports {
 			if port.HostPort != 0 && !pod.Spec.HostNetwork {
 				ports = append(ports, HostPort{port, fmt.Sprintf("%s.ports[%d].hostPort", field, i)})

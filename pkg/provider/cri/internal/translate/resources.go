@@ -5,6 +5,7 @@ import (
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 // The kernel's bounds and the kubelet's conventions.
@@ -62,7 +63,7 @@ func (n Node) TmpfsSize(pod *corev1.Pod, volume *corev1.EmptyDirVolumeSource) in
 		size = min(size, limit.Value())
 	}
 	var podLimit int64
-	for _, c := range containers(pod) {
+	for _, c := range podspec.Containers(&pod.Spec) {
 		limit := c.Resources.Limits.Memory().Value()
 		if limit == 0 {
 			return size

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 // A runtime hides and protects only the paths that it is given.
@@ -43,7 +44,7 @@ func sandboxSecurity(pod *corev1.Pod) *runtimeapi.LinuxSandboxSecurityContext {
 	if shared.RunAsUser != nil { // A runtime rejects a group without a user.
 		security.RunAsGroup = int64Value(shared.RunAsGroup)
 	}
-	for _, c := range containers(pod) {
+	for _, c := range podspec.Containers(&pod.Spec) {
 		security.Privileged = security.Privileged || ptr.Deref(ownSecurity(c).Privileged, false)
 	}
 	return security
@@ -156,16 +157,12 @@ func appArmor(profile *corev1.AppArmorProfile) *runtimeapi.SecurityProfile {
 	}
 }
 
-// capabilityName gives the spelling that runtimes know. containerd would take CAP_CHOWN for an
+// capabilityNames gives the spelling that runtimes know. containerd would take CAP_CHOWN for an
 // unknown capability, and so not drop it.
-func capabilityName(c corev1.Capability) string {
-	return strings.TrimPrefix(strings.ToUpper(string(c)), "CAP_")
-}
-
 func capabilityNames(capabilities []corev1.Capability) []string {
 	var names []string
 	for _, c := range capabilities {
-		names = append(names, capabilityName(c))
+		names = append(names, strings.TrimPrefix(strings.ToUpper(string(c)), "CAP_"))
 	}
 	return names
 }

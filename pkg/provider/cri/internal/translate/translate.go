@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"path"
 	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
+	"github.com/kubectl-trio/kubectl-trio/pkg/provider/internal/podspec"
 )
 
 // Node holds the settings and facts of the machine that bear on every pod.
@@ -113,7 +112,7 @@ func environment(env []provider.EnvVar) ([]*runtimeapi.KeyValue, error) {
 	var pairs []*runtimeapi.KeyValue
 	for _, e := range env {
 		// The runtime would replace such bytes unnoticed, or quote the value in its error.
-		if !utf8.ValidString(e.Value) || strings.ContainsRune(e.Value, 0) {
+		if podspec.IsBinary(e.Value) {
 			return nil, configError("the value of the environment variable %s is binary data; mount it as a file instead",
 				e.Name)
 		}
