@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/wakeup"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
 	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -35,13 +36,12 @@ type backendState struct {
 }
 
 type backend struct {
-	relist signal
+	relist wakeup.Signal
 
-	mu         sync.Mutex
-	info       provider.Info
-	checks     callHealth
-	listings   callHealth
-	everListed bool
+	mu       sync.Mutex
+	info     provider.Info
+	checks   callHealth
+	listings callHealth
 }
 
 // callHealth follows whether one kind of call works.
@@ -88,7 +88,7 @@ func (n *node) changeBackend(edit func(*backend)) {
 	case equality.Semantic.DeepEqual(before.info, after.info):
 		return
 	}
-	n.registration.changed.raise()
+	n.registration.changed.Raise()
 }
 
 func (n *node) pollInterval() time.Duration {
@@ -122,7 +122,8 @@ func (n *node) tryBackend(ctx context.Context) {
 }
 
 func (n *node) keepCheckingBackend(ctx context.Context) {
-	for ok := n.backend.get().err == nil; ; ok = n.checkBackend(ctx) {
+	ok := n.backend.get().err == nil
+	for {
 		next := n.pollInterval()
 		if ok {
 			next = min(next*pollsPerCheck, 15*time.Second)
@@ -130,6 +131,7 @@ func (n *node) keepCheckingBackend(ctx context.Context) {
 		if !sleep.For(ctx, next) {
 			return
 		}
+		ok = n.checkBackend(ctx)
 	}
 }
 
@@ -142,12 +144,13 @@ func (n *node) keepListing(ctx context.Context) {
 		n.server.running.Go(func() {
 			for ok := true; ok; ok = sleep.For(ctx, n.pollInterval()) {
 				// Polling covers for it, and reports any outage.
-				_ = notifier.Notify(ctx, n.backend.relist.raise)
+				_ = notifier.Notify(ctx, n.backend.relist.Raise)
 			}
 		})
 	}
-	sweeper := newSweeper(n)
-	n.server.running.Go(func() { sweeper.run(ctx) })
+	unclaimed := make(chan attemptsByPod)
+	n.server.running.Go(func() { n.keepSweeping(ctx, unclaimed) })
+	markListed := sync.OnceFunc(func() { close(n.listed) })
 	for {
 		began := time.Now()
 		byPod, err := n.list(ctx)
@@ -157,22 +160,28 @@ func (n *node) keepListing(ctx context.Context) {
 		n.changeBackend(func(b *backend) { b.listings.record(err) })
 		if err == nil {
 			n.distribute(began, byPod)
-			sweeper.offer(byPod)
+			markListed()
+			select {
+			case unclaimed <- byPod:
+			default: // A sweep is running, and the next listing offers the same again.
+			}
 		}
-		if !sleep.For(ctx, gap-time.Since(began)) || !n.backend.relist.wait(ctx, n.pollInterval()-gap) {
+		if !sleep.For(ctx, gap-time.Since(began)) || !n.backend.relist.Wait(ctx, n.pollInterval()-gap) {
 			return
 		}
 	}
 }
 
-func (n *node) list(ctx context.Context) (map[types.UID][]provider.Status, error) {
+type attemptsByPod map[types.UID][]provider.Status
+
+func (n *node) list(ctx context.Context) (attemptsByPod, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	statuses, err := n.provider.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	byPod := map[types.UID][]provider.Status{}
+	byPod := attemptsByPod{}
 	for _, s := range statuses {
 		byPod[s.ID.Pod.UID] = append(byPod[s.ID.Pod.UID], s)
 	}
@@ -185,13 +194,9 @@ func (n *node) list(ctx context.Context) (map[types.UID][]provider.Status, error
 }
 
 // distribute takes out of byPod what it hands to a worker.
-func (n *node) distribute(began time.Time, byPod map[types.UID][]provider.Status) {
+func (n *node) distribute(began time.Time, byPod attemptsByPod) {
 	for _, w := range n.allWorkers() {
 		w.Observe(worker.Listing{Began: began, Attempts: byPod[w.Ref().UID]})
 		delete(byPod, w.Ref().UID)
-	}
-	if !n.backend.everListed {
-		n.backend.everListed = true
-		close(n.listed)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -65,20 +66,16 @@ func (n *node) capacityOf(node *corev1.Node, state backendState) corev1.Resource
 
 func resourceNames(list corev1.ResourceList) string {
 	var names []string
-	for name := range list {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
 		names = append(names, string(name))
 	}
-	slices.Sort(names)
 	return strings.Join(names, ",")
 }
 
 // capacityChanges words each difference as "cpu 8 -> 100".
 func capacityChanges(before, after corev1.ResourceList) []string {
-	all := corev1.ResourceList{}
-	maps.Copy(all, before)
-	maps.Copy(all, after)
 	var changes []string
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		if was, is := before[name], after[name]; was.Cmp(is) != 0 {
 			changes = append(changes, string(name)+" "+was.String()+" -> "+is.String())
 		}

@@ -58,12 +58,13 @@ func (s *server) depart(ctx context.Context, interrupted bool) Departure {
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
-			case err != nil && ours:
+			case !ours:
+			case err != nil:
 				d.Kept = append(d.Kept, n.name)
 				d.Err = err
-			case ours && remove:
+			case remove:
 				d.Removed = append(d.Removed, n.name)
-			case ours:
+			default:
 				d.Kept = append(d.Kept, n.name)
 				d.Pods += len(pods)
 			}
@@ -167,7 +168,7 @@ func (n *node) cleanUpPods(ctx context.Context, pods []*corev1.Pod) {
 	byPod, err := n.list(ctx)
 	leftovers := idsByPod(byPod)
 	if err == nil {
-		err = newSweeper(n).addSandboxes(ctx, leftovers)
+		err = n.addSandboxes(ctx, leftovers)
 		for pod, attempts := range leftovers {
 			err = errors.Join(err, worker.Remove(ctx, n.provider, pod, attempts))
 		}

@@ -103,8 +103,7 @@ func Run(ctx context.Context, c *client.Client, opts Options) (Departure, error)
 	s.events = events.NewRecorder(c, func(err error) { s.journal.printf("", "cannot write events: %v", err) })
 	defer s.closeNodes()
 
-	err := s.start(serving)
-	if err != nil {
+	if err := s.start(serving); err != nil {
 		fail(err)
 	}
 	<-serving.Done()
@@ -211,26 +210,14 @@ func (s *server) request(ctx context.Context, do func(context.Context) error) er
 	return s.client.Retry(ctx, func() error { return limited(ctx, s.nodeWrites, do) })
 }
 
-// signal is a wake-up that is remembered once.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
+// startController runs the provider's own work in the cluster, if it has any.
+func (s *server) startController(ctx context.Context) {
+	if controller, ok := s.nodes[0].provider.(provider.Controller); ok {
+		logf := func(format string, args ...any) { s.journal.printf("", format, args...) }
+		s.running.Go(func() {
+			if err := controller.Control(ctx, s.client.Config(), logf); err != nil {
+				s.fail(err)
+			}
+		})
 	}
-}
-
-// wait returns at the signal or after d, and reports whether ctx still runs.
-func (s signal) wait(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-s:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 )
@@ -68,10 +69,10 @@ func ignoreNotFound(err error) error {
 }
 
 func holderOf(l *coordinationv1.Lease) string {
-	if l == nil || l.Spec.HolderIdentity == nil {
+	if l == nil {
 		return ""
 	}
-	return *l.Spec.HolderIdentity
+	return ptr.Deref(l.Spec.HolderIdentity, "")
 }
 
 func sameRenewal(a, b *coordinationv1.Lease) bool {
@@ -146,7 +147,7 @@ func (n *node) keepLease(ctx context.Context) {
 		err := limited(ctx, n.server.renewals, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, DefaultLeaseDuration/renewalsPerLease)
 			defer cancel()
-			return n.silence.unless(n.renewLease)(ctx)
+			return n.writeBlock.guard(n.renewLease)(ctx)
 		})
 		if isTaken(err) {
 			n.server.fail(err)

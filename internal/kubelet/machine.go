@@ -16,40 +16,28 @@ import (
 // shutdownTime is how long a reclaimed machine waits for its pods' last statuses.
 const shutdownTime = worker.ShutdownGrace + 10*time.Second
 
-// silence keeps the node of a machine that is lost from writing its Node and its lease.
-type silence struct {
+// writeBlock keeps the node of a machine that is lost from writing its Node and its lease.
+type writeBlock struct {
 	// mu is held for reading during each write, so that none lands once on is set.
 	mu sync.RWMutex
 	on bool
 }
 
-func (s *silence) set(on bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.on = on
+func (b *writeBlock) set(on bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.on = on
 }
 
-// unless returns write as a request that does nothing during a silence.
-func (s *silence) unless(write func(context.Context) error) func(context.Context) error {
+// guard returns write as a request that does nothing while the block is on.
+func (b *writeBlock) guard(write func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		if s.on {
+		b.mu.RLock()
+		defer b.mu.RUnlock()
+		if b.on {
 			return nil
 		}
 		return write(ctx)
-	}
-}
-
-// startController runs the provider's own work in the cluster, if it has any.
-func (s *server) startController(ctx context.Context) {
-	if controller, ok := s.nodes[0].provider.(provider.Controller); ok {
-		logf := func(format string, args ...any) { s.journal.printf("", format, args...) }
-		s.running.Go(func() {
-			if err := controller.Control(ctx, s.client.Config(), logf); err != nil {
-				s.fail(err)
-			}
-		})
 	}
 }
 
@@ -60,8 +48,8 @@ func (n *node) machineLabels() map[string]string {
 	return nil
 }
 
-// machineTrouble is why the machine keeps the node from being Ready, or empty.
-func (n *node) machineTrouble() string {
+// machineProblem is why the machine keeps the node from being Ready, or empty.
+func (n *node) machineProblem() string {
 	switch n.host.Machine() {
 	case provider.MachineNotReady:
 		return "the provider reports that the machine is not ready"
@@ -79,7 +67,7 @@ func (n *node) followMachine(ctx context.Context) {
 		return
 	}
 	var changedAt time.Time
-	var complaint string
+	var lastError string
 	seen, removed := &corev1.Node{}, false
 	for running := true; running; running = sleep.For(ctx, n.pollInterval()) {
 		if stored := n.registration.latest(); stored != nil {
@@ -87,11 +75,11 @@ func (n *node) followMachine(ctx context.Context) {
 		}
 		state, err := machine.State(seen)
 		if err == nil {
-			complaint = ""
-		} else if err.Error() != complaint {
-			complaint = err.Error()
-			n.logf("%s", complaint)
-			n.event(corev1.EventTypeWarning, "MachineStateError", complaint)
+			lastError = ""
+		} else if err.Error() != lastError {
+			lastError = err.Error()
+			n.logf("%s", lastError)
+			n.event(corev1.EventTypeWarning, "MachineStateError", lastError)
 		}
 		if state != n.host.Machine() {
 			changedAt, removed = time.Now(), false
@@ -108,20 +96,18 @@ func (n *node) followMachine(ctx context.Context) {
 
 func (n *node) setMachineState(state provider.MachineState) {
 	n.host.SetMachine(state)
-	n.silence.set(state == provider.MachineUnreachable)
+	n.writeBlock.set(state == provider.MachineUnreachable)
 	n.logf("its machine is %s", state)
 	if state == provider.MachineReclaimed {
 		n.event(corev1.EventTypeNormal, "Shutdown", "Shutdown manager detected shutdown event")
 	}
-	n.registration.changed.raise()
-	for _, w := range n.allWorkers() {
-		w.Wake()
-	}
+	n.registration.changed.Raise()
+	n.wakeWorkers()
 }
 
 // removeReclaimed deletes the Node as a cloud's controller would, and reports whether that is settled.
 func (n *node) removeReclaimed(ctx context.Context) bool {
-	n.silence.set(true)
+	n.writeBlock.set(true)
 	r := &n.registration
 	err := n.server.request(ctx, func(ctx context.Context) error { return n.deleteNode(ctx, r.currentUID()) })
 	if err != nil {

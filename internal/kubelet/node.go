@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/admission"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/endpoint"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/wakeup"
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
@@ -34,7 +35,7 @@ type node struct {
 	lease        lease
 	registration registration
 	backend      backend
-	silence      silence
+	writeBlock   writeBlock
 	// effective is the Node as admission should see it.
 	effective atomic.Pointer[corev1.Node]
 	// up says that the backend answers; listed closes once it first has.
@@ -67,11 +68,11 @@ func (s *server) openNode(ctx context.Context, index int, owner string) (*node, 
 		server: s, name: name, index: index, client: c, provider: p, listener: listener,
 		listed: make(chan struct{}), workers: map[types.UID]*worker.Worker{},
 	}
-	n.registration.changed, n.backend.relist = newSignal(), newSignal()
+	n.registration.changed, n.backend.relist = wakeup.New(), wakeup.New()
 	n.host = worker.Host{
 		Cluster: podAPI{n}, Provider: p, ProviderName: s.opts.Provider.Name, IP: s.opts.Address.String(),
 		Inputs: s.inputs.Through(c), Ledger: &admission.Ledger{}, MaxBackoff: s.opts.MaxBackoff,
-		Node: n.effective.Load, BackendUp: n.up.Load, Relist: n.backend.relist.raise, Logf: n.logf,
+		Node: n.effective.Load, BackendUp: n.up.Load, Relist: n.backend.relist.Raise, Logf: n.logf,
 	}
 	return n, nil
 }
@@ -141,6 +142,12 @@ func (n *node) noticePod(ctx context.Context, change client.Change[corev1.Pod]) 
 			delete(n.workers, pod.UID)
 		}
 	})
+}
+
+func (n *node) wakeWorkers() {
+	for _, w := range n.allWorkers() {
+		w.Wake()
+	}
 }
 
 func (n *node) allWorkers() []*worker.Worker {

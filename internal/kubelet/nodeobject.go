@@ -64,8 +64,8 @@ func (n *node) withStatus(stored, marked *corev1.Node, state backendState) *core
 		"kubelet has no disk pressure")
 	setCondition(s, now, corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID",
 		"kubelet has sufficient PID available")
-	if trouble := n.machineTrouble(); trouble != "" {
-		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, "KubeletNotReady", trouble)
+	if problem := n.machineProblem(); problem != "" {
+		setCondition(s, now, corev1.NodeReady, corev1.ConditionFalse, "KubeletNotReady", problem)
 	} else if state.err == nil {
 		setCondition(s, now, corev1.NodeReady, corev1.ConditionTrue, "KubeletReady", "kubelet is posting ready status")
 	} else {

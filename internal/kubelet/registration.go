@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/wakeup"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
@@ -24,7 +25,7 @@ const statusRefresh = 5 * time.Minute
 
 // registration keeps the Node object as it should be.
 type registration struct {
-	changed signal
+	changed wakeup.Signal
 	// absent says that there was no Node at the start, and none has been sent since.
 	absent bool
 
@@ -85,7 +86,7 @@ func (n *node) noticeNode(change client.Change[corev1.Node]) {
 	} else {
 		n.registration.see(change.New)
 	}
-	n.registration.changed.raise()
+	n.registration.changed.Raise()
 }
 
 // readNode returns nil if there is none.
@@ -217,9 +218,7 @@ func (n *node) setEffective(node *corev1.Node, up bool) {
 		Status:     corev1.NodeStatus{Allocatable: maps.Clone(node.Status.Allocatable)},
 	})
 	if n.up.Swap(up) != up {
-		for _, w := range n.allWorkers() {
-			w.Wake()
-		}
+		n.wakeWorkers()
 	}
 }
 
@@ -235,10 +234,10 @@ func (n *node) keepRegistered(ctx context.Context) {
 		if wasFailing {
 			next = time.Second
 		}
-		if !n.registration.changed.wait(ctx, next) {
+		if !n.registration.changed.Wait(ctx, next) {
 			return
 		}
-		err = limited(ctx, n.server.nodeWrites, n.silence.unless(n.register))
+		err = limited(ctx, n.server.nodeWrites, n.writeBlock.guard(n.register))
 		if isTaken(err) {
 			n.server.fail(err)
 			return

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/worker"
 	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -18,42 +16,26 @@ const (
 	sweepTimeout         = 2 * time.Minute
 )
 
-// sweeper removes from the backend what belongs to no pod.
-type sweeper struct {
-	node *node
-	// unclaimed holds the latest attempts that no worker took.
-	unclaimed chan map[types.UID][]provider.Status
-}
-
-func newSweeper(n *node) *sweeper {
-	return &sweeper{node: n, unclaimed: make(chan map[types.UID][]provider.Status)}
-}
-
-// offer is dropped while a sweep runs; the next listing offers the same again.
-func (s *sweeper) offer(unclaimed map[types.UID][]provider.Status) {
-	select {
-	case s.unclaimed <- unclaimed:
-	default:
-	}
-}
-
-func (s *sweeper) run(ctx context.Context) {
+// keepSweeping removes from the backend what belongs to no pod. It is sent the attempts that no worker took.
+func (n *node) keepSweeping(ctx context.Context, unclaimed <-chan attemptsByPod) {
 	var sandboxesListed time.Time
 	for {
 		var leftovers map[provider.PodRef][]provider.ID
 		select {
-		case unclaimed := <-s.unclaimed:
-			leftovers = idsByPod(unclaimed)
+		case byPod := <-unclaimed:
+			leftovers = idsByPod(byPod)
 		case <-ctx.Done():
 			return
 		}
-		if time.Since(sandboxesListed) > sandboxSweepInterval && s.addSandboxes(ctx, leftovers) == nil {
-			sandboxesListed = time.Now()
+		if time.Since(sandboxesListed) > sandboxSweepInterval {
+			if err := n.addSandboxes(ctx, leftovers); err == nil {
+				sandboxesListed = time.Now()
+			}
 		}
 		failed := false
 		for pod, attempts := range leftovers {
-			if err := s.sweep(ctx, pod, attempts); err != nil && ctx.Err() == nil {
-				s.node.logf("cannot remove what is left of pod %s/%s, and will try again: %v", pod.Namespace, pod.Name, err)
+			if err := n.sweep(ctx, pod, attempts); err != nil && ctx.Err() == nil {
+				n.logf("cannot remove what is left of pod %s/%s, and will try again: %v", pod.Namespace, pod.Name, err)
 				failed = true
 			}
 		}
@@ -63,7 +45,7 @@ func (s *sweeper) run(ctx context.Context) {
 	}
 }
 
-func idsByPod(byPod map[types.UID][]provider.Status) map[provider.PodRef][]provider.ID {
+func idsByPod(byPod attemptsByPod) map[provider.PodRef][]provider.ID {
 	ids := map[provider.PodRef][]provider.ID{}
 	for _, attempts := range byPod {
 		for _, a := range attempts {
@@ -73,8 +55,8 @@ func idsByPod(byPod map[types.UID][]provider.Status) map[provider.PodRef][]provi
 	return ids
 }
 
-func (s *sweeper) addSandboxes(ctx context.Context, leftovers map[provider.PodRef][]provider.ID) error {
-	sandboxer, ok := s.node.provider.(provider.Sandboxer)
+func (n *node) addSandboxes(ctx context.Context, leftovers map[provider.PodRef][]provider.ID) error {
+	sandboxer, ok := n.provider.(provider.Sandboxer)
 	if !ok {
 		return nil
 	}
@@ -89,8 +71,7 @@ func (s *sweeper) addSandboxes(ctx context.Context, leftovers map[provider.PodRe
 	return err
 }
 
-func (s *sweeper) sweep(ctx context.Context, pod provider.PodRef, attempts []provider.ID) error {
-	n := s.node
+func (n *node) sweep(ctx context.Context, pod provider.PodRef, attempts []provider.ID) error {
 	n.mu.Lock()
 	claimed := n.workers[pod.UID] != nil
 	n.mu.Unlock()

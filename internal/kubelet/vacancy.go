@@ -75,12 +75,12 @@ func (n *node) awaitVacancy(ctx context.Context) error {
 		return err
 	}
 	n.lease.abandoned, n.registration.absent = first, existing == nil
-	patience := vacancyWait(first, existing != nil, n.server.opts.LeaseDuration, n.server.client.Now())
-	if patience == 0 {
+	limit := vacancyWait(first, existing != nil, n.server.opts.LeaseDuration, n.server.client.Now())
+	if limit == 0 {
 		return nil
 	}
-	n.logf("waiting up to %s to see whether another process still serves it", text.Duration(patience.Round(time.Second)))
-	for until := time.Now().Add(patience); ; {
+	n.logf("waiting up to %s to see whether another process still serves it", text.Duration(limit.Round(time.Second)))
+	for until := time.Now().Add(limit); ; {
 		last := !time.Now().Before(until)
 		var current *coordinationv1.Lease
 		err := n.server.request(ctx, func(ctx context.Context) (err error) {

@@ -20,8 +20,9 @@ func CheckFields(pod *corev1.Pod, p provider.Provider) error {
 			return err
 		}
 	}
+	unsupported := provider.Unsupported(p)
 	for _, need := range provider.Needs(&pod.Spec) {
-		if slices.Contains(provider.Unsupported(p), need.Feature) {
+		if slices.Contains(unsupported, need.Feature) {
 			return provider.Refuse(need.Field, "it does not support %s", need.Feature)
 		}
 	}

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
-	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 )
 
 // Rejection is why a kubelet would not take a pod, in its words.
@@ -25,13 +24,13 @@ type Rejection struct {
 // Ledger accounts for what the pods on one node hold. The zero value is empty.
 type Ledger struct {
 	mu    sync.Mutex
-	pods  map[types.UID]holding
-	used  map[corev1.ResourceName]int64
+	pods  map[types.UID]amounts
+	used  amounts
 	ports []heldPort
 }
 
-// holding is a pod's requests, in millicores for CPU and otherwise in units.
-type holding map[corev1.ResourceName]int64
+// amounts are requests, in millicores for CPU and otherwise in units.
+type amounts map[corev1.ResourceName]int64
 
 type heldPort struct {
 	corev1.ContainerPort
@@ -61,7 +60,7 @@ func (l *Ledger) Admit(pod *corev1.Pod, node *corev1.Node) *Rejection {
 }
 
 // shortage says why a pod that holds held cannot hold wants instead.
-func (l *Ledger) shortage(wants, held holding, node *corev1.Node) *Rejection {
+func (l *Ledger) shortage(wants, held amounts, node *corev1.Node) *Rejection {
 	for _, name := range slices.Sorted(maps.Keys(wants)) {
 		capacity, known := node.Status.Allocatable[name]
 		// Few backends can say how much scratch space they have.
@@ -108,9 +107,9 @@ func (l *Ledger) Adopt(pod *corev1.Pod) {
 	l.add(pod, requestsOf(pod))
 }
 
-func (l *Ledger) add(pod *corev1.Pod, wants holding) {
+func (l *Ledger) add(pod *corev1.Pod, wants amounts) {
 	if l.pods == nil {
-		l.pods, l.used = map[types.UID]holding{}, holding{}
+		l.pods, l.used = map[types.UID]amounts{}, amounts{}
 	}
 	l.pods[pod.UID] = wants
 	for name, n := range wants {
@@ -138,13 +137,11 @@ func mismatch(pod *corev1.Pod, node *corev1.Node) *Rejection {
 	if pod.Spec.OS != nil && string(pod.Spec.OS.Name) != node.Labels[corev1.LabelOSStable] {
 		return &Rejection{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"}
 	}
-	if matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !matches {
+	if !podfit.Selects(&pod.Spec, node) {
 		return &Rejection{"NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"}
 	}
-	evicts := func(t *corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
-	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(
-		logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, evicts, true)
-	if untolerated {
+	evicts := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
+	if slices.ContainsFunc(podfit.Untolerated(&pod.Spec, node.Spec.Taints), evicts) {
 		return &Rejection{
 			"TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate",
 		}
@@ -152,8 +149,8 @@ func mismatch(pod *corev1.Pod, node *corev1.Node) *Rejection {
 	return nil
 }
 
-func requestsOf(pod *corev1.Pod) holding {
-	wants := holding{corev1.ResourcePods: 1}
+func requestsOf(pod *corev1.Pod) amounts {
+	wants := amounts{corev1.ResourcePods: 1}
 	for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
 		wants[name] = amount(name, quantity)
 	}
@@ -175,12 +172,10 @@ func amount(name corev1.ResourceName, q resource.Quantity) int64 {
 
 func hostPorts(pod *corev1.Pod) []heldPort {
 	var ports []heldPort
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			for _, port := range containers[i].Ports {
-				if port.HostPort != 0 {
-					ports = append(ports, heldPort{port, pod.UID})
-				}
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		for _, port := range c.Ports {
+			if port.HostPort != 0 {
+				ports = append(ports, heldPort{port, pod.UID})
 			}
 		}
 	}

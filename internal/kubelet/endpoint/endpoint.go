@@ -62,8 +62,8 @@ func (n Node) routes() http.Handler {
 	r.HandleFunc("/exec/{namespace}/{pod}/{container}", n.exec).Methods(http.MethodGet, http.MethodPost)
 	r.HandleFunc("/portForward/{namespace}/{pod}", n.portForward).Methods(http.MethodGet, http.MethodPost)
 	r.HandleFunc("/attach/{namespace}/{pod}/{container}", n.attach).Methods(http.MethodGet, http.MethodPost)
-	r.HandleFunc("/stats/summary", usage.serveSummary).Methods(http.MethodGet)
-	r.HandleFunc("/metrics/resource", usage.serveMetrics).Methods(http.MethodGet)
+	r.HandleFunc("/stats/summary", usage.serve(writeJSON)).Methods(http.MethodGet)
+	r.HandleFunc("/metrics/resource", usage.serve(writeMetrics)).Methods(http.MethodGet)
 	r.HandleFunc("/pods", n.listPods).Methods(http.MethodGet)
 	r.HandleFunc("/logs/", n.ownLog).Methods(http.MethodGet)
 	healthy := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") }
@@ -79,7 +79,7 @@ func (n Node) listPods(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, list)
 }
 
-func writeJSON(w http.ResponseWriter, value any) {
+func writeJSON[T any](w http.ResponseWriter, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(value)
 }

@@ -113,7 +113,7 @@ func (g *Gate) authenticate(ctx context.Context, r *http.Request) (*authenticati
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return nil, nil
 	}
-	return remembered(g.tokens, sha256.Sum256([]byte(token)), func() (*authenticationv1.UserInfo, error) {
+	return cachedAnswer(g.tokens, sha256.Sum256([]byte(token)), func() (*authenticationv1.UserInfo, error) {
 		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
 		review, err := g.client.Kube.AuthenticationV1().TokenReviews().Create(ctx, review, metav1.CreateOptions{})
 		if err != nil || !review.Status.Authenticated {
@@ -137,7 +137,7 @@ func (g *Gate) authorize(ctx context.Context, user *authenticationv1.UserInfo, n
 	if err != nil {
 		return false, err
 	}
-	return remembered(g.decisions, sha256.Sum256(question), func() (allowed bool, err error) {
+	return cachedAnswer(g.decisions, sha256.Sum256(question), func() (allowed bool, err error) {
 		err = g.client.Retry(ctx, func() error {
 			review, err := g.client.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx,
 				&authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
@@ -148,12 +148,11 @@ func (g *Gate) authorize(ctx context.Context, user *authenticationv1.UserInfo, n
 	})
 }
 
-// remembered returns the cached answer or asks for one. The zero value is a no.
-func remembered[T comparable](answers *cache.LRUExpireCache, key [sha256.Size]byte, ask func() (T, error)) (T, error) {
-	if cached, found := answers.Get(key); found {
-		if answer, ok := cached.(T); ok {
-			return answer, nil
-		}
+// cachedAnswer returns the cached answer or asks for one. The zero value is a no.
+func cachedAnswer[T comparable](answers *cache.LRUExpireCache, key [sha256.Size]byte, ask func() (T, error)) (T, error) {
+	cached, _ := answers.Get(key)
+	if answer, found := cached.(T); found {
+		return answer, nil
 	}
 	var no T
 	answer, err := ask()

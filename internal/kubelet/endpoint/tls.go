@@ -94,7 +94,8 @@ func newClientCA(ctx context.Context, c *client.Client, file string, warn func(s
 	if file != "" {
 		data, err := document.ReadFile(file)
 		if err == nil && !ca.pool.AppendCertsFromPEM(data) {
-			err = fmt.Errorf("%s: holds no PEM certificate; --client-ca takes the CA that signed the API server's kubelet client certificate", file)
+			err = fmt.Errorf("%s: holds no PEM certificate; "+
+				"--client-ca takes the CA that signed the API server's kubelet client certificate", file)
 		}
 		return ca, err
 	}

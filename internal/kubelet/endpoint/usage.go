@@ -111,22 +111,20 @@ func (m *usageMeter) summary(ctx context.Context) (*stats.Summary, error) {
 	return summary, nil
 }
 
-func (m *usageMeter) serveSummary(w http.ResponseWriter, r *http.Request) {
-	summary, err := m.summary(r.Context())
-	if err != nil {
-		http.Error(w, "the backend gave no usage: "+err.Error(), http.StatusBadGateway)
-		return
+// serve answers with the summary in the form that write gives it.
+func (m *usageMeter) serve(write func(http.ResponseWriter, *stats.Summary)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		summary, err := m.summary(r.Context())
+		if err != nil {
+			http.Error(w, "the backend gave no usage: "+err.Error(), http.StatusBadGateway)
+			return
+		}
+		write(w, summary)
 	}
-	writeJSON(w, summary)
 }
 
-// serveMetrics writes what metrics-server reads. Object names need no escaping beyond %q.
-func (m *usageMeter) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	summary, err := m.summary(r.Context())
-	if err != nil {
-		http.Error(w, "the backend gave no usage: "+err.Error(), http.StatusBadGateway)
-		return
-	}
+// writeMetrics writes what metrics-server reads. Object names need no escaping beyond %q.
+func writeMetrics(w http.ResponseWriter, summary *stats.Summary) {
 	type series struct {
 		labels  string
 		cpu     *stats.CPUStats

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/wakeup"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -38,7 +39,7 @@ type Recorder struct {
 	client     *client.Client
 	correlator *record.EventCorrelator
 	onError    func(error)
-	wake       chan struct{}
+	wake       wakeup.Signal
 	lastBusy   atomic.Int64
 
 	mu               sync.Mutex
@@ -54,7 +55,7 @@ func NewRecorder(c *client.Client, onError func(error)) *Recorder {
 		client:     c,
 		correlator: record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{}),
 		onError:    func(err error) { once.Do(func() { onError(err) }) },
-		wake:       make(chan struct{}, 1),
+		wake:       wakeup.New(),
 	}
 }
 
@@ -81,10 +82,7 @@ func (r *Recorder) Record(node string, about corev1.ObjectReference, eventType, 
 	if len(*queue) < maxQueued {
 		*queue = append(*queue, event)
 	}
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
+	r.wake.Raise()
 }
 
 func eventName(about corev1.ObjectReference, stamp int64) string {

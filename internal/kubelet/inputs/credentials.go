@@ -44,7 +44,7 @@ func (r *Resolver) Credentials(
 		for _, server := range slices.Sorted(maps.Keys(logins)) {
 			if registryMatches(server, image) {
 				credential := logins[server].credential(server)
-				r.remember(credential.Password)
+				r.addSecretValue(credential.Password)
 				found = append(found, credential)
 			}
 		}

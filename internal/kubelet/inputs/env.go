@@ -73,18 +73,17 @@ func (r *Resolver) Container(
 		}
 	}
 	for _, e := range c.Env {
-		v, present := provider.EnvVar{Name: e.Name}, true
 		if e.ValueFrom == nil {
-			v.Value, v.Secret = x.expand(e.Value)
-		} else {
-			var err error
-			if v.Value, present, err = r.valueFrom(ctx, pod, c, e.ValueFrom, at); err != nil {
-				return corev1.Container{}, nil, err
-			}
-			v.Secret = e.ValueFrom.SecretKeyRef != nil
+			value, secret := x.expand(e.Value)
+			x.env.set(provider.EnvVar{Name: e.Name, Value: value, Secret: secret})
+			continue
+		}
+		value, present, err := r.valueFrom(ctx, pod, c, e.ValueFrom, at)
+		if err != nil {
+			return corev1.Container{}, nil, err
 		}
 		if present {
-			x.env.set(v)
+			x.env.set(provider.EnvVar{Name: e.Name, Value: value, Secret: e.ValueFrom.SecretKeyRef != nil})
 		}
 	}
 	spec, err := x.apply(c)
@@ -137,7 +136,7 @@ func (r *Resolver) importAll(ctx context.Context, namespace string, from corev1.
 			return err
 		}
 		for _, key := range slices.Sorted(maps.Keys(data)) {
-			r.remember(string(data[key]))
+			r.addSecretValue(string(data[key]))
 			env.set(provider.EnvVar{Name: from.Prefix + key, Value: string(data[key]), Secret: true})
 		}
 	}
@@ -169,7 +168,7 @@ func (r *Resolver) valueFrom(
 		if err == nil && !present && !ptr.Deref(ref.Optional, false) {
 			err = fmt.Errorf("couldn't find key %s in Secret %s/%s", ref.Key, pod.Namespace, ref.Name)
 		}
-		r.remember(string(bytes))
+		r.addSecretValue(string(bytes))
 		return string(bytes), present, err
 	default:
 		return "", false, errors.New("a variable has a kind of valueFrom that this node does not know")

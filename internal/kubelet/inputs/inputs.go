@@ -62,14 +62,14 @@ type Resolver struct {
 	// simulated pods get no real service-account token.
 	simulated bool
 
-	mu       sync.Mutex
-	tokens   map[string]token
-	revealed []string
+	mu           sync.Mutex
+	tokens       map[string]token
+	secretValues []string
 }
 
 // ForPod returns the Resolver of a pod that has just been seen.
 func (s *Source) ForPod(simulated bool) *Resolver {
-	return &Resolver{source: s, since: time.Now(), simulated: simulated}
+	return &Resolver{source: s, since: time.Now(), simulated: simulated, tokens: map[string]token{}}
 }
 
 // Redact hides the Secret values that were given to the pod. A backend may
@@ -77,21 +77,21 @@ func (s *Source) ForPod(simulated bool) *Resolver {
 func (r *Resolver) Redact(message string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, value := range r.revealed {
+	for _, value := range r.secretValues {
 		message = strings.ReplaceAll(message, value, "[redacted]")
 	}
 	return message
 }
 
-func (r *Resolver) remember(value string) {
+func (r *Resolver) addSecretValue(value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	value = strings.TrimSpace(value)
-	if len(value) >= shortestSecret && !slices.Contains(r.revealed, value) {
+	if len(value) >= shortestSecret && !slices.Contains(r.secretValues, value) {
 		quoted := strconv.Quote(value)
-		r.revealed = append(r.revealed, value, quoted[1:len(quoted)-1])
+		r.secretValues = append(r.secretValues, value, quoted[1:len(quoted)-1])
 		// Longest first, in case one value is part of another.
-		slices.SortFunc(r.revealed, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+		slices.SortFunc(r.secretValues, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}
 }
 

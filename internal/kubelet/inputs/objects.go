@@ -78,8 +78,8 @@ func (o *objects[T]) fetch(ctx context.Context, key types.NamespacedName, r *rea
 
 // onceAuthorized repeats a forbidden request for a few seconds: the Node authorizer may learn of a pod after its node does.
 func onceAuthorized[T any](ctx context.Context, request func() (T, error)) (result T, err error) {
-	patience := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 9}
-	ended := wait.ExponentialBackoffWithContext(ctx, patience, func(context.Context) (bool, error) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 9}
+	ended := wait.ExponentialBackoffWithContext(ctx, backoff, func(context.Context) (bool, error) {
 		result, err = request()
 		return !apierrors.IsForbidden(err), nil
 	})

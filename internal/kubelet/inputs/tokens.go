@@ -54,9 +54,6 @@ func (r *Resolver) token(
 	life := min(time.Until(granted.Status.ExpirationTimestamp.Time)/5*4, longestTokenAge)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.tokens == nil {
-		r.tokens = map[string]token{}
-	}
 	r.tokens[key] = token{value: granted.Status.Token, renewAt: time.Now().Add(life)}
 	return granted.Status.Token, nil
 }

@@ -24,14 +24,15 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
 const (
 	maxOutput    = 10 << 10
 	maxRedirects = 10
-	// backendPatience is how long a backend that is well may take to answer.
-	backendPatience = 5 * time.Second
+	// backendTimeout is how long a backend that is well may take to answer.
+	backendTimeout = 5 * time.Second
 )
 
 // ErrNoResult marks a check that could not be made. It counts neither for nor
@@ -50,7 +51,7 @@ type Target struct {
 // CheckBackend returns ErrNoResult if the backend does not answer. A check that
 // has just failed through it then says nothing about the container.
 func (t Target) CheckBackend(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, backendPatience)
+	ctx, cancel := context.WithTimeout(ctx, backendTimeout)
 	defer cancel()
 	if _, err := t.Provider.Info(ctx); err != nil {
 		return fmt.Errorf("%w: %w", ErrNoResult, err)
@@ -63,12 +64,8 @@ func (t Target) Hook(ctx context.Context, kind provider.ProbeKind, hook *corev1.
 	if hook.Sleep == nil {
 		return t.check(ctx, kind, corev1.ProbeHandler{Exec: hook.Exec, HTTPGet: hook.HTTPGet, TCPSocket: hook.TCPSocket})
 	}
-	select {
-	case <-time.After(time.Duration(hook.Sleep.Seconds) * time.Second):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	sleep.For(ctx, time.Duration(hook.Sleep.Seconds)*time.Second)
+	return ctx.Err()
 }
 
 func (t Target) check(ctx context.Context, kind provider.ProbeKind, h corev1.ProbeHandler) error {

@@ -39,12 +39,10 @@ func (w *Worker) admit() {
 	}
 	w.admitted = true
 	w.allocate()
-	if !w.mountsVolumes() {
-		if i := slices.IndexFunc(w.pod.Spec.Volumes, provider.IsTokenVolume); i >= 0 {
-			w.note(nil, contract.ReasonTokenSkipped, fmt.Sprintf(
-				"Provider %s has no volumes, so the service-account token in spec.volumes[%s] is not mounted",
-				w.host.ProviderName, w.pod.Spec.Volumes[i].Name))
-		}
+	if i := slices.IndexFunc(w.pod.Spec.Volumes, provider.IsTokenVolume); i >= 0 && !w.mountsVolumes() {
+		w.note(nil, contract.ReasonTokenSkipped, fmt.Sprintf(
+			"Provider %s has no volumes, so the service-account token in spec.volumes[%s] is not mounted",
+			w.host.ProviderName, w.pod.Spec.Volumes[i].Name))
 	}
 }
 

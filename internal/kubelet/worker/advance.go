@@ -25,11 +25,11 @@ func (w *Worker) advance() {
 	}
 	w.allocateResize()
 	for i, c := range w.containers {
-		if c.role == ephemeral || i > w.passed && !w.initialized() {
+		if c.role == ephemeral || i > w.initPassed && !w.initialized() {
 			break
 		}
 		w.keepRunning(c)
-		if c.live() && !c.current.hooked && c.spec.Lifecycle != nil && c.spec.Lifecycle.PostStart != nil {
+		if c.live() && !c.current.postStartDone && c.spec.Lifecycle != nil && c.spec.Lifecycle.PostStart != nil {
 			break // as on a kubelet, later containers wait for the hook
 		}
 	}
@@ -39,8 +39,8 @@ func (w *Worker) advance() {
 }
 
 func (w *Worker) passInitContainers() {
-	for !w.initialized() && letsNextStart(w.containers[w.passed]) {
-		w.passed++
+	for !w.initialized() && letsNextStart(w.containers[w.initPassed]) {
+		w.initPassed++
 	}
 }
 
@@ -51,16 +51,16 @@ func letsNextStart(c *container) bool {
 	return c.succeeded()
 }
 
-func (w *Worker) initialized() bool { return w.passed == len(w.pod.Spec.InitContainers) }
+func (w *Worker) initialized() bool { return w.initPassed == len(w.pod.Spec.InitContainers) }
 
 // finishedForGood reports whether an init container has failed for good, or all
 // regular containers have ended for good.
 func (w *Worker) finishedForGood() bool {
 	over := func(c *container) bool { return c.exited() && !w.restarts(c) }
 	if !w.initialized() {
-		return over(w.containers[w.passed])
+		return over(w.containers[w.initPassed])
 	}
-	for _, c := range w.containers[w.passed:] {
+	for _, c := range w.containers[w.initPassed:] {
 		if c.decidesOutcome() && !over(c) {
 			return false
 		}

@@ -36,7 +36,7 @@ func (w *Worker) initCondition(phase corev1.PodPhase) conditionState {
 		return conditionState{holds: true, reason: "PodCompleted"}
 	}
 	var incomplete []string
-	for _, c := range w.containers[w.passed:len(w.pod.Spec.InitContainers)] {
+	for _, c := range w.containers[w.initPassed:len(w.pod.Spec.InitContainers)] {
 		incomplete = append(incomplete, c.name)
 	}
 	if len(incomplete) > 0 {

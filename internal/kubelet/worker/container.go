@@ -60,8 +60,8 @@ type attempt struct {
 	// requeued stands for the run that the backend last threw away.
 	requeued *corev1.ContainerStateTerminated
 
-	stopMonitor             context.CancelFunc
-	hooked, started, passes bool
+	stopMonitor                        context.CancelFunc
+	postStartDone, started, probeReady bool
 
 	killAt      time.Time
 	stopping    task
@@ -71,26 +71,25 @@ type attempt struct {
 	resized bool
 }
 
+// newContainer returns the container at index in the named list of the pod's spec.
+func newContainer(pod *corev1.Pod, list string, index int, role role) *container {
+	c := &container{role: role, index: index}
+	c.spec = c.specIn(pod)
+	c.name, c.fieldPath, c.allocated = c.spec.Name, "spec."+list+"{"+c.spec.Name+"}", c.spec.Resources
+	return c
+}
+
 func containersOf(pod *corev1.Pod) []*container {
 	var containers []*container
 	for i := range pod.Spec.InitContainers {
-		spec := &pod.Spec.InitContainers[i]
-		c := &container{
-			name: spec.Name, fieldPath: "spec.initContainers{" + spec.Name + "}", role: plainInit, index: i, spec: spec,
+		role := plainInit
+		if ptr.Deref(pod.Spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			role = sidecar
 		}
-		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
-			c.role = sidecar
-		}
-		containers = append(containers, c)
+		containers = append(containers, newContainer(pod, "initContainers", i, role))
 	}
 	for i := range pod.Spec.Containers {
-		spec := &pod.Spec.Containers[i]
-		containers = append(containers, &container{
-			name: spec.Name, fieldPath: "spec.containers{" + spec.Name + "}", index: i, spec: spec,
-		})
-	}
-	for _, c := range containers {
-		c.allocated = c.spec.Resources
+		containers = append(containers, newContainer(pod, "containers", i, regular))
 	}
 	return append(containers, ephemeralContainersOf(pod, 0)...)
 }
@@ -127,7 +126,7 @@ func (c *container) ready() bool {
 	case ephemeral:
 		return false
 	default:
-		return c.started() && c.current.passes && c.current.Unready == ""
+		return c.started() && c.current.probeReady && c.current.Unready == ""
 	}
 }
 

@@ -3,11 +3,11 @@ package worker
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -28,15 +28,8 @@ type ending struct {
 
 // leftovers are attempts of the pod that are of no more use.
 type leftovers struct {
-	ids     map[provider.ID]bool
+	ids     sets.Set[provider.ID]
 	removal task
-}
-
-func (l *leftovers) add(id provider.ID) {
-	if l.ids == nil {
-		l.ids = map[provider.ID]bool{}
-	}
-	l.ids[id] = true
 }
 
 func (w *Worker) deleted() bool { return w.gone || w.pod.DeletionTimestamp != nil }
@@ -116,17 +109,17 @@ func (w *Worker) outcome() corev1.PodPhase {
 // before it leaves the cluster, so that its absence there means both.
 func (w *Worker) finish(reported bool) (done bool) {
 	e := w.end
-	if e == nil || !e.stopped || !reported || w.setup.refresh.busy() || w.edits.telling.busy() {
+	if e == nil || !e.stopped || !reported || w.setup.refresh.busy() || w.edits.step.busy() {
 		return false
 	}
 	sandboxer, hasSandbox := w.host.Provider.(provider.Sandboxer)
 	switch {
 	case !w.deleted():
-		if hasSandbox && w.setup.touched && !e.freed {
+		if hasSandbox && w.setup.inBackend && !e.freed {
 			w.finishStep(&e.freed, "stop the pod's sandbox",
 				func(ctx context.Context) error { return sandboxer.StopPod(ctx, w.ref) })
 		}
-	case w.setup.touched && !e.removed:
+	case w.setup.inBackend && !e.removed:
 		ids := w.allAttempts()
 		w.finishStep(&e.removed, "remove the pod from the backend", func(ctx context.Context) error {
 			return Remove(ctx, w.host.Provider, w.ref, ids)
@@ -150,7 +143,7 @@ func (w *Worker) finishStep(done *bool, what string, step func(context.Context) 
 }
 
 func (w *Worker) allAttempts() []provider.ID {
-	ids := slices.Collect(maps.Keys(w.leftovers.ids))
+	ids := w.leftovers.ids.UnsortedList()
 	for _, c := range w.containers {
 		for _, a := range []*attempt{c.previous, c.current} {
 			if a != nil && !a.absent {
@@ -179,7 +172,7 @@ func (w *Worker) removeLeftovers() {
 		remove := func(ctx context.Context) error { return w.host.Provider.Remove(ctx, id) }
 		w.startCall(&w.leftovers.removal, remove, func(err error) {
 			if err == nil {
-				delete(w.leftovers.ids, id)
+				w.leftovers.ids.Delete(id)
 			} else {
 				w.host.Logf("cannot remove %s, and will try again: %s", id, w.inputs.Redact(err.Error()))
 			}

@@ -14,10 +14,7 @@ import (
 func ephemeralContainersOf(pod *corev1.Pod, known int) []*container {
 	var containers []*container
 	for i := known; i < len(pod.Spec.EphemeralContainers); i++ {
-		name := pod.Spec.EphemeralContainers[i].Name
-		c := &container{name: name, fieldPath: "spec.ephemeralContainers{" + name + "}", role: ephemeral, index: i}
-		c.spec = c.specIn(pod)
-		containers = append(containers, c)
+		containers = append(containers, newContainer(pod, "ephemeralContainers", i, ephemeral))
 	}
 	return containers
 }

@@ -41,7 +41,8 @@ func (l *launch) ensureImage(ctx context.Context) error {
 	}
 	w, image, policy := l.w, l.request.Spec.Image, l.request.Spec.ImagePullPolicy
 	if !imageReference().MatchString(image) {
-		message := fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %q: invalid reference format", image, image)
+		message := fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %q: invalid reference format",
+			image, image)
 		w.warn(l.c, "InspectFailed", message)
 		return &provider.WaitError{Reason: "InvalidImageName", Message: message}
 	}

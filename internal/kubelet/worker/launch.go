@@ -17,9 +17,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
-// volumeRefresh is the time between two reads of a pod's ConfigMaps and Secrets.
-const volumeRefresh = 30 * time.Second
-
 // setup is the state of what a pod needs before its containers can start.
 type setup struct {
 	// launch starts one container at a time, in order, as a kubelet does.
@@ -31,8 +28,8 @@ type setup struct {
 	hasVolumes bool
 	hasSandbox bool
 	podIPs     []string
-	// touched says that the backend may hold something of the pod.
-	touched bool
+	// inBackend says that the backend may hold something of the pod.
+	inBackend bool
 	// unsureSince is when the backend last may have changed unseen.
 	unsureSince time.Time
 }
@@ -61,7 +58,7 @@ type podError struct {
 func (e *podError) Unwrap() error { return e.error }
 
 func (w *Worker) launch(c *container) {
-	if w.setup.launch.busy() || w.refusal != "" || !w.host.BackendUp() || !w.pullAllowed(c) || !w.due(c.retry.notUntil) {
+	if w.setup.launch.busy() || w.refusal != "" || !w.host.BackendUp() || !w.pullAllowed(c) || !w.due(c.retry.notBefore) {
 		return
 	}
 	id := provider.ID{Pod: w.ref, Container: c.name}
@@ -74,7 +71,7 @@ func (w *Worker) launch(c *container) {
 		request: provider.Container{ID: id, Pod: pod, Spec: *c.specIn(pod)},
 	}
 	if w.start(&w.setup.launch, l.run, l.done) {
-		w.setup.launching, w.setup.touched = c, true
+		w.setup.launching, w.setup.inBackend = c, true
 	}
 }
 
@@ -95,7 +92,8 @@ func (l *launch) run(ctx context.Context) error {
 	}
 	if len(unusable) > 0 {
 		w.warn(nil, "FailedToRetrieveImagePullSecret", fmt.Sprintf(
-			"Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed.", strings.Join(unusable, ", ")))
+			"Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed.",
+			strings.Join(unusable, ", ")))
 	}
 	l.request.Credentials = credentials
 	if err := l.ensureImage(ctx); err != nil {
@@ -149,7 +147,7 @@ func (l *launch) done(err error) {
 	w, c := l.w, l.c
 	w.setup.launching = nil
 	if l.hasVolumes && !w.setup.hasVolumes {
-		w.setup.hasVolumes, w.setup.refresh.notUntil = true, w.now.Add(volumeRefresh)
+		w.setup.hasVolumes, w.setup.refresh.notBefore = true, w.now.Add(volumeRefresh)
 	}
 	if l.hasSandbox {
 		w.setup.hasSandbox = true
@@ -160,7 +158,7 @@ func (l *launch) done(err error) {
 	shared, holdsUpPod := errors.AsType[*podError](err)
 	if !holdsUpPod {
 		// One container's trouble does not hold up its siblings.
-		w.setup.launch.notUntil, w.setup.launch.failures = time.Time{}, 0
+		w.setup.launch.notBefore, w.setup.launch.failures = time.Time{}, 0
 	}
 	a := &attempt{
 		Status: provider.Status{ID: l.request.ID, State: provider.Waiting},
@@ -169,7 +167,7 @@ func (l *launch) done(err error) {
 	if l.submitted {
 		w.awaitListing()
 		// The provider may have heard of an edit before it got the older pod.
-		w.edits.untold = w.edits.untold || !sameMarks(l.request.Pod, w.pod)
+		w.edits.unsent = w.edits.unsent || !sameLabelsAndAnnotations(l.request.Pod, w.pod)
 	}
 
 	refused, isRefused := errors.AsType[*provider.RefusedError](err)
@@ -213,42 +211,4 @@ func (w *Worker) wait(c *container, err error) {
 	}
 	c.retry.failed(w.now)
 	w.warnOfWait(c, wait.Reason, message)
-}
-
-func (w *Worker) mountsVolumes() bool {
-	_, mounts := w.host.Provider.(provider.VolumeWriter)
-	return mounts
-}
-
-func (w *Worker) writeVolumes(ctx context.Context, pod *corev1.Pod, at inputs.Placement) error {
-	writer, ok := w.host.Provider.(provider.VolumeWriter)
-	if !ok || len(pod.Spec.Volumes) == 0 {
-		return nil
-	}
-	w.setup.volumes.Lock()
-	defer w.setup.volumes.Unlock()
-	volumes, err := w.inputs.Volumes(ctx, pod, at)
-	if err != nil {
-		return err
-	}
-	return writer.WriteVolumes(ctx, pod, volumes)
-}
-
-// refreshVolumes keeps ConfigMaps, Secrets, tokens and the downward API current.
-func (w *Worker) refreshVolumes() {
-	if !w.mountsVolumes() || !w.setup.hasSandbox || !w.inputs.HasContent(w.pod) {
-		return
-	}
-	if w.setup.refresh.busy() || !w.due(w.setup.refresh.notUntil) {
-		return
-	}
-	pod, at := w.allocatedPod(), w.placement()
-	write := func(ctx context.Context) error { return w.writeVolumes(ctx, pod, at) }
-	w.startCall(&w.setup.refresh, write, func(err error) {
-		if err != nil && w.end == nil {
-			w.warn(nil, "FailedMount", err.Error())
-		}
-	})
-	// Set now, so that an edit during the refresh is not overwritten by its end.
-	w.setup.refresh.notUntil = w.now.Add(volumeRefresh)
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/probe"
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -49,19 +49,17 @@ func (m *monitor) post(result func()) {
 
 func (m *monitor) postStart() {
 	lifecycle := m.c.spec.Lifecycle
-	if m.a.hooked || lifecycle == nil || lifecycle.PostStart == nil {
+	if m.a.postStartDone || lifecycle == nil || lifecycle.PostStart == nil {
 		m.startup()
 		return
 	}
 	m.w.tasks.Go(func() {
 		err := m.target.Hook(m.ctx, provider.PostStart, lifecycle.PostStart)
 		for try := 1; errors.Is(err, probe.ErrNoResult) && try < hookTries; {
-			select {
-			case <-time.After(doubled(firstRetry, try, longestRetry)):
-				err = m.target.Hook(m.ctx, provider.PostStart, lifecycle.PostStart)
-			case <-m.ctx.Done():
+			if !sleep.For(m.ctx, doubled(firstRetry, try, longestRetry)) {
 				return
 			}
+			err = m.target.Hook(m.ctx, provider.PostStart, lifecycle.PostStart)
 			if m.target.CheckBackend(m.ctx) == nil {
 				try++
 			}
@@ -78,7 +76,7 @@ func (m *monitor) postStart() {
 }
 
 func (m *monitor) startup() {
-	m.a.hooked = true
+	m.a.postStartDone = true
 	spec := m.c.spec.StartupProbe
 	if m.a.started || spec == nil {
 		m.running()
@@ -105,11 +103,11 @@ func (m *monitor) running() {
 		})
 	}
 	if m.c.spec.ReadinessProbe == nil {
-		m.a.passes = true
+		m.a.probeReady = true
 		return
 	}
 	m.repeat(provider.Readiness, m.c.spec.ReadinessProbe, func(healthy bool) bool {
-		m.post(func() { m.a.passes = healthy })
+		m.post(func() { m.a.probeReady = healthy })
 		return true
 	})
 }
@@ -144,6 +142,6 @@ func (m *monitor) kill(message string, graceSeconds *int64) {
 	}
 	// It is restarted even if it answers the signal with exit code 0.
 	m.a.mustRestart = m.c.policy(m.w.pod.Spec.RestartPolicy) != corev1.RestartPolicyNever
-	m.a.passes = false
+	m.a.probeReady = false
 	m.w.stop(m.c, message, m.w.now.Add(grace))
 }

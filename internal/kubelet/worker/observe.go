@@ -51,7 +51,7 @@ func (w *Worker) awaitListing() {
 }
 
 func (w *Worker) observeAttempt(c *container, s provider.Status) {
-	w.setup.touched = true
+	w.setup.inBackend = true
 	switch {
 	case c.current.is(s) && c.live():
 		w.update(c, s)
@@ -60,7 +60,7 @@ func (w *Worker) observeAttempt(c *container, s provider.Status) {
 	case c.previous.is(s):
 		w.confirmExited(c.previous, s)
 	case c.current != nil && s.ID.Attempt <= c.current.restarts():
-		w.leftovers.add(s.ID)
+		w.leftovers.ids.Insert(s.ID)
 	case w.setup.launching != c:
 		// A start whose reply was lost, or that the last process never reported.
 		found := provider.Status{ID: s.ID, State: provider.Waiting}
@@ -78,14 +78,14 @@ func (w *Worker) confirmExited(a *attempt, s provider.Status) {
 	}
 	a.absent = false
 	if s.State != provider.Exited {
-		w.leftovers.add(s.ID)
+		w.leftovers.ids.Insert(s.ID)
 	}
 }
 
 // push makes a the container's current attempt.
 func (w *Worker) push(c *container, a *attempt) {
 	if c.previous != nil && !c.previous.absent {
-		w.leftovers.add(c.previous.ID)
+		w.leftovers.ids.Insert(c.previous.ID)
 	}
 	if old := c.current; old != nil {
 		if c.live() {
@@ -102,10 +102,10 @@ func (w *Worker) push(c *container, a *attempt) {
 }
 
 func (w *Worker) lose(c *container) {
-	s := c.current.Status
-	s.State, s.ExitCode, s.Reason, s.Message = provider.Exited, provider.ExitKilled, reasonLost, messageLost
-	c.current.Status, c.current.exitSeenAt = s, w.now
-	c.current.endMonitor()
+	a := c.current
+	a.State, a.ExitCode, a.Reason, a.Message = provider.Exited, provider.ExitKilled, reasonLost, messageLost
+	a.exitSeenAt = w.now
+	a.endMonitor()
 }
 
 // update applies a new status to the current attempt, which has not exited.
@@ -151,7 +151,7 @@ func (w *Worker) update(c *container, s provider.Status) {
 func (w *Worker) requeue(c *container) {
 	a := c.current
 	a.endMonitor()
-	a.hooked, a.started, a.passes = false, false, false
+	a.postStartDone, a.started, a.probeReady = false, false, false
 	a.requeued = &corev1.ContainerStateTerminated{
 		ExitCode: provider.ExitKilled, Reason: "Requeued", Message: "The backend began the container again",
 		StartedAt: stamp(a.StartedAt), FinishedAt: stamp(w.now),
@@ -186,8 +186,8 @@ func (w *Worker) noticeExit(c *container) {
 
 // logTail returns the end of a log, within the kubelet's limits for a termination message.
 func (w *Worker) logTail(id provider.ID) string {
-	const lines, size, patience = 80, 2048, 5 * time.Second
-	ctx, cancel := context.WithTimeout(w.ctx, patience)
+	const lines, size, timeout = 80, 2048, 5 * time.Second
+	ctx, cancel := context.WithTimeout(w.ctx, timeout)
 	defer cancel()
 	var tail strings.Builder
 	if err := w.host.Provider.Logs(ctx, id, provider.LogOptions{Tail: new(lines)}, &tail); err != nil {

@@ -30,7 +30,7 @@ func (w *Worker) recover() {
 			w.recoverContainer(c, statuses[i])
 		}
 	}
-	w.setup.touched, w.edits.untold = true, true
+	w.setup.inBackend, w.edits.unsent = true, true
 	w.recoverResize()
 	w.adoptIfStarted()
 }
@@ -43,11 +43,11 @@ func (w *Worker) adoptIfStarted() {
 	}
 	for i, c := range w.containers {
 		if c.current != nil && c.role != ephemeral {
-			w.admitted, w.passed = true, min(i, len(w.pod.Spec.InitContainers))
+			w.admitted, w.initPassed = true, min(i, len(w.pod.Spec.InitContainers))
 		}
 	}
 	if w.admitted {
-		w.setup.touched, w.setup.hasSandbox = true, true
+		w.setup.inBackend, w.setup.hasSandbox = true, true
 		w.host.Ledger.Adopt(w.allocatedPod())
 	}
 }
@@ -78,7 +78,7 @@ func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
 	case s.State.Running != nil:
 		a := record(s.RestartCount, s.ContainerID)
 		a.State, a.StartedAt = provider.Running, s.State.Running.StartedAt.Time
-		a.hooked, a.started, a.passes = true, ptr.Deref(s.Started, false), s.Ready
+		a.postStartDone, a.started, a.probeReady = true, ptr.Deref(s.Started, false), s.Ready
 		c.current = a
 	case last != nil && last.ContainerID == s.ContainerID:
 		// It waits for its next attempt, and the last state is that of the latest.
@@ -103,11 +103,11 @@ func (w *Worker) recoverContainer(c *container, s corev1.ContainerStatus) {
 
 // recallSecrets reads again what an earlier process gave the attempt, before any words of the backend are shown.
 func (w *Worker) recallSecrets(c *container) {
-	const patience = 5 * time.Second
+	const timeout = 5 * time.Second
 	if c.current.secretsKnown {
 		return
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, patience)
+	ctx, cancel := context.WithTimeout(w.ctx, timeout)
 	defer cancel()
 	_, _, envErr := w.inputs.Container(ctx, w.pod, c.spec, w.placement())
 	_, _, loginErr := w.inputs.Credentials(ctx, w.pod, c.spec.Image)

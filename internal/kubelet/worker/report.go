@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,16 +37,14 @@ func (w *Worker) reportStatus() bool {
 		return true
 	}
 	if w.settling() {
-		if r.heldSince.IsZero() {
-			r.heldSince = w.now
-		}
+		r.heldSince = cmp.Or(r.heldSince, w.now)
 		if !w.due(r.heldSince.Add(settleTime)) {
 			return false
 		}
 	} else {
 		r.heldSince = time.Time{}
 	}
-	if !w.due(r.retry.notUntil) {
+	if !w.due(r.retry.notBefore) {
 		return false
 	}
 	status := w.status()
@@ -74,7 +73,7 @@ func (w *Worker) reportStatus() bool {
 			w.host.Logf("pod %s/%s: cannot write its status, and will try again: %v", w.ref.Namespace, w.ref.Name, err)
 		}
 		r.retry.failed(time.Now())
-		w.due(r.retry.notUntil)
+		w.due(r.retry.notBefore)
 	}
 	return false
 }
@@ -92,9 +91,7 @@ func sameStatus(a, b *corev1.PodStatus) bool {
 // finalStatusStored reports whether the pod has ended and its status shows nothing running.
 func (w *Worker) finalStatusStored() bool {
 	running := func(s corev1.ContainerStatus) bool { return s.State.Running != nil }
-	s := &w.pod.Status
-	return podfacts.IsFinal(s.Phase) && !slices.ContainsFunc(s.ContainerStatuses, running) &&
-		!slices.ContainsFunc(s.InitContainerStatuses, running)
+	return podfacts.Ended(w.pod) && !slices.ContainsFunc(podfacts.ContainerStatuses(w.pod), running)
 }
 
 // settling reports whether the status is about to change again.

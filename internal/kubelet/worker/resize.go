@@ -81,7 +81,7 @@ func (w *Worker) allocateResize() {
 		w.allocate()
 		r.pending, r.inProgress, r.generation, r.failure = nil, true, w.pod.Generation, ""
 		r.step.interrupt()
-		r.step.notUntil, w.setup.refresh.notUntil = time.Time{}, time.Time{}
+		r.step.notBefore, w.setup.refresh.notBefore = time.Time{}, time.Time{}
 		w.note(nil, "ResizeStarted", resizeMessage("started", w.pod, r.generation, ""))
 		return
 	}
@@ -146,7 +146,7 @@ func (w *Worker) resizeInPlace(c *container) {
 		case err == nil:
 			a.resources, r.failure = request.Spec.Resources, ""
 		case generation != r.generation:
-			r.step.notUntil = time.Time{}
+			r.step.notBefore = time.Time{}
 		case c.live() && w.end == nil:
 			r.failure = w.inputs.Redact(fmt.Sprintf("cannot resize container %s: %v", c.name, err))
 			w.warn(nil, "ResizeError", resizeMessage("error", pod, generation, r.failure))

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
@@ -21,7 +24,7 @@ func (w *Worker) stop(c *container, message string, killAt time.Time) {
 		w.note(c, "Killing", message)
 	case killAt.Before(a.killAt):
 		a.stopping.interrupt()
-		a.stopping.notUntil = time.Time{}
+		a.stopping.notBefore = time.Time{}
 	default:
 		return
 	}
@@ -62,9 +65,9 @@ func (w *Worker) driveStop(c *container) {
 		a.signalled = a.signalled || err == nil
 		switch {
 		case !a.killAt.Equal(killAt):
-			a.stopping.notUntil = time.Time{}
+			a.stopping.notBefore = time.Time{}
 		case err == nil:
-			a.stopping.notUntil = w.now.Add(max(killAt.Sub(w.now), leastGrace) + time.Second)
+			a.stopping.notBefore = w.now.Add(max(killAt.Sub(w.now), leastGrace) + time.Second)
 		case !errors.Is(err, context.Canceled):
 			w.warn(c, contract.ReasonBackendFault,
 				"The backend did not stop the container, and will be asked again: "+err.Error())
@@ -73,16 +76,13 @@ func (w *Worker) driveStop(c *container) {
 }
 
 func (w *Worker) gracePeriod() time.Duration {
-	const byDefault = 30 * time.Second
 	switch {
 	case w.pod.DeletionGracePeriodSeconds != nil:
 		return secondsOf(*w.pod.DeletionGracePeriodSeconds)
 	case w.gone:
 		return 0
-	case w.pod.Spec.TerminationGracePeriodSeconds != nil:
-		return secondsOf(*w.pod.Spec.TerminationGracePeriodSeconds)
 	default:
-		return byDefault
+		return secondsOf(ptr.Deref(w.pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 	}
 }
 

@@ -17,9 +17,9 @@ const (
 // task is a blocking step of which one runs at a time.
 type task struct {
 	// cancel is set while the step runs.
-	cancel   context.CancelFunc
-	notUntil time.Time
-	failures int
+	cancel    context.CancelFunc
+	notBefore time.Time
+	failures  int
 }
 
 func (t *task) busy() bool { return t.cancel != nil }
@@ -32,14 +32,14 @@ func (t *task) interrupt() {
 
 // failed holds the next try back, for longer each time.
 func (t *task) failed(now time.Time) {
-	t.notUntil = now.Add(doubled(firstRetry, t.failures, longestRetry))
+	t.notBefore = now.Add(doubled(firstRetry, t.failures, longestRetry))
 	t.failures++
 }
 
 // start runs step in the background, unless t is busy or held back, and then
 // done on the Worker's goroutine. It reports whether it started.
 func (w *Worker) start(t *task, step func(context.Context) error, done func(error)) bool {
-	if t.busy() || !w.due(t.notUntil) {
+	if t.busy() || !w.due(t.notBefore) {
 		return false
 	}
 	ctx, cancel := context.WithCancel(w.ctx)

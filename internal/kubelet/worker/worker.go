@@ -14,8 +14,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/inputs"
+	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/wakeup"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -41,8 +43,8 @@ type Worker struct {
 	pod        *corev1.Pod
 	gone       bool
 	containers []*container
-	// passed is how many init containers no longer hold up the rest.
-	passed int
+	// initPassed is how many init containers no longer hold up the rest.
+	initPassed int
 
 	startTime time.Time
 	admitted  bool
@@ -57,7 +59,7 @@ type Worker struct {
 
 // inbox carries news to the Worker's goroutine.
 type inbox struct {
-	wake chan struct{}
+	wake wakeup.Signal
 	// awaiting makes even an unchanged Listing wake the Worker.
 	awaiting atomic.Bool
 
@@ -73,8 +75,8 @@ type inbox struct {
 func New(host *Host, pod *corev1.Pod) *Worker {
 	_, simulated := host.Provider.(provider.Simulator)
 	w := &Worker{host: host, ref: provider.RefOf(pod), pod: pod, inputs: host.Inputs.ForPod(simulated)}
-	w.inbox.wake = make(chan struct{}, 1)
-	w.containers = containersOf(pod)
+	w.inbox.wake = wakeup.New()
+	w.containers, w.leftovers.ids = containersOf(pod), sets.New[provider.ID]()
 	w.recover()
 	w.publish()
 	return w
@@ -107,12 +109,7 @@ func (w *Worker) Observe(listing Listing) {
 }
 
 // Wake makes the Worker look at its pod and its Host again.
-func (w *Worker) Wake() {
-	select {
-	case w.inbox.wake <- struct{}{}:
-	default:
-	}
-}
+func (w *Worker) Wake() { w.inbox.wake.Raise() }
 
 // post has result run on the Worker's goroutine.
 func (w *Worker) post(result func()) {
@@ -153,7 +150,7 @@ func (w *Worker) sync() (done bool) {
 	w.readInbox()
 	w.noticeEnd()
 	w.admit()
-	w.tellOfEdits()
+	w.sendEdits()
 	if w.admitted && w.end == nil {
 		w.advance()
 	}

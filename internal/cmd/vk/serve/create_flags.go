@@ -109,7 +109,8 @@ func (f *serverFlags) settings(def provider.Definition) (provider.Values, error)
 			return nil, fmt.Errorf("%s takes more than a kubelet's rights, which are all that the pod gets; use %s run",
 				s.Name, f.run.program.Name)
 		case set && (s.Secret || err == nil && address.User != nil):
-			return nil, fmt.Errorf("%s holds a credential, which a ConfigMap would expose; put it in a Secret under the key %s, and pass --secret",
+			return nil, fmt.Errorf("%s holds a credential, which a ConfigMap would expose; "+
+				"put it in a Secret under the key %s, and pass --secret",
 				s.Name, strings.Join(s.Env, " or "))
 		}
 	}

@@ -169,7 +169,8 @@ func countNodes(summaries []providerSummary, nodes []vnode.VirtualNode) []provid
 		if i < 0 {
 			i = len(summaries)
 			summaries = append(summaries, providerSummary{
-				TypeMeta: client.TypeMeta("Provider"), Metadata: client.Ref{Name: n.Provider}, Summary: n.Vendor, Nodes: &nodeCount{},
+				TypeMeta: client.TypeMeta("Provider"), Metadata: client.Ref{Name: n.Provider}, Summary: n.Vendor,
+				Nodes: &nodeCount{},
 			})
 		}
 		summaries[i].Nodes.Total++

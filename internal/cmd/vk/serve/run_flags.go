@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	mostNodes            = 10_000
-	shortestLease        = 2 * time.Second
-	kubeletsLongestDelay = 5 * time.Minute
+	maxNodes          = 10_000
+	shortestLease     = 2 * time.Second
+	kubeletMaxBackoff = 5 * time.Minute
 )
 
 // runFlags are the flags of run as they were typed.
@@ -64,7 +64,7 @@ func (p Program) addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringVar(&f.opts.TLS.KeyFile, "tls-private-key-file", "", "Key of --tls-cert-file")
 	cli.DurationVar(cmd, &f.opts.LeaseDuration, "lease-duration",
 		kubelet.DefaultLeaseDuration, "How long the node's lease lasts, and so the wait after a crash")
-	cli.DurationVar(cmd, &f.opts.MaxBackoff, "max-backoff", kubeletsLongestDelay,
+	cli.DurationVar(cmd, &f.opts.MaxBackoff, "max-backoff", kubeletMaxBackoff,
 		"Longest wait before a container is restarted or an image pulled again")
 	return f
 }
@@ -96,8 +96,8 @@ func (f *runFlags) options(name string) (opts kubelet.Options, err error) {
 	case opts.LeaseDuration < shortestLease || opts.LeaseDuration > kubelet.DefaultLeaseDuration:
 		return opts, cli.Usagef("--lease-duration must be from %s to %s",
 			text.Duration(shortestLease), text.Duration(kubelet.DefaultLeaseDuration))
-	case opts.MaxBackoff < time.Second || opts.MaxBackoff > kubeletsLongestDelay:
-		return opts, cli.Usagef("--max-backoff must be from 1s to %s", text.Duration(kubeletsLongestDelay))
+	case opts.MaxBackoff < time.Second || opts.MaxBackoff > kubeletMaxBackoff:
+		return opts, cli.Usagef("--max-backoff must be from 1s to %s", text.Duration(kubeletMaxBackoff))
 	}
 	opts.Command = f.commandLine(name, opts.Provider.Name)
 	opts.Settings, err = f.settings.resolve(opts.Provider)
@@ -111,7 +111,8 @@ func (f *runFlags) endpointAddress() (netip.Addr, error) {
 	}
 	address, err := netip.ParseAddr(f.address)
 	if err != nil || address.IsUnspecified() || address.Zone() != "" {
-		return address, cli.Usagef("--address must be one IP address of this machine, which the API server will dial, not %q", f.address)
+		return address, cli.Usagef(
+			"--address must be one IP address of this machine, which the API server will dial, not %q", f.address)
 	}
 	return address, nil
 }
@@ -149,8 +150,8 @@ func argsOf(flag *pflag.Flag) []string {
 }
 
 func (f *runFlags) nodeNames(name string) ([]string, error) {
-	if f.cmd.Flags().Changed("count") && (f.count < 1 || f.count > mostNodes) {
-		return nil, cli.Usagef("--count must be from 1 to %d", mostNodes)
+	if f.cmd.Flags().Changed("count") && (f.count < 1 || f.count > maxNodes) {
+		return nil, cli.Usagef("--count must be from 1 to %d", maxNodes)
 	}
 	names := contract.NodeNames(name, f.count)
 	if longest := names[len(names)-1]; len(validation.IsDNS1123Subdomain(longest)) > 0 {
