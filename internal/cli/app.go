@@ -6,14 +6,12 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that use OIDC
 	"k8s.io/client-go/rest"
@@ -34,14 +32,10 @@ type App struct {
 	// steps around the progress bar.
 	Out, Err io.Writer
 
-	console   *console
-	flags     *genericclioptions.ConfigFlags
-	qps       float32
-	chunkSize int64
-	// chunkSizeFlag tells a size that was set from the default, which grows.
-	chunkSizeFlag *pflag.Flag
-
-	references map[*cobra.Command]Reference
+	console       *console
+	flags         *genericclioptions.ConfigFlags
+	clientOptions client.Options
+	references    map[*cobra.Command]Reference
 
 	connect   sync.Once
 	client    *client.Client
@@ -67,11 +61,7 @@ func (a *App) Client() (*client.Client, error) {
 			a.clientErr = err
 			return
 		}
-		opts := client.Options{QPS: a.qps}
-		if a.chunkSizeFlag != nil && a.chunkSizeFlag.Changed {
-			opts.ChunkSize = cmp.Or(a.chunkSize, -1)
-		}
-		a.client, a.clientErr = client.New(config, opts)
+		a.client, a.clientErr = client.New(config, a.clientOptions)
 	})
 	return a.client, a.clientErr
 }

@@ -241,3 +241,16 @@ func TestStreamPrintsOnlyChanges(t *testing.T) {
 		}
 	}, "do"))
 }
+
+func TestOnlyAChunkSizeThatWasSetIsPassedOn(t *testing.T) {
+	for args, want := range map[string]int64{"do": 0, "do --chunk-size=500": 500, "do --chunk-size=0": -1} {
+		var app *App
+		expect(t, outcome{}, execute(t.Context(), func(a *App, cmd *cobra.Command) {
+			app = a
+			cmd.RunE = func(*cobra.Command, []string) error { return nil }
+		}, strings.Fields(args)...))
+		if got := app.clientOptions.ChunkSize; got != want {
+			t.Errorf("%s: got %d, want %d", args, got, want)
+		}
+	}
+}

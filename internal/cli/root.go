@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"runtime"
@@ -35,14 +36,28 @@ func (a *App) Root(short, long string) *cobra.Command {
 
 	flags := root.PersistentFlags()
 	a.flags.AddFlags(flags)
-	flags.Float32Var(&a.qps, "qps", 0, "Send at most this many requests a second; 0 leaves flow control to the server")
-	flags.Int64Var(&a.chunkSize, "chunk-size", client.DefaultChunkSize, "Read lists in pages of this size, which grows unless you set it; 0 turns paging off")
-	a.chunkSizeFlag = flags.Lookup("chunk-size")
+	flags.Float32Var(&a.clientOptions.QPS, "qps", 0, "Send at most this many requests a second; 0 leaves flow control to the server")
+	flags.Var((*chunkSizeValue)(&a.clientOptions.ChunkSize), "chunk-size",
+		"Read lists in pages of this size, which grows unless you set it; 0 turns paging off")
 	flags.IntVarP(&verbosity, "v", "v", 0, "Log level, as in kubectl: 6 shows each request")
 	a.completeConnectionFlags(root)
 
 	root.AddCommand(a.newVersionCommand(), a.newCompletionCommand(), newOptionsCommand())
 	return root
+}
+
+// chunkSizeValue is [client.Options.ChunkSize], in which 0 is the default and a negative size turns paging off.
+type chunkSizeValue int64
+
+func (v *chunkSizeValue) Type() string { return "int64" }
+func (v *chunkSizeValue) String() string {
+	return fmt.Sprint(max(cmp.Or(int64(*v), client.DefaultChunkSize), 0))
+}
+
+func (v *chunkSizeValue) Set(s string) error {
+	size, err := strconv.ParseInt(s, 0, 64)
+	*v = chunkSizeValue(cmp.Or(size, -1))
+	return err
 }
 
 // logRequests silences client-go, whose errors reach the user through ours, unless -v is given.
