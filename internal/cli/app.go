@@ -115,7 +115,8 @@ func (a *App) NamespaceOf(manifest client.Manifest) (string, error) {
 		return a.Namespace(), nil
 	}
 	if a.NamespaceChosen() && own != a.Namespace() {
-		return "", fmt.Errorf("%s: its namespace %q is not the one given with -n (%q); remove one of them", manifest.Source, own, a.Namespace())
+		return "", fmt.Errorf("%s: its namespace %q is not the one given with -n (%q); remove one of them",
+			manifest.Source, own, a.Namespace())
 	}
 	return own, nil
 }

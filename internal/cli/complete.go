@@ -27,7 +27,9 @@ func CompleteValues(cmd *cobra.Command, flag string, values ...string) {
 }
 
 // CompleteFunc completes from the cluster. Any error means no suggestions.
-func (a *App) CompleteFunc(candidates func(ctx context.Context, c *client.Client, args []string) ([]string, error)) cobra.CompletionFunc {
+func (a *App) CompleteFunc(
+	candidates func(ctx context.Context, c *client.Client, args []string) ([]string, error),
+) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		c, err := a.Client()
 		if err != nil {
@@ -40,16 +42,15 @@ func (a *App) CompleteFunc(candidates func(ctx context.Context, c *client.Client
 	}
 }
 
-// CompleteNames completes the names of a kind's objects in the current namespace.
-func CompleteNames[T any](a *App, kind client.Kind[T]) cobra.CompletionFunc {
-	return a.CompleteFunc(func(ctx context.Context, c *client.Client, _ []string) (names []string, err error) {
-		err = client.Each(ctx, c, client.As[metav1.PartialObjectMetadata](kind), client.Query{Namespace: a.Namespace()},
-			func(obj *metav1.PartialObjectMetadata) error {
-				names = append(names, obj.Name)
-				return nil
-			})
-		return names, err
-	})
+// ListNames returns the names of a kind's objects in a namespace, each after a prefix, for completion.
+func ListNames[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace, prefix string) ([]string, error) {
+	var names []string
+	err := client.Each(ctx, c, client.As[metav1.PartialObjectMetadata](kind), client.Query{Namespace: namespace},
+		func(obj *metav1.PartialObjectMetadata) error {
+			names = append(names, prefix+obj.Name)
+			return nil
+		})
+	return names, err
 }
 
 // ForFlag lets a completion of arguments serve a flag, whose values do not depend on the arguments.
@@ -77,14 +78,17 @@ func offer(values, given []string, typed string) ([]string, cobra.ShellCompDirec
 		}
 	}
 	directive := cobra.ShellCompDirectiveNoFileComp
-	if len(matches) == 1 && strings.HasSuffix(matches[0], "=") {
+	if len(matches) == 1 && (strings.HasSuffix(matches[0], "=") || strings.HasSuffix(matches[0], "/")) {
 		directive |= cobra.ShellCompDirectiveNoSpace
 	}
 	return matches, directive
 }
 
 func (a *App) completeConnectionFlags(root *cobra.Command) {
-	_ = root.RegisterFlagCompletionFunc("namespace", ForFlag(CompleteNames(a, client.Namespaces)))
+	namespaces := func(ctx context.Context, c *client.Client, _ []string) ([]string, error) {
+		return ListNames(ctx, c, client.Namespaces, a.Namespace(), "")
+	}
+	_ = root.RegisterFlagCompletionFunc("namespace", ForFlag(a.CompleteFunc(namespaces)))
 	for flag, names := range map[string]func(clientcmdapi.Config) []string{
 		"context": func(c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Contexts)) },
 		"cluster": func(c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Clusters)) },

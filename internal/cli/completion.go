@@ -23,9 +23,10 @@ func (a *App) newCompletionCommand() *cobra.Command {
 		Example: "kubectl " + a.Name + " completion install",
 	}
 	cmd.AddCommand(a.newCompletionInstallCommand(), &cobra.Command{
-		Use:     "script",
-		Short:   "Print the completion helper",
-		Long:    "Print the completion helper, for packagers.\nSave it on PATH as an executable named kubectl_complete-" + a.Name + ".",
+		Use:   "script",
+		Short: "Print the completion helper",
+		Long: "Print the completion helper, for packagers.\n" +
+			"Save it on PATH as an executable named kubectl_complete-" + a.Name + ".",
 		Example: "kubectl " + a.Name + " completion script",
 		Args:    NoArgs,
 		RunE: func(*cobra.Command, []string) error {

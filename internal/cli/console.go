@@ -98,12 +98,6 @@ func (a *App) ErrColors() Colors { return Colors(printers.AllowsColorOutput(a.co
 // Colors paints text if its stream is a terminal that wants colour. The zero value does not.
 type Colors bool
 
-// Good is green.
-func (c Colors) Good(s string) string { return c.paint("32", s) }
-
-// Bad is red.
-func (c Colors) Bad(s string) string { return c.paint("31", s) }
-
 // Warn is yellow.
 func (c Colors) Warn(s string) string { return c.paint("33", s) }
 
@@ -113,15 +107,15 @@ func (c Colors) Bold(s string) string { return c.paint("1", s) }
 // Dim is for labels and asides.
 func (c Colors) Dim(s string) string { return c.paint("2", s) }
 
-// Outcome paints s by the exit code that it stands for.
+// Outcome paints s green, yellow or red, by the exit code that it stands for.
 func (c Colors) Outcome(code Code, s string) string {
 	switch code {
 	case OK:
-		return c.Good(s)
+		return c.paint("32", s)
 	case TimedOut, NoVerdict:
 		return c.Warn(s)
 	default:
-		return c.Bad(s)
+		return c.paint("31", s)
 	}
 }
 

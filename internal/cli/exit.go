@@ -28,7 +28,7 @@ const (
 	closedPipe Code = 141
 )
 
-// Worst is the code for several objects: the first of 1, 3, 4, 5 and 0 that occurs.
+// Worst is the code for several objects: the first of 130, 2, 1, 3, 4, 5 and 0 that occurs.
 func Worst(codes ...Code) Code {
 	for _, code := range []Code{Interrupted, Usage, Failed, Unhealthy, TimedOut, NoVerdict} {
 		if slices.Contains(codes, code) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/stability"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
@@ -63,9 +64,29 @@ func (d *durationValue) Set(s string) error {
 	return err
 }
 
+// AddStableFor gives cmd --stable-for.
+func AddStableFor(cmd *cobra.Command, target *stability.Rule) {
+	*target = stability.Default
+	cmd.Flags().Var((*stableValue)(target), "stable-for",
+		"How long a container with no readiness probe must have run to count as ready; "+
+			"if given, how long every pod must have been ready")
+	CompleteValues(cmd, "stable-for")
+}
+
+type stableValue stability.Rule
+
+func (v *stableValue) Type() string   { return "duration" }
+func (v *stableValue) String() string { return (*durationValue)(&v.For).String() }
+
+func (v *stableValue) Set(s string) error {
+	v.Explicit = true
+	return (*durationValue)(&v.For).Set(s)
+}
+
 // AddDryRun gives cmd --dry-run.
 func AddDryRun(cmd *cobra.Command, target *client.DryRun) {
-	cmd.Flags().Var((*dryRunValue)(target), "dry-run", `Change nothing: "client" shows the plan, "server" also has the server check it`)
+	cmd.Flags().Var((*dryRunValue)(target), "dry-run",
+		`Change nothing: "client" shows the plan, "server" also has the server check it`)
 	cmd.Flags().Lookup("dry-run").NoOptDefVal = string(client.DryRunClient)
 	CompleteValues(cmd, "dry-run", "none", "client", "server")
 }

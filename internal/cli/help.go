@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/MakeNowJust/heredoc"
@@ -42,40 +44,35 @@ func Help(cmd *cobra.Command) string {
 		sections = append(sections, commandList(cmd, "", "Commands:"))
 	}
 	if cmd.HasExample() {
-		sections = append(sections, "Examples:\n"+indent(dedent(cmd.Example)))
+		sections = append(sections, "Examples:\n"+lineStart.ReplaceAllString(dedent(cmd.Example), "  $0"))
 	}
 	flags := cmd.LocalNonPersistentFlags()
 	if help := flags.Lookup("help"); help != nil {
 		help.Hidden = true
 	}
 	if flags.HasAvailableFlags() {
-		sections = append(sections, "Flags:\n"+flags.FlagUsagesWrapped(helpWidth))
+		sections = append(sections, "Flags:\n"+strings.TrimRight(flags.FlagUsagesWrapped(helpWidth), "\n"))
 	}
 	if !cmd.HasParent() {
 		sections = append(sections, exitCodeHelp)
 	}
-	sections = append(sections, fmt.Sprintf("Use \"%s options\" for the flags of every command, such as -n and --context.", cmd.Root().CommandPath()))
-
-	var help []string
-	for _, section := range sections {
-		if section != "" {
-			help = append(help, strings.TrimRight(section, "\n"))
-		}
-	}
-	return strings.Join(help, "\n\n") + "\n"
+	sections = append(sections,
+		fmt.Sprintf(`Use "%s options" for the flags of every command, such as -n and --context.`, cmd.Root().CommandPath()))
+	sections = slices.DeleteFunc(sections, func(section string) bool { return section == "" })
+	return strings.Join(sections, "\n\n") + "\n"
 }
 
 func commandList(cmd *cobra.Command, groupID, title string) string {
 	var lines strings.Builder
 	for _, child := range cmd.Commands() {
 		if child.GroupID == groupID && child.IsAvailableCommand() {
-			fmt.Fprintf(&lines, "  %-12s %s\n", child.Name(), child.Short)
+			fmt.Fprintf(&lines, "\n  %-12s %s", child.Name(), child.Short)
 		}
 	}
 	if lines.Len() == 0 {
 		return ""
 	}
-	return title + "\n" + lines.String()
+	return title + lines.String()
 }
 
 func dedent(s string) string {
@@ -85,13 +82,5 @@ func dedent(s string) string {
 	return strings.TrimSpace(heredoc.Doc(s))
 }
 
-func indent(s string) string {
-	var indented strings.Builder
-	for line := range strings.Lines(s) {
-		if line != "\n" {
-			indented.WriteString("  ")
-		}
-		indented.WriteString(line)
-	}
-	return indented.String()
-}
+// lineStart matches the first character of each line that is not blank.
+var lineStart = regexp.MustCompile(`(?m)^.`)

@@ -54,9 +54,6 @@ func (o *Output) Human() bool { return o.format == "" || o.Wide() }
 // Wide reports whether -o wide was given.
 func (o *Output) Wide() bool { return o.format == "wide" }
 
-// NoHeaders reports whether --no-headers was given.
-func (o *Output) NoHeaders() bool { return o.noHeaders }
-
 type outputValue Output
 
 func (v *outputValue) Type() string   { return "string" }

@@ -79,7 +79,8 @@ func (a *App) newVersionCommand() *cobra.Command {
 		Example: "kubectl " + a.Name + " version",
 		Args:    NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.Out, "kubectl-%s %s (%s, %s/%s)\n", a.Name, version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(a.Out, "kubectl-%s %s (%s, %s/%s)\n",
+				a.Name, version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}
@@ -92,7 +93,8 @@ func newOptionsCommand() *cobra.Command {
 		Hidden: true,
 		Args:   NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Flags of every command:\n%s", cmd.Root().PersistentFlags().FlagUsagesWrapped(helpWidth))
+			usages := cmd.Root().PersistentFlags().FlagUsagesWrapped(helpWidth)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Flags of every command:\n%s", usages)
 			return err
 		},
 	}

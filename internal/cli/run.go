@@ -19,7 +19,7 @@ import (
 // The causes with which a command's context ends.
 var (
 	errInterrupted  = errors.New("interrupted")
-	errTimedOut     = errors.New("timed out")
+	errTimedOut     = fmt.Errorf("timed out (%w)", context.DeadlineExceeded)
 	errStdoutFailed = errors.New("stdout failed")
 )
 
@@ -80,7 +80,7 @@ func (a *App) Execute(ctx context.Context, root *cobra.Command, args []string) C
 		message += fmt.Sprintf(" (see '%s --help')", cmd.CommandPath())
 	}
 	if message != "" {
-		_, _ = fmt.Fprintln(a.Err, a.ErrColors().Bad("error:"), message)
+		_, _ = fmt.Fprintln(a.Err, a.ErrColors().Outcome(Failed, "error:"), message)
 	}
 	if unfinished, ok := errors.AsType[*unfinishedError](err); ok && code != closedPipe {
 		a.Infof("%s", unfinished.state)
@@ -108,7 +108,7 @@ func (run *invocation) instrument(cmd *cobra.Command) {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run.ctx, run.timeout = cmd.Context(), timeoutOf(cmd)
 		if run.timeout > 0 {
-			ctx, cancel := context.WithTimeoutCause(run.ctx, run.timeout, fmt.Errorf("%w (%w)", errTimedOut, context.DeadlineExceeded))
+			ctx, cancel := context.WithTimeoutCause(run.ctx, run.timeout, errTimedOut)
 			defer cancel()
 			run.ctx = ctx
 			cmd.SetContext(ctx)
@@ -149,7 +149,8 @@ func (a *App) conclude(ctx context.Context, run invocation, err error) (Code, st
 	case IsTimeout(run.ctx):
 		message := "timed out after " + text.Duration(run.timeout)
 		if a.client != nil && !a.client.Reached() {
-			return TimedOut, message + ": the server at " + a.client.Config().Host + " never answered; check the network and --context"
+			host := a.client.Config().Host
+			return TimedOut, message + ": the server at " + host + " never answered; check the network and --context"
 		}
 		return TimedOut, message + detail(err, context.DeadlineExceeded)
 	default:
@@ -166,10 +167,9 @@ func detail(err, ended error) string {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		message = strings.Replace(message, request.Error(), "", 1)
 	}
-	message = strings.NewReplacer(
-		errTimedOut.Error()+" ("+ended.Error()+")", "", ended.Error(), "", errInterrupted.Error(), "",
-	).Replace(message)
-	if message = strings.Trim(strings.ReplaceAll(message, ":  ", " "), ": "); message == "" {
+	message = strings.NewReplacer(errTimedOut.Error(), "", ended.Error(), "", errInterrupted.Error(), "").Replace(message)
+	message = strings.Trim(strings.ReplaceAll(message, ":  ", " "), ": ")
+	if message == "" {
 		return ""
 	}
 	return ": " + text.Line(message)

@@ -10,18 +10,16 @@ import (
 // Stream prints for -w: all items at first, then each one that changes.
 // Machine-readable formats get one object per change, as with kubectl.
 type Stream[T any] struct {
-	view    View[T]
-	output  *Output
-	ref     func(T) client.Ref
-	shown   map[client.Ref]string
-	aligner aligner
-	begun   bool
+	view   View[T]
+	output *Output
+	ref    func(T) client.Ref
+	shown  map[client.Ref]string
+	table  *table[T]
 }
 
 // Stream starts printing changes. ref tells the items apart.
 func (v View[T]) Stream(o *Output, ref func(T) client.Ref) *Stream[T] {
-	v.Columns = visible(o, v.Columns)
-	return &Stream[T]{view: v, output: o, ref: ref}
+	return &Stream[T]{view: v, output: o, ref: ref, table: newTable(o, v.Columns)}
 }
 
 // Update takes all current items, and prints those that look different from last time.
@@ -47,7 +45,7 @@ func (s *Stream[T]) Update(items []T) error {
 		return nil
 	}
 	if s.output.Human() {
-		return s.printRows(changed)
+		return s.table.write(s.output.app.Out, changed)
 	}
 	for _, item := range changed {
 		if err := s.view.PrintOne(s.output, item); err != nil {
@@ -59,29 +57,16 @@ func (s *Stream[T]) Update(items []T) error {
 
 // look is the part of an item whose change is worth printing.
 func (s *Stream[T]) look(item T) (string, error) {
-	if len(s.view.Columns) == 0 {
+	if len(s.table.columns) == 0 {
 		data, err := json.Marshal(item)
 		return string(data), err
 	}
 	var look strings.Builder
-	for _, column := range s.view.Columns {
+	for _, column := range s.table.columns {
 		if !column.Clock {
 			look.WriteString(column.Value(item))
 		}
 		look.WriteByte(0)
 	}
 	return look.String(), nil
-}
-
-func (s *Stream[T]) printRows(items []T) error {
-	var rows [][]cell
-	if !s.begun && !s.output.noHeaders {
-		rows = append(rows, headers(s.view.Columns))
-	}
-	s.begun = true
-	colors := s.output.app.Colors()
-	for _, item := range items {
-		rows = append(rows, cells(s.output, colors, s.view.Columns, item))
-	}
-	return s.aligner.write(s.output.app.Out, rows)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,28 +41,21 @@ const columnGap = "   "
 
 // WriteTable draws a table as kubectl does. Use it for a plan or inside View.Text.
 func WriteTable[T any](w io.Writer, o *Output, columns []Column[T], items []T) error {
-	columns = visible(o, columns)
-	var rows [][]cell
-	if !o.noHeaders {
-		rows = append(rows, headers(columns))
-	}
-	colors := o.app.Colors()
-	if w == o.app.Err {
-		colors = o.app.ErrColors()
-	}
-	for _, item := range items {
-		rows = append(rows, cells(o, colors, columns, item))
-	}
-	return new(aligner).write(w, rows)
+	return newTable(o, columns).write(w, items)
 }
 
-func visible[T any](o *Output, columns []Column[T]) (shown []Column[T]) {
-	for _, column := range columns {
-		if !column.Hidden && (!column.Wide || o.Wide()) {
-			shown = append(shown, column)
-		}
-	}
-	return shown
+// table writes rows in batches, keeping each column as wide as it has ever been, as -w needs.
+// kubectl's tab writer does that too, but counts colour codes and wide characters wrongly.
+type table[T any] struct {
+	output  *Output
+	columns []Column[T]
+	// widths is nil until the first batch, which brings the header.
+	widths []int
+}
+
+func newTable[T any](o *Output, columns []Column[T]) *table[T] {
+	hidden := func(column Column[T]) bool { return column.Hidden || column.Wide && !o.Wide() }
+	return &table[T]{output: o, columns: slices.DeleteFunc(slices.Clone(columns), hidden)}
 }
 
 // cell is painted text, with the number of columns that it takes on a terminal.
@@ -70,19 +64,19 @@ type cell struct {
 	width int
 }
 
-func headers[T any](columns []Column[T]) []cell {
-	row := make([]cell, len(columns))
-	for i, column := range columns {
+func (t *table[T]) header() []cell {
+	row := make([]cell, len(t.columns))
+	for i, column := range t.columns {
 		row[i] = cell{column.Header, len(column.Header)}
 	}
 	return row
 }
 
-func cells[T any](o *Output, colors Colors, columns []Column[T], item T) []cell {
-	row := make([]cell, len(columns))
-	for i, column := range columns {
+func (t *table[T]) row(item T, colors Colors) []cell {
+	row := make([]cell, len(t.columns))
+	for i, column := range t.columns {
 		value := cmp.Or(text.Line(column.Value(item)), "<none>")
-		if column.MaxWidth > 0 && !o.Wide() {
+		if column.MaxWidth > 0 && !t.output.Wide() {
 			value = text.Truncate(value, column.MaxWidth)
 		}
 		row[i] = cell{value, uniseg.StringWidth(value)}
@@ -93,24 +87,31 @@ func cells[T any](o *Output, colors Colors, columns []Column[T], item T) []cell 
 	return row
 }
 
-// aligner writes rows in batches, keeping each column as wide as it has ever been, as -w needs.
-// kubectl's tab writer does that too, but counts colour codes and wide characters wrongly.
-type aligner struct{ widths []int }
-
-func (a *aligner) write(w io.Writer, rows [][]cell) error {
-	for _, row := range rows {
-		if a.widths == nil {
-			a.widths = make([]int, len(row))
+func (t *table[T]) write(w io.Writer, items []T) error {
+	var rows [][]cell
+	if t.widths == nil {
+		t.widths = make([]int, len(t.columns))
+		if !t.output.noHeaders {
+			rows = append(rows, t.header())
 		}
+	}
+	colors := t.output.app.Colors()
+	if w == t.output.app.Err {
+		colors = t.output.app.ErrColors()
+	}
+	for _, item := range items {
+		rows = append(rows, t.row(item, colors))
+	}
+	for _, row := range rows {
 		for i, c := range row {
-			a.widths[i] = max(a.widths[i], c.width)
+			t.widths[i] = max(t.widths[i], c.width)
 		}
 	}
 	var lines strings.Builder
 	for _, row := range rows {
 		line := ""
 		for i, c := range row {
-			line += c.shown + strings.Repeat(" ", a.widths[i]-c.width) + columnGap
+			line += c.shown + strings.Repeat(" ", t.widths[i]-c.width) + columnGap
 		}
 		lines.WriteString(strings.TrimRight(line, " ") + "\n")
 	}

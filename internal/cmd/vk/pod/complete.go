@@ -17,25 +17,17 @@ import (
 // completeTarget completes pod names, types, and after "TYPE/" or "TYPE " the names of that type.
 func completeTarget(app *cli.App) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		matches, directive := app.CompleteFunc(func(ctx context.Context, c *client.Client, args []string) ([]string, error) {
+		return app.CompleteFunc(func(ctx context.Context, c *client.Client, args []string) ([]string, error) {
 			return targetCandidates(ctx, c, app.Namespace(), args, typed)
 		})(cmd, args, typed)
-		if len(matches) == 1 && strings.HasSuffix(matches[0], "/") {
-			directive |= cobra.ShellCompDirectiveNoSpace
-		}
-		return matches, directive
 	}
 }
 
 func targetCandidates(ctx context.Context, c *client.Client, namespace string, args []string, typed string) ([]string, error) {
 	finder := apitype.NewFinder(c)
-	namesOf := func(t apitype.Type, prefix string) (names []string, err error) {
+	namesOf := func(t apitype.Type, prefix string) ([]string, error) {
 		kind := client.Kind[metav1.PartialObjectMetadata]{Resource: t.Resource, ClusterScoped: t.ClusterScoped}
-		err = client.Each(ctx, c, kind, client.Query{Namespace: namespace}, func(obj *metav1.PartialObjectMetadata) error {
-			names = append(names, prefix+obj.Name)
-			return nil
-		})
-		return names, err
+		return cli.ListNames(ctx, c, kind, namespace, prefix)
 	}
 	if word, _, qualified := strings.Cut(typed, "/"); qualified {
 		t, err := finder.Word(ctx, word)
@@ -49,8 +41,7 @@ func targetCandidates(ctx context.Context, c *client.Client, namespace string, a
 			return namesOf(t, "")
 		}
 	}
-	pods, _ := apitype.CommonKind(evidence.PodKind)
-	names, err := namesOf(pods, "")
+	names, err := cli.ListNames(ctx, c, client.Pods, namespace, "")
 	if typed == "" {
 		return names, err
 	}
