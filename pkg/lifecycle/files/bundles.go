@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"path"
 	"regexp"
@@ -33,7 +32,8 @@ var bundles = []*bundle{
 		list:    regexp.MustCompile(`^(?:(?P<namespace>[^/]+)/)?(?P<resource>[a-z]+)\.\w+$`),
 	},
 	{ // oc adm must-gather, and oc adm inspect
-		mark:    regexp.MustCompile(`^(?:(.*)/)?namespaces/[^/]+/(?:core/(?:pods|events)\.yaml|pods/[^/]+/[^/]+/[^/]+/logs/[^/]+)$`),
+		mark: regexp.MustCompile(
+			`^(?:(.*)/)?namespaces/[^/]+/(?:core/(?:pods|events)\.yaml|pods/[^/]+/[^/]+/[^/]+/logs/[^/]+)$`),
 		objects: regexp.MustCompile(`^(?:namespaces|cluster-scoped-resources)/.*\.yaml$`),
 		list: regexp.MustCompile(
 			`^namespaces/(?P<namespace>[^/]+)/(?:core|apps|batch|discovery\.k8s\.io)/(?P<resource>[a-z]+)\.yaml$`),
@@ -79,15 +79,6 @@ var clusterInfoKinds = []schema.GroupKind{
 type bundlePart struct {
 	// kind is that of items without one, which older bundles have. It may be empty.
 	kind schema.GroupVersionKind
-}
-
-func bundleMarkedBy(file string) (root string, kind *bundle) {
-	for _, b := range bundles {
-		if match := b.mark.FindStringSubmatch(file); match != nil {
-			return cmp.Or(match[1], "."), b
-		}
-	}
-	return "", nil
 }
 
 // groups returns the lookup of a pattern's named groups, or nil if there is no pattern or no match.

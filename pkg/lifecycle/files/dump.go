@@ -60,8 +60,8 @@ func (lay *layout) surveyDump(e entry) error {
 
 func (d *dump) begin(lay *layout) error {
 	if d.unfinished {
-		return fmt.Errorf("%s: the dump was never finished, so pods may be lacking; take it again, or name one pod's directory in it",
-			lay.nameOf(d.root))
+		return fmt.Errorf("%s: the dump was never finished, so pods may be lacking; "+
+			"take it again, or name one pod's directory in it", lay.nameOf(d.root))
 	}
 	for _, file := range d.index.Objects {
 		d.pending[file] = true
@@ -80,12 +80,10 @@ func (l *loader) dumpEntry(lay *layout, d *dump, e entry, file string) error {
 	delete(d.pending, file)
 	return lay.readEntry(e, func(name string, r io.Reader) error {
 		count, err := l.objects(name, document.RepairedUTF8(r), nil, func(obj evidence.Object, size int) error {
-			switch obj := obj.(type) {
-			case *corev1.Event:
-			case *corev1.Pod:
-				d.pods[client.RefOf(obj)] = obj
-				d.keys = append(d.keys, evidence.KeyOf(obj))
-			default:
+			if pod, isPod := obj.(*corev1.Pod); isPod {
+				d.pods[client.RefOf(pod)] = pod
+			}
+			if _, isEvent := obj.(*corev1.Event); !isEvent {
 				d.keys = append(d.keys, evidence.KeyOf(obj))
 			}
 			return l.saves.offer(obj, size)

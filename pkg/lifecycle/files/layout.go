@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"io"
 	"path"
 	"regexp"
@@ -19,38 +20,36 @@ type layout struct {
 	// dumps and bundles are keyed by their directories.
 	dumps   map[string]*dump
 	bundles map[string]*bundle
-	// archives are opened only if there is nothing else to read.
-	archives []string
+	// hasArchives is set if some are archives, which are opened only if there is nothing else to read.
+	hasArchives bool
 	// logs holds the files that are the logs of containers.
 	logs map[string]logFile
+	// read counts the files that were read for objects.
 	read int
+}
+
+var archiveName = regexp.MustCompile(`(?i)\.(tar|tar\.gz|tgz|zip)$`)
+
+func (lay *layout) survey(e entry) error {
+	lay.hasArchives = lay.hasArchives || archiveName.MatchString(e.path)
+	for _, b := range bundles {
+		if match := b.mark.FindStringSubmatch(e.path); match != nil {
+			lay.bundles[cmp.Or(match[1], ".")] = b
+			break
+		}
+	}
+	return lay.surveyDump(e)
 }
 
 // tree walks three times, since a tar archive has its files in any order and cannot go back: for the
 // layout, for the objects, and for the logs of those pods that need them.
 func (l *loader) tree(t tree, depth int) error {
 	lay := &layout{tree: t, dumps: map[string]*dump{}, bundles: map[string]*bundle{}, logs: map[string]logFile{}}
-	if err := t.walk(lay.survey); err != nil {
+	if err := lay.walk(lay.survey); err != nil {
 		return err
 	}
-	return l.readLayout(lay, depth)
-}
-
-var archiveName = regexp.MustCompile(`(?i)\.(tar|tar\.gz|tgz|zip)$`)
-
-func (lay *layout) survey(e entry) error {
-	if archiveName.MatchString(e.path) {
-		lay.archives = append(lay.archives, e.path)
-	}
-	if root, kind := bundleMarkedBy(e.path); kind != nil {
-		lay.bundles[root] = kind
-	}
-	return lay.surveyDump(e)
-}
-
-func (l *loader) readLayout(lay *layout, depth int) error {
 	for root, d := range lay.dumps {
-		if _, outer, _ := within(lay.dumps, root); root != "." && outer != nil {
+		if outer, _ := within(lay.dumps, root); root != "." && outer != nil {
 			delete(lay.dumps, root) // a dump ignores all that it does not list
 		} else if err := d.begin(lay); err != nil {
 			return err
@@ -65,7 +64,7 @@ func (l *loader) readLayout(lay *layout, depth int) error {
 		}
 	}
 	// A pipeline's artifact is often a zip file around the real archive.
-	if lay.read == 0 && len(lay.dumps) == 0 && len(lay.archives) > 0 && depth < 2 {
+	if lay.read == 0 && len(lay.dumps) == 0 && lay.hasArchives && depth < 2 {
 		return lay.walk(func(e entry) error {
 			if !archiveName.MatchString(e.path) {
 				return nil
@@ -77,13 +76,13 @@ func (l *loader) readLayout(lay *layout, depth int) error {
 }
 
 // within finds the outermost of the directories that hold a file, and the file's path below it.
-func within[T any](roots map[string]*T, file string) (root string, found *T, below string) {
+func within[T any](roots map[string]*T, file string) (found *T, below string) {
 	for dir := path.Dir(file); ; dir = path.Dir(dir) {
 		if value := roots[dir]; value != nil {
-			root, found, below = dir, value, strings.TrimPrefix(file, dir+"/")
+			found, below = value, strings.TrimPrefix(file, dir+"/")
 		}
 		if dir == "." {
-			return root, found, below
+			return found, below
 		}
 	}
 }
@@ -95,13 +94,12 @@ var (
 )
 
 func (l *loader) entry(lay *layout, e entry) error {
-	if _, d, below := within(lay.dumps, e.path); d != nil {
+	if d, below := within(lay.dumps, e.path); d != nil {
 		return l.dumpEntry(lay, d, e, below)
 	}
-	if _, b, below := within(lay.bundles, e.path); b != nil && !strings.HasSuffix(below, ".jsonl") {
-		if handled := l.bundleEntry(lay, b, e, below); handled {
-			return nil
-		}
+	b, below := within(lay.bundles, e.path)
+	if b != nil && !strings.HasSuffix(below, ".jsonl") && l.bundleEntry(lay, b, e, below) {
+		return nil
 	}
 	switch base := path.Base(e.path); {
 	case base == "logs.txt" && !e.link:

@@ -27,16 +27,22 @@ type logFile struct {
 	from *dump
 }
 
-func (l *loader) readLogs(lay *layout) error {
-	// The logs of a whole cluster are large, and a pod that is well has no use for its own.
+// wellPods says of each name whether all pods that had it are well.
+func (s *saves) wellPods() map[evidence.Key]bool {
 	well := map[evidence.Key]bool{}
-	for _, obj := range l.saves.newest {
+	for _, obj := range s.newest {
 		if pod, ok := obj.Object.(*corev1.Pod); ok {
 			fine := (podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded) && evidence.RestartsOf(pod) == 0
 			other, seen := well[evidence.KeyOf(pod)]
 			well[evidence.KeyOf(pod)] = fine && pod.DeletionTimestamp == nil && (other || !seen)
 		}
 	}
+	return well
+}
+
+func (l *loader) readLogs(lay *layout) error {
+	// The logs of a whole cluster are large, and a pod that is well has no use for its own.
+	well := l.saves.wellPods()
 	for file, log := range lay.logs {
 		pod := log.key.Pod
 		if pod.Name == "" {

@@ -40,7 +40,7 @@ type paste struct {
 	quoted bool
 
 	description bytes.Buffer
-	described   describe.Output
+	described   *describe.Output
 	log         *text.Tail
 	logs        []pastedLog
 }
@@ -211,17 +211,14 @@ func (p *paste) enter(next section) {
 }
 
 // finish is called once the text has been read.
-func (p *paste) finish() error {
+func (p *paste) finish() (err error) {
 	p.enter(inProse)
-	described, err := describe.Parse(p.description.String())
+	if !errors.Is(p.err, io.EOF) {
+		return p.err
+	}
+	p.described, err = describe.Parse(p.description.String())
 	p.in, p.description = nil, bytes.Buffer{}
-	if err == nil {
-		p.described = *described
-	}
-	if errors.Is(p.err, io.EOF) {
-		return err
-	}
-	return p.err
+	return err
 }
 
 func (p *paste) holdsEvidence() bool { return p.described.HasPods() || len(p.logs) > 0 }

@@ -65,8 +65,9 @@ func (p *paste) startLog(kind section, log pastedLog) {
 func (p *paste) writeLog(line []byte) {
 	log := p.logs[len(p.logs)-1]
 	// The frame follows a log's last line at once, even if that has no line end.
-	if end := bytes.Index(line, []byte("==== END logs for container "+log.Container+" of pod ")); log.framed && end >= 0 {
-		_, _ = p.log.Write(line[:end])
+	last, _, ended := bytes.Cut(line, []byte("==== END logs for container "+log.Container+" of pod "))
+	if log.framed && ended {
+		_, _ = p.log.Write(last)
 		p.enter(inProse)
 		p.separated = true
 		return
@@ -87,7 +88,8 @@ func (log pastedLog) store(s *evidence.Store) {
 		}
 	} else if pod := onlyPod(s, log.Namespace, log.Pod); pod != nil && len(pod.Spec.Containers) > 0 {
 		log.Namespace = pod.Namespace
-		log.Container = cmp.Or(log.Container, pod.Annotations["kubectl.kubernetes.io/default-container"], pod.Spec.Containers[0].Name)
+		byDefault := pod.Annotations["kubectl.kubernetes.io/default-container"]
+		log.Container = cmp.Or(log.Container, byDefault, pod.Spec.Containers[0].Name)
 	}
 	storeLog(s, log.Log)
 }
@@ -121,10 +123,10 @@ func storeDescribed(s *evidence.Store, described describe.Pod) {
 	saved, _ := s.Object(key).(*corev1.Pod)
 	replaces := saved == nil || saved.Status.Phase == "" || newestStamp(described.Pod).After(newestStamp(saved)) ||
 		saved.UID == "" && compareSaves(described.Pod, saved) >= 0
-	if replaces && saved != nil {
-		s.Remove(saved)
-	}
 	if replaces {
+		if saved != nil {
+			s.Remove(saved)
+		}
 		s.Put(described.Pod)
 	}
 	if replaces || len(s.RawEvents(key)) == 0 {

@@ -98,8 +98,9 @@ func (s *saves) put(next save, size int) error {
 
 // compareSaves is positive if a is the later one. Where nothing tells, a pod that is not ready counts as later.
 func compareSaves(a, b evidence.Object) int {
-	if order := a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time); order != 0 && a.GetUID() != b.GetUID() {
-		return order
+	byCreation := a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
+	if byCreation != 0 && a.GetUID() != b.GetUID() {
+		return byCreation
 	}
 	versionA, errA := strconv.ParseUint(a.GetResourceVersion(), 10, 64)
 	versionB, errB := strconv.ParseUint(b.GetResourceVersion(), 10, 64)
@@ -107,10 +108,11 @@ func compareSaves(a, b evidence.Object) int {
 		return cmp.Compare(versionA, versionB)
 	}
 	return cmp.Or(cmp.Compare(a.GetGeneration(), b.GetGeneration()),
-		newestStamp(a).Compare(newestStamp(b)), cmp.Compare(wear(a), wear(b)))
+		newestStamp(a).Compare(newestStamp(b)), cmp.Compare(troubleCount(a), troubleCount(b)))
 }
 
-func wear(obj evidence.Object) int64 {
+// troubleCount grows with the repeats of an event, and with the restarts of a pod.
+func troubleCount(obj evidence.Object) int64 {
 	switch obj := obj.(type) {
 	case *corev1.Event:
 		return int64(obj.Count)
@@ -127,30 +129,25 @@ func wear(obj evidence.Object) int64 {
 // newestStamp leaves out deletionTimestamp, which is a deadline and may lie in the future.
 func newestStamp(obj evidence.Object) time.Time {
 	newest := obj.GetCreationTimestamp().Time
-	see := func(times ...time.Time) {
-		for _, t := range times {
-			newest = podfacts.Latest(newest, t)
-		}
-	}
 	switch obj := obj.(type) {
 	case *corev1.Pod:
-		see(evidence.DeletionRequestedAt(obj))
+		newest = podfacts.Latest(newest, evidence.DeletionRequestedAt(obj))
 		for _, c := range obj.Status.Conditions {
-			see(c.LastTransitionTime.Time, c.LastProbeTime.Time)
+			newest = podfacts.Latest(newest, c.LastTransitionTime.Time, c.LastProbeTime.Time)
 		}
 		for _, c := range evidence.ContainersOf(obj) {
 			for _, run := range c.KnownRuns(nil) {
-				see(run.StartedAt.Time, run.FinishedAt.Time)
+				newest = podfacts.Latest(newest, run.StartedAt.Time, run.FinishedAt.Time)
 			}
 		}
 	case *corev1.Event:
-		see(evidence.NewEvent(obj).Last)
+		return podfacts.Latest(newest, evidence.NewEvent(obj).Last)
 	case *corev1.Node:
 		ready := evidence.NodeReadiness(obj)
-		see(ready.LastHeartbeatTime.Time, ready.LastTransitionTime.Time)
+		return podfacts.Latest(newest, ready.LastHeartbeatTime.Time, ready.LastTransitionTime.Time)
 	case *coordinationv1.Lease:
 		if obj.Spec.RenewTime != nil {
-			see(obj.Spec.RenewTime.Time)
+			return podfacts.Latest(newest, obj.Spec.RenewTime.Time)
 		}
 	}
 	return newest

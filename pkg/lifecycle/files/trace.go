@@ -37,7 +37,8 @@ func (l *loader) trace(name string, r io.Reader) error {
 		case broken != nil:
 			return broken
 		case replay.header.Kind == "":
-			if replay.header, err = format.ParseHeader(line); err != nil {
+			replay.header, err = format.ParseHeader(line)
+			if err != nil {
 				return document.FileError(name, err)
 			}
 			l.snapshot.Time = podfacts.Latest(l.snapshot.Time, replay.header.Time)
@@ -95,14 +96,14 @@ func (r *replay) record(line []byte) error {
 		return err
 	}
 	s := r.snapshot
-	s.Time, r.ended = podfacts.Latest(s.Time, record.Time), record.Type == format.RecordEnd
+	s.Time = podfacts.Latest(s.Time, record.Time)
+	r.ended = record.Type == format.RecordEnd
 	source := document.Object{APIVersion: "v1", Kind: recordedKinds[record.Type], JSON: record.Object}
 	switch record.Type {
 	case format.RecordObject:
 		source = withOwnType(record.Object)
 	case format.RecordMissing:
-		var gap diagnosis.Gap
-		_ = gap.UnmarshalText([]byte(record.Text)) // any text is a gap
+		gap := diagnosis.ParseGap(record.Text)
 		s.Missing.Add(gap)
 		if gap.What == "pods" {
 			r.incomplete(gap)
@@ -141,7 +142,8 @@ func (r *replay) observe(version evidence.Version, size int) error {
 	i, known := r.positions[id]
 	if !known {
 		i = len(r.states)
-		r.positions[id], r.states = i, append(r.states, state{})
+		r.positions[id] = i
+		r.states = append(r.states, state{})
 	}
 	if len(r.states) > maxObjects {
 		return fmt.Errorf("the input has more than the limit of %d objects", maxObjects)
@@ -169,7 +171,7 @@ func (r *replay) finish(keep func(evidence.Object, int) error) (err error) {
 		case *corev1.Node:
 			r.snapshot.SetAbsent(evidence.KeyOf(obj), last.deleted)
 		case *batchv1.Job:
-			if last.deleted && !jobFailed(obj) {
+			if last.deleted && evidence.JobFailure(obj) == nil {
 				continue
 			}
 			obj.DeletionTimestamp = nil
@@ -181,15 +183,6 @@ func (r *replay) finish(keep func(evidence.Object, int) error) (err error) {
 		err = cmp.Or(err, keep(last.Object, last.size))
 	}
 	return err
-}
-
-func jobFailed(job *batchv1.Job) bool {
-	for _, c := range job.Status.Conditions {
-		if (c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget) && c.Status == corev1.ConditionTrue {
-			return true
-		}
-	}
-	return false
 }
 
 // addSubjects names the recorded pods, their owners, and the workloads that the trace's selector matches.

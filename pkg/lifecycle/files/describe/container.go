@@ -116,29 +116,26 @@ var keyReference = regexp.MustCompile(`^<set to the key '(.*)' (in secret|of con
 
 func parseEnv(section *field) (variables []corev1.EnvVar) {
 	for _, f := range section.all() {
-		variable := corev1.EnvVar{Name: f.key}
-		if match := keyReference.FindStringSubmatch(f.value); match != nil {
-			source, optional := corev1.LocalObjectReference{Name: match[3]}, new(match[4] == "true")
-			variable.ValueFrom = &corev1.EnvVarSource{}
-			if match[2] == "in secret" {
-				variable.ValueFrom.SecretKeyRef = &corev1.SecretKeySelector{
-					LocalObjectReference: source, Key: match[1], Optional: optional,
-				}
-			} else {
-				variable.ValueFrom.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{
-					LocalObjectReference: source, Key: match[1], Optional: optional,
-				}
-			}
-		} else {
-			lines := []string{f.value}
-			for _, more := range f.descendants() {
-				lines = append(lines, more.line)
-			}
-			variable.Value = strings.Join(lines, "\n")
+		variable := corev1.EnvVar{Name: f.key, ValueFrom: parseKeyReference(f.value)}
+		if variable.ValueFrom == nil {
+			variable.Value = strings.Join(append([]string{f.value}, f.linesBelow()...), "\n")
 		}
 		variables = append(variables, variable)
 	}
 	return variables
+}
+
+func parseKeyReference(value string) *corev1.EnvVarSource {
+	match := keyReference.FindStringSubmatch(value)
+	if match == nil {
+		return nil
+	}
+	selector := corev1.SecretKeySelector{Key: match[1], Optional: new(match[4] == "true")}
+	selector.Name = match[3]
+	if match[2] == "in secret" {
+		return &corev1.EnvVarSource{SecretKeyRef: &selector}
+	}
+	return &corev1.EnvVarSource{ConfigMapKeyRef: new(corev1.ConfigMapKeySelector(selector))}
 }
 
 func parseEnvFrom(lines []string) (sources []corev1.EnvFromSource) {

@@ -3,6 +3,7 @@ package describe
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,10 +73,8 @@ func (f *field) all() []*field {
 // child returns the first child that has one of the keys.
 func (f *field) child(keys ...string) *field {
 	for _, child := range f.all() {
-		for _, key := range keys {
-			if child.key == key {
-				return child
-			}
+		if slices.Contains(keys, child.key) {
+			return child
 		}
 	}
 	return nil
@@ -103,15 +102,20 @@ func (f *field) descendants() (fields []*field) {
 	return fields
 }
 
+// linesBelow is the text of the descendants.
+func (f *field) linesBelow() (lines []string) {
+	for _, below := range f.descendants() {
+		lines = append(lines, below.line)
+	}
+	return lines
+}
+
 // list is the value of a child followed by the lines beneath it.
 func (f *field) list(key string) (lines []string) {
 	if first := f.text(key); first != "" {
 		lines = append(lines, first)
 	}
-	for _, below := range f.child(key).descendants() {
-		lines = append(lines, below.line)
-	}
-	return lines
+	return append(lines, f.child(key).linesBelow()...)
 }
 
 // pairs reads a list of KEY=VALUE.

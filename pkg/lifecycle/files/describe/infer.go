@@ -27,11 +27,8 @@ func (pod *described) containers() (all []container) {
 			byName[statuses[i].Name] = &statuses[i]
 		}
 		for i := range specs {
-			c := container{byName[specs[i].Name], &specs[i], "spec." + field + "{" + specs[i].Name + "}"}
-			if c.ContainerStatus == nil {
-				c.ContainerStatus = &corev1.ContainerStatus{}
-			}
-			all = append(all, c)
+			status := cmp.Or(byName[specs[i].Name], &corev1.ContainerStatus{})
+			all = append(all, container{status, &specs[i], "spec." + field + "{" + specs[i].Name + "}"})
 		}
 	}
 	add("initContainers", pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
@@ -136,9 +133,9 @@ func attribute(e event, all []container) []event {
 		for _, test := range []func(container) bool{
 			func(c container) bool { return c.probeOf(e.message) != nil },
 			func(c container) bool { return c.probeAddressIn(e.message) },
-			func(c container) bool { return c.complains() },
+			container.waitsOnFault,
 			func(c container) bool {
-				return c.complains() && c.cannotPull() == strings.Contains(e.message, "ImagePull")
+				return c.waitsOnFault() && c.cannotPull() == strings.Contains(e.message, "ImagePull")
 			},
 			func(c container) bool { return !c.Ready || c.RestartCount > 0 },
 		} {
@@ -158,7 +155,7 @@ func attribute(e event, all []container) []event {
 	return copies
 }
 
-func (c container) complains() bool {
+func (c container) waitsOnFault() bool {
 	return c.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.State.Waiting.Reason)
 }
 
@@ -187,7 +184,7 @@ func (c container) probeAddressIn(message string) bool {
 // inferFromEvents takes the container's own events, oldest first.
 func (c container) inferFromEvents(events []event) {
 	started := c.State.Running != nil && (c.Ready || c.spec.StartupProbe == nil)
-	var complaint string
+	var fault string
 	for _, e := range events {
 		message := strings.TrimPrefix(e.message, "Error: ")
 		switch {
@@ -196,12 +193,12 @@ func (c container) inferFromEvents(events []event) {
 		case e.reason == "FailedPostStartHook":
 			c.spec.Lifecycle = &corev1.Lifecycle{}
 		case e.reason == "InspectFailed", e.reason == "ErrImageNeverPull", e.reason == "Failed" && strings.Contains(message, " "):
-			complaint = message // one word would only repeat the reason
+			fault = message // one word would only repeat the reason
 		}
 	}
 	c.Started = &started
 	// The rules for pulls read the events themselves.
-	if waiting := c.State.Waiting; c.complains() && !c.cannotPull() && waiting.Reason != "CrashLoopBackOff" {
-		waiting.Message = cmp.Or(waiting.Message, complaint)
+	if c.waitsOnFault() && !c.cannotPull() && c.State.Waiting.Reason != "CrashLoopBackOff" {
+		c.State.Waiting.Message = cmp.Or(c.State.Waiting.Message, fault)
 	}
 }

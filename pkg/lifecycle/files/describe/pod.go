@@ -119,9 +119,10 @@ func parseController(kindAndName string, labels map[string]string) []metav1.Owne
 
 // table reads the rows under the heading "Type Status".
 func table(f *field) (rows []corev1.PodCondition) {
-	for _, row := range f.descendants() {
-		if cells := strings.Fields(row.line); len(cells) == 2 && cells[0] != "Type" {
-			rows = append(rows, corev1.PodCondition{Type: corev1.PodConditionType(cells[0]), Status: corev1.ConditionStatus(cells[1])})
+	for _, line := range f.linesBelow() {
+		if cells := strings.Fields(line); len(cells) == 2 && cells[0] != "Type" {
+			kind, status := corev1.PodConditionType(cells[0]), corev1.ConditionStatus(cells[1])
+			rows = append(rows, corev1.PodCondition{Type: kind, Status: status})
 		}
 	}
 	return rows
