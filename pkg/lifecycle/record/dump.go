@@ -174,7 +174,7 @@ func (d *dumper) gather(ctx context.Context) {
 			r.Owners(pod)
 		}
 		for _, obj := range s.Objects() {
-			if kind := evidence.KindOf(obj); !slices.Contains(withoutEvents, kind.Kind) {
+			if !slices.Contains(withoutEvents, evidence.KindOf(obj).Kind) {
 				r.EventsAbout(obj)
 			}
 		}

@@ -62,14 +62,16 @@ func (d *dumper) writeObjects() {
 		}
 		ref := client.RefOf(pod)
 		d.writeYAML(path.Join(d.dirOf(pod), "pod.yaml"), s.Explained(pod))
-		if h := s.History(ref); h != nil {
-			if !h.Gone.IsZero() {
-				d.index.Gone = append(d.index.Gone, format.GonePod{Pod: ref, Time: h.Gone})
-			}
-			for _, c := range evidence.ContainersOf(pod) {
-				if runs := h.Failures(c.Name); runs > 0 {
-					d.index.Failed = append(d.index.Failed, format.FailedContainer{Pod: ref, Container: c.Name, Runs: runs})
-				}
+		h := s.History(ref)
+		if h == nil {
+			continue
+		}
+		if !h.Gone.IsZero() {
+			d.index.Gone = append(d.index.Gone, format.GonePod{Pod: ref, Time: h.Gone})
+		}
+		for _, c := range evidence.ContainersOf(pod) {
+			if runs := h.Failures(c.Name); runs > 0 {
+				d.index.Failed = append(d.index.Failed, format.FailedContainer{Pod: ref, Container: c.Name, Runs: runs})
 			}
 		}
 	}

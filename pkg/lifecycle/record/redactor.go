@@ -33,42 +33,42 @@ func newRedactor(keepEnv bool) *redactor {
 	}
 }
 
-func (c *redactor) learn(obj evidence.Object) {
+func (r *redactor) learn(obj evidence.Object) {
 	known := redact.Known(obj)
 	if known.Len() == 0 {
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.own[obj.GetUID()] = known
-	if shared := c.shared[obj.GetNamespace()]; shared.Len() < maxShared {
-		c.shared[obj.GetNamespace()] = shared.With(known.Distinct())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.own[obj.GetUID()] = known
+	if shared := r.shared[obj.GetNamespace()]; shared.Len() < maxShared {
+		r.shared[obj.GetNamespace()] = shared.With(known.Distinct())
 	}
 }
 
 // masker is for text from or about an object.
-func (c *redactor) masker(namespace string, uid types.UID) secrets.Masker {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shared[namespace].With(c.own[uid])
+func (r *redactor) masker(namespace string, uid types.UID) secrets.Masker {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.shared[namespace].With(r.own[uid])
 }
 
 // object returns the copy of an object that may be saved.
-func (c *redactor) object(obj evidence.Object) (map[string]any, error) {
+func (r *redactor) object(obj evidence.Object) (map[string]any, error) {
 	uid := obj.GetUID()
 	if e, ok := obj.(*corev1.Event); ok {
 		uid = e.InvolvedObject.UID
 	}
-	known := c.masker(obj.GetNamespace(), uid)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.objects.Object(obj, known)
+	known := r.masker(obj.GetNamespace(), uid)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.objects.Object(obj, known)
 }
 
 // blankChanges hides the values of variables, and of the annotations that may copy them, in what
 // findings say has changed between revisions.
-func (c *redactor) blankChanges(findings []diagnosis.Finding) {
-	if c.objects.KeepEnv {
+func (r *redactor) blankChanges(findings []diagnosis.Finding) {
+	if r.objects.KeepEnv {
 		return
 	}
 	blank := func(value string) string {

@@ -88,7 +88,12 @@ type restartKey struct {
 // StartTrace returns once the current state has been recorded and every later change will be.
 // ctx bounds only that; the recording goes on until [Recorder.Stop].
 func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Recorder, error) {
-	r := newRecorder(ctx, c, opts)
+	r := &Recorder{
+		client: c, query: opts.Query, out: newTraceWriter(opts, c.Now), done: make(chan struct{}),
+		pods: map[types.UID]*corev1.Pod{}, versions: map[types.UID]string{}, restarts: map[restartKey]Restart{},
+	}
+	r.background, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	r.logs = logkeeper.New(r.background, c, r.out.writeLog)
 	r.watcher = client.NewWatcher(r.background, c)
 	if err := r.start(ctx); err != nil {
 		r.cancel()
@@ -101,16 +106,6 @@ func StartTrace(ctx context.Context, c *client.Client, opts TraceOptions) (*Reco
 		r.err = r.watcher.Until(r.background, func() (bool, error) { return false, r.check() })
 	}()
 	return r, nil
-}
-
-func newRecorder(ctx context.Context, c *client.Client, opts TraceOptions) *Recorder {
-	r := &Recorder{
-		client: c, query: opts.Query, out: newTraceWriter(opts, c.Now), done: make(chan struct{}),
-		pods: map[types.UID]*corev1.Pod{}, versions: map[types.UID]string{}, restarts: map[restartKey]Restart{},
-	}
-	r.background, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	r.logs = logkeeper.New(r.background, c, r.out.writeLog)
-	return r
 }
 
 func (r *Recorder) start(ctx context.Context) error {
@@ -235,22 +230,20 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 	for _, pod := range vanished {
 		r.onPod(client.Change[corev1.Pod]{New: pod, Listed: true, Deleted: true})
 	}
-	inNamespace := client.Query{Namespace: r.query.Namespace}
-	err = client.Each(ctx, r.client, client.Events, inNamespace, func(e *corev1.Event) error {
-		r.onEvent(client.Change[corev1.Event]{New: e, Listed: true})
+	relist(ctx, r, client.Events, r.onEvent)
+	for _, kind := range r.workloads {
+		relist(ctx, r, kind, r.onWorkload)
+	}
+	return nil
+}
+
+// relist records the objects of a kind that the trace can do without.
+func relist[T any](ctx context.Context, r *Recorder, kind client.Kind[T], onChange func(client.Change[T])) {
+	err := client.Each(ctx, r.client, kind, client.Query{Namespace: r.query.Namespace}, func(obj *T) error {
+		onChange(client.Change[T]{New: obj, Listed: true})
 		return nil
 	})
 	if err != nil {
-		r.noteUnread("events", err)
+		r.noteUnread(kind.Resource.Resource, err)
 	}
-	for _, kind := range r.workloads {
-		err := client.Each(ctx, r.client, kind, inNamespace, func(obj *unstructured.Unstructured) error {
-			r.onWorkload(client.Change[unstructured.Unstructured]{New: obj, Listed: true})
-			return nil
-		})
-		if err != nil {
-			r.noteUnread(kind.Resource.Resource, err)
-		}
-	}
-	return nil
 }

@@ -60,14 +60,13 @@ func (r *Recorder) countRestarts(old, pod *corev1.Pod) {
 		}
 	}
 	for _, c := range evidence.ContainersOf(pod) {
-		last := c.LastTerminationState.Terminated
 		if c.RestartCount <= before[c.Name] || c.LostInDeletion(pod) {
 			continue
 		}
 		key := restartKey{pod.UID, c.Name}
 		count := r.restarts[key].Count + c.RestartCount - before[c.Name]
 		restart := Restart{Pod: client.RefOf(pod), Container: c.Name, Count: count}
-		if last != nil {
+		if last := c.LastTerminationState.Terminated; last != nil {
 			restart.LastExit = evidence.DescribeExit(last)
 		}
 		r.restarts[key] = restart
@@ -88,7 +87,7 @@ func (r *Recorder) onEvent(change client.Change[corev1.Event]) {
 
 // onNode leaves out heartbeats.
 func (r *Recorder) onNode(change client.Change[corev1.Node]) {
-	essence := func(node *corev1.Node) *corev1.Node {
+	withoutTimes := func(node *corev1.Node) *corev1.Node {
 		out := &corev1.Node{Spec: node.Spec}
 		out.Labels, out.Status.Allocatable, out.Status.NodeInfo = node.Labels, node.Status.Allocatable, node.Status.NodeInfo
 		for _, c := range node.Status.Conditions {
@@ -97,7 +96,7 @@ func (r *Recorder) onNode(change client.Change[corev1.Node]) {
 		}
 		return out
 	}
-	if change.Old == nil || change.Deleted || !equality.Semantic.DeepEqual(essence(change.Old), essence(change.New)) {
+	if change.Old == nil || change.Deleted || !equality.Semantic.DeepEqual(withoutTimes(change.Old), withoutTimes(change.New)) {
 		node := *change.New
 		node.Status.Images = nil
 		r.out.writeObject(format.RecordNode, actionOf(change), &node)

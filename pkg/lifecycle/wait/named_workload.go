@@ -60,7 +60,7 @@ func (w *namedWorkload) judge() outcome {
 			o.met, o.State = false, w.key.String()+" still wants pods"
 		}
 	case obj == nil:
-		o = outcome{Progress: Progress{Total: 1, State: w.key.String() + " does not exist"}}
+		o.Progress = Progress{Total: 1, State: w.key.String() + " does not exist"}
 	case isJob:
 		o = w.judgeJob(job, pods)
 	default:

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -120,12 +119,7 @@ func revisionOf(pod *corev1.Pod) string {
 
 // judgeAll is met when every pod has reached the goal, and no workload wants more.
 func (s selection) judgeAll(t tally) outcome {
-	counted := map[types.UID]int{}
-	for _, pod := range t.counted {
-		if owner := evidence.WorkloadOf(s.store(), pod); owner != nil {
-			counted[owner.GetUID()]++
-		}
-	}
+	counted := s.podsPerWorkload(t.counted)
 	var open []evidence.Object
 	var notes []string
 	var lacking, completed int
@@ -185,14 +179,18 @@ func (s selection) outstanding(obj evidence.Object, pods int) outstanding {
 
 // workloads returns those whose template the query selects, and those that own one of the pods.
 func (s selection) workloads(pods []*corev1.Pod) []evidence.Object {
-	owners := sets.New[types.UID]()
+	owned, inScope := s.podsPerWorkload(pods), evidence.InScope(s.Query)
+	return slices.DeleteFunc(s.snapshot.Objects(), func(obj evidence.Object) bool {
+		return owned[obj.GetUID()] == 0 && (!inScope(obj) || s.removed.Has(obj.GetUID()) && !evidence.JobComplete(obj))
+	})
+}
+
+func (s selection) podsPerWorkload(pods []*corev1.Pod) map[types.UID]int {
+	counts := map[types.UID]int{}
 	for _, pod := range pods {
 		if owner := evidence.WorkloadOf(s.store(), pod); owner != nil {
-			owners.Insert(owner.GetUID())
+			counts[owner.GetUID()]++
 		}
 	}
-	inScope := evidence.InScope(s.Query)
-	return slices.DeleteFunc(s.snapshot.Objects(), func(obj evidence.Object) bool {
-		return !owners.Has(obj.GetUID()) && (!inScope(obj) || s.removed.Has(obj.GetUID()) && !evidence.JobComplete(obj))
-	})
+	return counts
 }

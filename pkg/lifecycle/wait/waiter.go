@@ -96,7 +96,8 @@ func (w *waiter) wanted() (needs []need) {
 }
 
 func (w *waiter) judge(now time.Time) *Result {
-	w.judged, w.now, w.snapshot.Time, w.wants = true, now, now, &evidence.Wants{}
+	w.judged, w.wants = true, &evidence.Wants{}
+	w.now, w.snapshot.Time = now, now
 	if w.justDeparted {
 		w.justDeparted, w.lastDeparture = false, now
 	}
