@@ -149,15 +149,11 @@ func (s *scanner) readJSON() error {
 	}
 	text := &jsonText{scanner: s, reached: s.line}
 	decoder := jsontext.NewDecoder(text, jsontext.AllowDuplicateNames(true)) // whoever decodes an object refuses them
-	// lineAt takes an offset into what the decoder has buffered.
-	lineAt := func(offset int) int {
-		unread := decoder.UnreadBuffer()
-		return text.reached - bytes.Count(unread[min(max(offset, 0), len(unread)):], []byte("\n"))
-	}
+	// lineOf takes the end of what the decoder has buffered, and says on which line that starts.
+	lineOf := func(unread []byte) int { return text.reached - bytes.Count(unread, []byte("\n")) }
 	var err error
 	for err == nil && decoder.PeekKind() != 0 {
-		unread := decoder.UnreadBuffer()
-		line := lineAt(len(unread) - len(bytes.TrimLeft(unread, space)))
+		line := lineOf(bytes.TrimLeft(decoder.UnreadBuffer(), space))
 		err = s.visit(part{Decoder: decoder, line: line, progress: func() { text.held = 0 }})
 	}
 	if err == nil {
@@ -166,7 +162,7 @@ func (s *scanner) readJSON() error {
 	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case errors.Is(err, errObjectTooLarge):
-		return fmt.Errorf("line %d: %w", lineAt(0), errObjectTooLarge)
+		return fmt.Errorf("line %d: %w", lineOf(decoder.UnreadBuffer()), errObjectTooLarge)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("line %d: the JSON ends early; is the file cut short?", s.line)
 	case isSyntax:
@@ -174,7 +170,7 @@ func (s *scanner) readJSON() error {
 		unread := decoder.UnreadBuffer()
 		rest := unread[min(max(offset, 0), len(unread)):]
 		_, size := utf8.DecodeRune(rest)
-		return fmt.Errorf("line %d: %w", lineAt(offset), badByte(rest[:size], syntax.Err))
+		return fmt.Errorf("line %d: %w", lineOf(rest), badByte(rest[:size], syntax.Err))
 	case errors.Is(err, io.EOF):
 		return nil
 	}

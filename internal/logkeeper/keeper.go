@@ -16,9 +16,9 @@ import (
 const (
 	maxLines = 5000
 	maxBytes = 1 << 20
-	// patience keeps a node that never answers from holding up a result.
-	patience = 15 * time.Second
-	// Old failures have places of their own, so that a new one never waits behind them.
+	// readTimeout keeps a node that never answers from holding up a result.
+	readTimeout = 15 * time.Second
+	// Old failures have slots of their own, so that a new one never waits behind them.
 	freshReads, backlogReads = 16, 4
 )
 
@@ -99,18 +99,19 @@ func stoppedByDeletion(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) b
 	return pod.DeletionTimestamp != nil && (exit.ExitCode == killed || exit.ExitCode == terminated)
 }
 
-func (k *Keeper) read(run Run, places chan struct{}) {
+func (k *Keeper) read(run Run, slots chan struct{}) {
 	if k.asked[run] {
 		return
 	}
 	k.asked[run] = true
 	k.reads.Go(func() {
-		places <- struct{}{}
-		defer func() { <-places }()
-		ctx, cancel := context.WithTimeout(k.ctx, patience)
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		ctx, cancel := context.WithTimeout(k.ctx, readTimeout)
 		defer cancel()
+		opts := client.LogOptions{Container: run.Container, Previous: run.Previous, Tail: maxLines}
 		// A log that cannot be read is asked for again by whoever explains the pod, who then reports why.
-		log, _ := k.client.LogText(ctx, run.Pod, client.LogOptions{Container: run.Container, Previous: run.Previous, Tail: maxLines}, maxBytes)
+		log, _ := k.client.LogText(ctx, run.Pod, opts, maxBytes)
 		if log != "" {
 			k.saving.Lock()
 			defer k.saving.Unlock()

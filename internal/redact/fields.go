@@ -156,8 +156,9 @@ func (w *walker) annotations(value any) {
 			continue
 		}
 		copied, isCopy := parse(text)
-		switch before := w.changes; {
+		switch {
 		case isCopy:
+			before := w.changes
 			w.value("", copied)
 			if w.changes > before {
 				all[key] = format(copied, text)

@@ -68,9 +68,10 @@ func takeCommonGaps(entries []Entry) (diagnosis.Gaps, []Entry) {
 	for _, e := range entries[1:] {
 		common = slices.DeleteFunc(common, func(gap diagnosis.Gap) bool { return !slices.Contains(e.Missing, gap) })
 	}
+	isCommon := func(gap diagnosis.Gap) bool { return slices.Contains(common, gap) }
 	entries = slices.Clone(entries)
 	for i, e := range entries {
-		entries[i].Missing = slices.DeleteFunc(slices.Clone(e.Missing), func(gap diagnosis.Gap) bool { return slices.Contains(common, gap) })
+		entries[i].Missing = slices.DeleteFunc(slices.Clone(e.Missing), isCommon)
 	}
 	return common, entries
 }

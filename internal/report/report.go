@@ -94,10 +94,10 @@ func (o Options) findings(findings []diagnosis.Finding) string {
 			out.WriteString(body.row("root", text.Line(line)))
 		}
 		for i, e := range f.Evidence {
-			line := text.Line(e.Text)
 			if !o.Wide && i == maxEvidence {
 				break
 			}
+			line := text.Line(e.Text)
 			if !o.Wide && len(line) > maxEvidenceText {
 				line = text.Clip(line, maxEvidenceText)
 			}

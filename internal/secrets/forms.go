@@ -154,7 +154,8 @@ func keyLine(s string) span {
 	if end-start != pem && end-start != openSSH || start > 0 && !strings.ContainsRune(" \n", rune(s[start-1])) {
 		return span{}
 	}
-	if line := s[start:end]; !allClasses(line) || !random(strings.ReplaceAll(line, "/", " ")) {
+	line := s[start:end]
+	if !allClasses(line) || !random(strings.ReplaceAll(line, "/", " ")) {
 		return span{}
 	}
 	return span{start, end}
@@ -193,7 +194,8 @@ func bearerToken(s string, word span) span {
 	}
 	const longWord = 16
 	token := nextToken(s, word.to)
-	if value := s[token.from:token.to]; !mixed(value) && (len(value) < longWord || strings.HasSuffix(value, "=")) {
+	value := s[token.from:token.to]
+	if !mixed(value) && (len(value) < longWord || strings.HasSuffix(value, "=")) {
 		return span{} // "bearer token", or a challenge such as error_description="..."
 	}
 	return token
@@ -222,10 +224,7 @@ func userFlag(flag string) bool { return flag == "-u" || flag == "--user" || fla
 // toolPassword finds a password after a flag whose name does not give it away.
 func toolPassword(s string, word span) span {
 	flag := s[word.from:word.to]
-	if flag[0] != '-' || len(flag) < len("-p") {
-		return span{}
-	}
-	if !userFlag(flag) && !strings.ContainsRune("apP", rune(flag[1])) {
+	if flag[0] != '-' || len(flag) < len("-p") || !userFlag(flag) && !strings.ContainsRune("apP", rune(flag[1])) {
 		return span{}
 	}
 	value, _ := valueAt(s, word.to+blanks.prefix(s[word.to:]))

@@ -17,6 +17,8 @@ func Mask(s string) string { return hide(s, find(s)) }
 // span is the bytes of a text from one offset up to another.
 type span struct{ from, to int }
 
+func (s span) empty() bool { return s.from >= s.to }
+
 // A form finds the credential that a word introduces, or returns an empty span.
 type form func(s string, word span) span
 
@@ -45,7 +47,7 @@ func plain(s string, word span) bool {
 func find(s string) []span {
 	var found []span
 	add := func(credential span) {
-		if credential.from < credential.to {
+		if !credential.empty() {
 			found = append(found, credential)
 		}
 	}
@@ -63,7 +65,7 @@ func find(s string) []span {
 			continue
 		}
 		for _, match := range forms {
-			if credential := match(s, word); credential.from < credential.to {
+			if credential := match(s, word); !credential.empty() {
 				add(credential)
 				i = max(i, credential.to)
 				break
@@ -123,7 +125,7 @@ func findInArgs(args []string) [][]span {
 		case userFlag(flag), namesLogin(flag) && isLogin(arg):
 			found[i] = append(found[i], afterUser(arg, span{0, len(arg)}))
 		}
-		found[i] = slices.DeleteFunc(found[i], func(s span) bool { return s.from == s.to })
+		found[i] = slices.DeleteFunc(found[i], span.empty)
 	}
 	return found
 }

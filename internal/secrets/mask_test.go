@@ -160,9 +160,9 @@ func FuzzMask(f *testing.F) {
 		f.Add(unmarked(text))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var m secrets.Masker
-		m.Learn("password", text[:len(text)/4])
-		m.LearnArgs(strings.Fields(text))
+		m := secrets.Of(&corev1.PodSpec{Containers: []corev1.Container{{
+			Env: []corev1.EnvVar{{Name: "password", Value: text[:len(text)/4]}}, Args: strings.Fields(text),
+		}}})
 		for _, masked := range []string{secrets.Mask(text), m.Mask(text)} {
 			if strings.Count(masked, "\n") != strings.Count(text, "\n") {
 				t.Errorf("the lines changed: %q", masked)

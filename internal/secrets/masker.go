@@ -19,8 +19,7 @@ func Of(specs ...*corev1.PodSpec) Masker {
 	var m Masker
 	for _, spec := range specs {
 		var own Masker
-		containers := slices.Clip(spec.Containers)
-		containers = append(containers, spec.InitContainers...)
+		containers := slices.Concat(spec.Containers, spec.InitContainers)
 		for _, c := range spec.EphemeralContainers {
 			containers = append(containers, corev1.Container(c.EphemeralContainerCommon))
 		}
@@ -28,24 +27,24 @@ func Of(specs ...*corev1.PodSpec) Masker {
 			own.learnContainer(&containers[i])
 		}
 		// Hiding the password "shop" would hide the database "shop" too, and so give it away.
-		m.add(slices.DeleteFunc(own.values, func(value string) bool { return names(spec, containers, value) })...)
+		m.add(slices.DeleteFunc(own.values, func(value string) bool { return usesAsName(spec, containers, value) })...)
 	}
 	return m
 }
 
 func (m *Masker) learnContainer(c *corev1.Container) {
 	for _, variable := range c.Env {
-		m.Learn(variable.Name, variable.Value)
+		m.learn(variable.Name, variable.Value)
 	}
-	m.LearnArgs(append(slices.Clip(c.Command), c.Args...))
+	m.learnArgs(slices.Concat(c.Command, c.Args))
 	learnAction := func(exec *corev1.ExecAction, get *corev1.HTTPGetAction) {
 		if exec != nil {
-			m.LearnArgs(exec.Command)
+			m.learnArgs(exec.Command)
 		}
 		if get != nil {
-			m.Learn("", get.Path)
+			m.learn("", get.Path)
 			for _, header := range get.HTTPHeaders {
-				m.Learn(header.Name, header.Value)
+				m.learn(header.Name, header.Value)
 			}
 		}
 	}
@@ -64,8 +63,8 @@ func (m *Masker) learnContainer(c *corev1.Container) {
 	}
 }
 
-// names reports whether the pod openly uses a word as the name of something.
-func names(spec *corev1.PodSpec, containers []corev1.Container, word string) bool {
+// usesAsName reports whether the pod openly uses a word as the name of something.
+func usesAsName(spec *corev1.PodSpec, containers []corev1.Container, word string) bool {
 	for _, volume := range spec.Volumes {
 		if volume.Name == word || volume.Secret != nil && volume.Secret.SecretName == word {
 			return true
@@ -94,7 +93,7 @@ func Hides(name, value string) bool {
 	if strength == strong {
 		return true
 	}
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r > 'z' || !alphanumeric[r] })
+	words := strings.FieldsFunc(strings.ToLower(name), separates)
 	describes := len(words) > 0 && slices.Contains(describing, words[len(words)-1])
 	if describes || strings.ContainsAny(value, " \n") || strings.Contains(value, "://") {
 		return false
@@ -109,13 +108,9 @@ func Hides(name, value string) bool {
 var describing = strings.Fields(`name names namespace file path dir url uri endpoint host ref id uid arn type version
 	sha commit revision hash digest checksum tag image model bucket`)
 
-// Learn remembers the credentials in the value of a variable or header.
-func (m *Masker) Learn(name, value string) {
-	if value == "" {
-		return
-	}
-	found := find(value)
-	for _, credential := range found {
+// learn remembers the credentials in the value of a variable or header.
+func (m *Masker) learn(name, value string) {
+	for _, credential := range find(value) {
 		m.remember(value[credential.from:credential.to])
 	}
 	if Hides(name, value) {
@@ -126,8 +121,8 @@ func (m *Masker) Learn(name, value string) {
 	}
 }
 
-// LearnArgs remembers the credentials in a command line.
-func (m *Masker) LearnArgs(args []string) {
+// learnArgs remembers the credentials in a command line.
+func (m *Masker) learnArgs(args []string) {
 	for i, found := range findInArgs(args) {
 		for _, credential := range found {
 			m.remember(args[i][credential.from:credential.to])

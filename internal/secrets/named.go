@@ -27,13 +27,14 @@ func namedValue(s string, word span) span {
 		if strings.HasPrefix(s[at:], "[") && !quoted { // as Go prints the headers of a request
 			header, _ = valueAt(s, at+1)
 		}
-		if token := afterScheme(s, header); token.from < token.to {
+		if token := afterScheme(s, header); !token.empty() {
 			value, how = token, assigned
 		}
 	}
 	text := s[value.from:value.to]
 	var credential bool
-	switch inPath := word.from > 0 && s[word.from-1] == '/'; {
+	inPath := word.from > 0 && s[word.from-1] == '/'
+	switch {
 	case harmless(text):
 	case strength == weak && how == assigned && namesLogin(name) && isLogin(text):
 		return afterUser(s, value)

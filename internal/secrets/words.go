@@ -22,7 +22,6 @@ var (
 	pathBytes    = setOf(lower + digits + "/_-.")
 	numberBytes  = setOf(digits + ".")
 	blanks       = setOf(" \t")
-	wordlike     = setOf(digits + "!@#$%^*+").inverse()
 )
 
 func setOf(members string) *byteSet {
@@ -31,14 +30,6 @@ func setOf(members string) *byteSet {
 		set[members[i]] = true
 	}
 	return &set
-}
-
-func (set *byteSet) inverse() *byteSet {
-	var others byteSet
-	for i, member := range set {
-		others[i] = !member
-	}
-	return &others
 }
 
 // prefix counts the leading bytes of s that are in the set.
@@ -146,10 +137,7 @@ func unqualified(name string) string {
 
 // strengthOfSetting is for what surely names a variable or a flag. In a sentence, auth-token-0 may be a pod.
 func strengthOfSetting(name string) strength {
-	if bare := unqualified(name); bare != name {
-		return max(strengthOf(name), strengthOf(bare))
-	}
-	return strengthOf(name)
+	return max(strengthOf(name), strengthOf(unqualified(name)))
 }
 
 // namesLogin reports a name whose value may be user:password.
@@ -204,7 +192,7 @@ func mixed(value string) bool {
 	if numberBytes.holds(value) {
 		return len(value) > len("404") && !strings.Contains(value, ".")
 	}
-	return !wordlike.holds(value)
+	return strings.ContainsAny(value, digits+"!@#$%^*+")
 }
 
 // random reports that a value looks generated. Names such as web-5f7d8c9b6-x2x4q do not.
@@ -213,13 +201,15 @@ func random(value string) bool {
 	if len(value) == uuid && strings.Count(value, "-") == 4 && strings.Trim(value, digits+"abcdef-") == "" {
 		return true
 	}
-	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r > 'z' || !alphanumeric[r] }) {
+	for part := range strings.FieldsFuncSeq(value, separates) {
 		if len(part) >= run && strings.ContainsAny(part, digits) && !numberBytes.holds(part) {
 			return true
 		}
 	}
 	return len(value) >= 2*run && base64Bytes.holds(value) && allClasses(value)
 }
+
+func separates(r rune) bool { return r > 'z' || !alphanumeric[r] }
 
 func allClasses(s string) bool {
 	return strings.ContainsAny(s, lower) && strings.ContainsAny(s, upper) && strings.ContainsAny(s, digits)

@@ -3,7 +3,6 @@ package pod
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,7 +54,10 @@ func newCausesCommand(app *cli.App) *cobra.Command {
 		}
 		view := cli.View[Cause]{Name: func(c Cause) string { return string(c.ID) }, Columns: causeColumns}
 		if len(ids) > 0 {
-			view.Text = func(w io.Writer, causes []Cause) error { return explainCauses(w, causes, report.For(app)) }
+			view.Text = separated(func(w io.Writer, c Cause) error {
+				_, err := io.WriteString(w, report.For(app).Cause(c.Declaration))
+				return err
+			})
 		}
 		return view.Print(output, ids, causes)
 	}
@@ -64,7 +66,10 @@ func newCausesCommand(app *cli.App) *cobra.Command {
 
 var causeColumns = []cli.Column[Cause]{
 	{Header: "CAUSE", Value: func(c Cause) string { return string(c.ID) }},
-	{Header: "VERDICT", Value: func(c Cause) string { return string(c.Verdict) }, Outcome: func(c Cause) cli.Code { return report.Code(c.Verdict) }},
+	{
+		Header: "VERDICT", Value: func(c Cause) string { return string(c.Verdict) },
+		Outcome: func(c Cause) cli.Code { return report.Code(c.Verdict) },
+	},
 	{Header: "FINAL", Value: func(c Cause) string { return fmt.Sprint(c.Final) }},
 	{Header: "AREA", Wide: true, Value: func(c Cause) string { return string(c.Area) }},
 	{Header: "MEANING", MaxWidth: 46, Value: func(c Cause) string { return c.Meaning }},
@@ -98,16 +103,9 @@ func causeIDs(part string) []string {
 	plain := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, "-", "")) }
 	var ids []string
 	for _, d := range diagnosis.Catalogue() {
-		ids = append(ids, string(d.ID))
+		if strings.Contains(plain(string(d.ID)), plain(part)) {
+			ids = append(ids, string(d.ID))
+		}
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return !strings.Contains(plain(id), plain(part)) })
-}
-
-func explainCauses(w io.Writer, causes []Cause, opts report.Options) error {
-	entries := make([]string, len(causes))
-	for i, c := range causes {
-		entries[i] = opts.Cause(c.Declaration)
-	}
-	_, err := io.WriteString(w, strings.Join(entries, "\n"))
-	return err
+	return ids
 }

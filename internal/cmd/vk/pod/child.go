@@ -28,12 +28,12 @@ func runChild(ctx context.Context, command []string) error {
 		return nil
 	}
 	err := child.Run()
+	if err == nil {
+		return nil
+	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	if !exited {
-		if err != nil {
-			return fmt.Errorf("cannot run the command: %w", err)
-		}
-		return nil
+		return fmt.Errorf("cannot run the command: %w", err)
 	}
 	code := exit.ExitCode()
 	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {

@@ -2,6 +2,7 @@ package pod
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/collect"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/record"
 )
@@ -58,7 +60,7 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		selected, err := selectLive(ctx, c, t, collect.Options{SkipLogs: true})
+		selected, err := selectForDump(ctx, c, t)
 		if err != nil {
 			return err
 		}
@@ -96,6 +98,14 @@ func newDumpCommand(app *cli.App) *cobra.Command {
 			{Verbs: "get list", Resources: "nodes", For: "these, and all else that pod why uses"},
 		},
 	})
+}
+
+func selectForDump(ctx context.Context, c *client.Client, t target) (*selection, error) {
+	if len(t.refs) > 0 {
+		return selectNamed(ctx, c, t, collect.Options{SkipLogs: true})
+	}
+	scope, err := collect.ReadScope(ctx, c, t.query)
+	return &selection{pods: scope.Pods, objects: scope.Workloads, unlisted: scope.Missing}, err
 }
 
 func contentsOf(result *record.DumpResult) string {

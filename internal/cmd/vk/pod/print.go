@@ -59,19 +59,22 @@ func (p diagnosisPrinter) print(s shape, title string, items []lifecycle.Diagnos
 	if p.output.Format() == markdownFormat {
 		return report.Markdown(p.app.Out, title, entriesOf(items), p.options())
 	}
-	return s.print(diagnosisView(func(w io.Writer, items []lifecycle.Diagnosis) error {
-		if s == folded {
-			return report.Entries(w, entriesOf(items), p.options())
-		}
-		return separated(w, items, func(d lifecycle.Diagnosis) error { return p.write(w, d) })
-	}), p.output, items)
+	write := separated(p.write)
+	if s == folded {
+		write = p.writeFolded
+	}
+	return s.print(diagnosisView(write), p.output, items)
+}
+
+func (p diagnosisPrinter) writeFolded(w io.Writer, items []lifecycle.Diagnosis) error {
+	return report.Entries(w, entriesOf(items), p.options())
 }
 
 func (p diagnosisPrinter) write(w io.Writer, item lifecycle.Diagnosis) error {
 	opts := p.options()
 	d, isWorkload := item.(lifecycle.WorkloadDiagnosis)
 	if !isWorkload {
-		return report.Entries(w, entriesOf([]lifecycle.Diagnosis{item}), opts)
+		return p.writeFolded(w, []lifecycle.Diagnosis{item})
 	}
 	var details []string
 	if d.Metadata.Namespace != "" {
@@ -122,17 +125,17 @@ func entriesOf(items []lifecycle.Diagnosis) []report.Entry {
 	return entries
 }
 
-// separated prints items with a blank line between them.
-func separated[T any](w io.Writer, items []T, printItem func(T) error) error {
-	for i, item := range items {
-		if i > 0 {
-			if _, err := fmt.Fprintln(w); err != nil {
+// separated is a View.Text that writes items with a blank line between them.
+func separated[T any](write func(io.Writer, T) error) func(io.Writer, []T) error {
+	return func(w io.Writer, items []T) error {
+		for i, item := range items {
+			if i > 0 {
+				_, _ = fmt.Fprintln(w) // a failure shows in the next write
+			}
+			if err := write(w, item); err != nil {
 				return err
 			}
 		}
-		if err := printItem(item); err != nil {
-			return err
-		}
+		return nil
 	}
-	return nil
 }

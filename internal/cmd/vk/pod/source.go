@@ -71,15 +71,15 @@ func (s *selection) addOwnedPods(owners ...evidence.Key) {
 	}
 }
 
-// lacking fails if nothing that was named exists, and else keeps the error for later.
-func (s *selection) lacking(absent []string, where string) (*selection, error) {
+// noteAbsent fails if nothing that was named exists, and else keeps the error for later.
+func (s *selection) noteAbsent(absent []string, where string) error {
 	if absent != nil {
 		s.notFound = errors.Join(s.notFound, fmt.Errorf("%s not found%s", strings.Join(absent, ", "), where))
 	}
-	if s.notFound != nil && len(s.named)+len(s.pods) == 0 {
-		return nil, s.notFound
+	if len(s.named)+len(s.pods) == 0 {
+		return s.notFound
 	}
-	return s, nil
+	return nil
 }
 
 func addSource(app *cli.App, cmd *cobra.Command) *source {
@@ -152,15 +152,6 @@ func (s *source) read(ctx context.Context, t target, opts collect.Options) (*sel
 	return &selection{pods: pods, snapshot: snapshot}, err
 }
 
-// selectLive finds the pods and other objects of a target. Only named ones come with a snapshot.
-func selectLive(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
-	if len(t.refs) > 0 {
-		return selectNamed(ctx, c, t, opts)
-	}
-	scope, err := collect.ReadScope(ctx, c, t.query)
-	return &selection{pods: scope.Pods, objects: scope.Workloads, unlisted: scope.Missing}, err
-}
-
 func selectNamed(ctx context.Context, c *client.Client, t target, opts collect.Options) (*selection, error) {
 	targets, err := t.resolve(ctx, c)
 	if err != nil {
@@ -187,11 +178,12 @@ func selectNamed(ctx context.Context, c *client.Client, t target, opts collect.O
 	if !slices.ContainsFunc(selected.absent, elsewhere) {
 		where = " in " + t.query.Namespace + " namespace" + where
 	}
-	if _, err := selected.lacking(absent, where); err != nil {
+	if err := selected.noteAbsent(absent, where); err != nil {
 		return nil, err
 	}
 	opts.EveryLog = opts.EveryLog && len(selected.objects) == 0
-	if selected.snapshot, err = collect.Objects(ctx, c, selected.named, opts); err != nil {
+	selected.snapshot, err = collect.Objects(ctx, c, selected.named, opts)
+	if err != nil {
 		return nil, err
 	}
 	for _, obj := range selected.objects {

@@ -48,7 +48,7 @@ func (s *source) readFiles(t target) (*selection, error) {
 		case len(found) == 0 && ref.kind == evidence.PodKind:
 			absent = append(absent, fmt.Sprintf("pod %q", ref.name))
 		case len(found) == 0:
-			absent = append(absent, saved.spell(ref))
+			absent = append(absent, ref.spelled())
 		case len(found) > 1 && found[0].Kind != found[1].Kind:
 			return nil, fmt.Errorf("%s may be %s or %s; give the type with its group", ref, found[0], found[1])
 		case len(found) > 1:
@@ -66,7 +66,7 @@ func (s *source) readFiles(t target) (*selection, error) {
 		}
 	}
 	selected.addOwnedPods(owners...)
-	return selected.lacking(absent, s.where())
+	return selected, selected.noteAbsent(absent, s.where())
 }
 
 // selectSaved returns the pods and workloads of a query, and the other objects that a dump was taken of.
@@ -183,11 +183,4 @@ func (x savedIndex) hasType(word string) bool {
 	}
 	_, isCommon := apitype.CommonWord(word)
 	return isCommon
-}
-
-func (savedIndex) spell(ref reference) string {
-	if t, ok := ref.common(); ok {
-		return t.Key("", ref.name).String()
-	}
-	return ref.String()
 }

@@ -50,15 +50,25 @@ func (r reference) common() (apitype.Type, bool) {
 	return apitype.CommonKind(r.kind)
 }
 
+// spelled gives a common type its usual name.
+func (r reference) spelled() string {
+	if t, ok := r.common(); ok {
+		return t.Key("", r.name).String()
+	}
+	return r.String()
+}
+
 func isPodWord(word string) bool {
 	t, _ := apitype.CommonWord(word)
 	return t.Kind == evidence.PodKind
 }
 
-func parseTarget(scope *cli.Scope, args []string) (t target, err error) {
-	if t.query, err = scope.Query(args); err != nil {
+func parseTarget(scope *cli.Scope, args []string) (target, error) {
+	query, err := scope.Query(args)
+	if err != nil {
 		return target{}, err
 	}
+	t := target{query: query}
 	bare := !slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "/") })
 	if bare && len(args) > 1 && isPodWord(args[0]) {
 		args = args[1:]

@@ -60,9 +60,7 @@ func newTimelineCommand(app *cli.App) *cobra.Command {
 		return cmp.Or(cli.View[timeline.PodTimeline]{
 			Name:  func(t timeline.PodTimeline) string { return "pod/" + t.Metadata.Name },
 			Empty: "No pods found" + source.where() + ".",
-			Text: func(w io.Writer, items []timeline.PodTimeline) error {
-				return separated(w, items, func(t timeline.PodTimeline) error { return writeTimeline(w, app, output, t) })
-			},
+			Text:  separated(func(w io.Writer, t timeline.PodTimeline) error { return writeTimeline(w, app, output, t) }),
 		}.Print(output, t.names, timelines), selected.notFound)
 	}
 	return app.Document(cmd, timingReference[timeline.PodTimeline]())

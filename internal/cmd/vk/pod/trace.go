@@ -155,7 +155,7 @@ func (t *traceCommand) printSummary(summary record.TraceSummary) {
 			break
 		}
 		t.app.Infof("restarted: container %s of pod %s, %s (%s)",
-			r.Container, r.Pod, text.Count(int(r.Count), "time"), cmp.Or(r.LastExit, "exit unknown"))
+			r.Container, r.Pod, text.Count(r.Count, "time"), cmp.Or(r.LastExit, "exit unknown"))
 	}
 	t.app.Infof("recorded %s, %s and %s; next: %s", text.Count(summary.Pods, "pod"), text.Count(summary.Events, "event"),
 		text.Count(summary.Logs, "log"), text.Command("kubectl", "vk", "pod", "why", "-f", t.out))

@@ -96,10 +96,10 @@ func newWaitCommand(app *cli.App) *cobra.Command {
 func (w *waitCommand) prepare(ctx context.Context, args []string) (*client.Client, error) {
 	w.opts.Min = int(w.least)
 	t, err := parseTarget(w.scope, args)
-	if err == nil {
-		err = w.manifests.addTo(&t)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := w.manifests.addTo(&t); err != nil {
 		return nil, err
 	}
 	w.opts.Query, w.opts.KeepWaiting = t.query, !w.failFast
@@ -118,7 +118,8 @@ func (w *waitCommand) prepare(ctx context.Context, args []string) (*client.Clien
 	if w.opts.For == wait.Deleted {
 		t.onUnserved = func(ref reference) { w.app.Warnf("%s counts as deleted: the cluster no longer has its type", ref) }
 	}
-	if w.opts.Targets, err = t.resolve(ctx, c); err != nil {
+	w.opts.Targets, err = t.resolve(ctx, c)
+	if err != nil {
 		return nil, err
 	}
 	if err := w.opts.Validate(); err != nil {

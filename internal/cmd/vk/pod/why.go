@@ -110,7 +110,8 @@ func (w *whyCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.addLogs(selected); err != nil {
+	err = cmp.Or(addLogFiles(selected, w.logs, evidence.Current), addLogFiles(selected, w.previousLogs, evidence.Previous))
+	if err != nil {
 		return err
 	}
 	asOf := selected.snapshot.Time

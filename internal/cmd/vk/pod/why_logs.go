@@ -1,7 +1,6 @@
 package pod
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -15,10 +14,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-func (w *whyCommand) addLogs(selected *selection) error {
-	return cmp.Or(addLogFiles(selected, w.logs, evidence.Current), addLogFiles(selected, w.previousLogs, evidence.Previous))
-}
-
+// addLogFiles takes the values of --log or --previous-log.
 func addLogFiles(selected *selection, flags []string, run evidence.Run) error {
 	for _, flag := range flags {
 		name, path, ok := strings.Cut(flag, "=")
