@@ -36,6 +36,7 @@ func TestDescriptions(t *testing.T) {
 		for form, text := range map[string]string{
 			"as printed":     text,
 			"from Windows":   "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
+			"with CR alone":  withCR(text),
 			"in colour":      strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b[1;33m"),
 			"indented":       strings.TrimSpace(indented(text)),
 			"spaces run out": regexp.MustCompile(`(\S) +`).ReplaceAllString(text, "$1 "),

@@ -130,7 +130,7 @@ func (l *loader) description(lay *layout, name string, r io.Reader) error {
 	buffered := bufio.NewReader(r)
 	raw, _ := buffered.Peek(buffered.Size())
 	start, _ := io.ReadAll(document.RepairedUTF8(bytes.NewReader(raw)))
-	if !describesPod.Match(start) {
+	if !describesPod.Match(start) && !describesPod.Match(bytes.ReplaceAll(start, []byte("\r"), newline)) {
 		return nil
 	}
 	lay.read++

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -77,7 +76,7 @@ func (l *loader) readLog(log logFile, r io.Reader) error {
 		return fmt.Errorf("the logs in the input are past the limit of %d MiB", maxLogBytes>>20)
 	}
 	if log.key.Container == "" {
-		p := newPaste(bufio.NewReader(document.UTF8(r)))
+		p := newPaste(document.UTF8(r))
 		_, err := io.Copy(io.Discard, p)
 		p.enter(inProse)
 		for _, framed := range slices.DeleteFunc(p.logs, func(log pastedLog) bool { return !log.framed }) {

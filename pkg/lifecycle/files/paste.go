@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,9 +20,9 @@ const maxDescribeBytes = 128 << 20
 // paste is a reader of the YAML and JSON in a text. It sets aside what terminals and tickets put
 // around them, and leaves a blank line for each line that it takes, so that line numbers hold.
 type paste struct {
-	in  *bufio.Reader
-	out []byte
-	err error
+	lines *bufio.Scanner
+	out   []byte
+	err   error
 	// size counts all that was read, and line the lines.
 	size, line int
 	midLine    bool
@@ -56,7 +57,7 @@ const (
 	inTypedLog  // the output of "kubectl logs"
 )
 
-func newPaste(in *bufio.Reader) *paste { return &paste{in: in, separated: true} }
+func newPaste(r io.Reader) *paste { return &paste{lines: scanLines(r), separated: true} }
 
 func (p *paste) Read(buffer []byte) (n int, err error) {
 	for n < len(buffer) && (len(p.out) > 0 || p.err == nil) {
@@ -75,17 +76,18 @@ func (p *paste) Read(buffer []byte) (n int, err error) {
 
 // advance takes one line, or the next part of a long one.
 func (p *paste) advance() {
-	line, err := p.in.ReadSlice('\n')
-	continued := p.midLine
-	p.midLine = errors.Is(err, bufio.ErrBufferFull)
+	if !p.lines.Scan() {
+		p.err = cmp.Or(p.lines.Err(), io.EOF)
+		return
+	}
+	line, continued := p.lines.Bytes(), p.midLine
+	p.midLine = line[len(line)-1] != '\n'
 	p.size += len(line)
 	switch {
 	case p.size > document.MaxFileSize:
 		p.err = document.ErrFileTooLarge
 	case p.description.Len() > maxDescribeBytes:
 		p.err = fmt.Errorf("its descriptions are larger than the limit of %d MiB; save the pods with -o json", maxDescribeBytes>>20)
-	case !p.midLine:
-		p.err = err
 	}
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = colour.ReplaceAll(line, nil)
@@ -182,11 +184,11 @@ func (p *paste) startDocument(line, content []byte) []byte {
 	}
 	oneLine := bytes.HasSuffix(bytes.TrimSpace(content), []byte("}"))
 	switch {
-	case len(bytes.TrimSpace(content)) == 0, content[0] == '#' && bytes.Count(content, []byte("\r")) < 2, content[0] == '%':
+	case len(bytes.TrimSpace(content)) == 0, content[0] == '#', content[0] == '%':
 		return nil
 	case jsonStart.Match(content) && (p.separated || !oneLine || bytes.Contains(content, []byte(`"kind"`))):
 		p.section = inJSON
-	case topKey.Match(content), p.separated && (anyKey.Match(content) || content[0] == '#' || content[0] == '\r'):
+	case topKey.Match(content), p.separated && (anyKey.Match(content) || content[0] == '\r'):
 		p.section, p.repeats = inYAML, bytes.HasPrefix(content, apiVersion)
 	default:
 		if p.firstProse == 0 {
@@ -217,7 +219,7 @@ func (p *paste) finish() (err error) {
 		return p.err
 	}
 	p.described, err = describe.Parse(p.description.String())
-	p.in, p.description = nil, bytes.Buffer{}
+	p.lines, p.description = nil, bytes.Buffer{}
 	return err
 }
 

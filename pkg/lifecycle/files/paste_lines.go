@@ -1,7 +1,10 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"io"
 	"regexp"
 )
 
@@ -21,7 +24,49 @@ var (
 	quotable   = regexp.MustCompile(`^(apiVersion:|kind:|Name:\s|\{\s*$|\{.*"kind")`)
 	objectKey  = regexp.MustCompile(`\bapiVersion"?: *"?[\w./-]+"?,?\s*$`)
 	apiVersion = []byte("apiVersion:")
+	// fieldAfterCR tells lines that end in CR from the states of a progress bar.
+	fieldAfterCR = regexp.MustCompile(`\r[> \t]*"?(kind|Namespace)"?:`)
 )
+
+// longestPart is the most of a line that is in memory at once.
+const longestPart = 64 << 10
+
+// scanLines yields lines that end in LF, and a long one in parts. A lone CR is a line end too, from
+// where it is seen to be one up to the next LF. Elsewhere it stays, since logs redraw their progress bars with it.
+func scanLines(r io.Reader) *bufio.Scanner {
+	first, endsInCR := true, false
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, longestPart)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		var length int
+		if endsInCR {
+			length = bytes.IndexAny(data, "\r\n") + 1
+		} else {
+			length = bytes.IndexByte(data, '\n') + 1
+		}
+		if len(data) == 0 || length == 0 && !atEOF && len(data) < longestPart {
+			return 0, nil, nil
+		}
+		line := data[:cmp.Or(length, len(data))]
+		// A log follows a command or a frame, so the first line is never part of one.
+		if !endsInCR && hasInnerCR(line) && (first || fieldAfterCR.Match(line)) {
+			endsInCR, line = true, line[:bytes.IndexByte(line, '\r')+1]
+		}
+		first = false
+		switch last := len(line) - 1; {
+		case line[last] == '\n':
+			endsInCR = false
+		case line[last] == '\r' && endsInCR:
+			line[last] = '\n'
+		}
+		return len(line), line, nil
+	})
+	return lines
+}
+
+func hasInnerCR(line []byte) bool {
+	return bytes.IndexByte(line, '\r') >= 0 && bytes.IndexByte(bytes.TrimSpace(line), '\r') >= 0
+}
 
 // unquote takes the mark off the lines of a quoted object or description.
 func (p *paste) unquote(line []byte) []byte {

@@ -1,10 +1,15 @@
 package files_test
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/files"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/internal/scene"
 )
 
@@ -74,6 +79,53 @@ func TestAPastedLogBelongsToItsPod(t *testing.T) {
 	}
 	if got := scene.Summaries(s)["web"]; !strings.HasSuffix(got, "fatal: boom") {
 		t.Error(got)
+	}
+}
+
+func withCR(text string) string { return strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text) }
+
+func TestLinesMayEndInCRAlone(t *testing.T) {
+	pod := saved(scene.New(t).Looping("Error", 1), "1")
+	const log = "$ kubectl -n shop logs web -p\n 10%|#  | 1/9\r 50%|## | 5/9\nfatal: boom\n$ \n"
+	long := strings.Repeat("some words about it\n", 3270) // the pod straddles the end of a buffer
+	for _, around := range append([]string{"POD", "POD\n" + log, log + "POD", long + "POD\n" + log}, surroundings...) {
+		for _, form := range []string{asYAML(pod), asJSON(pod), description(t, "crash"), prefixed("> ", description(t, "crash"))} {
+			clean := strings.Replace(around, "POD", form, 1)
+			want, err := loadText(clean)
+			must(t, err)
+			for name, text := range map[string]string{
+				"all": withCR(clean), "all but the last": withCR(clean) + "\n", "after other lines": "\n\n" + withCR(clean),
+			} {
+				if name == "after other lines" && strings.HasPrefix(around, long) {
+					continue // so much prose cannot be told from a progress bar
+				}
+				got, err := files.Load(files.Options{Paths: []string{"-"}, Stdin: iotest.HalfReader(strings.NewReader(text))})
+				if err != nil {
+					t.Errorf("%s, %.30q around %.20q: %v", name, around, form, err)
+				} else if got := scene.Summaries(got); len(got) != 1 || !maps.Equal(got, scene.Summaries(want)) {
+					t.Errorf("%s, %.30q around %.20q: got %v, want %v", name, around, form, got, scene.Summaries(want))
+				}
+			}
+		}
+	}
+}
+
+func TestAProgressBarInAPastedLogKeepsItsCRs(t *testing.T) {
+	log := strings.Repeat(" 10%|#  | 1/9\r", 6000) + "done\nfatal: boom\n"
+	s, err := loadText(withCR(description(t, "crash")) + "\n$ kubectl -n shop logs web -p\n" + log)
+	must(t, err)
+	if logs := s.Logs(); len(logs) != 1 || logs[0].Text != log {
+		t.Errorf("the log has changed: %d logs", len(logs))
+	}
+}
+
+func TestADescriptionInADirectoryIsFoundWhateverItsLineEnds(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		dir := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(dir, "web.txt"), []byte(strings.ReplaceAll(description(t, "crash"), "\n", end)), 0o600))
+		if got := scene.Summaries(scene.MustLoad(t, dir))["web"]; !strings.HasPrefix(got, "container-crash") {
+			t.Errorf("%q: got %q", end, got)
+		}
 	}
 }
 
