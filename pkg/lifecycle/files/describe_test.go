@@ -37,6 +37,7 @@ func TestDescriptions(t *testing.T) {
 			"as printed":     text,
 			"from Windows":   "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
 			"with CR alone":  withCR(text),
+			"double-spaced":  strings.ReplaceAll(text, "\n", "\n\n"),
 			"in colour":      strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b[1;33m"),
 			"indented":       strings.TrimSpace(indented(text)),
 			"spaces run out": regexp.MustCompile(`(\S) +`).ReplaceAllString(text, "$1 "),

@@ -130,11 +130,11 @@ func (l *loader) description(lay *layout, name string, r io.Reader) error {
 	buffered := bufio.NewReader(r)
 	raw, _ := buffered.Peek(buffered.Size())
 	start, _ := io.ReadAll(document.RepairedUTF8(bytes.NewReader(raw)))
-	if !describesPod.Match(start) && !describesPod.Match(bytes.ReplaceAll(start, []byte("\r"), newline)) {
+	if !describesPod.Match(bytes.ReplaceAll(start, []byte("\r"), newline)) {
 		return nil
 	}
 	lay.read++
 	return l.text(name, buffered, 0, nil)
 }
 
-var describesPod = regexp.MustCompile(`(?m)^\s*Name: .*\n\s*Namespace: .*\n(.*\n){0,5}\s*Node: `)
+var describesPod = regexp.MustCompile(`(?m)^\s*Name: .*\n\s*Namespace: .*\n(\s*.*\n){0,5}\s*Node: `)

@@ -120,7 +120,7 @@ func TestAProgressBarInAPastedLogKeepsItsCRs(t *testing.T) {
 }
 
 func TestADescriptionInADirectoryIsFoundWhateverItsLineEnds(t *testing.T) {
-	for _, end := range []string{"\n", "\r\n", "\r"} {
+	for _, end := range []string{"\n", "\r\n", "\r", "\n\n"} {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, "web.txt"), []byte(strings.ReplaceAll(description(t, "crash"), "\n", end)), 0o600))
 		if got := scene.Summaries(scene.MustLoad(t, dir))["web"]; !strings.HasPrefix(got, "container-crash") {

@@ -56,7 +56,15 @@ func Parse(text string) (*Output, error) {
 var secondField = regexp.MustCompile(`^\s*(Namespace|Roles):\s`)
 
 func startsDescription(lines []string) bool {
-	return len(lines) > 1 && strings.HasPrefix(strings.TrimSpace(lines[0]), "Name:") && secondField.MatchString(lines[1])
+	return len(lines) > 1 && strings.HasPrefix(strings.TrimSpace(lines[0]), "Name:") && secondField.MatchString(secondLine(lines))
+}
+
+// secondLine passes over the blank line that a paste leaves where it takes CR LF for two line ends.
+func secondLine(lines []string) string {
+	if len(lines) > 2 && strings.TrimSpace(lines[1]) == "" {
+		return lines[2]
+	}
+	return lines[1]
 }
 
 func (o *Output) add(lines []string) error {

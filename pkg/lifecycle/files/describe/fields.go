@@ -32,7 +32,7 @@ var afterMessage = regexp.MustCompile(`^\s*(Exit Code: +-?\d+|SeccompProfile: .*
 // parseFields reads one description up to its events, and returns their lines.
 func parseFields(lines []string) (top *field, events []string) {
 	top = &field{indent: -1, children: []*field{newField(lines[0])}} // a paste often loses the first indent
-	margin := newField(lines[1]).indent
+	margin := newField(secondLine(lines)).indent
 	open := []*field{top}
 	for i := 1; i < len(lines); i++ {
 		f := newField(lines[i])
