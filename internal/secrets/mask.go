@@ -23,7 +23,8 @@ func (s span) empty() bool { return s.from >= s.to }
 type form func(s string, word span) span
 
 var forms = []form{
-	urlCredential, dsnPassword, oraclePassword, privateKey, issuedToken, bearerToken, toolPassword, elementValue, namedValue,
+	urlCredential, dsnPassword, oraclePassword, privateKey, issuedToken, bearerToken, toolPassword, elementValue,
+	namedValue, statedValue,
 }
 
 // plain rules out most words by a few bytes. It must be false wherever one of the forms can match.

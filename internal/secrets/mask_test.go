@@ -58,6 +58,9 @@ var leaks = []string{
 	"map[Accept:[*/*] Authorization:[Basic «YXBwOmh1bnRlcg==»]]",
 	"--basic-auth=admin:«hunter2» --creds admin:«hunter2»",
 	"dial app:«hunter2»@db:5432/shop",
+	"the password is «hunter2», and DB_PASSWORD was «p@ssword» for app",
+	`Your passphrase is: "«swordfish»". The old password is «123456»`,
+	"the token is «4f9a8b7c6d5e4f3a2b1c».",
 }
 
 var facts = []string{
@@ -93,6 +96,10 @@ var facts = []string{
 	`docker run -u 1000:1000 -p 80:80 app; mkdir -p /data; mysql -h db -P 3306`,
 	`--- PASS: TestLogin2 (0.01s), bypass=on`,
 	`    password = os.environ["DB_PASSWORD"]`,
+	`password is incorrect, token is expired, password was rejected, password is too short, password is unacceptable!`,
+	`password is invalid(1045), password is base64-encoded, password is non-UTF8, password is SCRAM-SHA-256`,
+	`password is 8 characters, password is 100000 seconds old, password is "required", password is "too short"`,
+	`secret is db-creds-v2, token is oauth2, token is 3600s old, password is $DB_PASSWORD_2, password is /etc/pw1`,
 }
 
 var marked = regexp.MustCompile(`«[^»]*»`)

@@ -59,6 +59,41 @@ func namedValue(s string, word span) span {
 	return value
 }
 
+var (
+	verb         = regexp.MustCompile(`^ (?:is|was):? +`)
+	passwordName = regexp.MustCompile(`(?i)pass(?:word|wd|phrase)$`)
+	// encodings follow "is" in messages about a password, and look like one.
+	encodings = strings.Fields("non base32 base64 base64url utf8 utf16 latin1 md5 sha1 sha256 sha512 scram argon2 argon2id pbkdf2")
+)
+
+// statedValue finds the value of "password is hunter2". It leaves a plain word, which may be the
+// deciding fact, as in "password is incorrect".
+func statedValue(s string, word span) span {
+	const shortest = 6
+	name := s[word.from:word.to]
+	if !SecretName(name) {
+		return span{}
+	}
+	link := verb.FindString(ahead(s, word.to))
+	if link == "" {
+		return span{}
+	}
+	value, quoted := valueAt(s, word.to+len(link))
+	text := strings.TrimRight(s[value.from:value.to], "!")
+	firstWord := text[:alphanumeric.prefix(text)]
+	switch {
+	case len(text) < shortest, harmless(text), strings.Contains(text, " "):
+	case oneOf(firstWord, notValues...), oneOf(firstWord, encodings...):
+	case random(text) && !strings.ContainsAny(text, "/:"):
+		return value
+	case !passwordName.MatchString(name):
+	case numberBytes[text[0]] && !quoted && !endsField(s[value.to:]): // an amount, such as "100000 seconds old"
+	case quoted, mixed(text):
+		return value
+	}
+	return span{}
+}
+
 // afterScheme returns the credential of an Authorization header's value.
 func afterScheme(s string, value span) span {
 	scheme := before(s[value.from:value.to], " ")
