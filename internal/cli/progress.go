@@ -19,7 +19,6 @@ type Progress struct {
 	console *console
 	live    bool
 	began   time.Time
-	stop    chan struct{}
 
 	// The console's lock guards the rest.
 	state       string
@@ -31,7 +30,7 @@ type Progress struct {
 // Progress starts showing progress. Call Done before printing the result.
 func (a *App) Progress() *Progress {
 	c := a.console
-	p := &Progress{console: c, live: c.errTerminal && os.Getenv("TERM") != "dumb", began: time.Now(), stop: make(chan struct{})}
+	p := &Progress{console: c, live: c.errTerminal && os.Getenv("TERM") != "dumb", began: time.Now()}
 	c.mu.Lock()
 	previous := c.bar
 	c.bar = p
@@ -77,31 +76,23 @@ func (p *Progress) Done() {
 	}
 	p.console.mu.Lock()
 	defer p.console.mu.Unlock()
-	if !p.finished {
-		p.finished = true
-		close(p.stop)
-		p.erase()
-	}
+	p.finished = true
+	p.erase()
 }
 
 func (p *Progress) animate() {
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
-	for {
-		select {
-		case <-p.stop:
+	for range time.Tick(100 * time.Millisecond) {
+		if finished := p.draw(); finished {
 			return
-		case <-tick.C:
-			p.draw()
 		}
 	}
 }
 
-func (p *Progress) draw() {
+func (p *Progress) draw() (finished bool) {
 	p.console.mu.Lock()
 	defer p.console.mu.Unlock()
 	if p.finished || p.state == "" {
-		return
+		return p.finished
 	}
 	line := fmt.Sprintf("%s (%s)", p.state, text.Duration(time.Since(p.began).Truncate(time.Second)))
 	if p.total > 0 {
@@ -110,6 +101,7 @@ func (p *Progress) draw() {
 	// A line that wraps could not be erased.
 	_, _ = io.WriteString(p.console.err, eraseLine+text.Truncate(line, terminalWidth(p.console.err)-1))
 	p.drawn = true
+	return false
 }
 
 // bar is drawn afresh each time, since the count may fall and the total may change.

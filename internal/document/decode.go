@@ -23,11 +23,7 @@ func Decode(value []byte, into any) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	messages := make([]string, len(problems))
-	for i, problem := range problems {
-		messages[i] = problem.Error()
-	}
-	return errors.New(strings.Join(messages, ", "))
+	return errors.New(strings.ReplaceAll(errors.Join(problems...).Error(), "\n", ", "))
 }
 
 // DecodeKnown reads a document into a struct, and lists the fields that the struct lacks. It is

@@ -16,8 +16,8 @@ import (
 // The limits on what is read. They are far above real use.
 const (
 	MaxFileSize = 1 << 30
-	// MaxObjectSize bounds what has to be in memory at once.
-	MaxObjectSize = 32 << 20
+	// maxObjectSize bounds what has to be in memory at once.
+	maxObjectSize = 32 << 20
 	// maxAliasGrowth is how many bytes YAML aliases may add to one file.
 	maxAliasGrowth = 16 << 20
 )
@@ -26,7 +26,7 @@ var (
 	// ErrFileTooLarge is the error for more than MaxFileSize bytes.
 	ErrFileTooLarge   = fmt.Errorf("larger than the limit of %d MiB; split it", MaxFileSize>>20)
 	errObjectTooLarge = fmt.Errorf("one object, or a YAML List that has anchors or braces around its items, "+
-		"is larger than the limit of %d MiB", MaxObjectSize>>20)
+		"is larger than the limit of %d MiB", maxObjectSize>>20)
 	errNotText = errors.New("not text: it holds NUL bytes; save it as UTF-8")
 	errNotUTF8 = errors.New("not UTF-8; save the file as UTF-8")
 )

@@ -187,7 +187,7 @@ type jsonText struct {
 }
 
 func (t *jsonText) Read(p []byte) (n int, err error) {
-	if t.held > MaxObjectSize {
+	if t.held > maxObjectSize {
 		return 0, errObjectTooLarge
 	}
 	for n < len(p) && t.fill() && !t.atMarker() {

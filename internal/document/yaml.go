@@ -46,7 +46,7 @@ func (s *scanner) readYAML() error {
 		}
 		current.text = append(current.text, s.chunk...)
 		s.chunk = nil
-		if len(current.text) > MaxObjectSize {
+		if len(current.text) > maxObjectSize {
 			return fmt.Errorf("line %d: %w", current.line, errObjectTooLarge)
 		}
 	}

@@ -215,22 +215,15 @@ func rank(clauses []*clause) {
 	}
 }
 
+// join puts one gap for each run of clauses that were dropped.
 func join(clauses []*clause) string {
 	var b strings.Builder
-	skipped := false
-	for _, c := range clauses {
-		if !c.kept {
-			skipped = true
-			continue
-		}
-		if skipped {
+	for i, c := range clauses {
+		if c.kept {
+			b.WriteString(c.text + " ")
+		} else if i == 0 || clauses[i-1].kept {
 			b.WriteString(gap)
 		}
-		b.WriteString(c.text + " ")
-		skipped = false
-	}
-	if skipped {
-		b.WriteString(gap)
 	}
 	return strings.TrimSpace(b.String())
 }

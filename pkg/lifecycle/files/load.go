@@ -148,7 +148,8 @@ func (l *loader) text(name string, r io.Reader, size int64, part *bundlePart) er
 			What: fmt.Sprintf("the object at line %d of %s", p.unread, name), Why: "other text stands before its lines",
 		})
 	}
-	if objects == 0 && p.onlyProse() && part == nil {
+	onlyProse := objects == 0 && p.firstProse > 0 && !p.holdsEvidence() && p.described.Others == nil
+	if onlyProse && part == nil {
 		return fmt.Errorf(`%s: line %d: not a Kubernetes object; save "kubectl get -o yaml" or "kubectl describe pod"`,
 			name, p.firstProse)
 	}

@@ -225,10 +225,6 @@ func (p *paste) finish() (err error) {
 
 func (p *paste) holdsEvidence() bool { return p.described.HasPods() || len(p.logs) > 0 }
 
-func (p *paste) onlyProse() bool {
-	return p.firstProse > 0 && !p.holdsEvidence() && p.described.Others == nil
-}
-
 // store adds described pods and logs, once all objects are in the store.
 func (p *paste) store(s *evidence.Store) {
 	for _, described := range p.described.At(s.Time) {
