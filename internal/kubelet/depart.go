@@ -130,6 +130,8 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 	if ours && remove {
 		n.cleanUpPods(ctx, pods)
 	}
+	// Closing may tidy the backend, which must be over before a successor starts work there.
+	n.closeProvider()
 	return ours, s.request(ctx, func(ctx context.Context) error { return n.giveUpLease(ctx, remove || !ours) })
 }
 

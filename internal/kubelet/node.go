@@ -31,6 +31,7 @@ type node struct {
 	provider provider.Provider
 	listener net.Listener
 	host     worker.Host
+	closing  sync.Once
 
 	lease        lease
 	registration registration
@@ -89,12 +90,18 @@ func listen(ctx context.Context, address netip.Addr, port int, flag string) (net
 func (s *server) closeNodes() {
 	for _, n := range s.nodes {
 		_ = n.listener.Close()
+		n.closeProvider()
+	}
+}
+
+func (n *node) closeProvider() {
+	n.closing.Do(func() {
 		if closer, ok := n.provider.(io.Closer); ok {
 			if err := closer.Close(); err != nil {
 				n.logf("%v", err)
 			}
 		}
-	}
+	})
 }
 
 // start registers the node and leaves it serving until ctx ends.

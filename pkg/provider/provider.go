@@ -31,8 +31,8 @@ import (
 // wraps one of this package's errors. Error texts reach events and logs, so
 // they must hold no credential and no environment value.
 //
-// A provider that implements io.Closer is closed when the node stops. Closing
-// leaves the containers running.
+// A provider that implements io.Closer is closed when the node stops, before it
+// gives up its lease. Closing leaves the containers running.
 type Provider interface {
 	// Info describes the backend. It is called every few seconds, and the node
 	// is NotReady, with the error as its message, for as long as it fails. It

@@ -2,8 +2,14 @@ package e2e
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/batchstandin"
 )
 
@@ -40,5 +46,30 @@ func TestAzureBatchStandIn(t *testing.T) {
 	node.stop(service.Key)
 	if jobs := service.Jobs(); len(jobs) > 0 {
 		t.Errorf("the jobs %v are left", jobs)
+	}
+}
+
+func TestAzureBatchJobGoesBeforeTheLease(t *testing.T) {
+	t.Parallel()
+	pool := batchstandin.DefaultPool()
+	service := batchstandin.Start(t, pool)
+	term := newTerminal(t)
+	var heldAtDeletion atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete && !strings.Contains(r.URL.Path, "/tasks/") {
+			lease, err := client.Get(r.Context(), cluster.Client, client.Leases, corev1.NamespaceNodeLease, "azurebatch-"+term.Namespace)
+			heldAtDeletion.Store(err == nil && lease.Spec.HolderIdentity != nil)
+		}
+		service.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	term.Env = []string{
+		"AZURE_BATCH_ENDPOINT=" + front.URL, "AZURE_BATCH_ACCOUNT=" + batchstandin.Account, "AZURE_BATCH_ACCESS_KEY=" + service.Key,
+	}
+	node := serveRemoteNode(term, "azurebatch", "--azurebatch-pool", pool.ID)
+	node.checkExitCode()
+	node.stop(service.Key)
+	if !heldAtDeletion.Load() {
+		t.Error("the job was not deleted under the lease, so a successor's first task could go with it")
 	}
 }
