@@ -54,7 +54,7 @@ func (w *waiter) advance(ctx context.Context, a *awaited) (err error) {
 	if run.outcome.AwaitsProbe {
 		w.probe(ctx, scope)
 	}
-	a.logs.begin(run.outcome.Pod, startedContainers)
+	a.logs.readStarted(run.outcome.Pod)
 	w.renew(ctx, a, run.record)
 	w.progress(a, run.Summary)
 	return nil
@@ -90,7 +90,7 @@ func (w *waiter) finish(a *awaited) {
 	}
 	if removed && a.run.outcome.CleaningUp {
 		a.stage = cleaningUp
-		a.logs.begin(a.run.outcome.Pod, startedContainers)
+		a.logs.readStarted(a.run.outcome.Pod)
 		w.progress(a, string(a.run.Verdict)+"; waiting for the checker to clean up and exit")
 		return
 	}
@@ -108,7 +108,7 @@ func (w *waiter) conclude(a *awaited) {
 		run, pod := a.run, a.run.outcome.Pod
 		patience := time.Duration(0)
 		if pod != nil && (run.Verdict != Passed || w.opts.OnLog != nil) {
-			a.logs.begin(pod, containersOf(run))
+			a.logs.readRest(run)
 			patience = liveLogPatience
 			if podfacts.Ended(pod) {
 				patience = endedLogPatience

@@ -121,14 +121,19 @@ func Judge(record backend.Record, at backend.Moment) *CheckRun {
 		o = o.Given("").Is(Unknown, causeRunDeleted, "the run was deleted before it had a result")
 		o.Finished, o.AwaitsProbe = at.Now, false
 	}
-	run := &CheckRun{
+	run := newCheckRun(base)
+	run.record = record
+	run.conclude(o, at.Now)
+	return run
+}
+
+func newCheckRun(base *backend.Run) *CheckRun {
+	return &CheckRun{
 		TypeMeta: client.TypeMeta("CheckRun"), Ref: client.RefOf(base.Meta), API: base.API,
 		Check: cmp.Or(base.Labels()[check.Label], base.Meta.Name), Node: base.Node, CreatedAt: base.Meta.CreationTimestamp,
 		Missing: slices.Clone(base.Missing), Managed: base.Managed(), Recurring: base.Recurring,
-		record: record, kind: base.Kind, pinned: base.Node != "",
+		kind: base.Kind, pinned: base.Node != "",
 	}
-	run.conclude(o, at.Now)
-	return run
 }
 
 // conclude fills in all that follows from the outcome.

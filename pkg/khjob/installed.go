@@ -28,7 +28,7 @@ func (k *Cluster) needOperator() error {
 // Status judges the latest result of each installed check, by namespace and name.
 func (k *Cluster) Status(ctx context.Context, opts ListOptions) ([]*CheckRun, error) {
 	selector, err := labels.Parse(opts.Selector)
-	if err = cmp.Or(err, k.needOperator()); err != nil {
+	if err := cmp.Or(err, k.needOperator()); err != nil {
 		return nil, err
 	}
 	var results []*CheckRun
@@ -57,7 +57,7 @@ func installedOn(operator backend.Backend) client.Kind[unstructured.Unstructured
 // Installed lists the khchecks and recurring HealthChecks in scope, for Copy.
 func (k *Cluster) Installed(ctx context.Context, opts ListOptions) ([]*unstructured.Unstructured, error) {
 	selector, err := labels.Parse(opts.Selector)
-	if err = cmp.Or(err, k.needOperator()); err != nil {
+	if err := cmp.Or(err, k.needOperator()); err != nil {
 		return nil, err
 	}
 	var installed []*unstructured.Unstructured

@@ -70,24 +70,17 @@ func (k *Cluster) newLogFollower(ctx context.Context, run *CheckRun, opts client
 	return t
 }
 
-// containers says which of a pod's containers have a log.
-type containers int
+// readStarted begins to read the containers that the pod's status shows to have started.
+func (t *logFollower) readStarted(pod *corev1.Pod) { t.begin(pod, containerStarted) }
 
-const (
-	startedContainers containers = iota
-	allContainers
-)
-
-// containersOf allows for a report that arrives before the pod's status says that anything runs.
-func containersOf(run *CheckRun) containers {
-	if run.Verdict == Passed || run.Verdict == Failed {
-		return allContainers
-	}
-	return startedContainers
+// readRest allows for a report that arrives before the pod's status says that anything runs.
+func (t *logFollower) readRest(run *CheckRun) {
+	reported := run.Verdict == Passed || run.Verdict == Failed
+	t.begin(run.outcome.Pod, func(pod *corev1.Pod, name string) bool { return reported || containerStarted(pod, name) })
 }
 
-// begin starts to read each of the pod's containers, once.
-func (t *logFollower) begin(pod *corev1.Pod, which containers) {
+// begin starts to read each of the pod's containers that has a log, once.
+func (t *logFollower) begin(pod *corev1.Pod, hasLog func(pod *corev1.Pod, container string) bool) {
 	if pod == nil || pod.Spec.NodeName == "" {
 		return
 	}
@@ -95,8 +88,10 @@ func (t *logFollower) begin(pod *corev1.Pod, which containers) {
 	own = slices.DeleteFunc(own, func(c corev1.Container) bool { return c.Name == t.skip })
 	for _, container := range own {
 		wanted := t.opts.Container == "" || t.opts.Container == container.Name
-		begun := slices.ContainsFunc(t.logs, func(log *followedLog) bool { return log.pod.UID == pod.UID && log.container == container.Name })
-		if !wanted || begun || which == startedContainers && !containerStarted(pod, container.Name) {
+		begun := slices.ContainsFunc(t.logs, func(log *followedLog) bool {
+			return log.pod.UID == pod.UID && log.container == container.Name
+		})
+		if !wanted || begun || !hasLog(pod, container.Name) {
 			continue
 		}
 		log := &followedLog{pod: client.RefOf(pod), container: container.Name, masker: masker(pod)}
@@ -144,7 +139,8 @@ func (t *logFollower) store(run *CheckRun, patience time.Duration) {
 		// It is masked whole, since a private key takes many lines.
 		whole := strings.Join(log.lines, "\n")
 		lines := strings.Split(log.masker.Mask(whole), "\n")
-		run.Logs = append(run.Logs, ContainerLog{Pod: log.pod.Name, Container: log.container, Lines: lines[max(len(lines)-tailLines, 0):]})
+		tail := lines[max(len(lines)-tailLines, 0):]
+		run.Logs = append(run.Logs, ContainerLog{Pod: log.pod.Name, Container: log.container, Lines: tail})
 		run.captured = append(run.captured, lifecycle.Log{
 			Namespace: log.pod.Namespace, Pod: log.pod.Name, PodUID: log.pod.UID, Container: log.container, Text: whole + "\n",
 		})
@@ -157,14 +153,13 @@ func (k *Cluster) ReadLogs(ctx context.Context, run *CheckRun, pods []*corev1.Po
 	defer cancel()
 	follower := k.newLogFollower(ctx, run, client.LogOptions{Tail: capturedLines}, nil)
 	for _, pod := range pods {
-		follower.begin(pod, startedContainers)
+		follower.readStarted(pod)
 	}
 	follower.store(run, 2*tailPatience)
 }
 
 func containerStarted(pod *corev1.Pod, name string) bool {
-	statuses := podfacts.ContainerStatuses(pod)
-	return slices.ContainsFunc(statuses, func(status corev1.ContainerStatus) bool {
-		return status.Name == name && (status.State.Running != nil || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil)
+	return slices.ContainsFunc(podfacts.ContainerStatuses(pod), func(s corev1.ContainerStatus) bool {
+		return s.Name == name && (s.State.Running != nil || s.State.Terminated != nil || s.LastTerminationState.Terminated != nil)
 	})
 }

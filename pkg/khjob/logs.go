@@ -31,7 +31,7 @@ func (k *Cluster) Logs(ctx context.Context, run *CheckRun, opts client.LogOption
 	if err := checkContainer(run.outcome.Pod, opts.Container); err != nil {
 		return err
 	}
-	follower.begin(run.outcome.Pod, containersOf(run))
+	follower.readRest(run)
 	follower.readers.Wait()
 	if len(follower.logs) == 0 {
 		return noLogs(run)
@@ -58,7 +58,7 @@ func (k *Cluster) followUntilOver(ctx context.Context, run *CheckRun, follower *
 		tracker.Recall(records[at])
 		run = Judge(records[at], k.Moment())
 		pod := run.outcome.Pod
-		follower.begin(pod, startedContainers)
+		follower.readStarted(pod)
 		return run.Verdict.Over() || pod != nil && podfacts.Ended(pod), checkContainer(pod, follower.opts.Container)
 	})
 	return run, err

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -50,9 +49,8 @@ func (l Launch) onEach(c *check.Check, nodes []*corev1.Node) []Launch {
 
 // obstacle spares a run that could only wait for its timeout.
 func obstacle(pod *corev1.PodSpec, node *corev1.Node) string {
-	_, ready := nodeutil.GetNodeCondition(&node.Status, corev1.NodeReady)
 	switch {
-	case ready != nil && ready.Status != corev1.ConditionTrue:
+	case !podfit.IsUp(node):
 		return "the node is not ready"
 	case !podfit.Selects(pod, node):
 		return "the check's own node selector or affinity rules the node out; --node-selector chooses the nodes"

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/backend"
 	"github.com/kubectl-trio/kubectl-trio/pkg/khjob/check"
 )
@@ -36,18 +37,12 @@ func (l Launch) Object() (*unstructured.Unstructured, error) {
 // Traits are those of the backend that is to run it.
 func (l Launch) Traits() backend.Traits { return l.backend.Traits() }
 
-// Unstarted is the run before it has an object.
-func (l Launch) Unstarted() *CheckRun {
-	return l.concluded(backend.Outcome{}.Is(Pending, backend.CauseInProgress, "the run has not been started"))
-}
-
-func (l Launch) concluded(o backend.Outcome) *CheckRun {
-	run := &CheckRun{
-		TypeMeta: client.TypeMeta("CheckRun"), Ref: client.Ref{Namespace: l.check.Namespace, Name: l.check.Name},
-		API: l.Traits().API, Check: l.check.PodLabels[check.Label], Node: l.check.Pod.NodeName, Managed: true,
-		kind: l.Traits().Runs, pinned: l.check.Pod.NodeName != "",
-	}
-	run.conclude(o, time.Time{})
+// unstarted is the run while it has no object, with that verdict.
+func (l Launch) unstarted(verdict Verdict, cause diagnosis.Cause, summary string) *CheckRun {
+	run := newCheckRun(&backend.Run{
+		API: l.Traits().API, Kind: l.Traits().Runs, Meta: new(l.check.Metadata()), Node: l.check.Pod.NodeName,
+	})
+	run.conclude(backend.Outcome{Verdict: verdict, Cause: cause, Summary: summary}, time.Time{})
 	return run
 }
 
@@ -69,7 +64,7 @@ func (k *Cluster) Prepare(ctx context.Context, checks []*check.Check, opts Prepa
 	var launches []Launch
 	for _, c := range checks {
 		chosen, err := k.backendFor(c, opts)
-		if err = cmp.Or(err, c.Validate()); err != nil {
+		if err := cmp.Or(err, c.Validate()); err != nil {
 			return nil, err
 		}
 		launch := Launch{check: c.Once(), backend: chosen, terms: terms}
@@ -78,9 +73,9 @@ func (k *Cluster) Prepare(ctx context.Context, checks []*check.Check, opts Prepa
 		}
 		if len(opts.Nodes) == 0 {
 			launches = append(launches, launch)
-			continue
+		} else {
+			launches = append(launches, launch.onEach(c, opts.Nodes)...)
 		}
-		launches = append(launches, launch.onEach(c, opts.Nodes)...)
 	}
 	return launches, nil
 }
@@ -101,6 +96,7 @@ func (k *Cluster) backendFor(c *check.Check, opts PrepareOptions) (backend.Backe
 
 var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 
+// try builds the run's object, and has the server check it in a dry run.
 func (l Launch) try(ctx context.Context, opts PrepareOptions) error {
 	if _, err := l.Object(); err != nil || opts.SkipServer {
 		return err

@@ -62,9 +62,8 @@ func (w *waiter) probe(ctx context.Context, scope waitScope) {
 
 // runProbe returns the probe as it ended or was last seen, or nil if it could not be started.
 func (k *Cluster) runProbe(ctx context.Context, scope waitScope) *CheckRun {
-	nothing := check.Check{
-		Name: "controller-probe", Namespace: scope.namespace, Timeout: time.Minute, Pod: corev1.PodSpec{Containers: []corev1.Container{}},
-	}
+	nothing := check.Check{Name: "controller-probe", Namespace: scope.namespace, Timeout: time.Minute}
+	nothing.Pod.Containers = []corev1.Container{}
 	lasting, cancel := grace.Period(ctx, createGrace)
 	defer cancel()
 	terms := backend.Terms{Attended: true, StartTimeout: k.opts.StartTimeout, Warn: func(string) {}}

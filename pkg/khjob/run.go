@@ -42,7 +42,8 @@ func (k *Cluster) Run(ctx context.Context, launches []Launch, opts RunOptions) (
 	runs := make([]*awaited, len(launches))
 	for i, launch := range launches {
 		launch.terms.Attended, launch.terms.Warn = !opts.Detach, warn
-		runs[i] = &awaited{run: launch.Unstarted(), launch: &launch}
+		run := launch.unstarted(Pending, backend.CauseInProgress, "the run has not been started")
+		runs[i] = &awaited{run: run, launch: &launch}
 	}
 	return k.follow(ctx, runs, opts)
 }
@@ -62,14 +63,14 @@ func (w *waiter) admit(ctx context.Context) error {
 		if a.stage != queued {
 			continue
 		}
-		launch := a.launch
-		switch absent := w.absent[a.run.API]; {
+		launch, absent := a.launch, w.absent[a.run.API]
+		switch {
 		// Whoever waits for detached runs later must find one for every node.
 		case launch.obstacle != "" && !w.opts.Detach:
-			a.run = launch.concluded(backend.Outcome{}.Is(Errored, backend.CausePodNotStarted, "%s", launch.obstacle))
+			a.run = launch.unstarted(Errored, backend.CausePodNotStarted, launch.obstacle)
 			w.conclude(a)
 		case absent != "" && !w.opts.Detach:
-			a.run = launch.concluded(backend.Outcome{}.Is(Unknown, diagnosis.CauseNoController, "not started, since no controller started %s", absent))
+			a.run = launch.unstarted(Unknown, diagnosis.CauseNoController, "not started, since no controller started "+absent)
 			w.conclude(a)
 		case underWay[a.run.API] < w.limit(launch.Traits()) && !w.heldBack(a):
 			if err := w.start(ctx, a); err != nil {
@@ -101,6 +102,7 @@ func (w *waiter) takesRoom(a *awaited) bool {
 	return (a.stage == followed || a.stage == cleaningUp) && !ignored
 }
 
+// originalScope is where the installed check is that the run is a copy of.
 func (w *waiter) originalScope(a *awaited) (scope waitScope, ok bool) {
 	if a.launch == nil {
 		return scope, false
@@ -113,6 +115,7 @@ func (w *waiter) originalScope(a *awaited) (scope waitScope, ok bool) {
 	return waitScope{operator.Traits().API, original.Namespace}, true
 }
 
+// heldBack reports whether the run is a copy that has to wait for its original.
 func (w *waiter) heldBack(a *awaited) bool {
 	scope, isCopy := w.originalScope(a)
 	if !isCopy {
@@ -129,7 +132,7 @@ func (w *waiter) heldBack(a *awaited) bool {
 	at := w.cluster.Moment()
 	reason := overlap(original.Judge(at), at.Now)
 	if reason != "" {
-		a.run = a.launch.concluded(backend.Outcome{}.Is(Pending, backend.CauseInProgress, "waiting to start, since %s itself %s", name.Name, reason))
+		a.run = a.launch.unstarted(Pending, backend.CauseInProgress, "waiting to start, since "+name.Name+" itself "+reason)
 		w.progress(a, a.run.Summary)
 	}
 	return reason != ""
@@ -151,7 +154,7 @@ func (w *waiter) start(ctx context.Context, a *awaited) error {
 	a.stage, a.startedAt, a.run = followed, time.Now(), Judge(record, w.cluster.Moment())
 	// After a lost reply the run may be found already over, and the object alone cannot say how.
 	if a.run.Verdict.Over() {
-		a.run.conclude(backend.Outcome{}.Is(Running, backend.CauseInProgress, "waiting for its result"), time.Time{})
+		a.run.conclude(backend.Outcome{}.InProgress("waiting for its result"), time.Time{})
 	}
 	return nil
 }

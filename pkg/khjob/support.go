@@ -66,7 +66,9 @@ func (o supportObject) name() string {
 }
 
 // resolve finds every object's resource before anything is applied. Namespaces come first.
-func (k *Cluster) resolve(ctx context.Context, manifests []client.Manifest, namespace string, opts SupportOptions) ([]supportObject, error) {
+func (k *Cluster) resolve(
+	ctx context.Context, manifests []client.Manifest, namespace string, opts SupportOptions,
+) ([]supportObject, error) {
 	served := map[schema.GroupVersion][]metav1.APIResource{}
 	var objects []supportObject
 	for _, manifest := range manifests {
@@ -79,7 +81,9 @@ func (k *Cluster) resolve(ctx context.Context, manifests []client.Manifest, name
 				return nil, err
 			}
 		}
-		at := slices.IndexFunc(served[version], func(r metav1.APIResource) bool { return r.Kind == kind.Kind && !strings.Contains(r.Name, "/") })
+		at := slices.IndexFunc(served[version], func(r metav1.APIResource) bool {
+			return r.Kind == kind.Kind && !strings.Contains(r.Name, "/")
+		})
 		switch {
 		case at < 0 && kind.Kind == "PodSecurityPolicy":
 			opts.Done(object.name(), "is skipped, since Kubernetes no longer has that kind")
@@ -117,13 +121,16 @@ func (k *Cluster) ensure(ctx context.Context, object supportObject, opts Support
 		return "applied", nil
 	}
 	// Without force, so that a value which Helm or someone else has set differently is not overwritten.
-	options := metav1.PatchOptions{FieldManager: client.FieldManager, DryRun: opts.DryRun.Options(), FieldValidation: metav1.FieldValidationStrict}
+	options := metav1.PatchOptions{
+		FieldManager: client.FieldManager, DryRun: opts.DryRun.Options(), FieldValidation: metav1.FieldValidationStrict,
+	}
 	content, err := object.Object.MarshalJSON()
 	if err != nil {
 		return "", err
 	}
+	api := k.client.Dynamic.Resource(object.kind.Resource).Namespace(ref.Namespace)
 	return "applied", k.client.Retry(ctx, func() error {
-		_, err := k.client.Dynamic.Resource(object.kind.Resource).Namespace(ref.Namespace).Patch(ctx, ref.Name, types.ApplyPatchType, content, options)
+		_, err := api.Patch(ctx, ref.Name, types.ApplyPatchType, content, options)
 		return err
 	})
 }

@@ -96,15 +96,23 @@ func (o Outcome) Given(background string) Outcome {
 	return o
 }
 
+// InProgress is the outcome of a run that has started and has no result yet.
+func (o Outcome) InProgress(format string, args ...any) Outcome {
+	return o.Is(Running, CauseInProgress, format, args...)
+}
+
+// ResultLost is the outcome of a run that is over, but whose result is gone or contradicts itself.
+func (o Outcome) ResultLost(format string, args ...any) Outcome {
+	return o.Is(Unknown, CauseResultLost, format, args...)
+}
+
+// Errored is the outcome of a run that could not be carried out, in that way.
+func (o Outcome) Errored(kind ErrorKind) Outcome {
+	return o.Is(Errored, kind.Cause, "%s", kind.Summary)
+}
+
 // Pass is the outcome of an OK report.
 func (o Outcome) Pass() Outcome { return o.Is(Passed, "", "the checker reported OK") }
-
-// CauseCheckFailed is the cause of every Failed run.
-var CauseCheckFailed = diagnosis.Declare(diagnosis.Declaration{
-	ID: "check-failed", Area: diagnosis.Checks, Verdict: diagnosis.Failing, Final: true,
-	Meaning: "The checker reported errors, or with `--verdict exit-code` exited with a code other than 0",
-	Fix:     "Read its errors and its log",
-})
 
 // Fail is the outcome of a report with errors.
 func (o Outcome) Fail(errors []string) Outcome {
@@ -114,25 +122,6 @@ func (o Outcome) Fail(errors []string) Outcome {
 	}
 	return o.Is(Failed, CauseCheckFailed, "the checker reported %d errors", len(errors))
 }
-
-// The causes of a result that cannot be trusted, which several backends find.
-var (
-	CauseResultLost = diagnosis.Declare(diagnosis.Declaration{
-		ID: "result-lost", Area: diagnosis.Checks, Verdict: diagnosis.Unknown, Final: true,
-		Meaning: "The run is over, but its result is gone, belongs to an earlier run or contradicts itself",
-		Fix:     "Run the check again",
-	})
-	CauseResultsConflict = diagnosis.Declare(diagnosis.Declaration{
-		ID: "results-conflict", Area: diagnosis.Checks, Verdict: diagnosis.Unknown, Final: true,
-		Meaning: "The run has reported more than once, and its first result was overwritten while nobody watched",
-		Fix:     "Run the check again, and wait for it",
-	})
-	causeResultStale = diagnosis.Declare(diagnosis.Declaration{
-		ID: "result-stale", Area: diagnosis.Checks, Verdict: diagnosis.Unknown,
-		Meaning: "An installed check has had no result for longer than its interval and timeout allow",
-		Fix:     "Check that Kuberhealthy runs; `kubectl khjob run --from-check` gives a fresh answer",
-	})
-)
 
 // UnlessStale distrusts the result of an installed check once the next one is overdue.
 func (o Outcome) UnlessStale(timeout time.Duration, now time.Time) Outcome {

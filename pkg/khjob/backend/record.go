@@ -50,6 +50,11 @@ type Run struct {
 // Base makes a type that embeds Run part of a Record.
 func (r *Run) Base() *Run { return r }
 
+// Parts puts the run's own object first, which suits a backend whose pods follow it in any case.
+func (r *Run) Parts() []Object {
+	return append([]Object{r.Kind.Unchanged(r.Meta)}, PodObjects(r.Pods)...)
+}
+
 // Labels are the object's own labels together with those that it gives its pods.
 func (r *Run) Labels() labels.Set { return labels.Merge(r.PodLabels, r.Meta.Labels) }
 

@@ -15,40 +15,6 @@ const (
 	AbandonGrace = time.Minute
 )
 
-// The causes of a run that has no report.
-var (
-	CauseInProgress = diagnosis.Declare(diagnosis.Declaration{
-		ID: "check-in-progress", Area: diagnosis.Checks, Verdict: diagnosis.Waiting,
-		Meaning: "The run is not over, and nothing is wrong so far",
-		Fix:     "Wait",
-	})
-	CauseNoReport = diagnosis.Declare(diagnosis.Declaration{
-		ID: "checker-never-reported", Area: diagnosis.Checks, Verdict: diagnosis.Failing, Final: true,
-		Meaning: "The checker pod ran, but no valid report arrived",
-		Fix:     "Read its log; check that it posts to `KH_REPORTING_URL`, or raise `--run-timeout`",
-	})
-	CausePodNotStarted = diagnosis.Declare(diagnosis.Declaration{
-		ID: "checker-not-started", Area: diagnosis.Checks, Verdict: diagnosis.Failing, Final: true,
-		Meaning: "The checker pod did not start, or cannot run on the node that it is meant for",
-		Fix:     "Read the pod's events",
-	})
-	CausePodNotExited = diagnosis.Declare(diagnosis.Declaration{
-		ID: "checker-never-exited", Area: diagnosis.Checks, Verdict: diagnosis.Failing, Final: true,
-		Meaning: "The checker pod outlived its timeout, which voids an OK everywhere but on v3",
-		Fix:     "Make every container exit after the report, or raise `--run-timeout`",
-	})
-	CauseControllerStopped = diagnosis.Declare(diagnosis.Declaration{
-		ID: "controller-stopped", Area: diagnosis.Checks, Verdict: diagnosis.Unknown, Final: true,
-		Meaning: "Kuberhealthy stopped or restarted during the run, so a report may be lost",
-		Fix:     "Repair Kuberhealthy, then run the check again",
-	})
-	CauseAbandoned = diagnosis.Declare(diagnosis.Declaration{
-		ID: "run-abandoned", Area: diagnosis.Checks, Verdict: diagnosis.Unknown, Final: true,
-		Meaning: "The controller had not ended the run a minute after its timeout; a stored report is late or unconfirmed",
-		Fix:     "Repair Kuberhealthy, then run the check again",
-	})
-)
-
 // NotStarted judges a run that no controller has touched. Left in place, it may start at any time.
 func NotStarted(created time.Time, controller string, at Moment) Outcome {
 	o := Outcome{Stuck: true, Harmful: true}
@@ -73,7 +39,7 @@ func (o Outcome) Unreported(grace time.Duration, at Moment) Outcome {
 		return o.endedSilently(at)
 	case pod != nil && CannotStart(pod, at.Now):
 		o.Finished = Earliest(at.Now, o.Deadline)
-		return o.Is(Errored, CausePodNotStarted, "the checker pod cannot start")
+		return o.Errored(PodCannotStart)
 	case o.Overdue(at.Now):
 		return o.abandoned()
 	}
@@ -87,15 +53,16 @@ func (o Outcome) endedSilently(at Moment) Outcome {
 	switch {
 	case !EndedByItself(o.Pod) || at.Answered.After(end):
 		o.Finished = end
-		return o.Is(Errored, CauseNoReport, "the checker pod ended without reporting")
+		return o.Errored(EndedUnreported)
 	case at.Ignored.After(end):
 		o.Finished = end
-		return o.Is(Unknown, CauseControllerStopped, "the checker pod has ended, but no Kuberhealthy controller was there to take its report")
+		return o.Is(Unknown, CauseControllerStopped,
+			"the checker pod has ended, but no Kuberhealthy controller was there to take its report")
 	case o.Overdue(at.Now):
 		return o.abandoned()
 	}
 	o.AwaitsProbe = true
-	return o.Is(Running, CauseInProgress, "the checker pod has ended and no report is stored; waiting for a sign that Kuberhealthy is alive")
+	return o.InProgress("the checker pod has ended and no report is stored; waiting for a sign that Kuberhealthy is alive")
 }
 
 func (o Outcome) abandoned() Outcome {
@@ -106,18 +73,13 @@ func (o Outcome) abandoned() Outcome {
 // Waiting says how far a run has come that still has time. Once its pod runs, it waits for awaited.
 func (o Outcome) Waiting(awaited string, now time.Time) Outcome {
 	if o.Pod == nil {
-		return o.Is(Running, CauseInProgress, "waiting for the checker pod")
+		return o.InProgress("waiting for the checker pod")
 	}
 	if !HasStarted(o.Pod) {
 		awaited = "the checker pod to start"
 	}
 	if faults := Faults(o.Pod, now); len(faults) > 0 {
-		return o.Is(Running, CauseInProgress, "waiting for %s, but %s", awaited, faults[0].Summary)
+		return o.InProgress("waiting for %s, but %s", awaited, faults[0].Summary)
 	}
-	return o.Is(Running, CauseInProgress, "waiting for %s", awaited)
-}
-
-// Refused is the outcome of a run whose pod could not be created.
-func (o Outcome) Refused() Outcome {
-	return o.Is(Errored, diagnosis.CausePodCreateRejected, "the API server refused the checker pod")
+	return o.InProgress("waiting for %s", awaited)
 }

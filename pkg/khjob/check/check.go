@@ -82,7 +82,8 @@ func (c *Check) Validate() error {
 	case c.Name == "":
 		add("the check has no name: set metadata.name")
 	case len(c.Name) > validation.LabelValueMaxLength:
-		add("the name has %d characters, but it becomes a label value, which holds %d: shorten it", len(c.Name), validation.LabelValueMaxLength)
+		add("the name has %d characters, but it becomes a label value, which holds %d: shorten it",
+			len(c.Name), validation.LabelValueMaxLength)
 	case len(validation.IsDNS1123Subdomain(c.Name)) > 0:
 		add("the name %q is not valid: use lower-case letters, digits, '-' and '.', and start and end with a letter or digit", c.Name)
 	}

@@ -149,7 +149,8 @@ func (x archiveIndex) add(line []byte) error {
 	err := json.Unmarshal(line, &head)
 	switch {
 	case head.FormatVersion > archiveVersion:
-		return fmt.Errorf("the archive has format version %d and this kubectl khjob writes %d: upgrade it, or name another file", head.FormatVersion, archiveVersion)
+		return fmt.Errorf("the archive has format version %d and this kubectl khjob writes %d: upgrade it, or name another file",
+			head.FormatVersion, archiveVersion)
 	case err != nil && bytes.HasPrefix([]byte(opening), line[:min(len(line), len(opening))]):
 		return nil // empty, or cut short by a crash before its run was deleted
 	case err != nil || head.FormatVersion < 1:

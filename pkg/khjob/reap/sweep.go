@@ -60,35 +60,43 @@ func Sweep(ctx context.Context, cluster *khjob.Cluster, plan *Plan, opts SweepOp
 
 	lasting, cancel := grace.Period(ctx, sweepGrace)
 	defer cancel()
-	client.Bulk(ctx, plan.Take, client.BulkOptions[*Item]{Done: func(item *Item, err error) {
-		switch {
-		case errors.Is(err, client.ErrChanged):
-			item.Result, item.Error = Skipped, err.Error()
-		case err != nil:
-			item.Result, item.Error = Incomplete, err.Error()
-		case opts.DryRun == client.DryRunNone:
-			item.Result = Deleted
-		}
-		if opts.Done != nil {
-			opts.Done(item)
-		}
-	}}, func(item *Item) error {
-		if current := owners[item.api]; current != nil {
-			if err := current.Unchanged(item.Ref, item.record); err != nil {
-				return err
-			}
-		}
-		for _, object := range item.Objects {
-			if err := object.Delete(lasting, cluster.Client(), opts.DryRun); err != nil {
-				return err
-			}
-		}
-		return nil
+	client.Bulk(ctx, plan.Take, client.BulkOptions[*Item]{Done: opts.finish}, func(item *Item) error {
+		return item.delete(lasting, cluster.Client(), owners[item.api], opts.DryRun)
 	})
 	if opts.DryRun == client.DryRunNone && !slices.ContainsFunc(plan.Take, func(item *Item) bool { return item.Result == Planned }) {
 		return nil
 	}
 	return ctx.Err()
+}
+
+// delete stops at the first object that stays. The owners are nil for a backend that shares no names.
+func (item *Item) delete(ctx context.Context, c *client.Client, owners backend.Owners, dryRun client.DryRun) error {
+	if owners != nil {
+		if err := owners.Unchanged(item.Ref, item.record); err != nil {
+			return err
+		}
+	}
+	for _, object := range item.Objects {
+		if err := object.Delete(ctx, c, dryRun); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish notes how an item's deletion went.
+func (o SweepOptions) finish(item *Item, err error) {
+	switch {
+	case errors.Is(err, client.ErrChanged):
+		item.Result, item.Error = Skipped, err.Error()
+	case err != nil:
+		item.Result, item.Error = Incomplete, err.Error()
+	case o.DryRun == client.DryRunNone:
+		item.Result = Deleted
+	}
+	if o.Done != nil {
+		o.Done(item)
+	}
 }
 
 // currentOwners reads, just before the sweep, who has the names that tie a run's objects together.

@@ -58,8 +58,8 @@ func (*Backend) Traits() backend.Traits {
 // Object implements [backend.Backend].
 func (*Backend) Object(run *check.Check, _ backend.Terms) (*unstructured.Unstructured, error) {
 	if run.Timeout <= setupTime {
-		return nil, fmt.Errorf("a timeout of %s cannot pass, because Kuberhealthy v2 spends %s of it before it creates the pod: raise it",
-			run.Timeout, setupTime)
+		return nil, fmt.Errorf("a timeout of %s cannot pass, "+
+			"because Kuberhealthy v2 spends %s of it before it creates the pod: raise it", run.Timeout, setupTime)
 	}
 	return run.KuberhealthyJob()
 }
@@ -85,7 +85,7 @@ func (b *Backend) Remove(ctx context.Context, known backend.Record) error {
 	if err != nil || len(in.jobs) == 0 || in.jobs[0].UID != meta.UID {
 		return err
 	}
-	r := in.runs()[0]
+	r := in.join(in.jobs, in.checks)[0]
 	if len(r.Missing) > 0 && !r.Managed() {
 		return fmt.Errorf("cannot tell what belongs to it (%s)", r.Missing[0])
 	}

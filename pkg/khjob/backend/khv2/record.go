@@ -134,30 +134,28 @@ func (b *Backend) list(ctx context.Context, scope backend.Scope, need backend.Ne
 	return in, cmp.Or(statesErr, checksErr, podsErr)
 }
 
-func (in objects) runs() []*record {
-	pods, states, checks := podMarks.Group(in.pods), backend.ByName(in.states), backend.ByName(in.checks)
-	runs := make([]*record, len(in.jobs))
-	for i, job := range in.jobs {
-		r, name := newRecord(job), backend.NameOf(job)
-		r.state, r.shared, r.Pods, r.Missing = states[name], checks[name] != nil, pods[name], in.missing
-		runs[i] = r
+// join gives each khjob, or each khcheck, the state and pods of its name. The others are those of the other kind.
+func (in objects) join(owners, others []*job) []*record {
+	if len(owners) == 0 {
+		return nil
 	}
-	return runs
+	pods, states, namesakes := podMarks.Group(in.pods), backend.ByName(in.states), backend.ByName(others)
+	records := make([]*record, len(owners))
+	for i, owner := range owners {
+		r, name := newRecord(owner), backend.NameOf(owner)
+		r.state, r.shared, r.Pods, r.Missing = states[name], namesakes[name] != nil, pods[name], in.missing
+		records[i] = r
+	}
+	return records
 }
 
 func (in objects) records() []backend.Record {
 	var records []backend.Record
-	for _, r := range in.runs() {
+	for _, r := range in.join(in.jobs, in.checks) {
 		records = append(records, r)
 	}
-	if len(in.checks) == 0 {
-		return records
-	}
-	pods, states, jobs := podMarks.Group(in.pods), backend.ByName(in.states), backend.ByName(in.jobs)
-	for _, installed := range in.checks {
-		r, name := newRecord(installed), backend.NameOf(installed)
+	for _, r := range in.join(in.checks, in.jobs) {
 		r.Kind, r.Recurring = checkKind, true
-		r.state, r.shared, r.Pods, r.Missing = states[name], jobs[name] != nil, pods[name], in.missing
 		records = append(records, recurring{r})
 	}
 	return records

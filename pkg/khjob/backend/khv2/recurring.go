@@ -36,7 +36,8 @@ func (r recurring) Judge(at backend.Moment) backend.Outcome {
 
 	switch {
 	case r.shared:
-		return o.Is(backend.Unknown, causeStateShared, "a khjob of the same name writes the same khstate, so the result may be that job's")
+		return o.Is(backend.Unknown, causeStateShared,
+			"a khjob of the same name writes the same khstate, so the result may be that job's")
 	case result == nil:
 		return r.awaitingFirst(o, at)
 	}
@@ -57,7 +58,7 @@ func (r recurring) awaitingFirst(o backend.Outcome, at backend.Moment) backend.O
 	case !o.Overdue(at.Now) && r.state == nil:
 		return o.Is(backend.Pending, backend.CauseInProgress, "waiting for a Kuberhealthy controller to start the check")
 	case !o.Overdue(at.Now) || o.Busy:
-		return o.Is(backend.Running, backend.CauseInProgress, "waiting for the check's first result")
+		return o.InProgress("waiting for the check's first result")
 	case r.state == nil:
 		return o.Is(backend.Unknown, diagnosis.CauseNoController, "no Kuberhealthy controller has ever run the check")
 	}
@@ -72,14 +73,14 @@ func (r recurring) latest(o backend.Outcome, result *state, at backend.Moment) b
 	case len(result.Spec.Errors) > 0:
 		return o.Fail(result.Spec.Errors)
 	case !result.Spec.OK:
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the khstate is not OK but names no error")
+		return o.ResultLost("the khstate is not OK but names no error")
 	case o.Pod != nil && r.StoppedBy(o.Pod, o.Finished):
 		return deletedMidRun(o)
 	case result.Spec.Node != "":
 		return o.Pass()
 	case at.Now.Before(o.Finished.Add(r.job.timeout() + backend.AbandonGrace)):
 		o.Finished = time.Time{}
-		return o.Is(backend.Running, backend.CauseInProgress, "the khstate says OK; waiting for the controller to confirm it")
+		return o.InProgress("the khstate says OK; waiting for the controller to confirm it")
 	}
 	return unconfirmed(o)
 }

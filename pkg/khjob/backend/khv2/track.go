@@ -45,7 +45,8 @@ func (t *tracker) stateChanged(change client.Change[state]) {
 }
 
 func (t *tracker) Records() []backend.Record {
-	in := objects{jobs: t.jobs.Items(), checks: t.checks.Items(), states: t.states.Items(), pods: t.pods.Items(), missing: t.pods.Gaps()}
+	in := objects{jobs: t.jobs.Items(), checks: t.checks.Items(), states: t.states.Items(), pods: t.pods.Items()}
+	in.missing = t.pods.Gaps()
 	if err := t.checks.Err(); err != nil && !client.IsNotInstalled(err) {
 		in.missing.Note("khchecks", err)
 	}

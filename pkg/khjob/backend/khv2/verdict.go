@@ -32,19 +32,20 @@ var (
 	})
 )
 
+var timeoutTooShort = backend.ErrorKind{Cause: causeBadTimeout, Summary: "the timeout ran out before a pod was created"}
+
 // executionErrors are the controller's ways of giving up, by a piece of their text.
 var executionErrors = []struct {
-	text    string
-	cause   diagnosis.Cause
-	summary string
+	text string
+	kind backend.ErrorKind
 }{
-	{"failed to create pod for checker", diagnosis.CausePodCreateRejected, "the API server refused the checker pod"},
-	{"timed out waiting for checker pod to report in", backend.CauseNoReport, "the checker did not report within its timeout"},
-	{"failed to see pod running within timeout", backend.CausePodNotStarted, "the checker pod did not start within the timeout"},
-	{"error when waiting for pod to start", backend.CausePodNotStarted, "the checker pod cannot start"},
-	{"timed out waiting for pod to exit", backend.CausePodNotExited, "the checker reported but did not exit within its timeout, which voids the report"},
-	{"pod deleted", backend.CausePodDeleted, "the checker pod was deleted before it reported"},
-	{"failed to see pod cleanup within timeout", causeBadTimeout, "the timeout ran out before a pod was created"},
+	{"failed to create pod for checker", backend.PodRefused},
+	{"timed out waiting for checker pod to report in", backend.ReportTimedOut},
+	{"failed to see pod running within timeout", backend.StartTimedOut},
+	{"error when waiting for pod to start", backend.PodCannotStart},
+	{"timed out waiting for pod to exit", backend.ExitTimedOut},
+	{"pod deleted", backend.DeletedUnreported},
+	{"failed to see pod cleanup within timeout", timeoutTooShort},
 }
 
 const (
@@ -62,7 +63,8 @@ const (
 func (r *record) Judge(at backend.Moment) backend.Outcome {
 	if r.job.Spec.Phase == "" {
 		return backend.NotStarted(r.job.CreationTimestamp.Time, "Kuberhealthy", at).
-			Given("spec.phase is still empty; a khjob made while no controller leads waits until its watch reconnects, which can take an hour")
+			Given("spec.phase is still empty; " +
+				"a khjob made while no controller leads waits until its watch reconnects, which can take an hour")
 	}
 	o := r.started(at)
 	o.Stuck = r.job.Spec.Phase != phaseCompleted
@@ -76,21 +78,21 @@ func (r *record) Judge(at backend.Moment) backend.Outcome {
 }
 
 func (r *record) started(at backend.Moment) backend.Outcome {
-	o, result := r.times(), r.result(r.state)
-	switch lastWrite := backend.LastWrite(r.job); {
+	o, result, lastWrite := r.times(), r.result(r.state), backend.LastWrite(r.job)
+	switch {
 	case result != nil && slices.ContainsFunc(result.Spec.Errors, isExecutionError):
 		return r.gaveUp(o, result)
 	case r.job.Spec.Phase == phaseCompleted:
 		return r.completed(o, result)
 	case r.state == nil && len(r.Pods) == 0 && len(r.Missing) == 0 && at.Now.After(lastWrite.Add(2*backend.AbandonGrace)):
 		o.Finished = lastWrite
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the khjob is marked Running but has neither a khstate nor a pod")
+		return o.ResultLost("the khjob is marked Running but has neither a khstate nor a pod")
 	case result == nil && o.Pod != nil && o.Pod.Status.Phase == corev1.PodSucceeded:
 		return o.Unreported(queuedReportGrace, at)
 	case result == nil:
 		return o.Unreported(backend.ReportGrace, at)
 	case !o.Overdue(at.Now):
-		return o.Is(backend.Running, backend.CauseInProgress, "the checker has reported; waiting for its pod to exit")
+		return o.InProgress("the checker has reported; waiting for its pod to exit")
 	}
 	o.Errors, o.Finished = result.Spec.Errors, podfacts.Latest(o.Deadline, result.Spec.LastRun.Time)
 	if len(o.Errors) == 0 {
@@ -107,9 +109,9 @@ func (r *record) completed(o backend.Outcome, result *state) backend.Outcome {
 		return o.Is(backend.Unknown, causeStateShared,
 			"a khcheck of the same name writes the same khstate, so the result cannot be told from that check's")
 	case r.state == nil:
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the khjob is marked Completed but its khstate is gone")
+		return o.ResultLost("the khjob is marked Completed but its khstate is gone")
 	case result == nil:
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the khjob is marked Completed but its khstate holds no result of this run")
+		return o.ResultLost("the khjob is marked Completed but its khstate holds no result of this run")
 	case r.Missing.Has("khchecks") && r.inherits(result):
 		return o.Is(backend.Unknown, causeStateShared,
 			"the khstate is older than the khjob and may be a khcheck's, and khchecks cannot be listed to rule that out")
@@ -125,7 +127,7 @@ func (r *record) completed(o backend.Outcome, result *state) backend.Outcome {
 	case o.Node == "":
 		return unconfirmed(o)
 	case !result.Spec.OK:
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the khstate is not OK but names no error")
+		return o.ResultLost("the khstate is not OK but names no error")
 	case r.missedAReport():
 		return o.Is(backend.Unknown, backend.CauseResultsConflict,
 			"the checker reported more than once; its last report says OK, and the others are overwritten")
@@ -139,8 +141,9 @@ func deletedMidRun(o backend.Outcome) backend.Outcome {
 }
 
 func unconfirmed(o backend.Outcome) backend.Outcome {
-	return o.Given("the khstate names no node, so its OK may be the value that it was created with").Is(backend.Unknown,
-		backend.CauseControllerStopped, "the run was ended with no proof of a report, as happens when the controller shuts down mid-run")
+	return o.Given("the khstate names no node, so its OK may be the value that it was created with").
+		Is(backend.Unknown, backend.CauseControllerStopped,
+			"the run was ended with no proof of a report, as happens when the controller shuts down mid-run")
 }
 
 // overwrittenErrors are the first errors that a watch saw this run's checker report.
@@ -227,10 +230,10 @@ func (r *record) gaveUp(o backend.Outcome, result *state) backend.Outcome {
 		if !strings.Contains(message, known.text) {
 			continue
 		}
-		if known.cause == causeBadTimeout {
+		if known.kind == timeoutTooShort {
 			o.Background = "spec.timeout is " + text.Shell(r.job.Spec.Timeout) + "; it needs a unit and must exceed 5s"
 		}
-		return o.Is(backend.Errored, known.cause, "%s", known.summary)
+		return o.Errored(known.kind)
 	}
 	return o.Is(backend.Errored, causeExecutionError, "the controller could not run the check")
 }

@@ -49,11 +49,11 @@ type Backend struct {
 
 	mu sync.Mutex
 	// seen is the last look at the installed checks, by the namespace that asked.
-	seen map[string]neighbourhood
+	seen map[string]installedChecks
 }
 
 // New sends no request.
-func New(c *client.Client) *Backend { return &Backend{client: c, seen: map[string]neighbourhood{}} }
+func New(c *client.Client) *Backend { return &Backend{client: c, seen: map[string]installedChecks{}} }
 
 // Traits implements [backend.Backend].
 func (*Backend) Traits() backend.Traits {
@@ -115,9 +115,9 @@ func (b *Backend) Remove(ctx context.Context, known backend.Record) error {
 	return nil
 }
 
-// neighbours lists all HealthChecks. Few users may list all namespaces, so it falls back to one
+// listAll lists all HealthChecks. Few users may list all namespaces, so it falls back to one
 // and never complains.
-func (b *Backend) neighbours(ctx context.Context, namespace string) (found []*healthCheck, all bool) {
+func (b *Backend) listAll(ctx context.Context, namespace string) (found []*healthCheck, all bool) {
 	found, err := client.List(ctx, b.client, healthChecks, client.Query{})
 	if err != nil {
 		found, _ = client.List(ctx, b.client, healthChecks, client.Query{Namespace: namespace})
@@ -130,11 +130,11 @@ func (b *Backend) Explain(ctx context.Context, r backend.Record, o backend.Outco
 	if o.Cause != backend.CauseNoReport {
 		return nil
 	}
-	neighbours, _ := b.neighbours(ctx, r.Base().Meta.Namespace)
+	others, _ := b.listAll(ctx, r.Base().Meta.Namespace)
 	var names []string
-	for _, neighbour := range neighbours {
-		if _, err := time.ParseDuration(cmp.Or(neighbour.Spec.Timeout, "0")); err != nil {
-			names = append(names, client.RefOf(neighbour).String())
+	for _, other := range others {
+		if _, err := time.ParseDuration(cmp.Or(other.Spec.Timeout, "0")); err != nil {
+			names = append(names, client.RefOf(other).String())
 		}
 	}
 	if len(names) == 0 {

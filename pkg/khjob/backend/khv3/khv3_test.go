@@ -39,7 +39,7 @@ func TestARunGetsTheShortIntervalOnlyWhereALongOneCouldStallACheck(t *testing.T)
 	}
 	overruns, punctual := installed("2m", "15m"), installed("10m", "1m")
 	for name, test := range map[string]struct {
-		around neighbourhood
+		around installedChecks
 		terms  backend.Terms
 		short  bool
 	}{

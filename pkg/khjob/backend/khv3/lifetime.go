@@ -43,8 +43,8 @@ func longIntervalPlan(run *check.Check, terms backend.Terms) lifePlan {
 	return lifePlan{interval: life + time.Minute, life: life}
 }
 
-// neighbourhood is what the installed checks mean for a run's interval.
-type neighbourhood struct {
+// installedChecks is what the installed checks mean for a run's interval.
+type installedChecks struct {
 	seenAt time.Time
 	// punctual says that some check always ends before it is due again. The scheduler then wakes in
 	// time for that one, whatever a run's interval is.
@@ -53,39 +53,39 @@ type neighbourhood struct {
 	empty bool
 }
 
-func survey(checks []*healthCheck, all bool) neighbourhood {
-	n := neighbourhood{seenAt: time.Now(), empty: all}
+func survey(checks []*healthCheck, all bool) installedChecks {
+	s := installedChecks{seenAt: time.Now(), empty: all}
 	for _, installed := range checks {
 		if !newRecord(installed).Recurring {
 			continue
 		}
-		n.empty = false
-		n.punctual = n.punctual || installed.interval() > installed.timeout()+timeoutDelay
+		s.empty = false
+		s.punctual = s.punctual || installed.interval() > installed.timeout()+timeoutDelay
 	}
-	return n
+	return s
 }
 
 // plan gives a run that is followed the short interval even in an empty cluster, for the sake of a
 // check that is installed meanwhile. That costs nothing but the renewals.
-func (n neighbourhood) plan(run *check.Check, terms backend.Terms) lifePlan {
-	if n.punctual || n.empty && !terms.Attended {
+func (s installedChecks) plan(run *check.Check, terms backend.Terms) lifePlan {
+	if s.punctual || s.empty && !terms.Attended {
 		return longIntervalPlan(run, terms)
 	}
 	return lifePlan{interval: shortInterval, life: terms.StartTimeout + run.Timeout + keptBriefly}
 }
 
-func (b *Backend) neighbourhood(ctx context.Context, namespace string) neighbourhood {
+func (b *Backend) installed(ctx context.Context, namespace string) installedChecks {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if time.Since(b.seen[namespace].seenAt) > time.Minute {
-		b.seen[namespace] = survey(b.neighbours(ctx, namespace))
+		b.seen[namespace] = survey(b.listAll(ctx, namespace))
 	}
 	return b.seen[namespace]
 }
 
 // limitLife creates the Job that is to own the run.
 func (b *Backend) limitLife(ctx context.Context, run *check.Check, terms backend.Terms) (lifePlan, []metav1.OwnerReference, error) {
-	plan := b.neighbourhood(ctx, run.Namespace).plan(run, terms)
+	plan := b.installed(ctx, run.Namespace).plan(run, terms)
 	object, err := check.Unstructured(timer(run, plan.life))
 	if err != nil {
 		return plan, nil, err
@@ -98,14 +98,15 @@ func (b *Backend) limitLife(ctx context.Context, run *check.Check, terms backend
 	case err != nil:
 		return plan, nil, err
 	case !terms.Attended:
-		terms.Warn(fmt.Sprintf("Kuberhealthy v3 repeats a check until it is removed, so this run expires in %s: wait for it before then",
-			text.Duration(plan.life)))
+		terms.Warn(fmt.Sprintf("Kuberhealthy v3 repeats a check until it is removed, "+
+			"so this run expires in %s: wait for it before then", text.Duration(plan.life)))
 	}
 	return plan, []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: timerKind.Name, Name: job.Name, UID: job.UID}}, nil
 }
 
 // timer never has a pod. Its template is only there to be valid, also under Pod Security.
 func timer(run *check.Check, life time.Duration) *batchv1.Job {
+	unused := corev1.Container{Name: "unused", Image: "registry.k8s.io/pause:3.10", SecurityContext: backend.Restricted()}
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: timerKind.Name},
 		ObjectMeta: metav1.ObjectMeta{Name: run.Name, Namespace: run.Namespace, Labels: map[string]string{timerLabel: run.Name}},
@@ -113,7 +114,7 @@ func timer(run *check.Check, life time.Duration) *batchv1.Job {
 			Parallelism: new(int32(0)), ActiveDeadlineSeconds: new(int64(life.Seconds())), TTLSecondsAfterFinished: new(int32(0)),
 			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 				RestartPolicy: corev1.RestartPolicyNever,
-				Containers:    []corev1.Container{{Name: "unused", Image: "registry.k8s.io/pause:3.10", SecurityContext: backend.Restricted()}},
+				Containers:    []corev1.Container{unused},
 			}},
 		},
 	}

@@ -85,11 +85,6 @@ func newRecord(h *healthCheck) *record {
 	return r
 }
 
-// Parts puts the HealthCheck first, since its pods follow it in any case.
-func (r *record) Parts() []backend.Object {
-	return append([]backend.Object{kind.Unchanged(r.check)}, backend.PodObjects(r.Pods)...)
-}
-
 // Collect implements [backend.Backend].
 func (b *Backend) Collect(ctx context.Context, scope backend.Scope, need backend.Need) (backend.Inventory, error) {
 	listed, err := client.List(ctx, b.client, healthChecks, scope.Query())

@@ -65,7 +65,7 @@ func (r *record) unfinished(at backend.Moment) backend.Outcome {
 	o.Deadline = o.Started.Add(r.check.timeout())
 	if o.Pod != nil && r.stoppedByOthers(o.Pod, o.Deadline) {
 		o.Finished, o.Stuck, o.Busy = r.StoppedAt(o.Pod), true, !o.Overdue(at.Now)
-		return o.Is(backend.Errored, backend.CausePodDeleted, "the checker pod was deleted before it reported")
+		return o.Errored(backend.DeletedUnreported)
 	}
 	return o.Unreported(backend.ReportGrace, at)
 }
@@ -94,7 +94,8 @@ func (r *record) firstResult(first status) backend.Outcome {
 	switch {
 	case first.SuccessCount > 0 && first.FailureCount > 0:
 		return o.Is(backend.Unknown, backend.CauseResultsConflict,
-			"the check has repeated, with %d passed and %d failed, and its first result is overwritten", first.SuccessCount, first.FailureCount)
+			"the check has repeated, with %d passed and %d failed, and its first result is overwritten",
+			first.SuccessCount, first.FailureCount)
 	case (first.SuccessCount > 0) != first.OK:
 		return contradiction(o)
 	}
@@ -108,8 +109,8 @@ func (r *record) firstResult(first status) backend.Outcome {
 
 func (r *record) latest(at backend.Moment) backend.Outcome {
 	current := r.check.Status
-	o := backend.Outcome{Finished: cmp.Or(current.lastResult(), backend.LastWrite(r.check)), Errors: current.Errors, Interval: r.check.interval()}
-	o.Pod = r.podBefore(o.Finished)
+	o := backend.Outcome{Finished: cmp.Or(current.lastResult(), backend.LastWrite(r.check)), Interval: r.check.interval()}
+	o.Pod, o.Errors = r.podBefore(o.Finished), current.Errors
 	if current.CurrentUUID == "" && current.LastRunUnix > 0 {
 		o.Started = time.Unix(current.LastRunUnix, 0)
 	} else if o.Pod != nil {
@@ -124,7 +125,8 @@ func (r *record) result(o backend.Outcome, s status) backend.Outcome {
 		return contradiction(o)
 	}
 	if s.OK && r.stoppedByOthers(o.Pod, o.Finished) {
-		return o.Is(backend.Errored, backend.CausePodDeleted, "the checker pod was being deleted when it reported OK, so the report does not count")
+		return o.Is(backend.Errored, backend.CausePodDeleted,
+			"the checker pod was being deleted when it reported OK, so the report does not count")
 	}
 	if s.OK {
 		return o.Pass()
@@ -132,15 +134,16 @@ func (r *record) result(o backend.Outcome, s status) backend.Outcome {
 	timeout := timedOut.FindStringSubmatch(s.Errors[0])
 	switch {
 	case strings.HasPrefix(s.Errors[0], podRefused):
-		return o.Refused()
+		return o.Errored(backend.PodRefused)
 	case timeout == nil:
 		return o.Fail(s.Errors)
 	case r.noticedLate(timeout[1], s):
-		return o.Is(backend.Unknown, backend.CauseControllerStopped, "the controller was away when the timeout passed, so a report may be lost")
+		return o.Is(backend.Unknown, backend.CauseControllerStopped,
+			"the controller was away when the timeout passed, so a report may be lost")
 	case o.Pod != nil && !backend.HasStarted(o.Pod):
-		return o.Is(backend.Errored, backend.CausePodNotStarted, "the checker pod did not start within the timeout")
+		return o.Errored(backend.StartTimedOut)
 	}
-	return o.Is(backend.Errored, backend.CauseNoReport, "the checker did not report within its timeout")
+	return o.Errored(backend.ReportTimedOut)
 }
 
 // noticedLate recognises the timeout that a controller records when it comes back.
@@ -150,7 +153,7 @@ func (r *record) noticedLate(startedAt string, s status) bool {
 }
 
 func contradiction(o backend.Outcome) backend.Outcome {
-	return o.Is(backend.Unknown, backend.CauseResultLost, "the HealthCheck's counters and its result contradict each other")
+	return o.ResultLost("the HealthCheck's counters and its result contradict each other")
 }
 
 // restarted reports whether there were more attempts than results.

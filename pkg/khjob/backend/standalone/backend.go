@@ -93,12 +93,9 @@ type record struct {
 }
 
 func newRecord(job *batchv1.Job) *record {
-	return &record{job: job, Run: backend.Run{API: backend.None, Kind: kind, Meta: &job.ObjectMeta, Node: job.Spec.Template.Spec.NodeName}}
-}
-
-// Parts puts the Job first, since its pod follows it in any case.
-func (r *record) Parts() []backend.Object {
-	return append([]backend.Object{kind.Unchanged(r.job)}, backend.PodObjects(r.Pods)...)
+	return &record{job: job, Run: backend.Run{
+		API: backend.None, Kind: kind, Meta: &job.ObjectMeta, Node: job.Spec.Template.Spec.NodeName,
+	}}
 }
 
 func refusalsIn(scope backend.Scope) client.Query {

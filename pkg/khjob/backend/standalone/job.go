@@ -50,9 +50,8 @@ func newJob(run *check.Check, terms backend.Terms, now time.Time) (*batchv1.Job,
 	seconds := int64((run.Timeout + time.Second - 1) / time.Second)
 	pod.ActiveDeadlineSeconds = new(min(seconds, ptr.Deref(pod.ActiveDeadlineSeconds, seconds)))
 	deadline := corev1.EnvVar{Name: backend.DeadlineEnv, Value: strconv.FormatInt(now.Unix()+seconds, 10)}
-	protocol := []corev1.EnvVar{{Name: backend.RunIDEnv, Value: id}, deadline, {
-		Name: backend.NamespaceEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}},
-	}}
+	namespace := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}}
+	protocol := []corev1.EnvVar{{Name: backend.RunIDEnv, Value: id}, deadline, {Name: backend.NamespaceEnv, ValueFrom: namespace}}
 
 	port, mode := freePort(pod), byReport
 	if terms.ByExitCode {
@@ -132,6 +131,7 @@ func addReceiver(pod *corev1.PodSpec, image string, port int32, id string, deadl
 	if pod.HostNetwork {
 		assumedID = ""
 	}
+	listens := &corev1.ExecAction{Command: []string{"wget", "-q", "-Y", "off", "-O", "/dev/null", reportURL(port)}}
 	receiver := corev1.Container{
 		Name: receiverName, Image: image, Command: []string{"sh", "-c", receiveScript},
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways), SecurityContext: security,
@@ -140,18 +140,18 @@ func addReceiver(pod *corev1.PodSpec, image string, port int32, id string, deadl
 			{Name: "PORT", Value: fmt.Sprint(port)}, {Name: "LIMIT", Value: fmt.Sprint(messageLimit)},
 		},
 		StartupProbe: &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"wget", "-q", "-Y", "off", "-O", "/dev/null", reportURL(port)}}},
+			ProbeHandler:  corev1.ProbeHandler{Exec: listens},
 			PeriodSeconds: 1, TimeoutSeconds: 30, FailureThreshold: 30,
 		},
 		// A quota may demand these of every container.
-		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-		},
+		Resources:    corev1.ResourceRequirements{Requests: resources("10m", "16Mi"), Limits: resources("500m", "64Mi")},
 		VolumeMounts: []corev1.VolumeMount{{Name: receiverName, MountPath: receiverDir}},
 	}
 	pod.InitContainers = slices.Insert(pod.InitContainers, 0, receiver)
-	pod.Volumes = append(pod.Volumes, corev1.Volume{
-		Name: receiverName, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}},
-	})
+	memory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: receiverName, VolumeSource: memory})
+}
+
+func resources(cpu, memory string) corev1.ResourceList {
+	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 }

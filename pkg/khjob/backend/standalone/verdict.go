@@ -52,7 +52,8 @@ func (r *record) byPod(o backend.Outcome, now time.Time) backend.Outcome {
 	switch {
 	case r.StoppedBy(pod, o.Deadline) && !leaving:
 		o.Finished = r.StoppedAt(pod)
-		return o.Is(backend.Errored, backend.CausePodDeleted, "the checker pod was deleted before it had finished, so a report does not count")
+		return o.Is(backend.Errored, backend.CausePodDeleted,
+			"the checker pod was deleted before it had finished, so a report does not count")
 	case podfacts.Ended(pod) && !r.StoppedBy(pod, o.Deadline):
 		o.Finished = backend.EndOf(pod)
 		if r.byExitCode() {
@@ -61,10 +62,10 @@ func (r *record) byPod(o backend.Outcome, now time.Time) backend.Outcome {
 		return reported(o)
 	case backend.CannotStart(pod, now):
 		o.Finished = backend.Earliest(now, o.Deadline)
-		return o.Is(backend.Errored, backend.CausePodNotStarted, "the checker pod cannot start")
+		return o.Errored(backend.PodCannotStart)
 	case !backend.HasStarted(pod) && now.After(o.Deadline):
 		o.Finished = o.Deadline
-		return o.Is(backend.Errored, backend.CausePodNotStarted, "the checker pod did not start within the timeout")
+		return o.Errored(backend.StartTimedOut)
 	case now.After(o.Deadline.Add(windDown(&pod.Spec))):
 		o.Finished = o.Deadline
 		return o.Is(backend.Errored, backend.CausePodNotExited, "the checker pod did not end within its timeout")
@@ -76,8 +77,9 @@ func (r *record) byPod(o backend.Outcome, now time.Time) backend.Outcome {
 	return o.Waiting("the checker's report", now)
 }
 
+// outlived reports whether the checker was still at work after its deadline.
 func outlived(o backend.Outcome) bool {
-	ended := time.Time{}
+	var ended time.Time
 	for _, status := range o.Pod.Status.ContainerStatuses {
 		if exit := status.State.Terminated; exit != nil {
 			ended = podfacts.Latest(ended, exit.FinishedAt.Time)
@@ -115,18 +117,18 @@ func reported(o backend.Outcome) backend.Outcome {
 	case len(got.errors) > 0:
 		return o.Fail(got.errors)
 	case got.cut:
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the checker's reports exceed the %d bytes that are kept", messageLimit)
+		return o.ResultLost("the checker's reports exceed the %d bytes that are kept", messageLimit)
 	case got.invalid != "":
-		return o.Given("it sent: "+got.invalid).Is(backend.Errored, backend.CauseNoReport, "the checker's report says neither OK nor what failed")
+		return o.Given("it sent: "+got.invalid).
+			Is(backend.Errored, backend.CauseNoReport, "the checker's report says neither OK nor what failed")
 	case got.ok && outlived(o):
-		return o.Is(backend.Errored, backend.CausePodNotExited, "the checker reported but did not exit within its timeout, which voids the report")
+		return o.Errored(backend.ExitTimedOut)
 	case got.ok:
 		return o.Pass()
 	case outlived(o):
-		return o.Is(backend.Errored, backend.CauseNoReport, "the checker did not report within its timeout")
+		return o.Errored(backend.ReportTimedOut)
 	}
-	return o.Given("for a program that is no Kuberhealthy checker, use --verdict exit-code").
-		Is(backend.Errored, backend.CauseNoReport, "the checker pod ended without reporting")
+	return o.Given("for a program that is no Kuberhealthy checker, use --verdict exit-code").Errored(backend.EndedUnreported)
 }
 
 func receiverMessage(pod *corev1.Pod) string {
@@ -146,7 +148,7 @@ func (r *record) byJob(o backend.Outcome, at backend.Moment) backend.Outcome {
 	switch {
 	case r.refusal != nil && !hadPod:
 		o.Errors, o.Finished = []string{r.refusal.Message}, podfacts.FirstSeen(r.refusal)
-		return o.Refused()
+		return o.Errored(backend.PodRefused)
 	case ending != nil:
 		o.Finished = ending.LastTransitionTime.Time
 		return r.endedWithoutPod(o, ending)
@@ -158,7 +160,8 @@ func (r *record) byJob(o backend.Outcome, at backend.Moment) backend.Outcome {
 	o.Finished = o.Deadline
 	if hadPod {
 		o.Stuck = true
-		return o.Is(backend.Unknown, backend.CauseAbandoned, "the timeout passed, the checker pod is not to be seen, and its Job has not ended")
+		return o.Is(backend.Unknown, backend.CauseAbandoned,
+			"the timeout passed, the checker pod is not to be seen, and its Job has not ended")
 	}
 	return o.Is(backend.Errored, backend.CausePodNotStarted, "the Job created no checker pod within the timeout")
 }
@@ -168,7 +171,7 @@ func (r *record) endedWithoutPod(o backend.Outcome, ending *batchv1.JobCondition
 	case ending.Type == batchv1.JobComplete && r.byExitCode() && !o.Finished.After(o.Deadline.Add(lateness)):
 		return o.Is(backend.Passed, "", "the checker exited with 0")
 	case ending.Type == batchv1.JobComplete || r.Missing.Has("pods"):
-		return o.Is(backend.Unknown, backend.CauseResultLost, "the Job has ended, but the pod that holds the result is gone or cannot be read")
+		return o.ResultLost("the Job has ended, but the pod that holds the result is gone or cannot be read")
 	case ending.Reason == batchv1.JobReasonDeadlineExceeded:
 		return o.Is(backend.Errored, backend.CausePodNotStarted, "no node ran the checker pod within the timeout")
 	}
