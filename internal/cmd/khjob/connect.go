@@ -25,8 +25,7 @@ type connection struct {
 	app          *cli.App
 	api          string
 	startTimeout time.Duration
-	// cluster is set by connect.
-	cluster *khjob.Cluster
+	cluster      *khjob.Cluster
 }
 
 func addConnection(app *cli.App, cmd *cobra.Command, timeout time.Duration) *connection {
@@ -40,20 +39,30 @@ func addConnection(app *cli.App, cmd *cobra.Command, timeout time.Duration) *con
 
 func (c *connection) chosenAPI() khjob.API { return khjob.API(cmp.Or(c.api, os.Getenv(apiEnv))) }
 
-func (c *connection) connect(ctx context.Context) (*khjob.Cluster, error) {
+// connect sets c.cluster.
+func (c *connection) connect(ctx context.Context) error {
 	if c.cluster != nil {
-		return c.cluster, nil
+		return nil
 	}
 	api := c.chosenAPI()
 	if !slices.Contains([]khjob.API{"", khjob.V2, khjob.V3, khjob.None}, api) {
-		return nil, cli.Usagef("--api and %s take v2, v3 or none, not %q", apiEnv, api)
+		return cli.Usagef("--api and %s take v2, v3 or none, not %q", apiEnv, api)
 	}
 	kube, err := c.app.Client()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.cluster, err = khjob.Connect(ctx, kube, khjob.Options{API: api, StartTimeout: c.startTimeout})
-	return c.cluster, err
+	return err
+}
+
+// connectIn connects once the scope has proved valid, and returns its listOptions.
+func (c *connection) connectIn(ctx context.Context, scope *cli.Scope, names []string) (khjob.ListOptions, error) {
+	opts, err := listOptions(scope, names)
+	if err != nil {
+		return opts, err
+	}
+	return opts, c.connect(ctx)
 }
 
 // The TYPE of an argument TYPE/NAME.
@@ -63,22 +72,16 @@ var (
 )
 
 // find connects and reads the runs that the arguments name.
-func (c *connection) find(ctx context.Context, args []string) (*khjob.Cluster, []*khjob.CheckRun, error) {
+func (c *connection) find(ctx context.Context, args []string) ([]*khjob.CheckRun, error) {
 	names, err := cli.Names(args, runTypes...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	cluster, err := c.connect(ctx)
-	if err != nil {
-		return nil, nil, err
+	if err := c.connect(ctx); err != nil {
+		return nil, err
 	}
-	runs := make([]*khjob.CheckRun, len(names))
-	for i, name := range names {
-		if runs[i], err = cluster.Get(ctx, c.app.Namespace(), name); err != nil {
-			return nil, nil, hintAtAPI(err)
-		}
-	}
-	return cluster, runs, nil
+	runs, err := each(names, func(name string) (*khjob.CheckRun, error) { return c.cluster.Get(ctx, c.app.Namespace(), name) })
+	return runs, hintAtAPI(err)
 }
 
 // listOptions are what -n, -A and -l select, beside the names that the command was given.
@@ -99,11 +102,10 @@ func completeFrom[T any](
 	c *connection, list func(*khjob.Cluster, context.Context, khjob.ListOptions) ([]T, error), name func(T) string,
 ) cobra.CompletionFunc {
 	return c.app.CompleteFunc(func(ctx context.Context, _ *client.Client, _ []string) (names []string, err error) {
-		cluster, err := c.connect(ctx)
-		if err != nil {
+		if err := c.connect(ctx); err != nil {
 			return nil, err
 		}
-		found, err := list(cluster, ctx, khjob.ListOptions{Namespace: c.app.Namespace()})
+		found, err := list(c.cluster, ctx, khjob.ListOptions{Namespace: c.app.Namespace()})
 		for _, item := range found {
 			names = append(names, name(item))
 		}

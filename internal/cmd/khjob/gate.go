@@ -73,12 +73,9 @@ func (g *gate) await(ctx context.Context, count int, follow func(khjob.WaitOptio
 	progress := g.app.Progress()
 	runs, waitErr := follow(g.waitOptions(ctx, progress, count))
 	progress.Done()
-	code := cli.OK
-	for _, run := range runs {
-		if !run.Verdict.Over() && cli.IsTimeout(ctx) {
-			code = cli.Worst(code, cli.TimedOut)
-		}
-		code = cli.Worst(code, exitCode(run.Verdict))
+	code := worstCode(runs)
+	if !allOver(runs) && cli.IsTimeout(ctx) {
+		code = cli.Worst(code, cli.TimedOut)
 	}
 	interrupted := waitErr != nil && !cli.IsTimeout(ctx)
 	if !interrupted {
@@ -188,16 +185,19 @@ func (g *gate) outcome(runs []*khjob.CheckRun, code cli.Code, waitErr error) err
 		}
 	}
 	err := waitErr
-	settled := !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return !run.Verdict.Over() })
 	if failure := errors.Join(g.failures...); failure != nil {
 		err = cli.Exitf(cli.Failed, "%w", failure)
-	} else if err == nil || errors.Is(err, context.DeadlineExceeded) && (code == cli.Unhealthy || settled) {
+	} else if err == nil || errors.Is(err, context.DeadlineExceeded) && (code == cli.Unhealthy || allOver(runs)) {
 		err = cli.Exit(code)
 	}
 	if len(open) == 0 {
 		return err
 	}
 	return cli.Unfinished(err, stillRunning(open), waitCommandFor(open))
+}
+
+func allOver(runs []*khjob.CheckRun) bool {
+	return !slices.ContainsFunc(runs, func(run *khjob.CheckRun) bool { return !run.Verdict.Over() })
 }
 
 func stillRunning(runs []*khjob.CheckRun) string {

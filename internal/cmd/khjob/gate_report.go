@@ -49,5 +49,6 @@ func reportFlagError(_ *cobra.Command, err error) error {
 // noResult is the one case of a report that has no runs.
 func noResult(why string) []*khjob.CheckRun {
 	const name = "kubectl khjob"
-	return []*khjob.CheckRun{{Ref: client.Ref{Name: name, Namespace: "command"}, Check: name, Verdict: khjob.Unknown, Summary: secrets.Mask(why)}}
+	ref := client.Ref{Name: name, Namespace: "command"}
+	return []*khjob.CheckRun{{Ref: ref, Check: name, Verdict: khjob.Unknown, Summary: secrets.Mask(why)}}
 }

@@ -33,14 +33,11 @@ func newListCommand(app *cli.App) *cobra.Command {
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		opts, err := listOptions(scope, nil)
+		opts, err := connection.connectIn(ctx, scope, nil)
 		if err != nil {
 			return err
 		}
-		cluster, err := connection.connect(ctx)
-		if err != nil {
-			return err
-		}
+		cluster := connection.cluster
 		if watch {
 			view := listView(cluster.Client().Now, scope, nil)
 			stream := view.Stream(output, func(run *khjob.CheckRun) client.Ref { return run.Ref })

@@ -41,11 +41,11 @@ func newLogsCommand(app *cli.App) *cobra.Command {
 			return cli.Usagef("--tail takes a number of lines, or -1 for all")
 		}
 		opts.OnlyNew, opts.Tail = opts.Tail == 0, max(opts.Tail, 0)
-		cluster, runs, err := connection.find(cmd.Context(), args)
+		runs, err := connection.find(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		return cluster.Logs(cmd.Context(), runs[0], opts, func(line khjob.LogLine) {
+		return connection.cluster.Logs(cmd.Context(), runs[0], opts, func(line khjob.LogLine) {
 			prefix := line.Container
 			if line.Sole || opts.Container != "" {
 				prefix = ""
@@ -55,7 +55,8 @@ func newLogsCommand(app *cli.App) *cobra.Command {
 	}
 	reference := reading(cli.Permission{Verbs: "watch", Resources: allRuns + " " + khstates + " pods", For: "--follow"})
 	reference.Results = nil
-	reference.Needs = append(reference.Needs, cli.Permission{Verbs: "list", Resources: "pods"}, cli.Permission{Verbs: "get", Resources: "pods/log"})
+	reference.Needs = append(reference.Needs,
+		cli.Permission{Verbs: "list", Resources: "pods"}, cli.Permission{Verbs: "get", Resources: "pods/log"})
 	return app.Document(cmd, reference)
 }
 

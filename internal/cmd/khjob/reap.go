@@ -22,11 +22,10 @@ const (
 )
 
 type reapCommand struct {
-	app        *cli.App
-	cmd        *cobra.Command
-	connection *connection
-	scope      *cli.Scope
-	output     *cli.Output
+	*connection
+	cmd    *cobra.Command
+	scope  *cli.Scope
+	output *cli.Output
 
 	policy          reap.Options
 	failedOlderThan time.Duration
@@ -58,8 +57,7 @@ func newReapCommand(app *cli.App) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	o := &reapCommand{
-		app: app, cmd: cmd, connection: addConnection(app, cmd, 10*time.Minute),
-		scope: app.AddScope(cmd), output: app.AddOutput(cmd),
+		connection: addConnection(app, cmd, 10*time.Minute), cmd: cmd, scope: app.AddScope(cmd), output: app.AddOutput(cmd),
 	}
 	flags := cmd.Flags()
 	cli.DurationVar(cmd, &o.policy.OlderThan, "older-than", 0, "Take runs that finished this long ago (default $"+maxAgeEnv+", else 15m)")
@@ -67,7 +65,8 @@ func newReapCommand(app *cli.App) *cobra.Command {
 	flags.IntVar(&o.policy.KeepLast, "keep-last", 0, "Keep the newest `N` finished runs of each check, however old")
 	flags.BoolVar(&o.policy.Stuck, "stuck", false, "Also take runs that timed out, never started or were abandoned")
 	flags.BoolVar(&o.policy.Orphans, "orphans", false, "Also take khstates and checker pods whose owner is gone")
-	flags.BoolVar(&o.policy.CheckPods, "check-pods", false, "Also take the finished pods of installed checks, but for the newest or --keep-last")
+	flags.BoolVar(&o.policy.CheckPods, "check-pods", false,
+		"Also take the finished pods of installed checks, but for the newest or --keep-last")
 	flags.StringVar(&o.sweep.Archive, "archive", "", "First append results and log tails to this `file`, as JSON Lines")
 	cli.AddDryRun(cmd, &o.sweep.DryRun)
 	cli.AddYes(cmd, &o.yes)
@@ -114,11 +113,10 @@ func (o *reapCommand) run(ctx context.Context) error {
 	if err := o.resolve(); err != nil {
 		return err
 	}
-	cluster, err := o.connection.connect(ctx)
-	if err != nil {
+	if err := o.connect(ctx); err != nil {
 		return err
 	}
-	plan, err := reap.MakePlan(ctx, cluster, o.policy)
+	plan, err := reap.MakePlan(ctx, o.cluster, o.policy)
 	if err != nil {
 		return err
 	}
@@ -139,13 +137,12 @@ func (o *reapCommand) run(ctx context.Context) error {
 			o.app.Warnf("skipped %s: %s", item.Name, item.Error)
 		case reap.Incomplete:
 			o.app.Warnf("cannot remove %s: %s", item.Name, item.Error)
-		default:
 		}
 		if len(plan.Take) > 1 {
 			progress.Count(done, len(plan.Take), "swept")
 		}
 	}
-	err = reap.Sweep(ctx, cluster, plan, o.sweep)
+	err = reap.Sweep(ctx, o.cluster, plan, o.sweep)
 	progress.Done()
 	if err != nil && done == 0 {
 		return err

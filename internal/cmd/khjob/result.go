@@ -27,15 +27,11 @@ func newResultCommand(app *cli.App) *cobra.Command {
 	cmd.ValidArgsFunction = cli.FirstArg(connection.completeRuns())
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, runs, err := connection.find(cmd.Context(), args)
+		runs, err := connection.find(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		results := resultWriter{app: app}
-		if err := results.view().PrintOne(output, runs[0]); err != nil {
-			return err
-		}
-		return cli.Exit(exitCode(runs[0].Verdict))
+		return resultWriter{app: app}.exitWith(output, runs[0])
 	}
 	return app.Document(cmd, reading())
 }

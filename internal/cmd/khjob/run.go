@@ -76,13 +76,16 @@ func newRunCommand(app *cli.App) *cobra.Command {
 	o.owner = true
 	flags := cmd.Flags()
 	flags.BoolVar(&o.waits, "wait", true, "Wait for the verdict")
-	flags.IntVar(&o.parallel, "parallel", 0, "Have at most `N` runs under way at once (default 2 to 4 on v2, 10 on v3 and 100 with no operator)")
-	flags.BoolVar(&o.applySupport, "apply-support", false, "Apply the RBAC, ConfigMaps and other objects that the files hold beside the checks")
+	flags.IntVar(&o.parallel, "parallel", 0,
+		"Have at most `N` runs under way at once (default 2 to 4 on v2, 10 on v3 and 100 with no operator)")
+	flags.BoolVar(&o.applySupport, "apply-support", false,
+		"Apply the RBAC, ConfigMaps and other objects that the files hold beside the checks")
 	flags.BoolVar(&o.eachNode, "each-node", false, "Run each check once on every node, even one that is tainted or cordoned")
 	flags.StringVar(&o.nodeSelector, "node-selector", "", "With --each-node, take only the nodes that match this label `selector`")
 	flags.StringVar(&o.verdict, "verdict", byReport, "What decides: the checker's report, or its exit-code, which runs it as a plain Job")
 	flags.StringVar(&o.receiverImage, "receiver-image", "",
-		"The busybox `image` that takes the report where there is no operator (default $"+receiverEnv+", else "+standalone.DefaultReceiverImage+")")
+		"The busybox `image` that takes the report where there is no operator (default $"+receiverEnv+
+			", else "+standalone.DefaultReceiverImage+")")
 	cli.CompleteValues(cmd, "verdict", byReport, byExitCode)
 	cli.AddDryRun(cmd, &o.dryRun)
 	cmd.RunE = o.withJUnit(o.run)
@@ -148,18 +151,18 @@ func (o *runCommand) run(ctx context.Context, args []string) error {
 // prepare applies the supporting objects only once every check has proved valid, and then has the
 // server try the runs, whose namespace may be among those objects.
 func (o *runCommand) prepare(ctx context.Context, checks []*check.Check) ([]khjob.Launch, error) {
-	cluster, err := o.connect(ctx)
+	err := o.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	opts := khjob.PrepareOptions{
 		SkipServer: true, ByExitCode: o.verdict == byExitCode, ReceiverImage: cmp.Or(o.receiverImage, os.Getenv(receiverEnv)),
 	}
-	if _, err := cluster.Prepare(ctx, checks, opts); err != nil {
+	if _, err := o.cluster.Prepare(ctx, checks, opts); err != nil {
 		return nil, err
 	}
 	if o.eachNode {
-		if opts.Nodes, err = cluster.Nodes(ctx, o.nodeSelector); err != nil {
+		if opts.Nodes, err = o.cluster.Nodes(ctx, o.nodeSelector); err != nil {
 			return nil, err
 		}
 	}
@@ -167,7 +170,7 @@ func (o *runCommand) prepare(ctx context.Context, checks []*check.Check) ([]khjo
 		return nil, err
 	}
 	opts.SkipServer = o.dryRun == client.DryRunClient
-	return cluster.Prepare(ctx, checks, opts)
+	return o.cluster.Prepare(ctx, checks, opts)
 }
 
 func (o *runCommand) ensureSupport(ctx context.Context, checks []*check.Check) error {

@@ -87,23 +87,20 @@ func (c *installedChecks) copies(ctx context.Context) ([]*check.Check, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts, err := listOptions(c.scope, names)
+	opts, err := c.connection.connectIn(ctx, c.scope, names)
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := c.connection.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
+	cluster := c.connection.cluster
 	if len(names) > 0 {
 		return each(names, func(name string) (*check.Check, error) { return cluster.FromCheck(ctx, opts.Namespace, name) })
 	}
 	installed, err := cluster.Installed(ctx, opts)
-	if err == nil && len(installed) == 0 {
-		err = noChecks(c.scope)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if len(installed) == 0 {
+		return nil, noChecks(c.scope)
 	}
 	return each(installed, khjob.Copy)
 }

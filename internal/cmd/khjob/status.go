@@ -37,11 +37,7 @@ func newStatusCommand(app *cli.App) *cobra.Command {
 		if err := statusView(scope, results).Print(output, args, results); err != nil {
 			return err
 		}
-		code := cli.OK
-		for _, result := range results {
-			code = cli.Worst(code, exitCode(result.Verdict))
-		}
-		return cli.Exit(code)
+		return cli.Exit(worstCode(results))
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: checkRuns,
@@ -55,15 +51,11 @@ func readStatus(ctx context.Context, connection *connection, scope *cli.Scope, a
 	if err != nil {
 		return nil, err
 	}
-	opts, err := listOptions(scope, names)
+	opts, err := connection.connectIn(ctx, scope, names)
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := connection.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	results, err := cluster.Status(ctx, opts)
+	results, err := connection.cluster.Status(ctx, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,14 @@ func exitCode(verdict khjob.Verdict) cli.Code {
 	}
 }
 
+func worstCode(runs []*khjob.CheckRun) cli.Code {
+	code := cli.OK
+	for _, run := range runs {
+		code = cli.Worst(code, exitCode(run.Verdict))
+	}
+	return code
+}
+
 // mainFact is the one fact that a table has room for.
 func mainFact(run *khjob.CheckRun) string {
 	switch {
@@ -123,6 +131,14 @@ type resultWriter struct {
 	app *cli.App
 	// logs adds the end of the log of each run that has not passed.
 	logs bool
+}
+
+// exitWith prints a run, and ends the command with the code of its verdict.
+func (r resultWriter) exitWith(output *cli.Output, run *khjob.CheckRun) error {
+	if err := r.view().PrintOne(output, run); err != nil {
+		return err
+	}
+	return cli.Exit(exitCode(run.Verdict))
 }
 
 // nodeView is a table by node, followed by one run of each kind of failure in full.

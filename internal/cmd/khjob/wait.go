@@ -68,17 +68,15 @@ func (o *waitCommand) find(ctx context.Context, args []string) ([]*khjob.CheckRu
 	case o.cmd.Flags().Changed("min") && (o.least < 1 || opts.Selector == ""):
 		return nil, cli.Usagef("--min takes a positive number, and goes with -l")
 	case len(args) > 0:
-		_, runs, err := o.connection.find(ctx, args)
-		return runs, err
+		return o.connection.find(ctx, args)
 	case opts.Selector == "":
 		return nil, cli.Usagef("missing the name of a run, or -l")
 	}
-	cluster, err := o.connect(ctx)
-	if err != nil {
+	if err := o.connect(ctx); err != nil {
 		return nil, err
 	}
 	for {
-		runs, err := cluster.List(ctx, opts)
+		runs, err := o.cluster.List(ctx, opts)
 		switch {
 		case err != nil || len(runs) >= int(max(o.least, 1)):
 			return runs, err

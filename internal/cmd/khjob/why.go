@@ -24,16 +24,12 @@ func newWhyCommand(app *cli.App) *cobra.Command {
 	cmd.ValidArgsFunction = cli.FirstArg(connection.completeRuns())
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, runs, err := connection.find(cmd.Context(), args)
+		runs, err := connection.find(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		cluster.Diagnose(cmd.Context(), runs[0])
-		results := resultWriter{app: app, logs: true}
-		if err := results.view().PrintOne(output, runs[0]); err != nil {
-			return err
-		}
-		return cli.Exit(exitCode(runs[0].Verdict))
+		connection.cluster.Diagnose(cmd.Context(), runs[0])
+		return resultWriter{app: app, logs: true}.exitWith(output, runs[0])
 	}
 	return app.Document(cmd, reading(diagnosing...))
 }
