@@ -12,7 +12,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
@@ -58,18 +57,9 @@ type NodeEvent struct {
 
 // Describe is Top with each node's Details.
 func Describe(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
-	nodes, err := observed.Read(ctx, c, opts.Selection)
+	pods := observed.PodsByNode{}
+	nodes, described, err := list(ctx, c, opts, pods.Add)
 	if err != nil || len(nodes) == 0 {
-		return nil, err
-	}
-	var gaps diagnosis.Gaps
-	if err := gaps.Tolerate("leases", observed.ReadLeases(ctx, c, nodes)); err != nil {
-		return nil, err
-	}
-	// Taken now, so that slow reads below do not age the heartbeats.
-	now := c.Now()
-	pods, podsErr := observed.PodsByNode(ctx, c, nodes)
-	if err := gaps.Tolerate("pods", podsErr); err != nil {
 		return nil, err
 	}
 	about := fields.Set{"involvedObject.kind": "Node"}
@@ -77,27 +67,14 @@ func Describe(ctx context.Context, c *client.Client, opts ListOptions) ([]Virtua
 		about["involvedObject.name"] = nodes[0].Name
 	}
 	events, err := client.List(ctx, c, client.Events, client.Query{FieldSelector: about.String()})
+	gaps := described[0].Missing // the same for every node
 	if err := gaps.Tolerate("events", err); err != nil {
 		return nil, err
 	}
-
-	described := make([]VirtualNode, len(nodes))
 	for i, n := range nodes {
-		var requested *Resources
-		if podsErr == nil {
-			requested = new(requestedBy(pods[n.Name]))
-		}
-		described[i] = summarize(n, requested, now)
-		described[i].Details, described[i].Missing = detailsOf(n, pods[n.Name], events, now), gaps
+		described[i].Details, described[i].Missing = detailsOf(n, pods[n.Name], events, described[i].AsOf), gaps
 	}
 	return described, addLoads(ctx, c, nodes, described)
-}
-
-func requestedBy(pods []*corev1.Pod) (sum Resources) {
-	for _, pod := range pods {
-		sum.add(pod)
-	}
-	return sum
 }
 
 func detailsOf(n observed.Node, pods []*corev1.Pod, events []*corev1.Event, now time.Time) *Details {
@@ -106,8 +83,9 @@ func detailsOf(n observed.Node, pods []*corev1.Pod, events []*corev1.Event, now 
 		Unsupported: n.Unsupported(), Conditions: n.Status.Conditions, Pods: []HostedPod{}, Events: []NodeEvent{},
 	}
 	for _, pod := range pods {
-		hosted := HostedPod{Ref: client.RefOf(pod), Status: observed.PodStatus(pod), Created: pod.CreationTimestamp}
-		hosted.Requested.add(pod)
+		hosted := HostedPod{
+			Ref: client.RefOf(pod), Status: observed.PodStatus(pod), Requested: requestsOf(pod), Created: pod.CreationTimestamp,
+		}
 		if n.Stale(now) && !podfacts.Ended(pod) {
 			hosted.Status = string(corev1.PodUnknown)
 		}

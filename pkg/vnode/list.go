@@ -19,52 +19,36 @@ type ListOptions struct {
 
 // List reports the virtual nodes, ordered by name.
 func List(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
-	_, summaries, err := list(ctx, c, opts)
+	_, summaries, err := list(ctx, c, opts, func(*corev1.Pod) {})
 	return summaries, err
 }
 
-func list(ctx context.Context, c *client.Client, opts ListOptions) ([]observed.Node, []VirtualNode, error) {
+// list returns the nodes and their summaries in the same order, and shows visit each of their pods.
+func list(ctx context.Context, c *client.Client, opts ListOptions, visit func(*corev1.Pod)) ([]observed.Node, []VirtualNode, error) {
 	nodes, err := observed.Read(ctx, c, opts.Selection)
 	if err != nil {
 		return nil, nil, err
 	}
 	var gaps diagnosis.Gaps
-	if err := gaps.Tolerate("leases", observed.ReadLeases(ctx, c, nodes)); err != nil {
+	requested := requestsByNode{}
+	now, err := observed.ReadLeasesAndPods(ctx, c, nodes, &gaps, func(pod *corev1.Pod) {
+		requested.add(pod, 1)
+		visit(pod)
+	})
+	if err != nil {
 		return nil, nil, err
-	}
-	// Taken now, so that a slow list of pods does not age the heartbeats.
-	now := c.Now()
-	requested := load{}
-	podsErr := observed.EachPod(ctx, c, nodes, requested.add)
-	if err := gaps.Tolerate("pods", podsErr); err != nil {
-		return nil, nil, err
-	}
-	if podsErr != nil {
-		requested = nil
 	}
 	return nodes, summarizeAll(nodes, requested, gaps, now), nil
 }
 
-// load is what the pods of each node request. A nil load is unknown.
-type load map[string]Resources
-
-func (l load) add(pod *corev1.Pod) {
-	sum := l[pod.Spec.NodeName]
-	sum.add(pod)
-	l[pod.Spec.NodeName] = sum
-}
-
-func (l load) of(node string) *Resources {
-	if l == nil {
-		return nil
-	}
-	return new(l[node])
-}
-
-func summarizeAll(nodes []observed.Node, requested load, gaps diagnosis.Gaps, now time.Time) []VirtualNode {
+func summarizeAll(nodes []observed.Node, requested requestsByNode, gaps diagnosis.Gaps, now time.Time) []VirtualNode {
 	summaries := make([]VirtualNode, len(nodes))
 	for i, n := range nodes {
-		summaries[i] = summarize(n, requested.of(n.Name), now)
+		var known *Resources
+		if !gaps.Has("pods") {
+			known = new(requested[n.Name])
+		}
+		summaries[i] = summarize(n, known, now)
 		summaries[i].Missing = gaps
 	}
 	return summaries
@@ -81,38 +65,42 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 	nodes := client.Track(w, client.Nodes, observed.NodeQuery(opts.Selection), client.TrackOptions[corev1.Node]{})
 	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease},
 		client.TrackOptions[coordinationv1.Lease]{Optional: true})
-	running := load{}
+	requested := requestsByNode{}
 	pods := client.Track(w, client.Pods, client.Query{FieldSelector: "spec.nodeName!="},
-		client.TrackOptions[corev1.Pod]{Optional: true, OnChange: running.follow})
+		client.TrackOptions[corev1.Pod]{Optional: true, OnChange: requested.follow})
 
 	return w.Until(ctx, func() (bool, error) {
 		picked := observed.PickPresent(opts.Selection, nodes.Items())
 		observed.AttachLeases(picked, leases.Items(), leases.Err())
 		var gaps diagnosis.Gaps
-		requested := running
 		if err := leases.Err(); err != nil {
 			gaps.Note("leases", err)
 		}
 		if err := pods.Err(); err != nil {
-			requested = nil
 			gaps.Note("pods", err)
 		}
 		return false, report(summarizeAll(picked, requested, gaps, c.Now()))
 	})
 }
 
+// requestsByNode is what the pods of each node request.
+type requestsByNode map[string]Resources
+
+// add counts a pod that many times: -1 takes it out again.
+func (r requestsByNode) add(pod *corev1.Pod, times int64) {
+	sum, own := r[pod.Spec.NodeName], requestsOf(pod)
+	sum.CPUMillis += times * own.CPUMillis
+	sum.MemoryBytes += times * own.MemoryBytes
+	sum.Pods += times * own.Pods
+	r[pod.Spec.NodeName] = sum
+}
+
 // follow keeps the sums current without adding up every pod again.
-func (l load) follow(change client.Change[corev1.Pod]) {
-	if old := change.Old; old != nil {
-		var was Resources
-		was.add(old)
-		sum := l[old.Spec.NodeName]
-		l[old.Spec.NodeName] = Resources{
-			CPUMillis: sum.CPUMillis - was.CPUMillis, MemoryBytes: sum.MemoryBytes - was.MemoryBytes,
-			Pods: sum.Pods - was.Pods,
-		}
+func (r requestsByNode) follow(change client.Change[corev1.Pod]) {
+	if change.Old != nil {
+		r.add(change.Old, -1)
 	}
 	if !change.Deleted {
-		l.add(change.New)
+		r.add(change.New, 1)
 	}
 }

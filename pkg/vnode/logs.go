@@ -137,7 +137,7 @@ func podLog(ctx context.Context, c *client.Client, pod *corev1.Pod, opts LogOpti
 }
 
 func queryLog(ctx context.Context, c *client.Client, n observed.Node, tail *int64) ([]string, error) {
-	n.LeaseUnknown = true
+	n.LeaseUnknown = true // it was not read
 	if reason := n.Unproxied(c.Now()); reason != "" {
 		return nil, errors.New(reason)
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -124,19 +123,15 @@ func summarize(n observed.Node, requested *Resources, now time.Time) VirtualNode
 }
 
 func resourcesOf(list corev1.ResourceList) Resources {
-	return Resources{
-		CPUMillis: list.Cpu().ScaledValue(resource.Milli), MemoryBytes: list.Memory().Value(),
-		Pods: list.Pods().Value(),
-	}
+	return Resources{CPUMillis: list.Cpu().MilliValue(), MemoryBytes: list.Memory().Value(), Pods: list.Pods().Value()}
 }
 
-// add counts pod as the scheduler does.
-func (r *Resources) add(pod *corev1.Pod) {
+// requestsOf counts a pod as the scheduler does.
+func requestsOf(pod *corev1.Pod) Resources {
 	if podfacts.Ended(pod) {
-		return
+		return Resources{}
 	}
 	requests := resourcesOf(podfit.Requests(pod))
-	r.CPUMillis += requests.CPUMillis
-	r.MemoryBytes += requests.MemoryBytes
-	r.Pods++
+	requests.Pods = 1
+	return requests
 }

@@ -1,11 +1,13 @@
 package vnode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	stats "k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -37,7 +39,7 @@ const (
 
 // Top is List with each node's Load: measured where its kubelet endpoint answers, else its pods' requests.
 func Top(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
-	nodes, summaries, err := list(ctx, c, opts)
+	nodes, summaries, err := list(ctx, c, opts, func(*corev1.Pod) {})
 	if err != nil {
 		return nil, err
 	}
@@ -89,10 +91,7 @@ func usageOf(summary *stats.Summary) (*Load, error) {
 		if cpu == nil || cpu.UsageNanoCores == nil || memory == nil {
 			return false
 		}
-		used := memory.WorkingSetBytes
-		if used == nil {
-			used = memory.UsageBytes
-		}
+		used := cmp.Or(memory.WorkingSetBytes, memory.UsageBytes)
 		if used == nil {
 			return false
 		}

@@ -29,9 +29,9 @@ type rollout struct {
 	deployment *appsv1.Deployment
 	// pod is nil until there is one.
 	pod *corev1.Pod
-	// ready counts the nodes that are; behind is the first that is not, and nil if that has not registered.
-	ready  int
-	behind *corev1.Node
+	// ready counts the nodes that are Ready. notReady is the first that has registered and is not, or nil.
+	ready    int
+	notReady *corev1.Node
 }
 
 func (d *NodeDeployment) wait(ctx context.Context, c *client.Client, progress func(ready, total int, state string)) error {
@@ -44,34 +44,34 @@ func (d *NodeDeployment) wait(ctx context.Context, c *client.Client, progress fu
 	nodes := client.Track(w, client.Nodes, named, client.TrackOptions[corev1.Node]{})
 	ref := d.Objects[len(d.Objects)-1].Ref
 
-	var now rollout
+	var last rollout
 	err := w.Until(ctx, func() (bool, error) {
-		now = rollout{deployment: deployments.Get(ref), pod: deployed.Newest(pods.Items())}
-		if now.deployment == nil {
+		last = rollout{deployment: deployments.Get(ref), pod: deployed.Newest(pods.Items())}
+		if last.deployment == nil {
 			return false, fmt.Errorf("deployment %s was deleted meanwhile", ref)
 		}
 		for _, name := range d.Nodes {
 			switch node := nodes.Get(client.Ref{Name: name}); {
-			case node == nil || !registeredBy(node, now.pod):
+			case node == nil || !registeredBy(node, last.pod):
 			case observed.ReadyCondition(node).Status == corev1.ConditionTrue:
-				now.ready++
-			case now.behind == nil:
-				now.behind = node
+				last.ready++
+			case last.notReady == nil:
+				last.notReady = node
 			}
 		}
 		if progress != nil {
-			progress(now.ready, len(d.Nodes), now.state(len(d.Nodes)))
+			progress(last.ready, len(d.Nodes), last.state(len(d.Nodes)))
 		}
-		d.Ready = now.ready == len(d.Nodes)
-		if !d.Ready && now.hopeless(c.Now()) {
+		d.Ready = last.ready == len(d.Nodes)
+		if !d.Ready && last.cannotStart(c.Now()) {
 			return false, ErrNotStarting
 		}
 		return d.Ready, nil
 	})
-	if err != nil && now.deployment != nil {
-		explain, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainTimeout)
+	if err != nil && last.deployment != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainTimeout)
 		defer cancel()
-		d.Findings = now.explain(explain, c, d.Metadata)
+		d.Findings = last.explain(ctx, c, d.Metadata)
 	}
 	return err
 }
@@ -83,7 +83,7 @@ func registeredBy(node *corev1.Node, pod *corev1.Pod) bool {
 
 func (r rollout) state(total int) string {
 	switch {
-	case r.ready > 0 || r.behind != nil:
+	case r.ready > 0 || r.notReady != nil:
 		return fmt.Sprintf("%d/%d nodes ready", r.ready, total)
 	case r.pod == nil:
 		return "waiting for the serving pod to be created"
@@ -104,7 +104,8 @@ func (r rollout) rejection() string {
 	return ""
 }
 
-func (r rollout) hopeless(now time.Time) bool {
+// cannotStart reports whether the pod is refused, or fails, in a way that waiting does not mend.
+func (r rollout) cannotStart(now time.Time) bool {
 	if r.pod == nil {
 		// Admission may for a moment not know of the new ServiceAccount.
 		return r.rejection() != "" && !strings.Contains(r.rejection(), "serviceaccount")
@@ -122,10 +123,10 @@ func (r rollout) explain(ctx context.Context, c *client.Client, server client.Re
 			Try(describe).Alone()
 	case r.pod == nil:
 		return diagnosis.Found(diagnosis.CauseUnknown, "the Deployment has no pod yet").Try(describe).Alone()
-	case r.behind != nil && !r.hopeless(c.Now()):
-		ready := observed.ReadyCondition(r.behind)
+	case r.notReady != nil && !r.cannotStart(c.Now()):
+		ready := observed.ReadyCondition(r.notReady)
 		return diagnosis.Found(diagnosis.CauseNodeNotReady,
-			"node %s is not ready: %s", r.behind.Name, cmp.Or(ready.Message, ready.Reason)).Try(logs).Alone()
+			"node %s is not ready: %s", r.notReady.Name, cmp.Or(ready.Message, ready.Reason)).Try(logs).Alone()
 	}
 	d := lifecycle.Diagnose(r.pod, nil, c.Now())
 	if explained, err := collect.Explain(ctx, c, []*corev1.Pod{r.pod}, collect.Options{}); err == nil {

@@ -49,7 +49,7 @@ type NodeDiagnosis struct {
 // cluster is what Examine reads once, for all nodes.
 type cluster struct {
 	now  time.Time
-	pods map[string][]*corev1.Pod
+	pods observed.PodsByNode
 	// waiting holds the pods that the scheduler could not place.
 	waiting    []waitingPod
 	daemonSets map[types.UID]*appsv1.DaemonSet
@@ -66,7 +66,7 @@ func Examine(ctx context.Context, c *client.Client, opts Options) ([]NodeDiagnos
 	if err != nil {
 		return nil, err
 	}
-	facts := &cluster{}
+	facts := &cluster{pods: observed.PodsByNode{}}
 	if err := facts.collect(ctx, c, nodes, opts.Namespace); err != nil {
 		return nil, err
 	}
@@ -78,13 +78,7 @@ func Examine(ctx context.Context, c *client.Client, opts Options) ([]NodeDiagnos
 }
 
 func (f *cluster) collect(ctx context.Context, c *client.Client, nodes []observed.Node, namespace string) (err error) {
-	if err := f.missing.Tolerate("leases", observed.ReadLeases(ctx, c, nodes)); err != nil {
-		return err
-	}
-	// Taken now, so that slow reads below do not age the heartbeats.
-	f.now = c.Now()
-	f.pods, err = observed.PodsByNode(ctx, c, nodes)
-	if err := f.missing.Tolerate("pods", err); err != nil {
+	if f.now, err = observed.ReadLeasesAndPods(ctx, c, nodes, &f.missing, f.pods.Add); err != nil {
 		return err
 	}
 	f.waiting, err = readWaiting(ctx, c, namespace)

@@ -52,7 +52,8 @@ func probeEndpoint(ctx context.Context, c *client.Client, n observed.Node, pods 
 			&corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, LimitBytes: new(int64(1))})
 		resource = "pods/log"
 	}
-	switch _, err := observed.Ask(ctx, request); {
+	_, err := observed.Ask(ctx, request)
+	switch {
 	case observed.DeniedToUser(err):
 		result.forbidden = resource
 	// Most virtual kubelets have no /healthz, and a pod may end at any time: any such answer shows that the endpoint is there.

@@ -124,8 +124,8 @@ func replaceable(pod *corev1.Pod, others []*corev1.Node) bool {
 	})
 }
 
-// forecast marks the pods that budgets would keep. The server's dry run judges each eviction alone, and so sees fewer.
-func (r removal) forecast(ctx context.Context) error {
+// markBlocked marks the pods that budgets would keep. The server's dry run judges each eviction alone, and so sees fewer.
+func (r removal) markBlocked(ctx context.Context) error {
 	budgets, err := readBudgets(ctx, r.client, r.pods)
 	if err != nil || len(budgets) == 0 {
 		return err
@@ -151,16 +151,16 @@ func (r removal) forecast(ctx context.Context) error {
 	return nil
 }
 
-// rehearse is the dry run of evict. It returns ErrBlocked if that would not get through.
-func (r removal) rehearse(ctx context.Context, e evictor, missing *diagnosis.Gaps) error {
-	if err := missing.Tolerate("disruption budgets", r.forecast(ctx)); err != nil {
+// evictDryRun returns ErrBlocked if evict would not get through.
+func (r removal) evictDryRun(ctx context.Context, missing *diagnosis.Gaps) error {
+	if err := missing.Tolerate("disruption budgets", r.markBlocked(ctx)); err != nil {
 		return err
 	}
 	isBlocked := func(pod *AffectedPod) bool { return pod.State == PodBlocked }
-	if e.dryRun == client.DryRunServer {
+	if r.dryRun == client.DryRunServer {
 		rest := r
 		rest.pods = slices.DeleteFunc(slices.Clone(r.pods), isBlocked)
-		if err := rest.evictOnce(ctx, e); err != nil {
+		if err := rest.evictOnce(ctx); err != nil {
 			return err
 		}
 	}

@@ -2,9 +2,7 @@ package retire
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -76,13 +74,4 @@ func setUnschedulable(
 		_, err := client.Patch(ctx, c, client.Nodes, node, types.MergePatchType, patch, client.PatchOptions{DryRun: dryRun})
 		return err
 	})
-}
-
-// firstOf keeps the error of a bulk operation to one line.
-func firstOf(outcomes []error) error {
-	failures := slices.DeleteFunc(slices.Clone(outcomes), func(err error) bool { return err == nil })
-	if len(failures) < 2 {
-		return errors.Join(failures...)
-	}
-	return fmt.Errorf("%w (and %d more failures)", failures[0], len(failures)-1)
 }

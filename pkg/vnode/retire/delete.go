@@ -21,13 +21,13 @@ import (
 // removes the server and its nodes. After a failure, a new plan picks up what is left.
 func (p *DeletePlan) Apply(ctx context.Context, c *client.Client) error {
 	if p.opts.DryRun != client.DryRunNone {
-		return p.rehearse(ctx, c)
+		return p.applyDryRun(ctx, c)
 	}
-	steps := []func(context.Context, *client.Client) error{p.findNodes, p.evictPods, p.stopServer, p.findNodes, p.removeNodes}
-	if p.unserved() {
-		steps = steps[len(steps)-1:]
+	var steps []func(context.Context, *client.Client) error
+	if !p.unserved() {
+		steps = append(steps, p.findNodes, p.evictPods, p.stopServer, p.findNodes)
 	}
-	for _, step := range steps {
+	for _, step := range append(steps, p.removeNodes) {
 		if err := step(ctx, c); err != nil {
 			return err
 		}
@@ -38,10 +38,10 @@ func (p *DeletePlan) Apply(ctx context.Context, c *client.Client) error {
 	return err
 }
 
-func (p *DeletePlan) rehearse(ctx context.Context, c *client.Client) error {
+func (p *DeletePlan) applyDryRun(ctx context.Context, c *client.Client) error {
 	if !p.unserved() {
 		var missing diagnosis.Gaps
-		err := p.removal(c).rehearse(ctx, evictor{client: c, dryRun: p.opts.DryRun}, &missing)
+		err := p.removal(c).evictDryRun(ctx, &missing)
 		for _, gap := range missing {
 			p.Result.Warnings = append(p.Result.Warnings, "not checked: "+gap.String())
 		}
@@ -57,7 +57,7 @@ func (p *DeletePlan) rehearse(ctx context.Context, c *client.Client) error {
 }
 
 func (p *DeletePlan) removal(c *client.Client) removal {
-	return removal{client: c, nodes: p.nodes, pods: pointers(p.Result.Pods), progress: p.Progress}
+	return removal{client: c, nodes: p.nodes, pods: pointers(p.Result.Pods), progress: p.Progress, dryRun: p.opts.DryRun}
 }
 
 func (p *DeletePlan) evictPods(ctx context.Context, c *client.Client) error {
@@ -68,7 +68,7 @@ func (p *DeletePlan) evictPods(ctx context.Context, c *client.Client) error {
 	if err := p.findPods(ctx, c); err != nil {
 		return err
 	}
-	if err := p.removal(c).evict(ctx, evictor{client: c}); !errors.Is(err, ErrStranded) {
+	if err := p.removal(c).evict(ctx); !errors.Is(err, ErrStranded) {
 		return err
 	}
 	return nil
@@ -124,14 +124,11 @@ func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 func (p *DeletePlan) deleteObjects(ctx context.Context, c *client.Client, kinds ...string) error {
 	for _, kind := range kinds {
 		objects := slices.DeleteFunc(slices.Clone(p.Result.Objects), func(o vnode.Object) bool { return o.Kind != kind })
+		opts := client.DeleteOptions{DryRun: p.opts.DryRun}
+		if kind == "Deployment" {
+			opts.Propagation = metav1.DeletePropagationForeground
+		}
 		err := firstOf(client.Bulk(ctx, objects, client.BulkOptions[vnode.Object]{}, func(o vnode.Object) error {
-			opts := client.DeleteOptions{DryRun: p.opts.DryRun}
-			switch kind {
-			case "Node":
-				return client.Delete(ctx, c, client.Nodes, o.Ref, opts)
-			case "Deployment":
-				opts.Propagation = metav1.DeletePropagationForeground
-			}
 			return client.Delete(ctx, c, deployed.Kinds[kind], o.Ref, opts)
 		}))
 		if err != nil {

@@ -93,14 +93,12 @@ func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) error {
 	global := client.Ref{Name: deployed.GlobalName(p.opts.Name)}
 	// Earlier releases made a Role and its binding for the leases.
 	leases := client.Ref{Namespace: corev1.NamespaceNodeLease, Name: global.Name}
-	for _, o := range []struct {
-		kind string
-		client.Ref
-	}{
-		{"Deployment", local}, {"ClusterRoleBinding", global}, {"RoleBinding", leases},
-		{"ConfigMap", local}, {"ServiceAccount", local}, {"Role", leases}, {"ClusterRole", global},
+	for _, o := range []vnode.Object{
+		{Kind: "Deployment", Ref: local}, {Kind: "ClusterRoleBinding", Ref: global}, {Kind: "RoleBinding", Ref: leases},
+		{Kind: "ConfigMap", Ref: local}, {Kind: "ServiceAccount", Ref: local},
+		{Kind: "Role", Ref: leases}, {Kind: "ClusterRole", Ref: global},
 	} {
-		found, err := client.Get(ctx, c, deployed.Kinds[o.kind], o.Namespace, o.Name)
+		found, err := client.Get(ctx, c, deployed.Kinds[o.Kind], o.Namespace, o.Name)
 		if apierrors.IsNotFound(err) {
 			continue
 		}
@@ -112,7 +110,7 @@ func (p *DeletePlan) findObjects(ctx context.Context, c *client.Client) error {
 			return err
 		}
 		if ours {
-			p.Result.Objects = append(p.Result.Objects, vnode.Object{Kind: o.kind, Ref: client.RefOf(found)})
+			p.Result.Objects = append(p.Result.Objects, vnode.Object{Kind: o.Kind, Ref: client.RefOf(found)})
 			p.served = deployed.ServedNames(found)
 		}
 	}

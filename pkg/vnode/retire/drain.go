@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/drain"
 
@@ -45,29 +44,6 @@ type NodeDrain struct {
 	// Warning names the pods that stay, or that go although something is lost with them.
 	Warning string `json:"warning,omitempty"`
 }
-
-// AffectedPod is a pod that a drain, a prune or a delete removes.
-type AffectedPod struct {
-	client.Ref `json:",inline"`
-	// State is Planned, Blocked, Terminating or Gone.
-	State PodState `json:"state"`
-	// Reason says what holds a pod that has not gone.
-	Reason string `json:"reason,omitempty"`
-}
-
-// PodState is how far the removal of a pod has come.
-type PodState string
-
-// The states of an AffectedPod.
-const (
-	PodPlanned     PodState = "Planned"
-	PodBlocked     PodState = "Blocked"
-	PodTerminating PodState = "Terminating"
-	PodGone        PodState = "Gone"
-)
-
-// ErrStranded says that pods cannot finish terminating, since nothing serves their node.
-var ErrStranded = errors.New("nothing serves the node, so its pods cannot finish terminating")
 
 // DrainPlan is what a drain would evict.
 type DrainPlan struct {
@@ -108,11 +84,8 @@ func (p *DrainPlan) choosePods(ctx context.Context, c *client.Client) error {
 				return drainRefusal(p.nodes[i].Name, errs)
 			}
 			drains[i] = NodeDrain{
-				TypeMeta: client.TypeMeta("NodeDrain"), Metadata: client.RefOf(p.nodes[i]), Pods: []AffectedPod{},
-				Warning: list.Warnings(),
-			}
-			for _, pod := range list.Pods() {
-				drains[i].Pods = append(drains[i].Pods, AffectedPod{Ref: client.RefOf(&pod), State: PodPlanned})
+				TypeMeta: client.TypeMeta("NodeDrain"), Metadata: client.RefOf(p.nodes[i]),
+				Pods: planned(pointers(list.Pods())), Warning: list.Warnings(),
 			}
 			return nil
 		})
@@ -143,46 +116,23 @@ func (p *DrainPlan) Apply(ctx context.Context, c *client.Client) error {
 			return err
 		}
 	}
-	var pods []*AffectedPod
+	run := removal{
+		client: c, nodes: p.nodes, progress: p.Progress,
+		dryRun: p.opts.DryRun, gracePeriod: p.opts.GracePeriodSeconds, noWait: p.opts.NoWait,
+	}
 	for i := range p.Nodes {
-		pods = append(pods, pointers(p.Nodes[i].Pods)...)
+		run.pods = append(run.pods, pointers(p.Nodes[i].Pods)...)
 	}
-	run := removal{client: c, nodes: p.nodes, pods: pods, progress: p.Progress, noWait: p.opts.NoWait}
-	eviction := evictor{client: c, dryRun: p.opts.DryRun, gracePeriod: p.opts.GracePeriodSeconds}
 	if p.opts.DryRun != client.DryRunNone {
-		return run.rehearse(ctx, eviction, &p.Missing)
+		return run.evictDryRun(ctx, &p.Missing)
 	}
-	err := run.evict(ctx, eviction)
+	err := run.evict(ctx)
 	for i := range p.Nodes {
 		p.Nodes[i].Drained = allGone(p.Nodes[i].Pods)
 	}
 	return err
 }
 
-func indexes[T any](items []T) []int {
-	all := make([]int, len(items))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-func pointers[T any](items []T) []*T {
-	all := make([]*T, len(items))
-	for i := range items {
-		all[i] = &items[i]
-	}
-	return all
-}
-
 func allGone(pods []AffectedPod) bool {
 	return !slices.ContainsFunc(pods, func(pod AffectedPod) bool { return pod.State != PodGone })
-}
-
-func planned(pods []*corev1.Pod) []AffectedPod {
-	affected := make([]AffectedPod, len(pods))
-	for i, pod := range pods {
-		affected[i] = AffectedPod{Ref: client.RefOf(pod), State: PodPlanned}
-	}
-	return affected
 }

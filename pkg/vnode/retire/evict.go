@@ -13,26 +13,19 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
-// evictor evicts pods by UID. The drain library evicts by name, and so on a retry
-// can take a StatefulSet's replacement pod from another node.
-type evictor struct {
-	client      *client.Client
-	dryRun      client.DryRun
-	gracePeriod *int64
-}
-
-// evict returns what blocks the eviction for now, or nothing if the pod is on its way out.
-func (e evictor) evict(ctx context.Context, pod client.Ref) (blocker string, err error) {
+// evictPod returns what blocks the eviction for now, or nothing if the pod is on its way out. It goes by UID.
+// The drain library evicts by name, and so on a retry can take a StatefulSet's replacement pod from another node.
+func (r removal) evictPod(ctx context.Context, pod client.Ref) (blocker string, err error) {
 	eviction := &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace},
 		DeleteOptions: &metav1.DeleteOptions{
-			DryRun: e.dryRun.Options(), GracePeriodSeconds: e.gracePeriod,
+			DryRun: r.dryRun.Options(), GracePeriodSeconds: r.gracePeriod,
 			Preconditions: &metav1.Preconditions{UID: &pod.UID},
 		},
 	}
-	err = e.client.Retry(ctx, func() error {
+	err = r.client.Retry(ctx, func() error {
 		// client-go would sit out a budget's Retry-After in silence.
-		err := e.client.Kube.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).
+		err := r.client.Kube.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).
 			Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
 		if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
 			blocker = cause.Message

@@ -27,7 +27,7 @@ func TestOnlyAMissingPodCountsAsEvicted(t *testing.T) {
 		t.Cleanup(server.Close)
 		c, err := client.New(&rest.Config{Host: server.URL}, client.Options{})
 		vnodetest.Must(t, err)
-		blocker, err := evictor{client: c}.evict(t.Context(), client.Ref{Namespace: "shop", Name: "web", UID: "1"})
+		blocker, err := removal{client: c}.evictPod(t.Context(), client.Ref{Namespace: "shop", Name: "web", UID: "1"})
 		if err != nil || (blocker == "") != wantEvicted {
 			t.Errorf("404 for %s: blocker %q, %v", missing, blocker, err)
 		}

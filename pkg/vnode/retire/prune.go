@@ -124,8 +124,8 @@ func markDisrupted(ctx context.Context, c *client.Client, ref client.Ref) {
 func waitNodesGone(ctx context.Context, c *client.Client, nodes []observed.Node) error {
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes),
-		client.Query{Name: observed.LeaseQuery(nodes).Name}, client.TrackOptions[metav1.PartialObjectMetadata]{})
+	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes), observed.Query(nodes),
+		client.TrackOptions[metav1.PartialObjectMetadata]{})
 	var held *metav1.PartialObjectMetadata
 	err := w.Until(ctx, func() (bool, error) {
 		for _, n := range nodes {

@@ -73,8 +73,8 @@ func PlanPrune(ctx context.Context, c *client.Client, opts PruneOptions) (*Prune
 	if dead, err = opts.confirmDead(ctx, c, dead); err != nil {
 		return nil, err
 	}
-	pods, err := observed.PodsByNode(ctx, c, dead)
-	if err != nil {
+	pods := observed.PodsByNode{}
+	if err := observed.EachPod(ctx, c, dead, pods.Add); err != nil {
 		return nil, err
 	}
 	plan := &PrunePlan{Nodes: []NodePrune{}, nodes: dead, opts: opts}
@@ -137,8 +137,10 @@ func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes [
 	}
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	live := client.Track(w, client.Nodes, client.Query{Name: observed.LeaseQuery(nodes).Name}, client.TrackOptions[corev1.Node]{})
-	leases := client.Track(w, client.Leases, observed.LeaseQuery(nodes), client.TrackOptions[coordinationv1.Lease]{})
+	live := liveNodes{
+		nodes:  client.Track(w, client.Nodes, observed.Query(nodes), client.TrackOptions[corev1.Node]{}),
+		leases: client.Track(w, client.Leases, observed.LeaseQuery(nodes), client.TrackOptions[coordinationv1.Lease]{}),
+	}
 	end := time.Now().Add(listen)
 	if err := w.Until(ctx, func() (bool, error) { return time.Now().After(end), nil }); err != nil {
 		return nil, err
@@ -146,10 +148,7 @@ func (o PruneOptions) confirmDead(ctx context.Context, c *client.Client, nodes [
 
 	var revived []string
 	nodes = slices.DeleteFunc(nodes, func(was observed.Node) bool {
-		now := observed.Node{
-			Node:  live.Get(client.RefOf(was)),
-			Lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: was.Name}),
-		}
+		now := live.get(client.RefOf(was))
 		if now.Node != nil && beatSince(now, was) {
 			revived = append(revived, was.Name)
 			return true

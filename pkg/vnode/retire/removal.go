@@ -2,6 +2,7 @@ package retire
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -16,13 +17,48 @@ import (
 // evictionInterval is the time between tries of an eviction that a budget blocks.
 const evictionInterval = time.Second
 
-// removal follows pods until they have gone, keeping their states current.
+// AffectedPod is a pod that a drain, a prune or a delete removes.
+type AffectedPod struct {
+	client.Ref `json:",inline"`
+	// State is Planned, Blocked, Terminating or Gone.
+	State PodState `json:"state"`
+	// Reason says what holds a pod that has not gone.
+	Reason string `json:"reason,omitempty"`
+}
+
+// PodState is how far the removal of a pod has come.
+type PodState string
+
+// The states of an AffectedPod.
+const (
+	PodPlanned     PodState = "Planned"
+	PodBlocked     PodState = "Blocked"
+	PodTerminating PodState = "Terminating"
+	PodGone        PodState = "Gone"
+)
+
+// ErrStranded says that pods cannot finish terminating, since nothing serves their node.
+var ErrStranded = errors.New("nothing serves the node, so its pods cannot finish terminating")
+
+func planned(pods []*corev1.Pod) []AffectedPod {
+	affected := make([]AffectedPod, len(pods))
+	for i, pod := range pods {
+		affected[i] = AffectedPod{Ref: client.RefOf(pod), State: PodPlanned}
+	}
+	return affected
+}
+
+// removal evicts pods and follows them until they have gone, keeping their states current.
 type removal struct {
 	client   *client.Client
 	nodes    []observed.Node
 	pods     []*AffectedPod
 	progress func(AffectedPod)
-	noWait   bool
+
+	// These say how to evict.
+	dryRun      client.DryRun
+	gracePeriod *int64
+	noWait      bool
 }
 
 func (r removal) set(pod *AffectedPod, state PodState, reason string) {
@@ -64,7 +100,7 @@ func (r removal) wait(ctx context.Context) error {
 }
 
 // evictOnce tries to evict each pod that is not on its way out.
-func (r removal) evictOnce(ctx context.Context, e evictor) error {
+func (r removal) evictOnce(ctx context.Context) error {
 	var due []*AffectedPod
 	for _, pod := range r.pods {
 		if pod.State == PodPlanned || pod.State == PodBlocked {
@@ -73,7 +109,7 @@ func (r removal) evictOnce(ctx context.Context, e evictor) error {
 	}
 	blockers := make([]string, len(due))
 	failures := client.Bulk(ctx, indexes(due), client.BulkOptions[int]{}, func(i int) (err error) {
-		blockers[i], err = e.evict(ctx, due[i].Ref)
+		blockers[i], err = r.evictPod(ctx, due[i].Ref)
 		return err
 	})
 	// Budgets are read only when a refusal is new. Without them it only says less.
@@ -84,7 +120,7 @@ func (r removal) evictOnce(ctx context.Context, e evictor) error {
 	for i, pod := range due {
 		switch {
 		case failures[i] != nil:
-		case blockers[i] == "" && e.dryRun == client.DryRunNone:
+		case blockers[i] == "" && r.dryRun == client.DryRunNone:
 			r.set(pod, PodTerminating, "")
 		case !strings.HasPrefix(pod.Reason, blockers[i]):
 			r.set(pod, PodBlocked, blockers[i]+unreadyBeside(pod.Ref, budgets()))
@@ -94,23 +130,25 @@ func (r removal) evictOnce(ctx context.Context, e evictor) error {
 }
 
 // evict repeats evictions until all are accepted, and then, unless noWait, waits for the pods to go.
-func (r removal) evict(ctx context.Context, e evictor) error {
+func (r removal) evict(ctx context.Context) error {
 	if len(r.pods) == 0 {
 		return nil
 	}
 	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
 	pods := client.Track(w, client.Pods, observed.PodQuery(r.nodes), client.TrackOptions[corev1.Pod]{})
-	nodes := client.Track(w, client.Nodes, client.Query{Name: observed.LeaseQuery(r.nodes).Name},
-		client.TrackOptions[corev1.Node]{Optional: true})
-	leases := client.Track(w, client.Leases, observed.LeaseQuery(r.nodes), client.TrackOptions[coordinationv1.Lease]{Optional: true})
+	live := liveNodes{
+		nodes: client.Track(w, client.Nodes, observed.Query(r.nodes), client.TrackOptions[corev1.Node]{Optional: true}),
+		leases: client.Track(w, client.Leases, observed.LeaseQuery(r.nodes),
+			client.TrackOptions[coordinationv1.Lease]{Optional: true}),
+	}
 
 	var tried time.Time
 	return w.Until(ctx, func() (bool, error) {
 		count := r.refresh(pods)
 		if count[PodPlanned]+count[PodBlocked] > 0 && time.Since(tried) >= evictionInterval {
 			tried = time.Now()
-			if err := r.evictOnce(ctx, e); err != nil {
+			if err := r.evictOnce(ctx); err != nil {
 				return false, err
 			}
 			count = r.refresh(pods)
@@ -120,7 +158,7 @@ func (r removal) evict(ctx context.Context, e evictor) error {
 			return false, nil
 		case r.noWait || count[PodTerminating] == 0:
 			return true, nil
-		case nodes.Err() == nil && leases.Err() == nil && r.allStranded(pods, nodes, leases):
+		case live.nodes.Err() == nil && live.leases.Err() == nil && r.allStranded(pods, live):
 			return false, ErrStranded
 		default:
 			return false, nil
@@ -129,9 +167,7 @@ func (r removal) evict(ctx context.Context, e evictor) error {
 }
 
 // allStranded reports whether every pod that is left waits for a node whose heartbeat has stopped.
-func (r removal) allStranded(
-	pods *client.Store[corev1.Pod], nodes *client.Store[corev1.Node], leases *client.Store[coordinationv1.Lease],
-) bool {
+func (r removal) allStranded(pods *client.Store[corev1.Pod], nodes liveNodes) bool {
 	for _, pod := range r.pods {
 		live := pods.Get(pod.Ref)
 		if live == nil {
@@ -141,13 +177,22 @@ func (r removal) allStranded(
 		if grace := live.DeletionGracePeriodSeconds; grace == nil || *grace == 0 {
 			return false
 		}
-		n := observed.Node{
-			Node:  nodes.Get(client.Ref{Name: live.Spec.NodeName}),
-			Lease: leases.Get(client.Ref{Namespace: corev1.NamespaceNodeLease, Name: live.Spec.NodeName}),
-		}
+		n := nodes.get(client.Ref{Name: live.Spec.NodeName})
 		if n.Node == nil || !n.Stale(r.client.Now()) {
 			return false
 		}
 	}
 	return true
+}
+
+// liveNodes are watches on nodes and on their leases.
+type liveNodes struct {
+	nodes  *client.Store[corev1.Node]
+	leases *client.Store[coordinationv1.Lease]
+}
+
+// get has a nil Node if the node has gone.
+func (l liveNodes) get(ref client.Ref) observed.Node {
+	lease := client.Ref{Namespace: corev1.NamespaceNodeLease, Name: ref.Name}
+	return observed.Node{Node: l.nodes.Get(ref), Lease: l.leases.Get(lease)}
 }

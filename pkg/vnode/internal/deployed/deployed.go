@@ -28,7 +28,7 @@ const (
 	maxCount = 50000
 )
 
-// Kinds are the kinds of a server's objects, by name.
+// Kinds are the kinds of a server's objects and of its nodes, by name.
 var Kinds = map[string]client.Kind[metav1.PartialObjectMetadata]{
 	"ClusterRole":        {Resource: rbacv1.SchemeGroupVersion.WithResource("clusterroles"), ClusterScoped: true},
 	"ClusterRoleBinding": {Resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), ClusterScoped: true},
@@ -37,6 +37,7 @@ var Kinds = map[string]client.Kind[metav1.PartialObjectMetadata]{
 	"ServiceAccount":     {Resource: corev1.SchemeGroupVersion.WithResource("serviceaccounts")},
 	"ConfigMap":          client.As[metav1.PartialObjectMetadata](client.ConfigMaps),
 	"Deployment":         client.As[metav1.PartialObjectMetadata](client.Deployments),
+	"Node":               client.As[metav1.PartialObjectMetadata](client.Nodes),
 }
 
 // LocalName is the name of a server's objects in its namespace.

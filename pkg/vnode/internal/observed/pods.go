@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 func onNode(name string) client.Query {
@@ -50,13 +52,22 @@ func EachPod(ctx context.Context, c *client.Client, nodes []Node, visit func(*co
 	return nil
 }
 
-// PodsByNode reads the pods that are bound to the nodes.
-func PodsByNode(ctx context.Context, c *client.Client, nodes []Node) (map[string][]*corev1.Pod, error) {
-	pods := map[string][]*corev1.Pod{}
-	err := EachPod(ctx, c, nodes, func(pod *corev1.Pod) {
-		pods[pod.Spec.NodeName] = append(pods[pod.Spec.NodeName], pod)
-	})
-	return pods, err
+// PodsByNode holds pods by the name of the node that they are bound to.
+type PodsByNode map[string][]*corev1.Pod
+
+// Add suits EachPod and ReadLeasesAndPods as their visit.
+func (p PodsByNode) Add(pod *corev1.Pod) { p[pod.Spec.NodeName] = append(p[pod.Spec.NodeName], pod) }
+
+// ReadLeasesAndPods gives each node its lease and visits its pods. What is forbidden goes into missing.
+// It returns the time at which to judge the heartbeats, which a slow list of pods must not age.
+func ReadLeasesAndPods(
+	ctx context.Context, c *client.Client, nodes []Node, missing *diagnosis.Gaps, visit func(*corev1.Pod),
+) (time.Time, error) {
+	if err := missing.Tolerate("leases", ReadLeases(ctx, c, nodes)); err != nil {
+		return time.Time{}, err
+	}
+	now := c.Now()
+	return now, missing.Tolerate("pods", EachPod(ctx, c, nodes, visit))
 }
 
 // Unfinished returns the pods that have not ended.

@@ -126,12 +126,17 @@ func (n *Node) ReadLease(ctx context.Context, c *client.Client) error {
 	return err
 }
 
+// Query covers the nodes, and perhaps others.
+func Query(nodes []Node) client.Query {
+	if len(nodes) == 1 {
+		return client.Query{Name: nodes[0].Name}
+	}
+	return client.Query{}
+}
+
 // LeaseQuery covers the leases of all the nodes, and perhaps others.
 func LeaseQuery(nodes []Node) client.Query {
-	if len(nodes) == 1 {
-		return client.Query{Namespace: corev1.NamespaceNodeLease, Name: nodes[0].Name}
-	}
-	return client.Query{Namespace: corev1.NamespaceNodeLease}
+	return client.Query{Namespace: corev1.NamespaceNodeLease, Name: Query(nodes).Name}
 }
 
 // ReadLeases gives each node its lease. After an error the nodes are still usable.
