@@ -18,13 +18,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
-type deleteCommand struct {
-	app    *cli.App
-	output *cli.Output
-	opts   retire.DeleteOptions
-	yes    bool
-	dump   string
-}
+type deleteCommand struct{ *removalCommand }
 
 func newDeleteCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,47 +45,42 @@ func newDeleteCommand(app *cli.App) *cobra.Command {
 			return sets.List(sets.New(append(names, nodes...)...)), err
 		})),
 	}
-	d := &deleteCommand{app: app, output: app.AddOutput(cmd)}
-	cli.AddYes(cmd, &d.yes)
-	cli.AddDryRun(cmd, &d.opts.DryRun)
-	cli.AddDump(cmd, &d.dump)
-	cli.AddTimeout(cmd, 10*time.Minute)
+	d := &deleteCommand{removalCommand: addRemovalFlags(app, cmd, 10*time.Minute)}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args[0]) }
 	return app.Document(cmd, deleteReference)
 }
 
-func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
-	if d.opts.Name, err = nodeArg(name); err != nil {
+func (d *deleteCommand) run(ctx context.Context, arg string) error {
+	name, err := nodeArg(arg)
+	if err != nil {
 		return err
 	}
-	d.opts.Namespace = d.app.Namespace()
+	opts := retire.DeleteOptions{Name: name, Namespace: d.app.Namespace(), DryRun: d.dryRun}
 	c, err := d.app.Client()
 	if err != nil {
 		return err
 	}
-	plan, err := retire.PlanDelete(ctx, c, d.opts)
+	plan, err := retire.PlanDelete(ctx, c, opts)
 	if err != nil {
 		return err
 	}
 	result := &plan.Result
-	if len(result.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
+	if len(result.Pods) > 0 && !d.isDryRun() {
 		pods := text.Count(len(result.Pods), "pod")
-		showPlan(d.app, fmt.Sprintf("%s: %s to remove", d.opts.Name, pods), result.Pods)
-		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Remove %s and delete %s?", pods, d.opts.Name)); err != nil {
+		d.showPlan(fmt.Sprintf("%s: %s to remove", name, pods), result.Pods)
+		if err := d.app.Confirm(ctx, d.yes, fmt.Sprintf("Remove %s and delete %s?", pods, name)); err != nil {
 			return err
 		}
 	}
 	progress := d.app.Progress()
-	if d.opts.DryRun == client.DryRunNone {
-		plan.Progress = removalProgress(d.app, progress, len(result.Pods))
-	}
+	plan.Progress = d.reportTo(progress, len(result.Pods))
 	err = plan.Apply(ctx, c)
 	progress.Done()
 	for _, warning := range result.Warnings {
 		d.app.Warnf("%s", warning)
 	}
 	printErr := d.view(err).PrintOne(d.output, *result)
-	if err == nil || d.opts.DryRun != client.DryRunNone {
+	if err == nil || d.isDryRun() {
 		return errors.Join(err, printErr)
 	}
 	if cli.IsTimeout(ctx) {
@@ -101,10 +90,10 @@ func (d *deleteCommand) run(ctx context.Context, name string) (err error) {
 				nodes = append(nodes, o.Ref)
 			}
 		}
-		dumpNodes(ctx, d.app, c, d.dump, nodes)
+		d.dumpNodes(ctx, c, nodes)
 	}
 	return cli.Unfinished(err, "The deletion is unfinished, and a node that it cordoned stays so.",
-		diagnosis.Kubectl(d.opts.Namespace, "vk", "delete", d.opts.Name))
+		diagnosis.Kubectl(opts.Namespace, "vk", "delete", name))
 }
 
 func (d *deleteCommand) view(failure error) cli.View[retire.NodeDeletion] {
@@ -112,11 +101,11 @@ func (d *deleteCommand) view(failure error) cli.View[retire.NodeDeletion] {
 		Name: func(n retire.NodeDeletion) string { return view.NodeName(n.Metadata) },
 		Text: cli.EachLine(func(n retire.NodeDeletion) (lines []string) {
 			if failure != nil {
-				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.opts.DryRun)},
+				return append([]string{n.Metadata.Name + " not deleted" + cli.DryRunSuffix(d.dryRun)},
 					podLines(n.Pods)...)
 			}
 			for _, o := range n.Objects {
-				lines = append(lines, o.String()+" deleted"+cli.DryRunSuffix(d.opts.DryRun))
+				lines = append(lines, o.String()+" deleted"+cli.DryRunSuffix(d.dryRun))
 			}
 			return append(lines, podLines(n.Pods)...)
 		}),

@@ -42,7 +42,7 @@ func newDescribeCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		view := cli.View[vnode.VirtualNode]{Name: virtualNodeName, Empty: nodes.none() + "."}
+		view := nodes.view(nil)
 		view.Text = func(w io.Writer, found []vnode.VirtualNode) error {
 			pages := make([]string, len(found))
 			for i, n := range found {

@@ -18,13 +18,11 @@ import (
 )
 
 type drainCommand struct {
-	app       *cli.App
-	nodes     *nodeFlags
-	output    *cli.Output
-	opts      retire.DrainOptions
-	grace     int64
-	yes, wait bool
-	dump      string
+	*removalCommand
+	nodes *nodeFlags
+	opts  retire.DrainOptions
+	grace int64
+	wait  bool
 }
 
 func newDrainCommand(app *cli.App) *cobra.Command {
@@ -47,7 +45,7 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 			# Drain, leaving DaemonSets' pods and taking pods that no controller will replace
 			kubectl vk drain mock-1 --ignore-daemonsets --force --yes`,
 	}
-	d := &drainCommand{app: app, nodes: addNodeFlags(app, cmd), output: app.AddOutput(cmd)}
+	d := &drainCommand{removalCommand: addRemovalFlags(app, cmd, 10*time.Minute), nodes: addNodeFlags(app, cmd)}
 	flags := cmd.Flags()
 	flags.BoolVar(&d.opts.Force, "force", false, "Also evict pods that no controller will replace")
 	flags.BoolVar(&d.opts.IgnoreDaemonSets, "ignore-daemonsets", false, "Leave DaemonSets' pods on the node")
@@ -56,10 +54,6 @@ func newDrainCommand(app *cli.App) *cobra.Command {
 	flags.StringVar(&d.opts.PodSelector, "pod-selector", "", "Evict only the pods that match this label selector")
 	flags.Int64Var(&d.grace, "grace-period", -1, "Seconds that each pod gets to stop; negative leaves it its own")
 	flags.BoolVar(&d.wait, "wait", true, "Wait until the evicted pods have gone")
-	cli.AddYes(cmd, &d.yes)
-	cli.AddDryRun(cmd, &d.opts.DryRun)
-	cli.AddDump(cmd, &d.dump)
-	cli.AddTimeout(cmd, 10*time.Minute)
 	cmd.Args = d.nodes.required
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args) }
 	return app.Document(cmd, drainReference)
@@ -73,7 +67,7 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	d.opts.Selection, d.opts.NoWait = selection, !d.wait
+	d.opts.Selection, d.opts.DryRun, d.opts.NoWait = selection, d.dryRun, !d.wait
 	if d.grace >= 0 {
 		d.opts.GracePeriodSeconds = &d.grace
 	}
@@ -86,16 +80,14 @@ func (d *drainCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	progress := d.app.Progress()
-	if d.opts.DryRun == client.DryRunNone {
-		plan.Progress = removalProgress(d.app, progress, total)
-	}
+	plan.Progress = d.reportTo(progress, total)
 	err = plan.Apply(ctx, c)
 	progress.Done()
 	for _, gap := range plan.Missing {
 		d.app.Warnf("not checked: %s", gap)
 	}
 	printErr := d.view(err).Print(d.output, selection.Names, plan.Nodes)
-	if err == nil || d.opts.DryRun != client.DryRunNone {
+	if err == nil || d.isDryRun() {
 		return errors.Join(err, printErr)
 	}
 	return d.unfinished(ctx, c, plan, err)
@@ -107,11 +99,11 @@ func (d *drainCommand) confirm(ctx context.Context, plan *retire.DrainPlan) (tot
 		if n.Warning != "" {
 			d.app.Warnf("%s: %s", view.NodeName(n.Metadata), text.Line(n.Warning))
 		}
-		if len(n.Pods) > 0 && d.opts.DryRun == client.DryRunNone {
-			showPlan(d.app, fmt.Sprintf("%s: %s to evict", view.NodeName(n.Metadata), text.Count(len(n.Pods), "pod")), n.Pods)
+		if len(n.Pods) > 0 && !d.isDryRun() {
+			d.showPlan(fmt.Sprintf("%s: %s to evict", view.NodeName(n.Metadata), text.Count(len(n.Pods), "pod")), n.Pods)
 		}
 	}
-	if total == 0 || d.opts.DryRun != client.DryRunNone {
+	if total == 0 || d.isDryRun() {
 		return total, nil
 	}
 	return total, d.app.Confirm(ctx, d.yes,
@@ -127,9 +119,9 @@ func (d *drainCommand) view(failure error) cli.View[retire.NodeDrain] {
 			case n.Drained:
 				state = "drained"
 			case failure != nil:
-				state += cli.DryRunSuffix(d.opts.DryRun)
-			case d.opts.DryRun != client.DryRunNone:
-				state = "drained" + cli.DryRunSuffix(d.opts.DryRun)
+				state += cli.DryRunSuffix(d.dryRun)
+			case d.isDryRun():
+				state = "drained" + cli.DryRunSuffix(d.dryRun)
 			default:
 				state = "cordoned, and its pods are terminating"
 			}
@@ -150,7 +142,7 @@ func (d *drainCommand) unfinished(ctx context.Context, c *client.Client, plan *r
 	}
 	stranded := errors.Is(err, retire.ErrStranded)
 	if stranded || cli.IsTimeout(ctx) {
-		dumpNodes(ctx, d.app, c, d.dump, undrained)
+		d.dumpNodes(ctx, c, undrained)
 	}
 	if stranded {
 		return cli.Unfinished(cli.Exitf(cli.Unhealthy, "%w", err), "Serve the node again, or remove it with its pods.",

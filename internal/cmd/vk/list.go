@@ -36,9 +36,7 @@ func newListCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		results := cli.View[vnode.VirtualNode]{
-			Name: virtualNodeName, Columns: listColumns, Empty: nodes.none() + ".",
-		}
+		results := nodes.view(listColumns)
 		opts := vnode.ListOptions{Selection: selection}
 		if watch {
 			return vnode.Watch(cmd.Context(), c, opts,

@@ -24,7 +24,11 @@ var (
 	nodeBeatColumn = nodeColumn{Header: "HEARTBEAT", Value: heartbeatAge, Clock: true}
 )
 
-func virtualNodeName(n vnode.VirtualNode) string { return view.NodeName(n.Metadata) }
+// view prints the selected nodes in those columns.
+func (f *nodeFlags) view(columns []nodeColumn) cli.View[vnode.VirtualNode] {
+	name := func(n vnode.VirtualNode) string { return view.NodeName(n.Metadata) }
+	return cli.View[vnode.VirtualNode]{Name: name, Columns: columns, Empty: f.none() + "."}
+}
 
 func nodeStatus(n vnode.VirtualNode) string {
 	if n.Cordoned {

@@ -18,12 +18,10 @@ import (
 )
 
 type pruneCommand struct {
-	app       *cli.App
-	nodes     *nodeFlags
-	output    *cli.Output
-	opts      retire.PruneOptions
-	yes, wait bool
-	dump      string
+	*removalCommand
+	nodes *nodeFlags
+	opts  retire.PruneOptions
+	wait  bool
 	// now is the API server's clock.
 	now func() time.Time
 }
@@ -46,14 +44,10 @@ func newPruneCommand(app *cli.App) *cobra.Command {
 			# Remove those that have been dead for a day
 			kubectl vk prune --older-than 1d --yes`,
 	}
-	p := &pruneCommand{app: app, nodes: addNodeFlags(app, cmd), output: app.AddOutput(cmd)}
+	p := &pruneCommand{removalCommand: addRemovalFlags(app, cmd, 5*time.Minute), nodes: addNodeFlags(app, cmd)}
 	cli.DurationVar(cmd, &p.opts.OlderThan, "older-than", 10*time.Minute,
 		"Take only nodes whose heartbeat has been gone this long")
 	cmd.Flags().BoolVar(&p.wait, "wait", true, "Wait until the nodes and pods have gone")
-	cli.AddYes(cmd, &p.yes)
-	cli.AddDryRun(cmd, &p.opts.DryRun)
-	cli.AddDump(cmd, &p.dump)
-	cli.AddTimeout(cmd, 5*time.Minute)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args) }
 	return app.Document(cmd, pruneReference)
 }
@@ -64,7 +58,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	p.now = c.Now
-	p.opts.Selection, p.opts.NoWait = selection, !p.wait
+	p.opts.Selection, p.opts.DryRun, p.opts.NoWait = selection, p.dryRun, !p.wait
 	p.opts.Listening = func(d time.Duration) {
 		p.app.Infof("the control plane has not given up on every node yet; listening %s for a heartbeat", text.Duration(d))
 	}
@@ -77,7 +71,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	progress := p.app.Progress()
-	plan.Progress = removalProgress(p.app, progress, pods)
+	plan.Progress = p.reportTo(progress, pods)
 	err = plan.Apply(ctx, c)
 	progress.Done()
 	shown := plan.Nodes
@@ -88,7 +82,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 		})
 	}
 	printErr := p.view(err).Print(p.output, selection.Names, shown)
-	if err == nil || p.opts.DryRun != client.DryRunNone {
+	if err == nil || p.isDryRun() {
 		return errors.Join(err, printErr)
 	}
 	if cli.IsTimeout(ctx) {
@@ -98,7 +92,7 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 				left = append(left, n.Metadata)
 			}
 		}
-		dumpNodes(ctx, p.app, c, p.dump, left)
+		p.dumpNodes(ctx, c, left)
 	}
 	return cli.Unfinished(err,
 		"The control plane removes the pods of a deleted node by itself, unless a finalizer holds them.",
@@ -106,12 +100,12 @@ func (p *pruneCommand) run(ctx context.Context, args []string) error {
 }
 
 func (p *pruneCommand) confirm(ctx context.Context, plan *retire.PrunePlan) (pods int, err error) {
-	if len(plan.Nodes) == 0 || p.opts.DryRun != client.DryRunNone {
+	if len(plan.Nodes) == 0 || p.isDryRun() {
 		return 0, nil
 	}
 	for _, n := range plan.Nodes {
 		pods += len(n.Pods)
-		showPlan(p.app, fmt.Sprintf("%s: %s", view.NodeName(n.Metadata), describeDead(n, p.now())), n.Pods)
+		p.showPlan(fmt.Sprintf("%s: %s", view.NodeName(n.Metadata), describeDead(n, p.now())), n.Pods)
 	}
 	return pods, p.app.Confirm(ctx, p.yes,
 		fmt.Sprintf("Delete %s and %s?", text.Count(len(plan.Nodes), "node"), text.Count(pods, "pod")))
@@ -138,8 +132,8 @@ func (p *pruneCommand) view(failure error) cli.View[retire.NodePrune] {
 				state = "pruned, with " + text.Count(len(n.Pods), "pod")
 			case failure != nil:
 				state = "not fully pruned"
-			case p.opts.DryRun != client.DryRunNone:
-				state = "pruned: " + describeDead(n, p.now()) + cli.DryRunSuffix(p.opts.DryRun)
+			case p.isDryRun():
+				state = "pruned: " + describeDead(n, p.now()) + cli.DryRunSuffix(p.dryRun)
 			default:
 				state = "is being pruned"
 			}

@@ -45,8 +45,7 @@ func newTopCommand(app *cli.App) *cobra.Command {
 		}
 		slices.SortStableFunc(found, func(a, b vnode.VirtualNode) int { return cmp.Compare(weight(b.Load), weight(a.Load)) })
 		warnMissing(app, found)
-		view := cli.View[vnode.VirtualNode]{Name: virtualNodeName, Columns: topColumns, Empty: nodes.none() + "."}
-		if err := view.Print(output, selection.Names, found); err != nil {
+		if err := nodes.view(topColumns).Print(output, selection.Names, found); err != nil {
 			return err
 		}
 		noteUnmeasured(app, found)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
@@ -17,12 +18,30 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/retire"
 )
 
-// This file holds what the commands that change nodes share: plans, progress and result lines.
+// removalCommand is what drain, prune and delete share: flags, the plan, progress and the dump.
+type removalCommand struct {
+	app    *cli.App
+	output *cli.Output
+	dryRun client.DryRun
+	yes    bool
+	dump   string
+}
+
+func addRemovalFlags(app *cli.App, cmd *cobra.Command, timeout time.Duration) *removalCommand {
+	r := &removalCommand{app: app, output: app.AddOutput(cmd)}
+	cli.AddYes(cmd, &r.yes)
+	cli.AddDryRun(cmd, &r.dryRun)
+	cli.AddDump(cmd, &r.dump)
+	cli.AddTimeout(cmd, timeout)
+	return r
+}
+
+func (r *removalCommand) isDryRun() bool { return r.dryRun != client.DryRunNone }
 
 // podLines lists the pods that have not gone, each with what holds it. Long lists are cut.
 func podLines(pods []retire.AffectedPod) []string {
 	const shown = 20
-	pods = remaining(pods)
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod retire.AffectedPod) bool { return pod.State == retire.PodGone })
 	var lines []string
 	for _, pod := range pods[:min(len(pods), shown)] {
 		line := "  pod " + pod.String()
@@ -40,22 +59,21 @@ func podLines(pods []retire.AffectedPod) []string {
 	return lines
 }
 
-func remaining(pods []retire.AffectedPod) []retire.AffectedPod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod retire.AffectedPod) bool { return pod.State == retire.PodGone })
-}
-
-func showPlan(app *cli.App, heading string, pods []retire.AffectedPod) {
+func (r *removalCommand) showPlan(heading string, pods []retire.AffectedPod) {
 	for _, line := range append([]string{heading}, podLines(pods)...) {
-		app.Infof("%s", text.Line(line))
+		r.app.Infof("%s", text.Line(line))
 	}
 }
 
-// removalProgress counts the pods that have gone, and says what holds the others.
-func removalProgress(app *cli.App, progress *cli.Progress, total int) func(retire.AffectedPod) {
+// reportTo counts the pods that have gone, and says what holds the others.
+func (r *removalCommand) reportTo(progress *cli.Progress, total int) func(retire.AffectedPod) {
+	if r.isDryRun() {
+		return nil
+	}
 	gone := 0
 	return func(pod retire.AffectedPod) {
 		if pod.Reason != "" {
-			app.Infof("pod %s is %s: %s", pod.Ref, pod.State, text.Line(pod.Reason))
+			r.app.Infof("pod %s is %s: %s", pod.Ref, pod.State, text.Line(pod.Reason))
 		}
 		if pod.State == retire.PodGone {
 			gone++
@@ -65,24 +83,25 @@ func removalProgress(app *cli.App, progress *cli.Progress, total int) func(retir
 }
 
 // dumpNodes is --dump for a removal that did not end: the nodes, and the pods that are still on them.
-func dumpNodes(ctx context.Context, app *cli.App, c *client.Client, dir string, nodes []client.Ref) {
-	if dir == "" {
+func (r *removalCommand) dumpNodes(ctx context.Context, c *client.Client, nodes []client.Ref) {
+	if r.dump == "" {
 		return
 	}
 	read, cancel := grace.Period(ctx, 10*time.Second)
 	defer cancel()
-	opts := record.DumpOptions{Dir: dir}
+	opts := record.DumpOptions{Dir: r.dump}
 	for _, ref := range nodes {
 		if node, err := client.Get(read, c, client.Nodes, "", ref.Name); err == nil {
 			opts.Objects = append(opts.Objects, node)
 		}
-		err := client.Each(read, c, client.Pods, client.Query{FieldSelector: "spec.nodeName=" + ref.Name}, func(pod *corev1.Pod) error {
+		onNode := client.Query{FieldSelector: "spec.nodeName=" + ref.Name}
+		err := client.Each(read, c, client.Pods, onNode, func(pod *corev1.Pod) error {
 			opts.Pods = append(opts.Pods, pod)
 			return nil
 		})
 		if err != nil {
-			app.Warnf("not in the dump: the pods of node %s: %s", ref.Name, cli.Explain(err))
+			r.app.Warnf("not in the dump: the pods of node %s: %s", ref.Name, cli.Explain(err))
 		}
 	}
-	report.Dump(ctx, app, opts)
+	report.Dump(ctx, r.app, opts)
 }
