@@ -134,15 +134,12 @@ type Renewer interface {
 // on one of them can notice that the name has a new owner.
 type NameSharer interface {
 	// Owners reads who has each name now.
-	Owners(ctx context.Context, namespace string) (Owners, error)
+	Owners(ctx context.Context, namespace string) (OwnerCheck, error)
 }
 
-// Owners is a reading of who has each name.
-type Owners interface {
-	// Unchanged fails with [client.ErrChanged] unless the name is still owned as it was by the
-	// record, which is nil for an orphan.
-	Unchanged(name client.Ref, record Record) error
-}
+// OwnerCheck fails with [client.ErrChanged] unless the name is still owned as it was by the record,
+// which is nil for an orphan.
+type OwnerCheck func(name client.Ref, record Record) error
 
 // ErrNotManaged says that a HealthCheck or Job was left alone because this library did not make it.
 var ErrNotManaged = errors.New("kubectl khjob did not create it and does not delete it")

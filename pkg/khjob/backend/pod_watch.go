@@ -89,8 +89,8 @@ func (w *PodWatch) Recall(run *Run) {
 	run.Pods = slices.SortedFunc(slices.Values(pods), byAge)
 }
 
-// ForgetDeleted drops the deleted pods that no verdict rests on.
-func (w *PodWatch) ForgetDeleted() {
+// forgetDeleted drops the deleted pods that no verdict rests on.
+func (w *PodWatch) forgetDeleted() {
 	for owner, pods := range w.seen {
 		maps.DeleteFunc(pods, func(_ types.UID, seen *seenPod) bool { return seen.deleted && seen.stopped.IsZero() })
 		if len(pods) == 0 {
@@ -105,4 +105,16 @@ func (w *PodWatch) Gaps() (gaps diagnosis.Gaps) {
 		gaps.Note("pods", err)
 	}
 	return gaps
+}
+
+// Memory is what every Tracker remembers: checker pods, and the runs deleted since ForgetDeleted.
+type Memory[T any] struct {
+	Pods    *PodWatch
+	Deleted []T
+}
+
+// ForgetDeleted implements [Tracker].
+func (m *Memory[T]) ForgetDeleted() {
+	m.Deleted = nil
+	m.Pods.forgetDeleted()
 }

@@ -180,11 +180,10 @@ func parseV3(manifest client.Manifest) (*Check, error) {
 		check.PodAnnotations = labels.Merge(pod.Annotations, check.PodAnnotations)
 	}
 
-	var err error
-	if check.Timeout, err = parsed.Spec.Timeout.parse("spec.timeout", DefaultTimeoutV3); err == nil {
-		check.Interval, err = parsed.Spec.RunInterval.parse("spec.runInterval", DefaultInterval)
-	}
-	if err != nil {
+	var timeoutErr, intervalErr error
+	check.Timeout, timeoutErr = parsed.Spec.Timeout.parse("spec.timeout", DefaultTimeoutV3)
+	check.Interval, intervalErr = parsed.Spec.RunInterval.parse("spec.runInterval", DefaultInterval)
+	if err := cmp.Or(timeoutErr, intervalErr); err != nil {
 		return nil, check.Problem(err)
 	}
 	return check, nil

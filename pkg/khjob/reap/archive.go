@@ -10,13 +10,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/document"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -31,12 +31,6 @@ type archiveRecord struct {
 	FormatVersion int         `json:"formatVersion"`
 	ArchivedAt    metav1.Time `json:"archivedAt"`
 	*khjob.CheckRun
-}
-
-// archived identifies a result, so that a sweep which is run again does not repeat it.
-type archived struct {
-	uid     types.UID
-	verdict khjob.Verdict
 }
 
 // logReader is the part of a cluster that an archive needs.
@@ -85,20 +79,18 @@ func archive(ctx context.Context, cluster logReader, path string, items []*Item)
 	return ctx.Err()
 }
 
-type archiveIndex struct {
-	results sets.Set[archived]
-	uids    sets.Set[types.UID]
-}
+// archiveIndex holds the archived verdicts of each run, so that a sweep which is run again does not repeat them.
+type archiveIndex map[types.UID][]khjob.Verdict
 
 // has also covers a half-deleted run, whose archived result is better than what is left.
 func (x archiveIndex) has(run *khjob.CheckRun) bool {
-	return x.results.Has(archived{run.UID, run.Verdict}) || run.Verdict == khjob.Unknown && x.uids.Has(run.UID)
+	return slices.Contains(x[run.UID], run.Verdict) || run.Verdict == khjob.Unknown && len(x[run.UID]) > 0
 }
 
 // openArchive opens a file for appending, once it is sure that the file is an archive. It stays
 // locked until it is closed, so that a second sweep finds what this one wrote.
 func openArchive(path string) (*lockedfile.File, archiveIndex, error) {
-	index := archiveIndex{results: sets.New[archived](), uids: sets.New[types.UID]()}
+	index := archiveIndex{}
 	access := os.O_RDWR
 	// As a reader of its own pipe, it would never learn that the real one has gone.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -156,8 +148,7 @@ func (x archiveIndex) add(line []byte) error {
 	case err != nil || head.FormatVersion < 1:
 		return errors.New("this is not an archive of kubectl khjob: name another file")
 	}
-	x.results.Insert(archived{head.Metadata.UID, head.Verdict})
-	x.uids.Insert(head.Metadata.UID)
+	x[head.Metadata.UID] = append(x[head.Metadata.UID], head.Verdict)
 	return nil
 }
 

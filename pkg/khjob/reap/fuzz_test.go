@@ -5,9 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 func FuzzArchive(f *testing.F) {
@@ -18,15 +15,15 @@ func FuzzArchive(f *testing.F) {
 	f.Add(stored)
 	f.Add([]byte(`{"formatVersion":1,"metadata":{"uid":"u"},"verdict":"Passed"}` + "\n" + `{"formatVer`))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		index := archiveIndex{results: sets.New[archived](), uids: sets.New[types.UID]()}
+		index := archiveIndex{}
 		torn, err := index.read("runs.jsonl", bytes.NewReader(content))
 		switch {
 		case err != nil && !strings.HasPrefix(err.Error(), "runs.jsonl:"):
 			t.Errorf("the error does not name the file: %v", err)
 		case err == nil && torn != (len(content) > 0 && !bytes.HasSuffix(content, []byte("\n"))):
 			t.Errorf("torn is %t", torn)
-		case len(index.uids) > bytes.Count(content, []byte("\n"))+1:
-			t.Errorf("more runs than lines: %v", index.uids)
+		case len(index) > bytes.Count(content, []byte("\n"))+1:
+			t.Errorf("more runs than lines: %v", index)
 		}
 	})
 }

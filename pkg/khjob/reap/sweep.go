@@ -69,10 +69,10 @@ func Sweep(ctx context.Context, cluster *khjob.Cluster, plan *Plan, opts SweepOp
 	return ctx.Err()
 }
 
-// delete stops at the first object that stays. The owners are nil for a backend that shares no names.
-func (item *Item) delete(ctx context.Context, c *client.Client, owners backend.Owners, dryRun client.DryRun) error {
-	if owners != nil {
-		if err := owners.Unchanged(item.Ref, item.record); err != nil {
+// delete stops at the first object that stays. sameOwner is nil for a backend that shares no names.
+func (item *Item) delete(ctx context.Context, c *client.Client, sameOwner backend.OwnerCheck, dryRun client.DryRun) error {
+	if sameOwner != nil {
+		if err := sameOwner(item.Ref, item.record); err != nil {
 			return err
 		}
 	}
@@ -100,8 +100,8 @@ func (o SweepOptions) finish(item *Item, err error) {
 }
 
 // currentOwners reads, just before the sweep, who has the names that tie a run's objects together.
-func currentOwners(ctx context.Context, cluster *khjob.Cluster, plan *Plan) (map[khjob.API]backend.Owners, error) {
-	all := map[khjob.API]backend.Owners{}
+func currentOwners(ctx context.Context, cluster *khjob.Cluster, plan *Plan) (map[khjob.API]backend.OwnerCheck, error) {
+	all := map[khjob.API]backend.OwnerCheck{}
 	for _, item := range plan.Take {
 		sharer, ok := cluster.Backend(item.api).(backend.NameSharer)
 		if !ok || all[item.api] != nil {

@@ -125,13 +125,8 @@ func (b *Backend) Explain(ctx context.Context, r backend.Record, o backend.Outco
 	return warnings[:min(len(warnings), limit)]
 }
 
-// owners are the khjobs and khchecks just before a sweep.
-type owners struct {
-	jobs, checks map[client.Ref]*metav1.PartialObjectMetadata
-}
-
 // Owners implements [backend.NameSharer].
-func (b *Backend) Owners(ctx context.Context, namespace string) (backend.Owners, error) {
+func (b *Backend) Owners(ctx context.Context, namespace string) (backend.OwnerCheck, error) {
 	query := client.Query{Namespace: namespace}
 	listedJobs, err := client.List(ctx, b.client, client.As[metav1.PartialObjectMetadata](jobs), query)
 	if err != nil {
@@ -141,20 +136,19 @@ func (b *Backend) Owners(ctx context.Context, namespace string) (backend.Owners,
 	if err != nil && !client.IsNotInstalled(err) {
 		return nil, err
 	}
-	return owners{backend.ByName(listedJobs), backend.ByName(listedChecks)}, nil
-}
-
-func (o owners) Unchanged(ref client.Ref, planned backend.Record) error {
-	if planned != nil && planned.Base().Recurring {
+	jobsNow, checksNow := backend.ByName(listedJobs), backend.ByName(listedChecks)
+	return func(ref client.Ref, planned backend.Record) error {
+		if planned != nil && planned.Base().Recurring {
+			return nil
+		}
+		name := client.Ref{Namespace: ref.Namespace, Name: ref.Name}
+		r, isRun := planned.(*record)
+		if checksNow[name] != nil && (!isRun || !r.shared) {
+			return fmt.Errorf("%s %w: a khcheck now has its name", ref, client.ErrChanged)
+		}
+		if job := jobsNow[name]; job != nil && (!isRun || job.ResourceVersion != r.job.ResourceVersion) {
+			return fmt.Errorf("khjobs %s %w", ref, client.ErrChanged)
+		}
 		return nil
-	}
-	name := client.Ref{Namespace: ref.Namespace, Name: ref.Name}
-	r, isRun := planned.(*record)
-	if o.checks[name] != nil && (!isRun || !r.shared) {
-		return fmt.Errorf("%s %w: a khcheck now has its name", ref, client.ErrChanged)
-	}
-	if job := o.jobs[name]; job != nil && (!isRun || job.ResourceVersion != r.job.ResourceVersion) {
-		return fmt.Errorf("khjobs %s %w", ref, client.ErrChanged)
-	}
-	return nil
+	}, nil
 }

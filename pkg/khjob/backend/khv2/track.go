@@ -8,17 +8,16 @@ import (
 )
 
 type tracker struct {
+	backend.Memory[*record]
 	jobs, checks *client.Store[job]
 	states       *client.Store[state]
-	pods         *backend.PodWatch
-
-	writes  map[types.UID][]*state
-	deleted []*record
+	writes       map[types.UID][]*state
 }
 
 // Track implements [backend.Backend].
 func (*Backend) Track(w *client.Watcher, scope backend.Scope) backend.Tracker {
-	t := &tracker{writes: map[types.UID][]*state{}, pods: backend.WatchPods(w, podMarks, scope)}
+	t := &tracker{writes: map[types.UID][]*state{}}
+	t.Pods = backend.WatchPods(w, podMarks, scope)
 	t.jobs = client.Track(w, jobs, scope.Query(), client.TrackOptions[job]{OnChange: t.jobChanged})
 	t.states = client.Track(w, states, scope.Query(), client.TrackOptions[state]{OnChange: t.stateChanged})
 	t.checks = client.Track(w, checks, scope.Query(), client.TrackOptions[job]{Optional: true})
@@ -30,7 +29,7 @@ func (t *tracker) jobChanged(change client.Change[job]) {
 		r := newRecord(change.New)
 		r.state, r.Gone = t.states.Get(backend.NameOf(change.New)), true
 		t.Recall(r)
-		t.deleted = append(t.deleted, r)
+		t.Deleted = append(t.Deleted, r)
 	}
 }
 
@@ -45,13 +44,13 @@ func (t *tracker) stateChanged(change client.Change[state]) {
 }
 
 func (t *tracker) Records() []backend.Record {
-	in := objects{jobs: t.jobs.Items(), checks: t.checks.Items(), states: t.states.Items(), pods: t.pods.Items()}
-	in.missing = t.pods.Gaps()
+	in := objects{jobs: t.jobs.Items(), checks: t.checks.Items(), states: t.states.Items(), pods: t.Pods.Items()}
+	in.missing = t.Pods.Gaps()
 	if err := t.checks.Err(); err != nil && !client.IsNotInstalled(err) {
 		in.missing.Note("khchecks", err)
 	}
 	records := in.records()
-	for _, deleted := range t.deleted {
+	for _, deleted := range t.Deleted {
 		r := *deleted
 		r.shared, r.Missing = t.checks.Get(backend.NameOf(r.job)) != nil, in.missing
 		records = append(records, &r)
@@ -64,13 +63,8 @@ func (t *tracker) Recall(known backend.Record) {
 	if !ok {
 		return
 	}
-	t.pods.Recall(&r.Run)
+	t.Pods.Recall(&r.Run)
 	if r.state != nil && t.writes[r.state.UID] != nil {
 		r.writes = t.writes[r.state.UID]
 	}
-}
-
-func (t *tracker) ForgetDeleted() {
-	t.deleted = nil
-	t.pods.ForgetDeleted()
 }

@@ -121,16 +121,15 @@ func inventory(checks []*healthCheck, pods []*corev1.Pod, missing diagnosis.Gaps
 }
 
 type tracker struct {
+	backend.Memory[*record]
 	checks *client.Store[healthCheck]
-	pods   *backend.PodWatch
-
-	seen    map[types.UID]history
-	deleted []*record
+	seen   map[types.UID]history
 }
 
 // Track implements [backend.Backend].
 func (*Backend) Track(w *client.Watcher, scope backend.Scope) backend.Tracker {
-	t := &tracker{seen: map[types.UID]history{}, pods: backend.WatchPods(w, podMarks, scope)}
+	t := &tracker{seen: map[types.UID]history{}}
+	t.Pods = backend.WatchPods(w, podMarks, scope)
 	t.checks = client.Track(w, healthChecks, scope.Query(), client.TrackOptions[healthCheck]{OnChange: t.changed})
 	return t
 }
@@ -141,7 +140,7 @@ func (t *tracker) changed(change client.Change[healthCheck]) {
 	if change.Deleted {
 		r := newRecord(h)
 		r.seen, r.Gone = t.seen[h.UID], true
-		t.deleted = append(t.deleted, r)
+		t.Deleted = append(t.Deleted, r)
 		delete(t.seen, h.UID)
 	}
 }
@@ -158,8 +157,8 @@ func (seen history) after(h *healthCheck) history {
 }
 
 func (t *tracker) Records() []backend.Record {
-	records := inventory(t.checks.Items(), t.pods.Items(), t.pods.Gaps()).Records
-	for _, deleted := range t.deleted {
+	records := inventory(t.checks.Items(), t.Pods.Items(), t.Pods.Gaps()).Records
+	for _, deleted := range t.Deleted {
 		records = append(records, new(*deleted))
 	}
 	return records
@@ -170,14 +169,9 @@ func (t *tracker) Recall(known backend.Record) {
 	if !ok || r.Recurring {
 		return
 	}
-	t.pods.Recall(&r.Run)
+	t.Pods.Recall(&r.Run)
 	r.Pods = backend.ControlledBy(r.Pods, r.check)
 	if seen, found := t.seen[r.Meta.UID]; found {
 		r.seen = seen
 	}
-}
-
-func (t *tracker) ForgetDeleted() {
-	t.deleted = nil
-	t.pods.ForgetDeleted()
 }

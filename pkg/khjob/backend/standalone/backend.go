@@ -142,15 +142,15 @@ func records(jobs []*batchv1.Job, pods []*corev1.Pod, refusals []*corev1.Event, 
 }
 
 type tracker struct {
+	backend.Memory[*batchv1.Job]
 	jobs     *client.Store[batchv1.Job]
 	refusals *client.Store[corev1.Event]
-	pods     *backend.PodWatch
-	deleted  []*batchv1.Job
 }
 
 // Track implements [backend.Backend].
 func (*Backend) Track(w *client.Watcher, scope backend.Scope) backend.Tracker {
-	t := &tracker{pods: backend.WatchPods(w, podMarks, scope)}
+	t := &tracker{}
+	t.Pods = backend.WatchPods(w, podMarks, scope)
 	t.jobs = client.Track(w, client.Jobs, podMarks.Query(scope), client.TrackOptions[batchv1.Job]{OnChange: t.changed})
 	t.refusals = client.Track(w, client.Events, refusalsIn(scope), client.TrackOptions[corev1.Event]{Optional: true})
 	return t
@@ -158,25 +158,20 @@ func (*Backend) Track(w *client.Watcher, scope backend.Scope) backend.Tracker {
 
 func (t *tracker) changed(change client.Change[batchv1.Job]) {
 	if change.Deleted {
-		t.deleted = append(t.deleted, change.New)
+		t.Deleted = append(t.Deleted, change.New)
 	}
 }
 
 func (t *tracker) Records() []backend.Record {
-	deleted := records(t.deleted, nil, nil, nil)
+	deleted := records(t.Deleted, nil, nil, nil)
 	for _, r := range deleted {
 		r.Base().Gone = true
 	}
-	return append(records(t.jobs.Items(), t.pods.Items(), t.refusals.Items(), t.pods.Gaps()), deleted...)
+	return append(records(t.jobs.Items(), t.Pods.Items(), t.refusals.Items(), t.Pods.Gaps()), deleted...)
 }
 
 func (t *tracker) Recall(r backend.Record) {
 	run := r.Base()
-	t.pods.Recall(run)
+	t.Pods.Recall(run)
 	run.Pods = backend.ControlledBy(run.Pods, run.Meta)
-}
-
-func (t *tracker) ForgetDeleted() {
-	t.deleted = nil
-	t.pods.ForgetDeleted()
 }
