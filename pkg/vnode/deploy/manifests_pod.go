@@ -30,14 +30,19 @@ func (s Server) podSpec() corev1.PodSpec {
 	for _, name := range s.ImagePullSecrets {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
+	server := &spec.Containers[0]
+	mount := func(name, path string, source corev1.VolumeSource) {
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+		server.VolumeMounts = append(server.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
+	}
 	if len(s.Settings) > 0 {
-		config := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: deployed.LocalName(s.Name)}}
-		spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{ConfigMap: config}}}
+		config := corev1.LocalObjectReference{Name: deployed.LocalName(s.Name)}
+		mount("config", configDir, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: config}})
 	}
 	if s.CredentialsSecret != "" {
-		secret := &corev1.SecretVolumeSource{SecretName: s.CredentialsSecret}
-		spec.Volumes = append(spec.Volumes,
-			corev1.Volume{Name: "credentials", VolumeSource: corev1.VolumeSource{Secret: secret}})
+		secret := corev1.LocalObjectReference{Name: s.CredentialsSecret}
+		mount("credentials", SecretDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}})
+		server.EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: secret}}}
 	}
 	return spec
 }
@@ -99,17 +104,10 @@ func (s Server) container() corev1.Container {
 	}
 	if len(s.Settings) > 0 {
 		c.Args = append(c.Args, "--config="+configDir+"/"+configFile)
-		c.VolumeMounts = []corev1.VolumeMount{{Name: "config", MountPath: configDir, ReadOnly: true}}
 	}
 	for _, arg := range s.Args {
 		// The kubelet would expand $(NAME), perhaps to a credential.
 		c.Args = append(c.Args, strings.ReplaceAll(arg, "$", "$$"))
-	}
-	if s.CredentialsSecret != "" {
-		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "credentials", MountPath: SecretDir, ReadOnly: true})
-		c.EnvFrom = []corev1.EnvFromSource{{
-			SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.CredentialsSecret}},
-		}}
 	}
 	return c
 }

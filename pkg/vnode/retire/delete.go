@@ -92,7 +92,7 @@ func (p *DeletePlan) stopServer(ctx context.Context, c *client.Client) error {
 
 func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 	if len(p.nodes) == 0 {
-		return p.removal(c).wait(ctx)
+		return p.removal(c).waitForPods(ctx)
 	}
 	var err error
 	if p.unserved() {
@@ -115,10 +115,7 @@ func (p *DeletePlan) removeNodes(ctx context.Context, c *client.Client) error {
 	if err := clearPods(ctx, c, planned(left), client.DryRunNone); err != nil {
 		return err
 	}
-	if err := p.removal(c).wait(ctx); err != nil {
-		return err
-	}
-	return waitNodesGone(ctx, c, p.nodes)
+	return p.removal(c).wait(ctx)
 }
 
 func (p *DeletePlan) deleteObjects(ctx context.Context, c *client.Client, kinds ...string) error {

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -47,9 +46,6 @@ func (p *PrunePlan) Apply(ctx context.Context, c *client.Client) error {
 		return firstOf(outcomes)
 	}
 	err := run.wait(ctx)
-	if err == nil {
-		err = waitNodesGone(ctx, c, run.nodes)
-	}
 	for i := range p.Nodes {
 		p.Nodes[i].Pruned = err == nil && outcomes[i] == nil && p.Nodes[i].Kept == ""
 	}
@@ -119,24 +115,4 @@ func markDisrupted(ctx context.Context, c *client.Client, ref client.Ref) {
 		ref.UID, corev1.DisruptionTarget, text.Stamp(c.Now()))
 	_, _ = client.Patch(ctx, c, client.Pods, ref, types.StrategicMergePatchType, patch,
 		client.PatchOptions{Subresource: "status"})
-}
-
-func waitNodesGone(ctx context.Context, c *client.Client, nodes []observed.Node) error {
-	w := client.NewWatcher(ctx, c)
-	defer w.Stop()
-	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes), observed.Query(nodes),
-		client.TrackOptions[metav1.PartialObjectMetadata]{})
-	var held *metav1.PartialObjectMetadata
-	err := w.Until(ctx, func() (bool, error) {
-		for _, n := range nodes {
-			if held = live.Get(client.RefOf(n)); held != nil {
-				return false, nil
-			}
-		}
-		return true, nil
-	})
-	if err != nil && held != nil {
-		return fmt.Errorf("node %q is held by the finalizers %v: %w", held.Name, held.Finalizers, err)
-	}
-	return err
 }

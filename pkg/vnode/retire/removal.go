@@ -3,12 +3,14 @@ package retire
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
@@ -88,8 +90,31 @@ func (r removal) refresh(store *client.Store[corev1.Pod]) map[PodState]int {
 	return count
 }
 
-// wait returns once the pods have gone.
+// wait returns once the pods have gone, and then the nodes.
 func (r removal) wait(ctx context.Context) error {
+	if err := r.waitForPods(ctx); err != nil {
+		return err
+	}
+	w := client.NewWatcher(ctx, r.client)
+	defer w.Stop()
+	live := client.Track(w, client.As[metav1.PartialObjectMetadata](client.Nodes), observed.Query(r.nodes),
+		client.TrackOptions[metav1.PartialObjectMetadata]{})
+	var held *metav1.PartialObjectMetadata
+	err := w.Until(ctx, func() (bool, error) {
+		for _, n := range r.nodes {
+			if held = live.Get(client.RefOf(n)); held != nil {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if err != nil && held != nil {
+		return fmt.Errorf("node %q is held by the finalizers %v: %w", held.Name, held.Finalizers, err)
+	}
+	return err
+}
+
+func (r removal) waitForPods(ctx context.Context) error {
 	if len(r.pods) == 0 {
 		return nil
 	}
