@@ -110,7 +110,7 @@ func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
 func rootCauses(p *evidence.Subject) []diagnosis.Finding {
 	if p.Status.Phase == "" && p.UID == "" {
 		const summary = "the pod has no status: this is a manifest, not a pod read from a cluster"
-		return diagnosis.Found(diagnosis.CauseUnknown, summary).Try(p.Kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+		return diagnosis.Found(diagnosis.CauseUnknown, summary).Try(p.ShowYAML()).Alone()
 	}
 	for _, rule := range podRules {
 		if found := rule(p); len(found) > 0 {

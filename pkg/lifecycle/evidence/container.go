@@ -38,7 +38,7 @@ func ContainersOf(pod *corev1.Pod) []Container {
 	}
 	for i := range pod.Spec.InitContainers {
 		spec, r := &pod.Spec.InitContainers[i], RoleInit
-		if spec.RestartPolicy != nil && *spec.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 			r = RoleSidecar
 		}
 		add(spec, pod.Status.InitContainerStatuses, r)
@@ -80,8 +80,7 @@ func (c Container) RestartsOnSuccess(pod *corev1.Pod) bool {
 func (c Container) ActionOn(code int32) corev1.ContainerRestartRuleAction {
 	for _, rule := range c.Spec.RestartPolicyRules {
 		codes := rule.ExitCodes
-		if codes != nil && slices.Contains(codes.Values,
-			code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+		if codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
 			return rule.Action
 		}
 	}
@@ -100,15 +99,15 @@ func (c Container) EndedForGood(pod *corev1.Pod) bool {
 
 // DescribeExit words how a run ended.
 func DescribeExit(run *corev1.ContainerStateTerminated) string {
-	text := fmt.Sprintf("exit code %d", run.ExitCode)
+	exit := fmt.Sprintf("exit code %d", run.ExitCode)
 	if run.Reason != "" {
-		text = run.Reason + ", " + text
+		exit = run.Reason + ", " + exit
 	}
 	// A container that never started has the start time 1970.
 	if run.StartedAt.Unix() > 0 && !run.FinishedAt.IsZero() {
-		text += " after " + Span(run.StartedAt.Time, run.FinishedAt.Time)
+		exit += " after " + Span(run.StartedAt.Time, run.FinishedAt.Time)
 	}
-	return text
+	return exit
 }
 
 // RestartsOf counts the restarts of all of the pod's containers.

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
 
 // Event hides the differences between the two event APIs and their two sets of time fields.
@@ -24,7 +27,7 @@ type Event struct {
 	Warning     bool
 	uid         types.UID
 	First, Last time.Time
-	// Precise is set when first is finer than a second.
+	// Precise is set when First is finer than a second.
 	Precise bool
 	Count   int32
 }
@@ -42,7 +45,7 @@ func NewEvent(e *corev1.Event) Event {
 		uid:     e.InvolvedObject.UID,
 		First:   podfacts.FirstSeen(e),
 		Precise: !e.EventTime.IsZero(),
-		Count:   max(e.Count, 1),
+		Count:   podfacts.Occurrences(e),
 	}
 	if _, name, ok := strings.Cut(e.InvolvedObject.FieldPath, "{"); ok {
 		out.Container = strings.TrimSuffix(name, "}")
@@ -56,9 +59,6 @@ func NewEvent(e *corev1.Event) Event {
 		}
 	}
 	out.Last = podfacts.Latest(out.First, podfacts.LastSeen(e))
-	if e.Series != nil {
-		out.Count = max(e.Series.Count, 1)
-	}
 	return out
 }
 
@@ -119,6 +119,11 @@ func (l Events) Where(keep func(Event) bool) Events {
 	return out
 }
 
+// Except returns the events that fail a test.
+func (l Events) Except(drop func(Event) bool) Events {
+	return l.Where(func(e Event) bool { return !drop(e) })
+}
+
 // Warnings returns the events of that type.
 func (l Events) Warnings() Events {
 	return l.Where(func(e Event) bool { return e.Warning })
@@ -144,6 +149,11 @@ func (l Events) Since(t time.Time) Events {
 	return l.Where(func(e Event) bool { return e.Last.Unix() >= t.Unix() })
 }
 
+// After returns the events that last occurred later than t.
+func (l Events) After(t time.Time) Events {
+	return l.Where(func(e Event) bool { return e.Last.After(t) })
+}
+
 // Newest returns the zero event for an empty list.
 func (l Events) Newest() (Event, bool) {
 	if len(l) == 0 {
@@ -166,12 +176,21 @@ func (l Events) Total() (n int) {
 	return n
 }
 
-// FirstSet returns the first of the times that is not zero.
-func FirstSet(times ...time.Time) time.Time {
-	for _, t := range times {
-		if !t.IsZero() {
-			return t
-		}
+// Evidence quotes the event. For the zero event it is empty, which a finding leaves out.
+func (e Event) Evidence() diagnosis.Evidence {
+	label := e.Reason
+	if e.Count > 1 {
+		label = fmt.Sprintf("%s (x%d)", e.Reason, e.Count)
 	}
-	return time.Time{}
+	quote := text.Labelled(label, e.Message)
+	if len(quote) > diagnosis.MaxText {
+		quote = text.Labelled(label, errtext.Gist(e.Message))
+	}
+	return diagnosis.Evidence{Source: diagnosis.SourceEvent, Text: quote}
+}
+
+// NewestEvidence quotes the last of the events, if there is one.
+func (l Events) NewestEvidence() diagnosis.Evidence {
+	e, _ := l.Newest()
+	return e.Evidence()
 }

@@ -37,7 +37,7 @@ var (
 	CronJobKind            = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	LeaseKind              = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	VolumeAttachmentKind   = schema.GroupKind{Group: "storage.k8s.io", Kind: "VolumeAttachment"}
-	ReservationKind        = schema.GroupKind{Group: "scheduling.koordinator.sh", Kind: "Reservation"}
+	ReservationKind        = schema.GroupKind{Group: KoordinatorGroup, Kind: "Reservation"}
 )
 
 // Key names an object.
@@ -111,7 +111,20 @@ func Decode[T any](obj runtime.Object) (*T, bool) {
 		return nil, false
 	}
 	out := new(T)
-	return out, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, out) == nil
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, out) != nil {
+		return nil, false
+	}
+	return out, true
+}
+
+// DecodeAll leaves out the objects that [Decode] refuses.
+func DecodeAll[T any](objects []Object) (decoded []*T) {
+	for _, obj := range objects {
+		if one, ok := Decode[T](obj); ok {
+			decoded = append(decoded, one)
+		}
+	}
+	return decoded
 }
 
 // ComparePods orders pods by namespace, name and age.

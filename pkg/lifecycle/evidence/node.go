@@ -61,11 +61,8 @@ func (r *Reader) WithStateOf(node *corev1.Node, f diagnosis.Finding) diagnosis.F
 // OnVirtualNode reports whether the pod's node is known to be virtual.
 func (p *Subject) OnVirtualNode() bool { return ProviderOf(p.Node) != "" }
 
-// ProviderOf is empty for a node that is not virtual.
+// ProviderOf is empty for a node that is nil or not virtual.
 func ProviderOf(node *corev1.Node) string {
-	if node == nil {
-		return ""
-	}
 	match, _ := vendors.Recognize(node)
 	return match.Provider
 }

@@ -14,15 +14,15 @@ import (
 // maxOwners bounds a chain of owners, which may be a circle.
 const maxOwners = 8
 
-// OwnerKey names what a reference in the namespace points to.
-func OwnerKey(ref *metav1.OwnerReference, namespace string) Key {
+// ownerKey names what a reference in the namespace points to.
+func ownerKey(ref *metav1.OwnerReference, namespace string) Key {
 	return Key{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), namespace, ref.Name}
 }
 
 // Controller names the controller of obj. The key is zero if it has none.
 func Controller(obj metav1.Object) Key {
 	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil {
-		return OwnerKey(ref, obj.GetNamespace())
+		return ownerKey(ref, obj.GetNamespace())
 	}
 	return Key{}
 }
@@ -43,7 +43,7 @@ func ownerRef(obj metav1.Object) *metav1.OwnerReference {
 func (s *Store) Owners(obj Object) []Key {
 	var chain []Key
 	for ref := ownerRef(obj); ref != nil && len(chain) < maxOwners; ref = ownerRef(obj) {
-		key := OwnerKey(ref, obj.GetNamespace())
+		key := ownerKey(ref, obj.GetNamespace())
 		owner := s.Object(key)
 		if owner == nil {
 			chain = append(chain, key)

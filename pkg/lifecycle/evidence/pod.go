@@ -41,6 +41,11 @@ func ClaimNames(pod *corev1.Pod) []string {
 	return names
 }
 
+// Claim asks for a claim in the pod's namespace, and returns nil unless the store has it.
+func (p *Subject) Claim(name string) *corev1.PersistentVolumeClaim {
+	return Get[*corev1.PersistentVolumeClaim](p.Reader, ClaimKind, p.Namespace, name)
+}
+
 // WorkDone reports whether all but the init containers and sidecars have ended for good.
 func (p *Subject) WorkDone() bool {
 	return !slices.ContainsFunc(ContainersOf(p.Pod), func(c Container) bool {

@@ -42,6 +42,12 @@ type PodReport struct {
 // Verdict is the worst of the findings.
 func (p PodReport) Verdict() diagnosis.Verdict { return diagnosis.VerdictOf(p.Findings) }
 
+// Unwell reports any verdict but Healthy.
+func (p PodReport) Unwell() bool { return p.Verdict() != diagnosis.Healthy }
+
+// Failing reports that verdict.
+func (p PodReport) Failing() bool { return p.Verdict() == diagnosis.Failing }
+
 // Verdict is the worst of the object's findings and its pods'.
 func (r Report) Verdict() diagnosis.Verdict {
 	worst := diagnosis.VerdictOf(r.Findings)
@@ -102,14 +108,22 @@ func (r *Reader) ExplainPod(pod *corev1.Pod) (PodReport, bool) {
 	findings := r.Rules.Pod(p)
 	if r.Wants != nil {
 		for _, runs := range p.wantedLogs {
-			want := LogWant{Pod: p.Pod, Runs: runs}
-			if f, ok := FindingIn(findings, runs[0].Container); ok {
-				want.Cause = f.Cause
-			}
-			r.Wants.Logs = append(r.Wants.Logs, want)
+			f, _ := FindingIn(findings, runs[0].Container)
+			r.Wants.Logs = append(r.Wants.Logs, LogWant{Pod: p.Pod, Runs: runs, Cause: f.Cause})
 		}
 	}
 	return PodReport{Pod: p.Pod, Findings: findings, Missing: p.missing}, true
+}
+
+// ExplainPods returns the reports on those of the pods that can be explained and pass a test.
+func (r *Reader) ExplainPods(pods []*corev1.Pod, keep func(PodReport) bool) []PodReport {
+	var reports []PodReport
+	for _, pod := range pods {
+		if report, ok := r.ExplainPod(pod); ok && keep(report) {
+			reports = append(reports, report)
+		}
+	}
+	return reports
 }
 
 // FindingIn returns the first of the findings that lies in the container.

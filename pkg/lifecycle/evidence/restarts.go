@@ -22,8 +22,7 @@ func StoppedPolitely(run *corev1.ContainerStateTerminated) bool {
 	return run.ExitCode == 0 || run.ExitCode == exitKilled || run.ExitCode == exitTerminated
 }
 
-// This file tells a container that has recovered from one that is between two crashes.
-
+// These tell a container that has recovered from one that is between two crashes.
 const (
 	// CrashLoopRestarts is how many restarts turn "may mend itself" into "will not".
 	CrashLoopRestarts = 3

@@ -37,7 +37,7 @@ func (s *Store) AttachRunLogs() {
 			if log, ok := h.Logs[containerRun{c.Name, c.RestartCount}]; ok {
 				s.AddLog(LogKey{key, c.Name, false}.Log(log.Text))
 			}
-			run, ranBefore := c.PreviousRun()
+			run, ranBefore := c.previousRun()
 			if log, ok := h.Logs[containerRun{c.Name, run}]; ok && ranBefore {
 				s.AddLog(LogKey{key, c.Name, true}.Log(log.Text))
 			}
@@ -45,9 +45,9 @@ func (s *Store) AttachRunLogs() {
 	}
 }
 
-// PreviousRun is the restart count under which the run in lastState ran. The count rises only when
+// previousRun is the restart count under which the run in lastState ran. The count rises only when
 // the next run starts, so during a back-off it is the current one.
-func (c Container) PreviousRun() (int32, bool) {
+func (c Container) previousRun() (int32, bool) {
 	if c.State.Waiting != nil {
 		return c.RestartCount, c.LastTerminationState.Terminated != nil
 	}

@@ -30,17 +30,13 @@ func isTimer(obj Object) bool {
 func InScope(query client.Query) func(Object) bool {
 	selector, err := labels.Parse(query.LabelSelector)
 	return func(obj Object) bool {
-		template := templateOf(obj)
-		if err != nil || template == nil || IsRevision(obj) || query.Namespace != "" && obj.GetNamespace() != query.Namespace {
+		rollout, isWorkload := RolloutOf(obj)
+		if err != nil || !isWorkload || IsRevision(obj) || isTimer(obj) {
 			return false
 		}
-		return !isTimer(obj) && selector.Matches(labels.Set(template.Labels))
+		inNamespace := query.Namespace == "" || obj.GetNamespace() == query.Namespace
+		return inNamespace && selector.Matches(labels.Set(rollout.Template.Labels))
 	}
-}
-
-func templateOf(obj Object) *corev1.PodTemplateSpec {
-	rollout, _ := RolloutOf(obj)
-	return rollout.Template
 }
 
 // Settled reports a workload whose own status leaves nothing to wait for or to explain.

@@ -40,7 +40,6 @@ var (
 func examineWaiting(p *evidence.Subject, c evidence.Container) (diagnosis.Finding, bool) {
 	reason, message := c.State.Waiting.Reason, c.State.Waiting.Message
 	last, node := c.LastTerminationState.Terminated, p.Spec.NodeName
-	doctor := diagnosis.Kubectl("", "vk", "doctor", node)
 	var f diagnosis.Finding
 	switch reason {
 	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed", "ImageInspectError":
@@ -58,12 +57,12 @@ func examineWaiting(p *evidence.Subject, c evidence.Container) (diagnosis.Findin
 		f = explainStartError(p, c, message)
 		if message != "" && len(p.Events.WithReason("BackendFault").Saying(message)) > 0 {
 			f = diagnosis.Found(CauseBackendFault, "node %s is retrying %s after a fault in its backend", node, c).
-				Saying(message).Try(doctor)
+				Saying(message).Try(p.VKCommand("doctor"))
 			f = roots.InNode(p, f)
 		}
 	case "BackendRefused":
 		f = diagnosis.Found(CauseBackendRefused, "the backend of node %s will not take %s", node, c).Saying(message).
-			Try(doctor)
+			Try(p.VKCommand("doctor"))
 	case "PostStartHookError":
 		f = postStartFailure(p, c)
 	case "CrashLoopBackOff":

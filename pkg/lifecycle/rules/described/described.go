@@ -25,7 +25,7 @@ func Stopped(p *evidence.Subject) []diagnosis.Finding {
 	}
 	const summary = "it was stopped, and exited 0; kubectl describe does not show whether it is being deleted or a finalizer holds it"
 	return diagnosis.Found(diagnosis.CauseUnknown, summary).Citing(stop.Evidence()).
-		Try(p.Kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+		Try(p.ShowYAML()).Alone()
 }
 
 // Unsettled says what a description would have had to show.
@@ -46,5 +46,5 @@ func Unsettled(p *evidence.Subject) []diagnosis.Finding {
 	default:
 		return nil
 	}
-	return diagnosis.Found(diagnosis.CauseUnknown, "%s", summary).Try(p.Kubectl("get", "pod", p.Name, "-o", "yaml")).Alone()
+	return diagnosis.Found(diagnosis.CauseUnknown, "%s", summary).Try(p.ShowYAML()).Alone()
 }

@@ -34,7 +34,7 @@ func NotStarted(p *evidence.Subject) []diagnosis.Finding {
 		f := diagnosis.Found(diagnosis.CauseNodeGone, "bound to node %s, which does not exist", node).Try(getNodes)
 		return roots.In(f, evidence.NodeKey(node), "node %s does not exist", node).Alone()
 	}
-	warning, warned := lastWarning(p)
+	warning, warned := p.Events.Warnings().Except(harmless).Newest()
 	overdue := p.Now.Sub(p.BoundAt()) >= 2*evidence.PickupAllowance
 	unbegun := len(p.Status.ContainerStatuses) == 0
 	switch reason := p.Status.Reason; {
@@ -56,18 +56,18 @@ func NotStarted(p *evidence.Subject) []diagnosis.Finding {
 		Citing(p.Events.NewestEvidence()).Try(p.WaitCommand()).Alone()
 }
 
-// harmless are the warnings that do not keep a bound pod from starting.
-var harmless = []string{"FailedScheduling", "FailedScaleUp", "DNSConfigForming", "MissingClusterDNS",
-	"FailedToRetrieveImagePullSecret"}
-
-func lastWarning(p *evidence.Subject) (evidence.Event, bool) {
-	return p.Events.Warnings().Where(func(e evidence.Event) bool { return !slices.Contains(harmless, e.Reason) }).Newest()
+// harmless reports a warning that does not keep a bound pod from starting.
+func harmless(e evidence.Event) bool {
+	switch e.Reason {
+	case "FailedScheduling", "FailedScaleUp", "DNSConfigForming", "MissingClusterDNS", "FailedToRetrieveImagePullSecret":
+		return true
+	}
+	return false
 }
 
 func lastSignOfLife(p *evidence.Subject) time.Time {
 	// The harmless ones are repeated for as long as the pod exists.
-	events := p.Events.Where(func(e evidence.Event) bool { return !slices.Contains(harmless, e.Reason) })
-	last := podfacts.Latest(p.BoundAt(), events.LastTime())
+	last := podfacts.Latest(p.BoundAt(), p.Events.Except(harmless).LastTime())
 	for _, c := range evidence.ContainersOf(p.Pod) {
 		if c.State.Running != nil {
 			last = podfacts.Latest(last, c.State.Running.StartedAt.Time)
@@ -90,7 +90,7 @@ func Unexplained(p *evidence.Subject) diagnosis.Finding {
 			}
 		}
 	}
-	warning, _ := lastWarning(p)
+	warning, _ := p.Events.Warnings().Except(harmless).Newest()
 	complaint = cmp.Or(complaint, text.Labelled(warning.Reason, warning.Message))
 	summary := "the pod is %s and nothing in its status or events says why"
 	if complaint != "" {

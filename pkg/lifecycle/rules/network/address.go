@@ -29,7 +29,7 @@ const warningLife = 20 * time.Minute
 // clusters have no controller that would give it one, and it serves there all the same.
 func withoutAddress(r *evidence.Reader, obj evidence.Object, well diagnosis.Finding) diagnosis.Finding {
 	events := r.EventsAbout(obj)
-	describe := diagnosis.Kubectl(obj.GetNamespace(), "describe", evidence.KeyOf(obj).String())
+	describe := evidence.KeyOf(obj).Describe()
 	warnings := events.Since(r.Now.Add(-warningLife)).Where(func(e evidence.Event) bool {
 		return e.Warning && !errtext.Mentions(e.Reason, "Endpoint", "Topology", "Deprecat")
 	})

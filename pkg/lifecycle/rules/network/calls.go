@@ -161,7 +161,7 @@ func FollowWebhook(r *evidence.Reader, message string, f diagnosis.Finding) diag
 			namespace))
 	}
 	if f.Root == nil {
-		f = f.Try(diagnosis.Kubectl(namespace, "vk", "pod", "why", key.String()))
+		f = f.Try(key.Why())
 	}
 	return f.Try(diagnosis.Kubectl("", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations"))
 }

@@ -73,13 +73,13 @@ func (l link) phrase() string {
 }
 
 func (l link) next() diagnosis.Command {
-	if l.finding.Cause == CauseServiceMissing {
+	switch l.finding.Cause {
+	case CauseServiceMissing:
 		return diagnosis.Kubectl(l.service.Namespace, "get", "services")
+	case CausePortMismatch:
+		return l.service.Describe()
 	}
-	if l.finding.Cause == CausePortMismatch {
-		return diagnosis.Kubectl(l.service.Namespace, "describe", l.service.String())
-	}
-	return diagnosis.Kubectl(l.service.Namespace, "vk", "pod", "why", l.service.String())
+	return l.service.Why()
 }
 
 type follower struct {

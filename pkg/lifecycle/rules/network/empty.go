@@ -129,7 +129,7 @@ func (s service) withoutPodsOf(owner evidence.Object, f diagnosis.Finding) diagn
 	case worst.Cause == diagnosis.CausePodsPending:
 		f = f.As(diagnosis.Waiting)
 	}
-	return f.Try(s.kubectl("vk", "pod", "why", key.String()))
+	return f.Try(key.Why())
 }
 
 // nearest returns the pod whose labels are most like the selector, and where they differ from it.

@@ -153,7 +153,7 @@ func (a autoscaler) withoutMetrics(active autoscalerCondition) diagnosis.Finding
 		report, _ := a.Explain(target)
 		if where, worst := roots.Worst(a.target, report); worst.Verdict == diagnosis.Failing {
 			f.Root = roots.End(where, worst)
-			return f.Try(why(a.target))
+			return f.Try(a.target.Why())
 		}
 	}
 	if a.Now.Sub(active.LastTransitionTime.Time) < firstMetrics {

@@ -62,12 +62,7 @@ func explainBudget(r *evidence.Reader, budget *policyv1.PodDisruptionBudget) dia
 	if budget.Spec.MaxUnavailable != nil {
 		rule = "maxUnavailable " + budget.Spec.MaxUnavailable.String()
 	}
-	var unwell []evidence.PodReport
-	for _, pod := range slices.DeleteFunc(pods, podfacts.Ready) {
-		if report, ok := r.ExplainPod(pod); ok {
-			unwell = append(unwell, report)
-		}
-	}
+	unwell := r.ExplainPods(slices.DeleteFunc(pods, podfacts.Ready), func(evidence.PodReport) bool { return true })
 	expected := cmp.Or(status.ExpectedPods, status.CurrentHealthy)
 	if unwell == nil && status.CurrentHealthy >= expected {
 		return diagnosis.Found(CauseBlocksEviction,
@@ -82,7 +77,7 @@ func explainBudget(r *evidence.Reader, budget *policyv1.PodDisruptionBudget) dia
 	}
 	where, worst := roots.Worst(evidence.KeyOf(budget), evidence.Report{Pods: unwell})
 	f = diagnosis.Found(CauseBlocksEviction, "%s; pod %s is not ready (%s)", f.Summary, where.Name, worst.Cause).
-		Becausef(diagnosis.SourcePod, "%s: %s", where.Name, worst.Summary).Try(why(where))
+		Becausef(diagnosis.SourcePod, "%s: %s", where.Name, worst.Summary).Try(where.Why())
 	f.Root = roots.End(where, worst)
 	if worst.Verdict == diagnosis.Waiting {
 		return f.As(diagnosis.Waiting)

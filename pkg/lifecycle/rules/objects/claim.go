@@ -66,7 +66,12 @@ func ExplainClaim(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	case c.Status.Phase == corev1.ClaimBound:
 		report.Findings = c.bound().Alone()
 	case c.Status.Phase != corev1.ClaimLost && c.awaitsConsumer():
-		report.Findings, report.Pods = c.withoutConsumer()
+		// Its pods, if it has any, say why they are not scheduled.
+		report.Pods = r.ExplainPods(slices.DeleteFunc(c.users(), podfacts.Ended), evidence.PodReport.Unwell)
+		if report.Pods == nil {
+			const summary = "it waits for its first consumer: no pod that uses it has been scheduled"
+			report.Findings = diagnosis.Found(CauseClaimAwaitingConsumer, summary).Try(c.describe()).Alone()
+		}
 	default:
 		f := storage.Unbound(r, typed)
 		if f.Cause == storage.CauseUnbound && c.justRequested() {
@@ -106,21 +111,6 @@ func (c claim) users() []*corev1.Pod {
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return !slices.Contains(evidence.ClaimNames(pod), c.Name)
 	})
-}
-
-// withoutConsumer passes on why the claim's pods are not scheduled.
-func (c claim) withoutConsumer() (own []diagnosis.Finding, pods []evidence.PodReport) {
-	for _, pod := range slices.DeleteFunc(c.users(), podfacts.Ended) {
-		if report, ok := c.ExplainPod(pod); ok && report.Verdict() != diagnosis.Healthy {
-			pods = append(pods, report)
-		}
-	}
-	if pods != nil {
-		return nil, pods
-	}
-	return diagnosis.Found(CauseClaimAwaitingConsumer,
-		"it waits for its first consumer: no pod that uses it has been scheduled").
-		Try(c.describe()).Alone(), nil
 }
 
 func (c claim) terminating() evidence.Report {

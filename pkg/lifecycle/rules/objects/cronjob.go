@@ -153,7 +153,7 @@ func (c cronJob) missed() (diagnosis.Finding, bool) {
 		blocker := evidence.Key{Kind: evidence.JobKind, Namespace: c.Namespace, Name: c.Status.Active[0].Name}
 		f = diagnosis.Found(CauseMissedSchedule,
 			"a run is at least %s overdue: Job %s still runs, and concurrencyPolicy is Forbid",
-			late, blocker.Name).Try(why(blocker))
+			late, blocker.Name).Try(blocker.Why())
 	case reported:
 		f = diagnosis.Found(CauseMissedSchedule, "a run is at least %s overdue: %s", late, e.Message).Citing(e.Evidence())
 	case c.Spec.StartingDeadlineSeconds != nil:

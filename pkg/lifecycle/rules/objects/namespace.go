@@ -3,6 +3,7 @@ package objects
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +35,8 @@ func ExplainNamespace(r *evidence.Reader, obj evidence.Object) evidence.Report {
 		return only("Active", f.Try(diagnosis.Kubectl(ns.Name, "vk", "pod", "why")))
 	}
 	n := namespace{ns, r}
-	report := evidence.Report{State: "Terminating", Findings: n.apiFailures(), Pods: n.stuckPods()}
+	stuck := r.ExplainPods(n.terminatingPods(), evidence.PodReport.Failing)
+	report := evidence.Report{State: "Terminating", Findings: n.apiFailures(), Pods: stuck}
 	if f, ok := n.finalizers(); ok {
 		report.Findings = append(report.Findings, f)
 	}
@@ -89,17 +91,9 @@ func (n namespace) apiFailures() []diagnosis.Finding {
 	return found
 }
 
-func (n namespace) stuckPods() []evidence.PodReport {
-	var stuck []evidence.PodReport
-	for _, pod := range evidence.List[*corev1.Pod](n.Reader, evidence.Query{Kind: evidence.PodKind, Namespace: n.Name}) {
-		if pod.DeletionTimestamp == nil {
-			continue
-		}
-		if report, ok := n.ExplainPod(pod); ok && report.Verdict() == diagnosis.Failing {
-			stuck = append(stuck, report)
-		}
-	}
-	return stuck
+func (n namespace) terminatingPods() []*corev1.Pod {
+	pods := evidence.List[*corev1.Pod](n.Reader, evidence.Query{Kind: evidence.PodKind, Namespace: n.Name})
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 }
 
 var (
@@ -143,7 +137,7 @@ func (n namespace) finalizers() (diagnosis.Finding, bool) {
 
 // ownFinalizers leaves out the namespace controller's, whose work the conditions report.
 func (n namespace) ownFinalizers() []string {
-	names := append([]string(nil), n.Finalizers...)
+	names := slices.Clone(n.Finalizers)
 	for _, name := range n.Spec.Finalizers {
 		if name != corev1.FinalizerKubernetes {
 			names = append(names, string(name))
@@ -154,10 +148,5 @@ func (n namespace) ownFinalizers() []string {
 
 // podsInGrace reports pods that are stopping, for which the finalizers of claims and Jobs rightly wait.
 func (n namespace) podsInGrace() bool {
-	for _, pod := range evidence.Select[*corev1.Pod](n.Store, evidence.Query{Kind: evidence.PodKind, Namespace: n.Name}) {
-		if pod.DeletionTimestamp != nil && n.Now.Before(pod.DeletionTimestamp.Time) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.terminatingPods(), func(pod *corev1.Pod) bool { return n.Now.Before(pod.DeletionTimestamp.Time) })
 }

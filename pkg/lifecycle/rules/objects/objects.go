@@ -36,13 +36,7 @@ func only(state string, f diagnosis.Finding) evidence.Report {
 	return evidence.Report{State: state, Findings: f.Alone()}
 }
 
-func describe(obj evidence.Object) diagnosis.Command {
-	return diagnosis.Kubectl(obj.GetNamespace(), "describe", evidence.KeyOf(obj).String())
-}
-
-func why(key evidence.Key) diagnosis.Command {
-	return diagnosis.Kubectl(key.Namespace, "vk", "pod", "why", key.String())
-}
+func describe(obj evidence.Object) diagnosis.Command { return evidence.KeyOf(obj).Describe() }
 
 func unobserved(obj evidence.Object) diagnosis.Finding {
 	return diagnosis.Found(diagnosis.CausePodsPending, "its controller has not yet seen the current spec").

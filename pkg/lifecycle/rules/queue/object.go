@@ -51,9 +51,7 @@ func HeldObject(r *evidence.Reader, obj evidence.Object, report evidence.Report)
 		}
 	}
 	// The pods of a held object are only on their way out.
-	report.Pods = slices.DeleteFunc(report.Pods, func(pod evidence.PodReport) bool {
-		return pod.Verdict() != diagnosis.Failing
-	})
+	report.Pods = slices.DeleteFunc(report.Pods, func(pod evidence.PodReport) bool { return !pod.Failing() })
 	return report
 }
 
@@ -91,7 +89,7 @@ func unreadyPod(r *evidence.Reader, job *batchv1.Job) (diagnosis.Finding, bool) 
 		if pod == nil {
 			continue
 		}
-		if report, ok := r.ExplainPod(pod); ok && report.Verdict() == diagnosis.Failing {
+		if report, ok := r.ExplainPod(pod); ok && report.Failing() {
 			return kueue.NotReadyInTime(pod.Name, report.Findings[0]), true
 		}
 	}

@@ -17,30 +17,17 @@ func kind(name string) schema.GroupKind { return schema.GroupKind{Group: kueue.G
 
 var workloadKind = kind("Workload")
 
-func decodeAll[T any](objects []evidence.Object) (decoded []*T) {
-	for _, obj := range objects {
-		if one, ok := evidence.Decode[T](obj); ok {
-			decoded = append(decoded, one)
-		}
-	}
-	return decoded
-}
-
 // list decodes once what thousands of held pods may share. The slice is shared.
 func list[T any](r *evidence.Reader, q evidence.Query) []*T {
 	r.Ask(q)
 	return evidence.Remember(r.Store, "decoded "+q.Kind.String()+" in "+q.Namespace, func() []*T {
-		return decodeAll[T](evidence.Select[evidence.Object](r.Store, q))
+		return evidence.DecodeAll[T](evidence.Select[evidence.Object](r.Store, q))
 	})
 }
 
 func get[T any](r *evidence.Reader, kindName, namespace, name string) *T {
-	if obj := r.Object(evidence.Key{Kind: kind(kindName), Namespace: namespace, Name: name}); obj != nil {
-		if decoded, ok := evidence.Decode[T](obj); ok {
-			return decoded
-		}
-	}
-	return nil
+	decoded, _ := evidence.Decode[T](r.Object(evidence.Key{Kind: kind(kindName), Namespace: namespace, Name: name}))
+	return decoded
 }
 
 // stateOf asks for how an object stands with Kueue.
@@ -120,7 +107,7 @@ func addHolders(r *evidence.Reader, q *kueue.Queues, namespace string) {
 	}
 	found := evidence.Find[evidence.Object](r, search)
 	q.Workloads = evidence.Remember(r.Store, search.ID+" and all of "+namespace, func() []*kueue.Workload {
-		elsewhere := slices.DeleteFunc(decodeAll[kueue.Workload](found), func(w *kueue.Workload) bool {
+		elsewhere := slices.DeleteFunc(evidence.DecodeAll[kueue.Workload](found), func(w *kueue.Workload) bool {
 			return w.Namespace == namespace
 		})
 		return slices.Concat(q.Workloads, elsewhere)

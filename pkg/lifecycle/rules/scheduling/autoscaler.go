@@ -38,7 +38,7 @@ func addsNoNode(e evidence.Event) bool {
 // withAutoscaler adds what a node autoscaler last said to the findings for a pod that does not fit.
 func withAutoscaler(p *evidence.Subject, found []diagnosis.Finding) []diagnosis.Finding {
 	refusals := p.Events.Where(addsNoNode)
-	promises := p.Events.Where(addsNode).Where(func(e evidence.Event) bool { return e.Last.After(refusals.LastTime()) })
+	promises := p.Events.Where(addsNode).After(refusals.LastTime())
 	if promise, ok := promises.Newest(); ok {
 		began := promises[0].First
 		if began.Before(refusals.LastTime()) {

@@ -26,10 +26,6 @@ func claimKey(p *evidence.Subject, name string) evidence.Key {
 	return evidence.Key{Kind: evidence.ClaimKind, Namespace: p.Namespace, Name: name}
 }
 
-func claim(p *evidence.Subject, name string) *corev1.PersistentVolumeClaim {
-	return evidence.Get[*corev1.PersistentVolumeClaim](p.Reader, evidence.ClaimKind, p.Namespace, name)
-}
-
 var (
 	unusableClaim = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" (not found|is being deleted)`)
 	// awaitingVolume are the scheduler's words for a claim that has no volume.
@@ -47,7 +43,7 @@ func claimProblems(p *evidence.Subject, message string) []diagnosis.Finding {
 	var found []diagnosis.Finding
 	names := evidence.ClaimNames(p.Pod)
 	for _, name := range names {
-		if c := claim(p, name); c != nil && c.Status.Phase != corev1.ClaimBound && holdsUp(p, c, message) {
+		if c := p.Claim(name); c != nil && c.Status.Phase != corev1.ClaimBound && holdsUp(p, c, message) {
 			f := storage.Unbound(p.Reader, c)
 			f.Root = roots.Of(claimKey(p, name), f)
 			found = append(found, f)
@@ -72,7 +68,7 @@ func missingClaim(p *evidence.Subject, message string) (diagnosis.Finding, bool)
 	}
 	f := diagnosis.Found(CausePVCMissing, "it needs PersistentVolumeClaim %q, which %s", name, state).
 		Because(diagnosis.SourceStatus, m[0]).Try(p.Kubectl("get", "pvc"))
-	c := claim(p, name)
+	c := p.Claim(name)
 	return roots.In(f, claimKey(p, name), "claim %s %s", name, state), c == nil || c.DeletionTimestamp != nil
 }
 

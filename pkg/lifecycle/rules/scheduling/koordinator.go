@@ -7,15 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
-var reservationResource = schema.GroupVersionResource{Group: evidence.KoordinatorGroup, Version: "v1alpha1",
-	Resource: "reservations"}
+const reservationType = "reservations." + evidence.KoordinatorGroup
 
 // reservation holds the fields of a Koordinator Reservation that a diagnosis reads.
 type reservation struct {
@@ -49,13 +47,7 @@ type reservationOwner struct {
 }
 
 func reservations(r *evidence.Reader) []*reservation {
-	var out []*reservation
-	for _, u := range evidence.List[evidence.Object](r, evidence.Query{Kind: evidence.ReservationKind}) {
-		if decoded, ok := evidence.Decode[reservation](u); ok {
-			out = append(out, decoded)
-		}
-	}
-	return out
+	return evidence.DecodeAll[reservation](evidence.List[evidence.Object](r, evidence.Query{Kind: evidence.ReservationKind}))
 }
 
 // ownedBy reports whether the pod may use the reservation: any owner entry, with all its parts.

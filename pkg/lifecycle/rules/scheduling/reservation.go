@@ -85,7 +85,7 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	if len(names) > 0 {
 		f = f.Try(diagnosis.Kubectl("", "vk", "pod", "why", "reservation/"+names[0]))
 	}
-	return f.Try(diagnosis.Kubectl("", "get", reservationResource.GroupResource().String())), true
+	return f.Try(diagnosis.Kubectl("", "get", reservationType)), true
 }
 
 func (r *reservation) selectedBy(p *evidence.Subject, affinity reservationAffinity) bool {
@@ -191,7 +191,7 @@ func (r *reservation) findings(reader *evidence.Reader, events evidence.Events) 
 		return diagnosis.Found(diagnosis.CauseSucceeded, "used up%s: it could be allocated once", r.users()).Alone()
 	case "Failed":
 		return diagnosis.Found(CauseReservationExpired, "it has expired%s", r.expiry(reader.Now)).
-			Try(diagnosis.Kubectl("", "get", reservationResource.GroupResource().String(), r.Name, "-o", "yaml")).Alone()
+			Try(diagnosis.Kubectl("", "get", reservationType, r.Name, "-o", "yaml")).Alone()
 	}
 	// A reservation is scheduled like the pod in its template, so the same rules explain it.
 	pod := &corev1.Pod{ObjectMeta: r.ObjectMeta, Spec: r.Spec.Template.Spec}

@@ -81,9 +81,7 @@ func schedulerSaid(p *evidence.Subject) (diagnosis.Source, string) {
 	if c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated && c.Message != "" {
 		return diagnosis.SourceStatus, c.Message
 	}
-	e, _ := p.Events.WithReason("FailedScheduling").Where(func(e evidence.Event) bool {
-		return !fromKarpenter(e)
-	}).Newest()
+	e, _ := p.Events.WithReason("FailedScheduling").Except(fromKarpenter).Newest()
 	return diagnosis.SourceEvent, e.Message
 }
 
@@ -118,7 +116,7 @@ func noAttempt(p *evidence.Subject) diagnosis.Finding {
 				scheduler).
 				Try(p.WaitCommand())
 		}
-		if claims := evidence.ClaimNames(p.Pod); len(claims) > 0 && claim(p, claims[0]) == nil {
+		if claims := evidence.ClaimNames(p.Pod); len(claims) > 0 && p.Claim(claims[0]) == nil {
 			const summary = "not scheduled after %s: either claim %s is still being provisioned, or no scheduler runs"
 			return diagnosis.Found(diagnosis.CauseUnknown, summary, age(p), text.Few(claims)).
 				Try(p.Kubectl("describe", "pvc", claims[0]))

@@ -43,12 +43,10 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 		return nil
 	}
 	progress := p.Events.WithReason("Pulling", "Pulled", "Created", "Started").LastTime()
-	current := p.Events.Where(func(e evidence.Event) bool { return e.Last.After(progress) })
+	current := p.Events.After(progress)
 	// The kubelet mounts volumes before it prepares devices and makes the sandbox.
 	mounted := current.WithReason("FailedCreatePodSandBox", "FailedPrepareDynamicResources").LastTime()
-	if found := volumeFailures(p, current.Where(func(e evidence.Event) bool {
-		return e.Last.After(mounted)
-	})); found != nil {
+	if found := volumeFailures(p, current.After(mounted)); found != nil {
 		return found
 	}
 	if e, ok := current.Where(stopsSandbox).Newest(); ok {
@@ -99,7 +97,7 @@ func beforeRetry(events evidence.Events, last evidence.Event) (evidence.Event, b
 	if !nameTaken(last) {
 		return evidence.Event{}, false
 	}
-	return events.WithReason(last.Reason).Where(func(e evidence.Event) bool { return !nameTaken(e) }).Newest()
+	return events.WithReason(last.Reason).Except(nameTaken).Newest()
 }
 
 var (

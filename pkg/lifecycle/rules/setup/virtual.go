@@ -35,10 +35,6 @@ var (
 	})
 )
 
-func onNode(p *evidence.Subject, verb string) diagnosis.Command {
-	return diagnosis.Kubectl("", "vk", verb, p.Spec.NodeName)
-}
-
 // ProviderFailure reads the reasons that the virtual-kubelet library sets.
 func ProviderFailure(p *evidence.Subject) []diagnosis.Finding {
 	node, status := p.Spec.NodeName, &p.Status
@@ -48,7 +44,7 @@ func ProviderFailure(p *evidence.Subject) []diagnosis.Finding {
 		f = diagnosis.Found(CauseProviderFailed, "the provider of node %s could not run the pod", node).
 			Saying(status.Message).
 			Becausef(diagnosis.SourceStatus, "ProviderFailed; phase %s", status.Phase).
-			Try(onNode(p, "logs"), onNode(p, "doctor"))
+			Try(p.VKCommand("logs"), p.VKCommand("doctor"))
 		if status.Phase == corev1.PodFailed && p.Spec.RestartPolicy == corev1.RestartPolicyNever {
 			f = f.Because(diagnosis.SourceSpec,
 				"with restartPolicy Never it is not tried again, even if the fault has passed")
@@ -56,10 +52,10 @@ func ProviderFailure(p *evidence.Subject) []diagnosis.Finding {
 	case status.Reason == "ProviderRefused":
 		f = diagnosis.Found(CauseProviderRefused, "node %s refused the pod", node).
 			Saying(errtext.After(status.Message, "Pod was rejected: ")).
-			Becausef(diagnosis.SourceStatus, "ProviderRefused; phase %s", status.Phase).Try(onNode(p, "describe"))
+			Becausef(diagnosis.SourceStatus, "ProviderRefused; phase %s", status.Phase).Try(p.VKCommand("describe"))
 	case status.Reason == "NotFound" && status.Phase == corev1.PodFailed:
 		f = diagnosis.Found(CauseProviderLostPod, "the provider of node %s no longer has the pod", node).
-			Because(diagnosis.SourceStatus, text.Labelled(status.Reason, status.Message)).Try(onNode(p, "logs"))
+			Because(diagnosis.SourceStatus, text.Labelled(status.Reason, status.Message)).Try(p.VKCommand("logs"))
 	default:
 		return nil
 	}
@@ -95,7 +91,7 @@ func virtualSetup(p *evidence.Subject) []diagnosis.Finding {
 			return lacking(p, f, source).Alone()
 		}
 		if known.cause == CauseProviderFailed {
-			return f.Try(onNode(p, "logs")).Alone()
+			return f.Try(p.VKCommand("logs")).Alone()
 		}
 		return f.Try(p.Kubectl("get", "secrets,configmaps")).Alone()
 	}
@@ -118,7 +114,7 @@ func unsupportedField(p *evidence.Subject) []diagnosis.Finding {
 				"variable %s reads %s, which virtual node %s probably cannot supply",
 				env.Name, from.FieldRef.FieldPath, p.Spec.NodeName).In(c.Name).
 				Becausef(diagnosis.SourceStatus, "no status for %s; only the node's log reports an unsupported fieldPath",
-					evidence.Span(p.BoundAt(), p.Now)).Try(onNode(p, "logs")).Alone()
+					evidence.Span(p.BoundAt(), p.Now)).Try(p.VKCommand("logs")).Alone()
 		}
 	}
 	return nil

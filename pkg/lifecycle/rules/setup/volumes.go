@@ -42,6 +42,9 @@ var (
 
 var volumeInMessage = regexp.MustCompile(`for volume "([^"]+)"`)
 
+// repeatAllowance is how long the kubelet's rate limit may hold back an event that it keeps repeating.
+const repeatAllowance = 3 * evidence.SilenceAllowance
+
 // volumeFailures gives one finding for each volume that still fails.
 func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Finding {
 	failures := current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume")
@@ -53,7 +56,7 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 		return !volumeInMessage.MatchString(e.Message) ||
 			errtext.Mentions(e.Message, "Unable to attach or mount", "Unable to mount")
 	}
-	latest := failures.Where(func(e evidence.Event) bool { return !general(e) }).LastTime()
+	latest := failures.Except(general).LastTime()
 	var found []diagnosis.Finding
 	seen := map[string]bool{}
 	for _, e := range slices.Backward(current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume",
@@ -88,31 +91,32 @@ func changingOwnership(p *evidence.Subject, current evidence.Events) (diagnosis.
 	const summary = "node %s is still giving a volume's files to the pod's fsGroup; fsGroupChangePolicy OnRootMismatch avoids that"
 	f := diagnosis.Found(diagnosis.CauseStarting, summary, p.Spec.NodeName).Citing(e.Evidence()).Try(p.WaitCommand())
 	// The kubelet repeats the event for as long as it lasts, if only as often as its rate limit allows.
-	return f, reported && p.Now.Sub(e.Last) < 3*evidence.SilenceAllowance
+	return f, reported && p.Now.Sub(e.Last) < repeatAllowance
 }
 
 // mended reports a failure that has passed. The kubelet retries a mount every two minutes, so one
 // that has long been quiet beside others has worked. A failed attach may be reported only once.
 func mended(p *evidence.Subject, volume string, e evidence.Event, latest time.Time) bool {
 	if e.Reason != "FailedAttachVolume" {
-		return latest.Sub(e.Last) > 3*evidence.SilenceAllowance
+		return latest.Sub(e.Last) > repeatAllowance
 	}
 	a := attachment(p, volume)
 	return a != nil && a.Status.Attached
 }
 
-// retryNoise is what a driver answers while an earlier call, whose error says more, still hangs.
-var retryNoise = []string{"operation with the given Volume", "operation for the given volume", "already in progress",
-	"context deadline exceeded"}
+// stillBusy reports what a driver answers while an earlier call, whose error says more, still hangs.
+func stillBusy(e evidence.Event) bool {
+	return errtext.Mentions(e.Message, "operation with the given Volume", "operation for the given volume",
+		"already in progress", "context deadline exceeded")
+}
 
 // tellingFailure prefers an earlier failure of the volume to a last one that only reports a timeout.
 func tellingFailure(failures evidence.Events, volume string, last evidence.Event) evidence.Event {
-	if !errtext.Mentions(last.Message, retryNoise...) {
+	if !stillBusy(last) {
 		return last
 	}
 	telling := failures.WithReason(last.Reason).Saying(`for volume "` + volume + `"`).
-		Since(last.Last.Add(-3 * evidence.SilenceAllowance)).
-		Where(func(e evidence.Event) bool { return !errtext.Mentions(e.Message, retryNoise...) })
+		Since(last.Last.Add(-repeatAllowance)).Except(stillBusy)
 	if e, ok := telling.Newest(); ok {
 		return e
 	}
@@ -159,8 +163,7 @@ func volumeFailure(p *evidence.Subject, volume string, e evidence.Event) diagnos
 func claimsOf(p *evidence.Subject) []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
 	for _, name := range evidence.ClaimNames(p.Pod) {
-		if claim := evidence.Get[*corev1.PersistentVolumeClaim](p.Reader, evidence.ClaimKind, p.Namespace,
-			name); claim != nil {
+		if claim := p.Claim(name); claim != nil {
 			claims = append(claims, claim)
 		}
 	}

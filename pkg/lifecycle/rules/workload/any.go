@@ -39,10 +39,10 @@ func ExplainAny(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	case report.Verdict() != diagnosis.Healthy || status.vouches:
 	case r.Store.Missing.Has("pods"):
 		const summary = "its status does not say whether it is ready, and its pods could not be read"
-		report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(describe(evidence.KeyOf(obj))).Alone()
+		report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(evidence.KeyOf(obj).Describe()).Alone()
 	case len(pods)+len(workloads) == 0 && asksForPods(obj):
 		const summary = "its spec asks for pods, but none is to be seen, and no controller says that it is ready"
-		report.Findings = diagnosis.Found(CauseNotReady, summary).Try(describe(evidence.KeyOf(obj))).Alone()
+		report.Findings = diagnosis.Found(CauseNotReady, summary).Try(evidence.KeyOf(obj).Describe()).Alone()
 	}
 	return report
 }
@@ -133,7 +133,7 @@ func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.O
 		if explained.Has(pod.UID) || over && vouches {
 			continue
 		}
-		if of, ok := r.ExplainPod(pod); ok && of.Verdict() != diagnosis.Healthy {
+		if of, ok := r.ExplainPod(pod); ok && of.Unwell() {
 			report.Pods = append(report.Pods, of)
 		}
 	}

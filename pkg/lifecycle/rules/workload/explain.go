@@ -71,12 +71,6 @@ func (w subject) kubectl(args ...string) diagnosis.Command {
 	return diagnosis.Kubectl(w.key.Namespace, args...)
 }
 
-func (w subject) describe() diagnosis.Command { return describe(w.key) }
-
-func describe(key evidence.Key) diagnosis.Command {
-	return diagnosis.Kubectl(key.Namespace, "describe", key.String())
-}
-
 func (w subject) state() string {
 	job, ok := w.obj.(*batchv1.Job)
 	if !ok {
@@ -108,15 +102,9 @@ func (w subject) unwellPods() []evidence.PodReport {
 	if live := w.livePods(); len(live) >= int(w.rollout.Wanted) && !failed {
 		pods = live
 	}
-	var out []evidence.PodReport
-	for _, pod := range pods {
-		report, ok := w.ExplainPod(pod)
-		verdict := report.Verdict()
-		if ok && (verdict == diagnosis.Failing || verdict != diagnosis.Healthy && !failed && !w.Store.Gone(pod)) {
-			out = append(out, report)
-		}
-	}
-	return out
+	return w.ExplainPods(pods, func(report evidence.PodReport) bool {
+		return report.Failing() || report.Unwell() && !failed && !w.Store.Gone(report.Pod)
+	})
 }
 
 func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
@@ -131,7 +119,7 @@ func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 	switch {
 	case r.Suspended && isJob:
 		const summary = "the Job is suspended, by a person or by a queue that has not admitted it"
-		return diagnosis.Found(diagnosis.CauseWorkloadSuspended, summary).Try(w.describe()).Alone()
+		return diagnosis.Found(diagnosis.CauseWorkloadSuspended, summary).Try(w.key.Describe()).Alone()
 	case len(unwell) > 0:
 		return nil
 	case w.obj.GetDeletionTimestamp() != nil:
@@ -140,24 +128,24 @@ func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 		return diagnosis.Found(diagnosis.CauseHealthy, "Running: %s", r).Alone()
 	case r.Idle() && w.key.Kind == evidence.DaemonSetKind:
 		const summary = "it wants no pods: no node matches its node selector, affinity and tolerations"
-		return diagnosis.Found(diagnosis.CauseNoPodsWanted, summary).Try(w.describe()).Alone()
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, summary).Try(w.key.Describe()).Alone()
 	case r.Idle() && (!isJob || job.Status.Succeeded == 0):
-		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it is scaled to 0 pods").Try(w.describe()).Alone()
+		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it is scaled to 0 pods").Try(w.key.Describe()).Alone()
 	case r.Suspended:
 		return diagnosis.Found(diagnosis.CauseWorkloadSuspended, "its rollout is paused at %s", r).
 			Try(w.kubectl("rollout", "resume", w.key.String()).Changing()).Alone()
 	case r.Unobserved:
 		return diagnosis.Found(diagnosis.CausePodsPending, "its controller has not yet seen the current spec").
-			Because(diagnosis.SourceStatus, "before the change: "+r.String()).Try(w.describe()).Alone()
+			Because(diagnosis.SourceStatus, "before the change: "+r.String()).Try(w.key.Describe()).Alone()
 	case r.HeldBy != "" && r.Outdated > 0:
 		return w.held().Alone()
 	}
 	if c := deploymentCondition(w.obj, appsv1.DeploymentProgressing); c.Reason == "ProgressDeadlineExceeded" {
 		f := diagnosis.Found(CauseRolloutStalled, "its rollout has stopped at %s, and no pod says why", r).
-			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.describe())
+			Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.key.Describe())
 		return withChanges(w.Reader, w.obj, f).Alone()
 	}
-	return diagnosis.Found(diagnosis.CausePodsPending, "%s, with no sign of trouble", r).Try(w.describe()).Alone()
+	return diagnosis.Found(diagnosis.CausePodsPending, "%s, with no sign of trouble", r).Try(w.key.Describe()).Alone()
 }
 
 func (w subject) jobEnd(job *batchv1.Job, unwell []evidence.PodReport) []diagnosis.Finding {
@@ -175,7 +163,7 @@ func (w subject) jobEnd(job *batchv1.Job, unwell []evidence.PodReport) []diagnos
 	default:
 		return nil
 	}
-	return f.Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.describe()).Final().Alone()
+	return f.Because(diagnosis.SourceStatus, text.Labelled(c.Reason, c.Message)).Try(w.key.Describe()).Final().Alone()
 }
 
 func (w subject) held() diagnosis.Finding {
@@ -190,7 +178,7 @@ func (w subject) held() diagnosis.Finding {
 		name := old[len(old)-1].Name
 		return f.Try(w.kubectl("delete", "pod", name).On("Pod", name).Changing().Noting("and so on, one at a time"))
 	}
-	return f.Try(w.describe())
+	return f.Try(w.key.Describe())
 }
 
 // deploymentCondition is empty for any other kind.

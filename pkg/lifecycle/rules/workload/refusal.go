@@ -24,7 +24,7 @@ func (w subject) refusal() (diagnosis.Finding, bool) {
 		return diagnosis.Finding{}, false
 	}
 	detail := errtext.After(message, "Error creating: ", "failed error: ", "is forbidden: ")
-	f := diagnosis.Found(diagnosis.CausePodCreateRejected, "the API server refuses its pods").Saying(detail).Try(w.describe())
+	f := diagnosis.Found(diagnosis.CausePodCreateRejected, "the API server refuses its pods").Saying(detail).Try(w.key.Describe())
 	if diagnosis.RefusalCause(message) == diagnosis.CauseQuotaExceeded {
 		f = diagnosis.Found(diagnosis.CauseQuotaExceeded, "a ResourceQuota refuses its pods").Saying(detail).
 			Try(w.kubectl("describe", "resourcequota"))

@@ -57,8 +57,7 @@ func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
 	own := reportedBy(u)
 	f := judgeStatus(u, own)
 	if f.Verdict != diagnosis.Healthy {
-		warnings := r.EventsAbout(obj).Where(func(e evidence.Event) bool { return e.Warning })
-		f = f.Citing(warnings.NewestEvidence()).Try(describe(evidence.KeyOf(obj)))
+		f = f.Citing(r.EventsAbout(obj).Warnings().NewestEvidence()).Try(evidence.KeyOf(obj).Describe())
 	}
 	_, saysWell := own.says(well)
 	return ownStatus{
@@ -165,5 +164,5 @@ func terminating(r *evidence.Reader, obj evidence.Object) diagnosis.Finding {
 		held = ", held by finalizer " + text.Few(finalizers)
 	}
 	age := evidence.Span(obj.GetDeletionTimestamp().Time, r.Now)
-	return diagnosis.Found(CauseTerminating, "it has been terminating for %s%s", age, held).Try(describe(evidence.KeyOf(obj)))
+	return diagnosis.Found(CauseTerminating, "it has been terminating for %s%s", age, held).Try(evidence.KeyOf(obj).Describe())
 }
