@@ -146,7 +146,7 @@ func unchecked(spec *corev1.PodSpec) []string {
 	if spec.RuntimeClassName != nil && spec.Overhead == nil {
 		fields = append(fields, "spec.runtimeClassName")
 	}
-	if slices.ContainsFunc(slices.Concat(affinityTerms(spec), antiAffinityTerms(spec)), selectsNamespacesByLabel) {
+	if slices.ContainsFunc(slices.Concat(affinityTerms(spec), AntiAffinityTerms(spec)), selectsNamespacesByLabel) {
 		fields = append(fields, "spec.affinity")
 	}
 	return fields

@@ -18,7 +18,8 @@ func affinityTerms(spec *corev1.PodSpec) []corev1.PodAffinityTerm {
 	return spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-func antiAffinityTerms(spec *corev1.PodSpec) []corev1.PodAffinityTerm {
+// AntiAffinityTerms returns the terms that the pod requires, and not those that it prefers.
+func AntiAffinityTerms(spec *corev1.PodSpec) []corev1.PodAffinityTerm {
 	if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
 		return nil
 	}
@@ -83,7 +84,7 @@ func (c *Cluster) applyAntiAffinity(pod *corev1.Pod, shares []NodeRoom) {
 	closed := map[domain]bool{}
 	for _, h := range c.hosts {
 		for _, other := range h.pods {
-			for _, term := range antiAffinityTerms(&other.Spec) {
+			for _, term := range AntiAffinityTerms(&other.Spec) {
 				d, ok := domainOf(h.node, term.TopologyKey)
 				if ok && !closed[d] && matcher(other, term)(pod) {
 					closed[d] = true
@@ -92,7 +93,7 @@ func (c *Cluster) applyAntiAffinity(pod *corev1.Pod, shares []NodeRoom) {
 		}
 	}
 	var exclusiveKeys []string
-	for _, term := range antiAffinityTerms(&pod.Spec) {
+	for _, term := range AntiAffinityTerms(&pod.Spec) {
 		matches := matcher(pod, term)
 		maps.Copy(closed, c.domainsWith(term.TopologyKey, matches))
 		if matches(pod) {

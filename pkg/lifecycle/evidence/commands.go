@@ -72,3 +72,8 @@ func (p *Subject) NodeLogCommand() diagnosis.Command {
 	}
 	return p.OnPod("vk", "pod", "dump", p.Name, "--dir", "pod-dump")
 }
+
+// PodsOnNode is the command that lists a node's pods in all namespaces.
+func PodsOnNode(node string, flags ...string) diagnosis.Command {
+	return diagnosis.Kubectl("", append([]string{"get", "pods", "-A", "--field-selector", "spec.nodeName=" + node}, flags...)...)
+}

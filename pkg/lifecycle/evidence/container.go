@@ -68,6 +68,11 @@ func (c Container) Queued() bool {
 	return c.State.Running == nil && c.State.Terminated == nil
 }
 
+// HasPostStart reports whether the container has that hook.
+func (c Container) HasPostStart() bool {
+	return c.Spec.Lifecycle != nil && c.Spec.Lifecycle.PostStart != nil
+}
+
 // RestartsOnSuccess reports whether the container is meant to run for ever.
 func (c Container) RestartsOnSuccess(pod *corev1.Pod) bool {
 	if c.Spec.RestartPolicy != nil {

@@ -193,3 +193,6 @@ func JobFailure(obj Object) *batchv1.JobCondition {
 
 // JobComplete reports whether obj is a Job that has completed.
 func JobComplete(obj Object) bool { return jobCondition(obj, batchv1.JobComplete) != nil }
+
+// JobFinished reports whether obj is a Job that has completed or failed.
+func JobFinished(obj Object) bool { return JobComplete(obj) || JobFailure(obj) != nil }

@@ -3,6 +3,7 @@ package schedmsg
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,7 +12,7 @@ import (
 type Message struct {
 	// Total is N, or 0 if the message gives none.
 	Total int
-	Items []Item
+	Items Items
 	// Parsed is set if the message has a known form. Any other is only fit to be quoted.
 	Parsed bool
 }
@@ -87,9 +88,14 @@ func (m *Message) add(text string) {
 }
 
 // String gives the reasons without the count of nodes and without the tail.
-func (m Message) String() string {
-	parts := make([]string, len(m.Items))
-	for i, item := range m.Items {
+func (m Message) String() string { return m.Items.String() }
+
+// Items are reasons in the scheduler's order.
+type Items []Item
+
+func (items Items) String() string {
+	parts := make([]string, len(items))
+	for i, item := range items {
 		parts[i] = item.String()
 	}
 	return strings.Join(parts, ", ")
@@ -98,27 +104,22 @@ func (m Message) String() string {
 // Volcano passes on the name of the plugin that refused a node.
 var insufficient = regexp.MustCompile(`^(?:plugin \S+ predicates failed )?Insufficient (\S+)(?: by node)?$`)
 
-// Insufficient returns what the item says that nodes lack. That need not be a resource of the pod:
-// Koordinator's plugins use the same word for quotas and devices.
-func (i Item) Insufficient() (name string, ok bool) {
+// Insufficient returns what the item says that nodes lack, if anything. That need not be a resource
+// of the pod: Koordinator's plugins use the same word for quotas and devices.
+func (i Item) Insufficient() string {
 	if match := insufficient.FindStringSubmatch(i.Reason); match != nil {
-		return match[1], true
+		return match[1]
 	}
-	return "", false
+	return ""
 }
 
 // AboutReservation reports whether the item counts Koordinator's reservations, and not nodes.
 func (i Item) AboutReservation() bool { return strings.Contains(i.Reason, "Reservation(s)") }
 
 // Reservations returns the items that say why a Koordinator reservation did not fit.
-func (m Message) Reservations() []Item {
-	var out []Item
-	for _, item := range m.Items {
-		if !item.AboutReservation() || strings.Contains(item.Reason, "matched owner total") ||
-			strings.Contains(item.Reason, "exactly matches the requested") {
-			continue
-		}
-		out = append(out, item)
-	}
-	return out
+func (m Message) Reservations() Items {
+	return slices.DeleteFunc(slices.Clone(m.Items), func(item Item) bool {
+		return !item.AboutReservation() || strings.Contains(item.Reason, "matched owner total") ||
+			strings.Contains(item.Reason, "exactly matches the requested")
+	})
 }

@@ -97,12 +97,10 @@ func examineQueued(p *evidence.Subject, c evidence.Container) (diagnosis.Finding
 	}
 	// The status lags behind these events.
 	events := p.Events.Of(c.Name)
-	if e, ok := events.Newest(); ok && e.Reason == "Failed" {
-		if failure, ok := events.WithReason("Failed").Saying("Failed to pull image").Newest(); ok {
-			return explainPull(p, c, "", failure.Message), true
-		}
+	if e, _ := events.Newest(); e.Reason == "Failed" && len(failedPulls(p, c)) > 0 {
+		return explainPull(p, c, "", ""), true
 	}
-	if e, ok := events.WithReason("Started").Newest(); ok && c.Spec.Lifecycle != nil && c.Spec.Lifecycle.PostStart != nil {
+	if e, ok := events.WithReason("Started").Newest(); ok && c.HasPostStart() {
 		const summary = "%s started %s ago and its postStart hook has not returned"
 		return diagnosis.Found(diagnosis.CauseStarting, summary, c, evidence.Span(e.Last, p.Now)).Citing(e.Evidence()).
 			Try(p.Describe()), true

@@ -119,12 +119,14 @@ func ownExit(p *evidence.Subject, c evidence.Container, run *corev1.ContainerSta
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s is built for another architecture, or is a script without #!", c)
 	case shellCannotRun(code, reason), neverBegan && execFailure.MatchString(reason.Line):
 		f = diagnosis.Found(CauseCommandNotRunnable, "%s cannot run its command (exit code %d)", c, code)
-	case evidence.StoppedPolitely(run) && couldBeKubelet(c) && len(p.Events.Of(c.Name)) == 0:
-		const summary = "%s ended with exit code %d; a probe or hook may have stopped it, but the events that would tell are not there"
+	case evidence.StoppedPolitely(run) && kubeletMayStop(c) && len(p.Events.Of(c.Name)) == 0:
+		const summary = "%s ended with exit code %d; a probe or hook may have stopped it, " +
+			"but the events that would tell are not there"
 		return withComplaint(diagnosis.Found(diagnosis.CauseUnknown, summary, c, code), reason).Try(p.Describe())
 	case signal > 0 && signal <= 64:
 		const summary = "%s was killed by %s (exit code %d), and Kubernetes reports no reason"
-		return withComplaint(diagnosis.Found(CauseKilledBySignal, summary, c, signalName(signal), code), reason).Try(logs)
+		name := cmp.Or(signalNames[signal], fmt.Sprintf("signal %d", signal))
+		return withComplaint(diagnosis.Found(CauseKilledBySignal, summary, c, name, code), reason).Try(logs)
 	case c.Role == evidence.RoleInit:
 		f = diagnosis.Found(CauseInitContainerFailed, "%s exited with code %d", c, code)
 	case c.Role == evidence.RoleSidecar:
@@ -186,9 +188,8 @@ func editableOwner(p *evidence.Subject) (string, bool) {
 	return strings.ToLower(kind) + "/" + name, kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
 }
 
-// signalName uses Linux's numbers, whatever this program runs on.
-func signalName(n int32) string {
-	names := map[int32]string{1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS",
-		8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 15: "SIGTERM", 31: "SIGSYS"}
-	return cmp.Or(names[n], fmt.Sprintf("signal %d", n))
+// signalNames has Linux's numbers, whatever this program runs on.
+var signalNames = map[int32]string{
+	1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS",
+	8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 15: "SIGTERM", 31: "SIGSYS",
 }

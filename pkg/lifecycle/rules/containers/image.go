@@ -79,10 +79,9 @@ func invalidImage(p *evidence.Subject, c evidence.Container, message string) dia
 
 func imageNotOnNode(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
 	node := p.Spec.NodeName
-	f := diagnosis.Found(CauseImageNeverPull, "image %s is not on node %s, and imagePullPolicy is Never", c.Spec.Image,
-		node)
-	return roots.InImage(f, c.Spec.Image).Try(diagnosis.Kubectl("", "get", "node", node, "-o",
-		"jsonpath={.status.images[*].names}"))
+	f := diagnosis.Found(CauseImageNeverPull, "image %s is not on node %s, and imagePullPolicy is Never", c.Spec.Image, node).
+		Try(diagnosis.Kubectl("", "get", "node", node, "-o", "jsonpath={.status.images[*].names}"))
+	return roots.InImage(f, c.Spec.Image)
 }
 
 // pulledImage is the container's image, unless the message is about that of an image volume.
@@ -95,18 +94,21 @@ func pulledImage(p *evidence.Subject, c evidence.Container, message string) stri
 	return c.Spec.Image
 }
 
-// explainPull takes the reason and message of a waiting container, or no reason and an event's message.
+func failedPulls(p *evidence.Subject, c evidence.Container) evidence.Events {
+	return p.Events.Of(c.Name).WithReason("Failed").Saying("Failed to pull image")
+}
+
+// explainPull takes the reason and message of a waiting container. Where they say nothing, it reads the events.
 func explainPull(p *evidence.Subject, c evidence.Container, reason, message string) diagnosis.Finding {
 	source := diagnosis.SourceStatus
 	// Before Kubernetes 1.32 a back-off does not repeat the error.
 	silent := message == "" || strings.HasPrefix(message, "Back-off pulling image") && !strings.Contains(message, `": `)
-	e, reported := p.Events.Of(c.Name).WithReason("Failed").Saying("Failed to pull image").Newest()
-	if reported && (silent || reason == "") {
+	if e, ok := failedPulls(p, c).Newest(); ok && silent {
 		source, reason, message, silent = diagnosis.SourceEvent, e.Reason, e.Message, false
 	}
 	image := pulledImage(p, c, message)
 	f := pullFailure(p, c, image, classifyPull(image, text.Labelled(reason, message)))
-	detail := pullDetail(message)
+	detail := pullWrapper.ReplaceAllString(message, "")
 	switch {
 	case f.Cause == CauseImageNotFound:
 		f = f.Saying(notFoundWords.FindString(detail))
@@ -155,7 +157,8 @@ func unauthorizedPull(p *evidence.Subject, image string) diagnosis.Finding {
 	for _, ref := range p.Spec.ImagePullSecrets {
 		names = append(names, ref.Name)
 	}
-	switch e, unread := p.Events.WithReason("FailedToRetrieveImagePullSecret").Newest(); {
+	e, unread := p.Events.WithReason("FailedToRetrieveImagePullSecret").Newest()
+	switch {
 	case unread:
 		which := "a pull secret of the pod"
 		if m := unreadSecrets.FindStringSubmatch(e.Message); m != nil {
@@ -164,7 +167,8 @@ func unauthorizedPull(p *evidence.Subject, image string) diagnosis.Finding {
 		f = f.Adding(", and ", which+" is missing").Citing(e.Evidence())
 		f.Permanent = false // like any Secret, it may be on its way
 	case len(names) == 0:
-		f = f.Because(diagnosis.SourceSpec, "the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
+		f = f.Because(diagnosis.SourceSpec,
+			"the pod has no imagePullSecrets; some registries also answer so for a misspelt repository")
 	default:
 		f = f.Because(diagnosis.SourceSpec, "imagePullSecrets: "+text.Few(names))
 	}

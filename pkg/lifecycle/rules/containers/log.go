@@ -58,13 +58,13 @@ func endedLogsCommand(p *evidence.Subject, c evidence.Container) diagnosis.Comma
 	return p.LogsCommand(c.Name, evidence.Current)
 }
 
-// LastWords returns what the log says for a finding that a program's own trouble can lead to, and
+// FailureLog returns what the log says for a finding that a program's own trouble can lead to, and
 // until when that program ran.
-func LastWords(p *evidence.Subject, f diagnosis.Finding) (reason logtext.Reason, until time.Time, ok bool) {
+func FailureLog(p *evidence.Subject, f diagnosis.Finding) (reason logtext.Reason, until time.Time, ok bool) {
 	all := evidence.ContainersOf(p.Pod)
 	i := slices.IndexFunc(all, func(c evidence.Container) bool { return c.Name == f.Container })
 	if i < 0 {
-		return reason, until, false
+		return logtext.Reason{}, time.Time{}, false
 	}
 	c := all[i]
 	run := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
@@ -76,10 +76,10 @@ func LastWords(p *evidence.Subject, f diagnosis.Finding) (reason logtext.Reason,
 	case CauseContainerCrash, CauseInitContainerFailed, CauseSidecarFailed, CauseContainerExitsZero,
 		CauseKilledBySignal, CauseLivenessProbeFailed:
 	default:
-		return reason, until, false
+		return logtext.Reason{}, time.Time{}, false
 	}
 	if run == nil {
-		return reason, until, false
+		return logtext.Reason{}, time.Time{}, false
 	}
 	return reasonFor(runLog(p, c, run), run), evidence.FirstSet(run.FinishedAt.Time, p.Now), true
 }

@@ -3,7 +3,6 @@ package containers
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,9 +45,9 @@ var (
 // in five minutes. From then on an event can look stale while what it reports goes on.
 const eventBurst = 25
 
-func couldBeKubelet(c evidence.Container) bool {
-	return c.Spec.LivenessProbe != nil || c.Spec.StartupProbe != nil || c.Spec.Lifecycle != nil &&
-		c.Spec.Lifecycle.PostStart != nil
+// kubeletMayStop reports whether the container has a probe or hook for whose failure the kubelet stops it.
+func kubeletMayStop(c evidence.Container) bool {
+	return c.Spec.LivenessProbe != nil || c.Spec.StartupProbe != nil || c.HasPostStart()
 }
 
 // killedByKubelet finds the probe or hook that ended a run. Its exit code is then a consequence.
@@ -56,8 +55,8 @@ func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.Cont
 	events := p.Events.Of(c.Name)
 	kills := events.Where(func(e evidence.Event) bool {
 		return e.Reason == "FailedPostStartHook" ||
-			e.Reason == "Killing" && errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe",
-				"FailedPostStartHook")
+			e.Reason == "Killing" &&
+				errtext.Mentions(e.Message, "failed liveness probe", "failed startup probe", "FailedPostStartHook")
 	})
 	during := func(e evidence.Event) bool {
 		return e.Last.Unix() >= run.StartedAt.Unix() &&
@@ -81,9 +80,11 @@ func killedByKubelet(p *evidence.Subject, c evidence.Container, run *corev1.Cont
 	if errtext.Mentions(kill.Message, "startup probe") {
 		cause, kind, probe = CauseStartupProbeFailed, "startup", c.Spec.StartupProbe
 	}
-	f := probeFailure(p, cause, c, "was stopped for failing", kind, probe)
-	f = withComplaint(f.Citing(kill.Evidence()), logtext.Explain(runLog(p, c, run)))
-	return f.Try(endedLogsCommand(p, c)), true
+	// A container that is being stopped fails its probe in other words than those that it was stopped for.
+	failure := commonest(probeEvents(p, c, kind))
+	f := diagnosis.Found(cause, "%s was stopped for failing its %s probe", c, kind).Saying(probeOutput(failure)).
+		Because(diagnosis.SourceSpec, describeProbe(kind, probe)).Citing(kill.Evidence())
+	return withComplaint(f, logtext.Explain(runLog(p, c, run))).Try(endedLogsCommand(p, c)), true
 }
 
 func postStartFailure(p *evidence.Subject, c evidence.Container) diagnosis.Finding {
@@ -102,11 +103,12 @@ func postStartFailure(p *evidence.Subject, c evidence.Container) diagnosis.Findi
 // examineProbes explains a container that runs and is not ready.
 func examineProbes(p *evidence.Subject, c evidence.Container) (diagnosis.Finding, bool) {
 	cause, kind, probe := CauseReadinessProbeFailed, "readiness", c.Spec.ReadinessProbe
-	if c.Spec.StartupProbe != nil && (c.Started == nil || !*c.Started) {
+	if c.Spec.StartupProbe != nil && !ptr.Deref(c.Started, false) {
 		cause, kind, probe = CauseStartupProbeFailed, "startup", c.Spec.StartupProbe
 	}
 	started := c.State.Running.StartedAt.Time
-	failing := len(probeEvents(p, c, kind).Since(started)) > 0
+	failures := probeEvents(p, c, kind)
+	failing := len(failures.Since(started)) > 0
 	if probe == nil && !failing {
 		return diagnosis.Finding{}, false
 	}
@@ -115,7 +117,9 @@ func examineProbes(p *evidence.Subject, c evidence.Container) (diagnosis.Finding
 		return diagnosis.Found(diagnosis.CauseStarting, summary, c, evidence.Span(started, p.Now), kind).
 			Because(diagnosis.SourceSpec, describeProbe(kind, probe)).Try(p.WaitCommand()), true
 	}
-	f := probeFailure(p, cause, c, stillRuns, kind, probe)
+	failure, _ := failures.Newest()
+	f := diagnosis.Found(cause, "%s runs but fails its %s probe", c, kind).Saying(probeOutput(failure)).
+		Because(diagnosis.SourceSpec, describeProbe(kind, probe))
 	return withComplaint(f, logtext.Explain(p.Log(c.Name, evidence.Current))).
 		Try(p.LogsCommand(c.Name, evidence.Current)), true
 }
@@ -135,24 +139,20 @@ func probeEvents(p *evidence.Subject, c evidence.Container, kind string) evidenc
 	return p.Events.Of(c.Name).WithReason("Unhealthy").Saying(kind+" probe failed", kind+" probe errored")
 }
 
-const stillRuns = "runs but fails"
-
-func byCount(a, b evidence.Event) int { return cmp.Compare(a.Count, b.Count) }
-
-func probeFailure(
-	p *evidence.Subject, cause diagnosis.Cause, c evidence.Container, verb, kind string, probe *corev1.Probe,
-) diagnosis.Finding {
-	f := diagnosis.Found(cause, "%s %s its %s probe", c, verb, kind)
-	// A container that is being stopped fails its probe in other words than those that it was stopped for.
-	if failures := probeEvents(p, c, kind); len(failures) > 0 {
-		e, _ := failures.Newest()
-		if commonest := slices.MaxFunc(failures, byCount); verb != stillRuns && commonest.Count > e.Count {
-			e = commonest
+// commonest returns the event that occurred most often, and the newest if none occurred more often than that.
+func commonest(events evidence.Events) evidence.Event {
+	most, _ := events.Newest()
+	for _, e := range events {
+		if e.Count > most.Count {
+			most = e
 		}
-		_, output, _ := strings.Cut(e.Message, ": ")
-		f = f.Saying(errtext.Fit(output, diagnosis.MaxText/2))
 	}
-	return f.Because(diagnosis.SourceSpec, describeProbe(kind, probe))
+	return most
+}
+
+func probeOutput(failure evidence.Event) string {
+	_, output, _ := strings.Cut(failure.Message, ": ")
+	return errtext.Fit(output, diagnosis.MaxText/2)
 }
 
 func describeProbe(kind string, probe *corev1.Probe) string {

@@ -78,5 +78,3 @@ func classifyPull(image, message string) diagnosis.Cause {
 	}
 	return CauseImagePullFailed
 }
-
-func pullDetail(message string) string { return pullWrapper.ReplaceAllString(message, "") }

@@ -67,7 +67,8 @@ func examineReady(p *evidence.Subject, c evidence.Container) (diagnosis.Finding,
 	var f diagnosis.Finding
 	switch {
 	case ageUnknown(p, c):
-		const summary = "%s is ready after %s, but the input does not show whether it stayed up; give the time at which it was saved with --at"
+		const summary = "%s is ready after %s, but the input does not show whether it stayed up; " +
+			"give the time at which it was saved with --at"
 		f = diagnosis.Found(diagnosis.CauseUnknown, summary, c, restarts)
 	case c.RestartCount >= evidence.CrashLoopRestarts:
 		f = explainExit(p, c, last)
@@ -84,7 +85,7 @@ func examineReady(p *evidence.Subject, c evidence.Container) (diagnosis.Finding,
 // nothing newer. The file may have been saved at any later time.
 func ageUnknown(p *evidence.Subject, c evidence.Container) bool {
 	const lag = 2 * time.Second
-	own := podfacts.Latest(c.State.Running.StartedAt.Time, podfacts.Condition(p.Pod, corev1.PodReady).
-		LastTransitionTime.Time)
+	ready := podfacts.Condition(p.Pod, corev1.PodReady)
+	own := podfacts.Latest(c.State.Running.StartedAt.Time, ready.LastTransitionTime.Time)
 	return p.Now.Equal(p.Store.NewestStamp) && p.Now.Sub(own) <= lag
 }

@@ -69,8 +69,7 @@ func examineWaiting(p *evidence.Subject, c evidence.Container) (diagnosis.Findin
 		if last != nil {
 			return explainExit(p, c, last), true
 		}
-		f = diagnosis.Found(diagnosis.CauseUnknown, "%s keeps restarting, and its status has no record of how it ended",
-			c).
+		f = diagnosis.Found(diagnosis.CauseUnknown, "%s keeps restarting, and its status has no record of how it ended", c).
 			Try(p.LogsCommand(c.Name, evidence.Previous))
 	default:
 		return diagnosis.Finding{}, false

@@ -83,11 +83,12 @@ func Rejection(p *evidence.Subject) []diagnosis.Finding {
 // rejectionCause is empty for a pod that was not refused.
 func rejectionCause(p *evidence.Subject) diagnosis.Cause {
 	reason, message := p.Status.Reason, p.Status.Message
+	if p.Status.Phase != corev1.PodFailed || reason == "NodeShutdown" {
+		return ""
+	}
 	aboutDevice := errtext.Mentions(message, "device", "Allocate failed", "plugin") &&
 		!errtext.Mentions(message, "cpus", "memorymanager")
 	switch {
-	case p.Status.Phase != corev1.PodFailed, reason == "NodeShutdown":
-		return ""
 	case strings.HasPrefix(reason, "OutOf"):
 		return CauseAdmissionOutOfResource
 	case reason == "NodeAffinity":

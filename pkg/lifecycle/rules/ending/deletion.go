@@ -60,7 +60,8 @@ func Deletion(p *evidence.Subject) []diagnosis.Finding {
 	f := deletionState(p)
 	onTime := f.Cause == CauseTerminatingGracePeriod ||
 		f.Cause == CauseTerminatingFinalizer && p.Now.Sub(p.DeletionTimestamp.Time) < finalizerAllowance
-	switch disrupted := Disruption(p); {
+	disrupted := Disruption(p)
+	switch {
 	case disrupted != nil && onTime:
 		return disrupted[0].Because(diagnosis.SourceStatus, f.Summary).Alone()
 	case disrupted != nil && disrupted[0].Cause == CausePreempted:

@@ -43,8 +43,7 @@ func Disruption(p *evidence.Subject) []diagnosis.Finding {
 	case c.Reason == corev1.PodReasonPreemptionByScheduler:
 		const summary = "the scheduler took its place on node %s for a pod of higher priority than %d"
 		f = diagnosis.Found(CausePreempted, summary, node, ptr.Deref(p.Spec.Priority, 0)).Saying(c.Reason).
-			Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", "spec.nodeName="+node, "--sort-by",
-				".spec.priority"))
+			Try(evidence.PodsOnNode(node, "--sort-by", ".spec.priority"))
 		e, _ = p.Events.WithReason("Preempted").Newest()
 	case p.Status.Reason == "Preempting":
 		return diagnosis.Found(CausePreempted, "node %s stopped it to admit a critical pod", node).

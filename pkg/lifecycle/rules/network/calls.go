@@ -32,17 +32,17 @@ func FollowLog(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 	}
 	c, ok := follower{p.Reader, p.Pod}.follow(to)
 	if !ok {
-		return f.Citing(doubts(p.Reader, to)...)
+		return f.Citing(portWarnings(p.Reader, to)...)
 	}
 	// A crash loop ends by itself once the Service that is on its way has come.
-	if c.links[len(c.links)-1].finding.Verdict == diagnosis.Waiting && !podfacts.Ended(p.Pod) {
+	if c.last().finding.Verdict == diagnosis.Waiting && !podfacts.Ended(p.Pod) {
 		f.Permanent = false
 	}
 	return c.explain(f)
 }
 
-// doubts lists what may be wrong with a Service that looks well.
-func doubts(r *evidence.Reader, to target) []diagnosis.Evidence {
+// portWarnings lists what may be wrong with a Service that looks well.
+func portWarnings(r *evidence.Reader, to target) []diagnosis.Evidence {
 	typed := evidence.Lookup[*corev1.Service](r.Store, evidence.ServiceKind, to.service.Namespace, to.service.Name)
 	if typed == nil || len(typed.Spec.Selector) == 0 {
 		return nil
@@ -56,7 +56,7 @@ const staleFailure = 15 * time.Minute
 
 // calledBy returns the Service that the container of the finding failed to reach.
 func calledBy(p *evidence.Subject, f diagnosis.Finding) (target, bool) {
-	reason, at, ok := containers.LastWords(p, f)
+	reason, at, ok := containers.FailureLog(p, f)
 	if !ok {
 		return target{}, false
 	}
@@ -88,22 +88,21 @@ func resolve(p *evidence.Subject, address dialtext.Address, kind dialtext.Kind) 
 		}
 		return evidence.KeyOf(found[0]), true, true
 	}
-	if !usesClusterDNS(p.Pod) || slices.ContainsFunc(p.Spec.HostAliases, func(alias corev1.HostAlias) bool {
-		return slices.Contains(alias.Hostnames, address.Host)
-	}) {
+	isAlias := func(alias corev1.HostAlias) bool { return slices.Contains(alias.Hostnames, address.Host) }
+	if !usesClusterDNS(p.Pod) || slices.ContainsFunc(p.Spec.HostAliases, isAlias) {
 		return key, false, false
 	}
-	readings, certain := readings(address.Host, p.Namespace)
-	for _, key := range readings {
+	candidates, certain := servicesNamed(address.Host, p.Namespace)
+	for _, key := range candidates {
 		if p.Object(key) != nil {
 			return key, true, true
 		}
 	}
 	// Any other name that is no Service may well be a host outside the cluster.
-	if len(readings) == 0 || !certain && (kind != dialtext.Unresolved || !address.Sure) {
+	if len(candidates) == 0 || !certain && (kind != dialtext.Unresolved || !address.Sure) {
 		return key, false, false
 	}
-	key = readings[0]
+	key = candidates[0]
 	if certain || key.Namespace == p.Namespace {
 		return key, false, true
 	}
@@ -120,14 +119,14 @@ var (
 	ordinal        = regexp.MustCompile(`-\d+$`)
 )
 
-// readings lists the Services that a host name can mean, the likeliest first. It is certain to mean
+// servicesNamed lists the Services that a host name can mean, the likeliest first. It is certain to mean
 // one if it has "svc" in it.
-func readings(host, home string) (keys []evidence.Key, certain bool) {
+func servicesNamed(host, home string) (keys []evidence.Key, certain bool) {
 	parts := strings.Split(host, ".")
-	if i := slices.Index(parts, "svc"); (i == 2 || i == 3) && (i == len(parts)-1 || parts[len(parts)-1] == "local") {
-		return []evidence.Key{serviceKey(parts[i-1], parts[i-2])}, true
-	} else if i == 2 || i == 3 { // a cluster domain of its own, or a public name
-		return []evidence.Key{serviceKey(parts[i-1], parts[i-2])}, false
+	if i := slices.Index(parts, "svc"); i == 2 || i == 3 {
+		// Any other ending is a cluster domain of its own, or a public name.
+		certain = i == len(parts)-1 || parts[len(parts)-1] == "local"
+		return []evidence.Key{serviceKey(parts[i-1], parts[i-2])}, certain
 	}
 	switch member := ordinal.MatchString(parts[0]); {
 	case len(parts) == 1:
@@ -143,7 +142,8 @@ func readings(host, home string) (keys []evidence.Key, certain bool) {
 	return nil, false
 }
 
-var failedWebhook = regexp.MustCompile(`failed calling webhook "[^"]*".*?Post "?https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?::(\d+))?[/?"]`)
+var failedWebhook = regexp.MustCompile(
+	`failed calling webhook "[^"]*".*?Post "?https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?::(\d+))?[/?"]`)
 
 // FollowWebhook refines the finding for pods that were refused because a webhook did not answer.
 func FollowWebhook(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {
@@ -157,8 +157,7 @@ func FollowWebhook(r *evidence.Reader, message string, f diagnosis.Finding) diag
 	key := serviceKey(namespace, name)
 	// Without the Service at hand, the API server's own word for it will do.
 	if f.Root == nil && r.Store.Object(key) == nil && strings.Contains(message, `service "`+name+`" not found`) {
-		f.Root = roots.Of(key, diagnosis.Found(CauseServiceMissing, "Service %s does not exist in namespace %s", name,
-			namespace))
+		f.Root = roots.Of(key, absentService(key))
 	}
 	if f.Root == nil {
 		f = f.Try(key.Why())

@@ -47,12 +47,12 @@ type oneLink struct {
 	caller *corev1.Pod
 }
 
-// isCaller reports whether the pod is the caller or one of its replicas.
-func (l oneLink) isCaller(s *evidence.Store, pod *corev1.Pod) bool {
-	if l.caller == nil || l.caller.Namespace != pod.Namespace {
+// isReplica reports whether the pod is the caller or one of its replicas. The caller may be nil.
+func isReplica(s *evidence.Store, pod, caller *corev1.Pod) bool {
+	if caller == nil || caller.Namespace != pod.Namespace {
 		return false
 	}
-	return l.caller.Name == pod.Name || s.OwnerName(pod) != "" && s.OwnerName(pod) == s.OwnerName(l.caller)
+	return caller.Name == pod.Name || s.OwnerName(pod) != "" && s.OwnerName(pod) == s.OwnerName(caller)
 }
 
 // A link is a Service, and the gravest finding about it or one of its pods.
@@ -109,7 +109,8 @@ func (w follower) examine(to target) link {
 	report.Findings = slices.DeleteFunc(report.Findings, func(f diagnosis.Finding) bool {
 		return f.Cause == CausePortMismatch && !s.misroutes(to.port)
 	})
-	if l.where, l.finding = roots.Worst(to.service, report); l.finding.Cause == "" {
+	l.where, l.finding = roots.Worst(to.service, report)
+	if l.finding.Cause == "" {
 		l.finding = diagnosis.Found(diagnosis.CauseHealthy, "Serving")
 	}
 	return l
@@ -119,7 +120,7 @@ func (w follower) examine(to target) link {
 // namespace is taken to hold all of them.
 func (w follower) missing(key evidence.Key) diagnosis.Finding {
 	if w.Store.Absent(key) {
-		return diagnosis.Found(CauseServiceMissing, "Service %s does not exist in namespace %s", key.Name, key.Namespace)
+		return absentService(key)
 	}
 	others := evidence.Select[*corev1.Service](w.Store, evidence.Query{Kind: key.Kind, Namespace: key.Namespace})
 	if len(others) == 0 || w.Wants != nil || w.Store.Missing.Has("services") {
@@ -127,6 +128,10 @@ func (w follower) missing(key evidence.Key) diagnosis.Finding {
 	}
 	return diagnosis.Found(CauseServiceMissing, "Service %s is not among the %s of namespace %s in the input",
 		key.Name, text.Count(len(others), "Service"), key.Namespace)
+}
+
+func absentService(key evidence.Key) diagnosis.Finding {
+	return diagnosis.Found(CauseServiceMissing, "Service %s does not exist in namespace %s", key.Name, key.Namespace)
 }
 
 func matches(port corev1.ServicePort, called intstr.IntOrString) bool {
@@ -166,12 +171,14 @@ type chain struct {
 	circle bool
 }
 
+func (c chain) last() link { return c.links[len(c.links)-1] }
+
 func (c chain) root() *diagnosis.Root {
-	last := c.links[len(c.links)-1]
+	end := c.last()
 	if c.circle {
-		last = c.links[0]
+		end = c.links[0]
 	}
-	return roots.End(last.where, last.finding)
+	return roots.End(end.where, end.finding)
 }
 
 // follow reports false unless the first Service is known to be unwell.
@@ -191,10 +198,12 @@ func (w follower) follow(to target) (chain, bool) {
 		if !ok {
 			break
 		}
-		if c.circle = (oneLink{caller: w.caller}).isCaller(w.Store, pod); c.circle {
+		if isReplica(w.Store, pod, w.caller) {
+			c.circle = true
 			break
 		}
-		if to, ok = calledBy(w.reader().Subject(pod), l.finding); !ok {
+		to, ok = calledBy(w.reader().Subject(pod), l.finding)
+		if !ok {
 			break
 		}
 	}
@@ -218,7 +227,7 @@ func (c chain) explain(f diagnosis.Finding) diagnosis.Finding {
 			"these calls run in a circle, so that none of them is known to be the cause")
 	}
 	f.Root = c.root()
-	f.Next = append([]diagnosis.Command{c.links[len(c.links)-1].next()}, f.Next...)
+	f.Next = append([]diagnosis.Command{c.last().next()}, f.Next...)
 	return f
 }
 

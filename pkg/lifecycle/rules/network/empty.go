@@ -68,7 +68,8 @@ func (s service) withoutPods() evidence.Report {
 	neighbours := evidence.Query{Kind: evidence.PodKind, Namespace: s.Namespace}
 	if !s.Store.Listed(s.query()) {
 		// A file may hold only some of the pods. Its endpoints tell, or else that it holds other pods.
-		if _, all, known := s.endpoints(); all > 0 || !known && !s.holdsNeighbours(neighbours) {
+		_, all, known := s.endpoints()
+		if all > 0 || !known && !s.holdsNeighbours(neighbours) {
 			return s.byEndpoints()
 		}
 	}
@@ -95,7 +96,7 @@ func (s service) holdsNeighbours(q evidence.Query) bool {
 	link, _ := s.Rules.(oneLink)
 	return !s.Store.Missing.Has("pods") &&
 		slices.ContainsFunc(evidence.Select[*corev1.Pod](s.Store, q), func(pod *corev1.Pod) bool {
-			return !link.isCaller(s.Store, pod)
+			return !isReplica(s.Store, pod, link.caller)
 		})
 }
 

@@ -128,8 +128,8 @@ func missingCertificates(r *evidence.Reader, ingress *networkingv1.Ingress) []di
 			key.Name).
 			Because(diagnosis.SourceSpec, "spec.tls for "+cmp.Or(text.Few(tls.Hosts), "every host"))
 		next := diagnosis.Kubectl(key.Namespace, "get", "secrets", "--field-selector", "type=kubernetes.io/tls")
-		if cmp.Or(ingress.Annotations["cert-manager.io/issuer"],
-			ingress.Annotations["cert-manager.io/cluster-issuer"]) != "" {
+		issuer := cmp.Or(ingress.Annotations["cert-manager.io/issuer"], ingress.Annotations["cert-manager.io/cluster-issuer"])
+		if issuer != "" {
 			next = diagnosis.Kubectl(key.Namespace, "vk", "pod", "why", "certificate.cert-manager.io/"+key.Name)
 		}
 		found = append(found, roots.In(f.Try(next), key, "Secret %q does not exist", key.Name))

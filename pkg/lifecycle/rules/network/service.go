@@ -169,9 +169,10 @@ func (s service) unknownTarget(port corev1.ServicePort, pods []*corev1.Pod) (dia
 		return diagnosis.Finding{}, false
 	}
 	declared := portsOf(pods)
-	if slices.ContainsFunc(declared, func(p corev1.ContainerPort) bool {
+	isTarget := func(p corev1.ContainerPort) bool {
 		return p.Name == port.TargetPort.StrVal && p.Protocol == cmp.Or(port.Protocol, corev1.ProtocolTCP)
-	}) {
+	}
+	if slices.ContainsFunc(declared, isTarget) {
 		return diagnosis.Finding{}, false
 	}
 	return diagnosis.Found(CausePortMismatch, "its port %s sends to targetPort %q, which its pods lack: they declare %s",

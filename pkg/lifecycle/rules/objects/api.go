@@ -33,8 +33,8 @@ func throughAPI(r *evidence.Reader, name string, f diagnosis.Finding) diagnosis.
 		return f.Becausef(diagnosis.SourceService, "nothing serves this API: there is no APIService %s", name)
 	}
 	if api, ok := evidence.Decode[apiService](r.Object(key)); ok && api.Spec.Service.Name != "" {
-		if c := meta.FindStatusCondition(api.Status.Conditions, "Available"); c != nil &&
-			c.Status != metav1.ConditionTrue {
+		c := meta.FindStatusCondition(api.Status.Conditions, "Available")
+		if c != nil && c.Status != metav1.ConditionTrue {
 			to := api.Spec.Service
 			f = f.Becausef(diagnosis.SourceService, "APIService %s is not available: %s", name,
 				text.Labelled(c.Reason, c.Message))

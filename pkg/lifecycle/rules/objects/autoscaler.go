@@ -7,6 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -67,32 +68,27 @@ func (a autoscaler) explain() diagnosis.Finding {
 			a.target.Name).
 			Citing(cite(able)).Try(diagnosis.Kubectl(a.Namespace, "get", evidence.TypeName(a.target.Kind)))
 	}
-	switch observed := a.Status.ObservedGeneration; {
-	case observed != nil && *observed < a.Generation, !unable && active.Status == "":
+	switch {
+	case ptr.Deref(a.Status.ObservedGeneration, a.Generation) < a.Generation, !unable && active.Status == "":
 		return unobserved(a.HorizontalPodAutoscaler)
 	case unable:
-		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(able)).Citing(cite(able)).
-			Try(next)
+		return a.cannotScale(CauseCannotScale, able).Try(next)
 	case active.Reason == "ScalingDisabled":
 		return diagnosis.Found(diagnosis.CauseNoPodsWanted, "it rests while %s is scaled to 0", a.target).
 			Citing(cite(active)).Try(next)
 	case errtext.Mentions(active.Message, "missing request for"):
-		return diagnosis.Found(CauseRequestMissing, "it cannot scale %s: %s", a.target, reasonIn(active)).
-			Citing(cite(active)).
-			Try(diagnosis.Kubectl(a.Namespace, "edit", a.target.String()).Changing())
+		edit := diagnosis.Kubectl(a.Namespace, "edit", a.target.String()).Changing()
+		return a.cannotScale(CauseRequestMissing, active).Try(edit)
 	case active.Status == corev1.ConditionFalse && errtext.Mentions(active.Reason, "Metric"):
 		return a.withoutMetrics(active).Try(next)
 	case active.Status != corev1.ConditionTrue:
-		return diagnosis.Found(CauseCannotScale, "it cannot scale %s: %s", a.target, reasonIn(active)).
-			Citing(cite(active)).Try(next)
+		return a.cannotScale(CauseCannotScale, active).Try(next)
 	}
-	f := diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s", a.target)
 	if limited := a.condition(autoscalingv2.ScalingLimited); limited.Reason == "TooManyReplicas" {
-		f = diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s, which is held at its maxReplicas of %d", a.target,
-			a.Spec.MaxReplicas).
-			Citing(cite(limited))
+		const summary = "Scaling %s, which is held at its maxReplicas of %d"
+		return diagnosis.Found(diagnosis.CauseHealthy, summary, a.target, a.Spec.MaxReplicas).Citing(cite(limited))
 	}
-	return f
+	return diagnosis.Found(diagnosis.CauseHealthy, "Scaling %s", a.target)
 }
 
 type autoscalerCondition = autoscalingv2.HorizontalPodAutoscalerCondition
@@ -108,6 +104,10 @@ func (a autoscaler) condition(kind autoscalingv2.HorizontalPodAutoscalerConditio
 
 func cite(c autoscalerCondition) diagnosis.Evidence {
 	return diagnosis.Evidence{Source: diagnosis.SourceStatus, Text: text.Labelled(c.Reason, c.Message)}
+}
+
+func (a autoscaler) cannotScale(cause diagnosis.Cause, c autoscalerCondition) diagnosis.Finding {
+	return diagnosis.Found(cause, "it cannot scale %s: %s", a.target, reasonIn(c)).Citing(cite(c))
 }
 
 func reasonIn(c autoscalerCondition) string {

@@ -51,11 +51,11 @@ func (c cronJob) explain() evidence.Report {
 	for _, job := range jobs {
 		report, ok := c.Explain(job)
 		// A run of an earlier template says nothing of the next, unless it is in that one's way.
-		blocks := !finished(job) && c.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent
+		blocks := !evidence.JobFinished(job) && c.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent
 		if ok && report.Verdict() == diagnosis.Failing && (c.current(job) || blocks) {
 			return c.failedIn(job, report)
 		}
-		if finished(job) {
+		if evidence.JobFinished(job) {
 			break
 		}
 	}
@@ -63,10 +63,6 @@ func (c cronJob) explain() evidence.Report {
 		return only("", f)
 	}
 	return only("", c.lastRun(jobs))
-}
-
-func finished(job *batchv1.Job) bool {
-	return evidence.JobComplete(job) || evidence.JobFailure(job) != nil
 }
 
 // jobs returns the CronJob's runs, the newest first.
@@ -148,7 +144,8 @@ func (c cronJob) missed() (diagnosis.Finding, bool) {
 	}
 	late := evidence.Span(due, c.Now)
 	f := diagnosis.Found(CauseMissedSchedule, "a run is at least %s overdue; check that the CronJob controller runs", late)
-	switch e, reported := events.WithReason("MissSchedule").Newest(); {
+	e, reported := events.WithReason("MissSchedule").Newest()
+	switch {
 	case len(c.Status.Active) > 0 && c.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent:
 		blocker := evidence.Key{Kind: evidence.JobKind, Namespace: c.Namespace, Name: c.Status.Active[0].Name}
 		f = diagnosis.Found(CauseMissedSchedule,
@@ -168,7 +165,7 @@ func (c cronJob) lastRun(jobs []*batchv1.Job) diagnosis.Finding {
 	case len(jobs) > 0 && evidence.JobFailure(jobs[0]) != nil:
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its template has changed since run %s failed",
 			jobs[0].Name)
-	case len(jobs) > 0 && !finished(jobs[0]), len(jobs) == 0 && len(c.Status.Active) > 0:
+	case len(jobs) > 0 && !evidence.JobFinished(jobs[0]), len(jobs) == 0 && len(c.Status.Active) > 0:
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; a run is under way")
 	case len(jobs) > 0 && jobs[0].CreationTimestamp.Unix() >= scheduled.Unix():
 		return diagnosis.Found(diagnosis.CauseHealthy, "Scheduled; its last run, %s, succeeded", jobs[0].Name)

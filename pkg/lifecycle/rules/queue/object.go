@@ -22,18 +22,18 @@ func HeldObject(r *evidence.Reader, obj evidence.Object, report evidence.Report)
 	if !suspended(obj) {
 		return report
 	}
-	line := []evidence.Object{obj}
+	chain := []evidence.Object{obj}
 	for _, key := range r.Owners(obj) {
 		if owner := r.Object(key); owner != nil {
-			line = append(line, owner)
+			chain = append(chain, owner)
 		}
 	}
 	// Asking in a cluster without Kueue would only add a note of missing evidence.
-	if !slices.ContainsFunc(line, func(o evidence.Object) bool { return knownToKueue(r, o) }) {
+	if !slices.ContainsFunc(chain, func(o evidence.Object) bool { return knownToKueue(r, o) }) {
 		return report
 	}
 	var s *kueue.State
-	for _, o := range line {
+	for _, o := range chain {
 		s = stateOf(r, o)
 		if len(s.Workloads) > 0 {
 			break
@@ -80,8 +80,8 @@ func unreadyPod(r *evidence.Reader, job *batchv1.Job) (diagnosis.Finding, bool) 
 	for _, created := range slices.Backward(rawEvents(r, job)) {
 		if _, name, ok := strings.Cut(created.Message, "Created pod: "); ok && asked < tried {
 			asked++
-			events = append(events, rawEvents(r,
-				&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: name}})...)
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: name}}
+			events = append(events, rawEvents(r, pod)...)
 		}
 	}
 	for _, past := range slices.Backward(pastpod.Group(events)) {

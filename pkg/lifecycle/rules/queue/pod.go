@@ -12,6 +12,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/scheduling"
 )
 
@@ -33,8 +34,7 @@ func HeldPod(p *evidence.Subject) []diagnosis.Finding {
 		As(f.Verdict)
 	gate.Permanent, gate.Evidence, gate.Next = f.Permanent, f.Evidence, f.Next
 	if w := kueue.Current(s.Workloads); w != nil {
-		gate.Root = &diagnosis.Root{Kind: workloadKind.Kind, Namespace: w.Namespace, Name: w.Name, Cause: f.Cause,
-			Summary: f.Summary}
+		gate.Root = roots.Of(evidence.Key{Kind: workloadKind, Namespace: w.Namespace, Name: w.Name}, f)
 		if refusal := w.Refusal(); refusal != "" && f.Cause != kueue.CausePending {
 			gate = gate.Adding("; Kueue says: ", refusal)
 			gate.Evidence = slices.DeleteFunc(slices.Clone(f.Evidence), func(e diagnosis.Evidence) bool {
@@ -48,10 +48,10 @@ func HeldPod(p *evidence.Subject) []diagnosis.Finding {
 // StoppedPod says that it was Kueue that deleted a pod, and why.
 func StoppedPod(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 	c := podfacts.Condition(p.Pod, "TerminationTarget")
-	reason, evicted := strings.CutPrefix(c.Reason, "WorkloadEvictedDueTo")
 	if c.Status != corev1.ConditionTrue {
 		return f
 	}
+	reason, evicted := strings.CutPrefix(c.Reason, "WorkloadEvictedDueTo")
 	if !evicted || f.Cause != ending.CauseTerminatingGracePeriod {
 		return f.Because(diagnosis.SourceQueue, "Kueue stopped it: "+text.Labelled(c.Reason, c.Message))
 	}

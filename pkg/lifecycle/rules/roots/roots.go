@@ -46,20 +46,20 @@ func End(key evidence.Key, f diagnosis.Finding) *diagnosis.Root {
 	return f.Root
 }
 
-// Worst returns the gravest finding in the report on an object, and the object or pod that has it.
+// Worst returns the worst finding in the report on an object, and the object or pod that has it.
 // Among equals it takes the one with most evidence, which is the pod whose log was read.
 func Worst(key evidence.Key, report evidence.Report) (evidence.Key, diagnosis.Finding) {
 	var worst diagnosis.Finding
-	graver := func(f diagnosis.Finding) bool { return worst.Verdict.Worse(f.Verdict) != worst.Verdict }
+	worse := func(f diagnosis.Finding) bool { return f.Verdict.Compare(worst.Verdict) > 0 }
 	for _, f := range report.Findings {
-		if graver(f) {
+		if worse(f) {
 			worst = f
 		}
 	}
 	for _, pod := range report.Pods {
 		for _, f := range pod.Findings {
 			fuller := key.Kind == evidence.PodKind && f.Verdict == worst.Verdict && len(f.Evidence) > len(worst.Evidence)
-			if graver(f) || fuller {
+			if worse(f) || fuller {
 				key, worst = evidence.KeyOf(pod.Pod), f
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 
@@ -23,7 +24,7 @@ var CauseUnschedulableNodeAffinity = diagnosis.Declare(diagnosis.Declaration{
 	Fix:     "Correct the term, or label a node",
 })
 
-func explainNodeAffinity(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding {
+func explainNodeAffinity(p *evidence.Subject, _ schedmsg.Items) diagnosis.Finding {
 	return diagnosis.Found(CauseUnschedulableNodeAffinity, "%s", ExplainAffinity(p.Pod, p.Nodes())).
 		Try(diagnosis.Kubectl("", "get", "nodes", "--show-labels"))
 }
@@ -71,15 +72,15 @@ func (r requirement) String() string {
 	return fmt.Sprintf("%s %s (%s)", r.Key, r.Operator, strings.Join(r.Values, ", "))
 }
 
-func (r requirement) filter(nodes []*corev1.Node) []*corev1.Node {
+func (r requirement) metByAny(nodes []*corev1.Node) bool {
 	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r.NodeSelectorRequirement}}
 	if r.field {
 		term = corev1.NodeSelectorTerm{MatchFields: term.MatchExpressions}
 	}
 	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
-	return slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool {
+	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
 		ok, _ := selector.Match(node)
-		return !ok
+		return ok
 	})
 }
 
@@ -87,21 +88,19 @@ func firstUnmet(wanted []requirement, nodes []*corev1.Node) string {
 	var names []string
 	for _, r := range wanted {
 		names = append(names, r.String())
-	}
-	for _, r := range wanted {
-		if len(nodes) == 0 || len(r.filter(nodes)) > 0 {
+		if len(nodes) == 0 || r.metByAny(nodes) {
 			continue
 		}
-		values := map[string]bool{}
+		values := sets.New[string]()
 		for _, node := range nodes {
 			if value, ok := node.Labels[r.Key]; ok {
-				values[r.Key+"="+value] = true
+				values.Insert(r.Key + "=" + value)
 			}
 		}
 		if len(values) == 0 {
 			return fmt.Sprintf("it needs a node with %s, and there is none", r)
 		}
-		return fmt.Sprintf("it needs a node with %s, but there is only %s", r, text.Few(slices.Sorted(maps.Keys(values))))
+		return fmt.Sprintf("it needs a node with %s, but there is only %s", r, text.Few(sets.List(values)))
 	}
 	if len(names) == 0 {
 		return "no node matches the node affinity that the scheduler enforces"

@@ -38,18 +38,17 @@ func addsNoNode(e evidence.Event) bool {
 // withAutoscaler adds what a node autoscaler last said to the findings for a pod that does not fit.
 func withAutoscaler(p *evidence.Subject, found []diagnosis.Finding) []diagnosis.Finding {
 	refusals := p.Events.Where(addsNoNode)
-	promises := p.Events.Where(addsNode).After(refusals.LastTime())
-	if promise, ok := promises.Newest(); ok {
-		began := promises[0].First
+	scaleUps := p.Events.Where(addsNode).After(refusals.LastTime())
+	if scaleUp, ok := scaleUps.Newest(); ok {
+		began := scaleUps[0].First
 		if began.Before(refusals.LastTime()) {
-			began = promises[0].Last
+			began = scaleUps[0].Last
 		}
 		if p.Now.Sub(began) < scaleUpAllowance {
-			return scalingUp(p, promise, began, found[0]).Alone()
+			return scalingUp(p, scaleUp, began, found[0]).Alone()
 		}
-		found[0] = found[0].Adding("; ", "a scale-up began "+evidence.Span(began,
-			p.Now)+" ago, and has brought it no node").
-			Citing(promise.Evidence())
+		overdue := "a scale-up began " + evidence.Span(began, p.Now) + " ago, and has brought it no node"
+		found[0] = found[0].Adding("; ", overdue).Citing(scaleUp.Evidence())
 		return found
 	}
 	refusal, ok := refusals.Newest()
@@ -68,11 +67,11 @@ func withAutoscaler(p *evidence.Subject, found []diagnosis.Finding) []diagnosis.
 
 var groupURL = regexp.MustCompile(`https://\S*/`)
 
-func scalingUp(p *evidence.Subject, promise evidence.Event, began time.Time, refused diagnosis.Finding) diagnosis.Finding {
-	nodes := groupURL.ReplaceAllString(errtext.After(promise.Message, "scale-up: ", "schedule on: ", "schedule on "), "")
+func scalingUp(p *evidence.Subject, scaleUp evidence.Event, began time.Time, refused diagnosis.Finding) diagnosis.Finding {
+	nodes := groupURL.ReplaceAllString(errtext.After(scaleUp.Message, "scale-up: ", "schedule on: ", "schedule on "), "")
 	return diagnosis.Found(CauseWaitingForScaleUp, "waits for a node from a scale-up that began %s ago",
 		evidence.Span(began, p.Now)).
-		Saying(strings.Trim(nodes, "[]{}")).Citing(promise.Evidence()).
+		Saying(strings.Trim(nodes, "[]{}")).Citing(scaleUp.Evidence()).
 		Because(diagnosis.SourceStatus, "until then, "+refused.Summary).Try(p.WaitCommand())
 }
 

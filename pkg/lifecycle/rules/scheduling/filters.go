@@ -24,7 +24,7 @@ var CauseUnschedulableOther = diagnosis.Declare(diagnosis.Declaration{
 type filter struct {
 	cause   diagnosis.Cause
 	phrases []string
-	explain func(*evidence.Subject, []schedmsg.Item) diagnosis.Finding
+	explain func(*evidence.Subject, schedmsg.Items) diagnosis.Finding
 }
 
 // filters are in the scheduler's order. It reports only the first that each node fails, so the
@@ -64,13 +64,13 @@ func unschedulable(p *evidence.Subject, message schedmsg.Message) []diagnosis.Fi
 		return diagnosis.Found(diagnosis.CauseQuotaExceeded, "a quota of its scheduler has no room for it").Saying(said).
 			Try(p.Describe()).Alone()
 	case strings.HasPrefix(said, "no nodes available"):
-		return explainNoNodes().Alone()
+		return diagnosis.Found(CauseUnschedulableNoNodes, "the cluster has no nodes").Try(getNodes).Alone()
 	case !message.Parsed:
 		return other.Saying(said).Alone()
 	}
-	failed, items, unknown := sortItems(message)
+	failed, items, unknown := sortItems(message.Items)
 	// A node that fails a check which is not known here has passed those that choose nodes.
-	if failed == nil || unknown.Items != nil && slices.Contains(choosingNodes, failed[len(failed)-1].cause) {
+	if failed == nil || unknown != nil && slices.Contains(choosingNodes, failed[len(failed)-1].cause) {
 		return other.Saying(cmp.Or(unknown.String(), said)).Alone()
 	}
 	p.Nodes() // asked for here, since what is remembered asks for nothing
@@ -89,16 +89,14 @@ func unschedulable(p *evidence.Subject, message schedmsg.Message) []diagnosis.Fi
 }
 
 // sortItems returns the filters that some node failed, in their order, with the items of each.
-func sortItems(message schedmsg.Message) (
-	failed []filter, items map[diagnosis.Cause][]schedmsg.Item, unknown schedmsg.Message,
-) {
-	items = map[diagnosis.Cause][]schedmsg.Item{}
-	for _, item := range message.Items {
+func sortItems(all schedmsg.Items) (failed []filter, items map[diagnosis.Cause]schedmsg.Items, unknown schedmsg.Items) {
+	items = map[diagnosis.Cause]schedmsg.Items{}
+	for _, item := range all {
 		i := slices.IndexFunc(filters, func(f filter) bool { return errtext.Mentions(item.Reason, f.phrases...) })
 		switch {
 		case item.AboutReservation():
 		case i < 0:
-			unknown.Items = append(unknown.Items, item)
+			unknown = append(unknown, item)
 		default:
 			items[filters[i].cause] = append(items[filters[i].cause], item)
 		}
@@ -125,7 +123,8 @@ func decidingFilters(p *evidence.Subject, failed []filter) []filter {
 	// plane nodes do not count, unless the pod asks for them.
 	var closed diagnosis.Cause
 	for _, node := range suitableNodes(p) {
-		switch taints := untolerated(p, node); {
+		taints := untolerated(p, node)
+		switch {
 		case len(taints) == 0:
 			return last
 		case cause != CauseUnschedulableNodeAffinity && slices.ContainsFunc(taints, isControlPlaneTaint):

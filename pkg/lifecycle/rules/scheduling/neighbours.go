@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
@@ -46,7 +47,7 @@ func hostPorts(pod *corev1.Pod) []string {
 	return ports
 }
 
-func explainHostPorts(p *evidence.Subject, _ []schedmsg.Item) diagnosis.Finding {
+func explainHostPorts(p *evidence.Subject, _ schedmsg.Items) diagnosis.Finding {
 	var taken []string
 	var holders []*corev1.Pod
 	for _, port := range hostPorts(p.Pod) {
@@ -71,7 +72,8 @@ func listPeers(prefix string, pods []*corev1.Pod) string {
 	for _, pod := range pods {
 		names = append(names, fmt.Sprintf("%s/%s on %s", pod.Namespace, pod.Name, pod.Spec.NodeName))
 	}
-	if names = slices.Compact(names); names == nil {
+	names = slices.Compact(names)
+	if names == nil {
 		return ""
 	}
 	// The collector keeps only a few of them, so the rest cannot be counted.
@@ -91,16 +93,9 @@ func termSelects(term corev1.PodAffinityTerm, home string) func(*corev1.Pod) boo
 	}
 }
 
-func antiAffinityTerms(pod *corev1.Pod) []corev1.PodAffinityTerm {
-	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		return a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	}
-	return nil
-}
-
-func explainPodAffinity(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
-	reasons := schedmsg.Message{Items: items}.String()
-	terms := antiAffinityTerms(p.Pod)
+func explainPodAffinity(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
+	reasons := items.String()
+	terms := podfit.AntiAffinityTerms(&p.Spec)
 	summary := "its anti-affinity forbids sharing a %s with pods that match %s, and no node is left"
 	if a := p.Spec.Affinity; a != nil && a.PodAffinity != nil && errtext.Mentions(reasons, "pod affinity") {
 		terms = a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
@@ -108,7 +103,7 @@ func explainPodAffinity(p *evidence.Subject, items []schedmsg.Item) diagnosis.Fi
 	}
 	if len(terms) == 0 || len(items) == 1 && errtext.Mentions(reasons, "existing pods") {
 		repelling := p.Peers("repels "+p.Namespace+" "+labels.FormatLabels(p.Labels), func(other *corev1.Pod) bool {
-			return slices.ContainsFunc(antiAffinityTerms(other), func(t corev1.PodAffinityTerm) bool {
+			return slices.ContainsFunc(podfit.AntiAffinityTerms(&other.Spec), func(t corev1.PodAffinityTerm) bool {
 				return termSelects(t, other.Namespace)(p.Pod)
 			})
 		})

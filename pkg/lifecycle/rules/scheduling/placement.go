@@ -89,11 +89,7 @@ func isControlPlaneTaint(t corev1.Taint) bool {
 
 var getNodes = diagnosis.Kubectl("", "get", "nodes")
 
-func explainNoNodes() diagnosis.Finding {
-	return diagnosis.Found(CauseUnschedulableNoNodes, "the cluster has no nodes").Try(getNodes)
-}
-
-func explainCordon(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainCordon(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	var names []string
 	for _, node := range intendedNodes(p) {
 		if node.Spec.Unschedulable {
@@ -111,14 +107,14 @@ func explainCordon(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 	return f
 }
 
-func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainTaints(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	nodesByTaint, controlPlane := map[string][]string{}, map[string][]string{}
 	var virtual string
 	for _, node := range intendedNodes(p) {
-		taints, into := untolerated(p, node), nodesByTaint
 		if node.Spec.Unschedulable {
 			continue
 		}
+		taints, into := untolerated(p, node), nodesByTaint
 		if slices.ContainsFunc(taints, isControlPlaneTaint) {
 			into = controlPlane
 		}
@@ -153,7 +149,7 @@ func explainTaints(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 }
 
 // namedTaints reads the taints that the scheduler named until Kubernetes 1.33.
-func namedTaints(items []schedmsg.Item) []string {
+func namedTaints(items schedmsg.Items) []string {
 	var taints []string
 	for _, item := range items {
 		if _, named, ok := strings.Cut(item.Reason, "{"); ok {
@@ -164,24 +160,25 @@ func namedTaints(items []schedmsg.Item) []string {
 	return taints
 }
 
-func explainResources(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainResources(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	requests := podfit.Requests(p.Pod)
 	nodes := slices.DeleteFunc(podfit.Selected(&p.Spec, p.Nodes()), func(n *corev1.Node) bool {
 		return len(untolerated(p, n)) > 0
 	})
 	var lacks []string
 	for _, item := range items {
-		name, _ := item.Insufficient()
-		switch wanted, requested := requests[corev1.ResourceName(name)]; {
+		name := corev1.ResourceName(item.Insufficient())
+		wanted, requested := requests[name]
+		switch {
 		case requested:
-			lacks = append(lacks, describeLack(corev1.ResourceName(name), wanted, nodes))
+			lacks = append(lacks, describeLack(name, wanted, nodes))
 		case errtext.Mentions(item.Reason, "Too many pods", "pod number exceeded"):
 			lacks = append(lacks, "one more pod (no pod slot is free)")
 		}
 	}
 	what := cmp.Or(strings.Join(slices.Compact(lacks), " and "), "it")
 	return diagnosis.Found(CauseUnschedulableResources, "no node has room for %s", what).
-		Adding("; the scheduler reports ", schedmsg.Message{Items: items}.String()).
+		Adding("; the scheduler reports ", items.String()).
 		Try(diagnosis.Kubectl("", "describe", "nodes"))
 }
 
@@ -204,14 +201,14 @@ func describeLack(name corev1.ResourceName, wanted resource.Quantity, nodes []*c
 	return lack + " (other pods have reserved it)"
 }
 
-func explainVolumes(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainVolumes(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	claims := evidence.ClaimNames(p.Pod)
 	what := "its volumes"
 	if len(claims) > 0 {
 		what = "claim " + text.Few(claims)
 	}
 	f := diagnosis.Found(CauseUnschedulableVolume, "no node can use %s", what).
-		Saying(schedmsg.Message{Items: items}.String()).
+		Saying(items.String()).
 		Try(p.Kubectl("get", "pvc", "-o", "wide"))
 	if len(claims) == 1 {
 		f.Root = roots.Of(claimKey(p, claims[0]), f)
@@ -219,12 +216,12 @@ func explainVolumes(p *evidence.Subject, items []schedmsg.Item) diagnosis.Findin
 	return f
 }
 
-func explainDeviceClaims(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainDeviceClaims(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	return diagnosis.Found(CauseUnschedulableDeviceClaim, "its resource claims cannot be met").
-		Saying(schedmsg.Message{Items: items}.String()).Try(p.Kubectl("get", "resourceclaims"))
+		Saying(items.String()).Try(p.Kubectl("get", "resourceclaims"))
 }
 
-func explainSpread(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding {
+func explainSpread(p *evidence.Subject, items schedmsg.Items) diagnosis.Finding {
 	var rules, keys []string
 	for _, c := range p.Spec.TopologySpreadConstraints {
 		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
@@ -234,9 +231,8 @@ func explainSpread(p *evidence.Subject, items []schedmsg.Item) diagnosis.Finding
 	}
 	f := diagnosis.Found(CauseUnschedulableTopologySpread, "no node satisfies its topology spread constraint %s",
 		text.Few(rules))
-	if i := slices.IndexFunc(items, func(i schedmsg.Item) bool {
-		return strings.Contains(i.Reason, "missing required label")
-	}); i >= 0 {
+	unlabelled := func(item schedmsg.Item) bool { return strings.Contains(item.Reason, "missing required label") }
+	if i := slices.IndexFunc(items, unlabelled); i >= 0 {
 		f = f.Saying(items[i].String())
 	}
 	return f.Try(diagnosis.Kubectl("", "get", "nodes", "-L", strings.Join(keys, ",")))

@@ -50,7 +50,7 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 		items = schedmsg.Parse(e.Message).Reservations()
 	}
 	ruledOut := text.Labelled("is ruled out by the scheduler",
-		cmp.Or(schedmsg.Message{Items: items}.String(), message.String()))
+		cmp.Or(items.String(), message.String()))
 	var names, misfits []string
 	for _, r := range reservations(p.Reader) {
 		if r.selectedBy(p, affinity) || affinity.Name == "" && r.ownedBy(p.Pod) {
@@ -68,7 +68,7 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	case p.Store.Absent(evidence.Key{Kind: evidence.ReservationKind, Name: affinity.Name}) && affinity.Name != "":
 		summary = "it must run in reservation " + affinity.Name + ", which does not exist"
 	case len(items) > 0:
-		summary += ": " + schedmsg.Message{Items: items}.String()
+		summary += ": " + items.String()
 	case affinity.Name != "":
 		summary = "it must run in reservation " + affinity.Name + ", which is not available to it"
 	default:
@@ -78,10 +78,7 @@ func reservationUnavailable(p *evidence.Subject, message schedmsg.Message) (diag
 	for _, misfit := range misfits[:min(len(misfits), 6)] {
 		f = f.Because(diagnosis.SourceReservation, misfit)
 	}
-	if reported {
-		f = f.Citing(e.Evidence())
-	}
-	f = f.Because(diagnosis.SourceStatus, message.String())
+	f = f.Citing(e.Evidence()).Because(diagnosis.SourceStatus, message.String())
 	if len(names) > 0 {
 		f = f.Try(diagnosis.Kubectl("", "vk", "pod", "why", "reservation/"+names[0]))
 	}
@@ -107,7 +104,8 @@ func (r *reservation) misfit(p *evidence.Subject, affinity reservationAffinity) 
 		return text.Labelled("is pending", schedmsg.Parse(r.schedulerMessage()).String())
 	}
 	asNode := &corev1.Node{Spec: corev1.NodeSpec{Taints: r.Spec.Taints, Unschedulable: r.Spec.Unschedulable}}
-	switch taints := podfit.Untolerated(&corev1.PodSpec{Tolerations: affinity.Tolerations}, podfit.Taints(asNode)); {
+	taints := podfit.Untolerated(&corev1.PodSpec{Tolerations: affinity.Tolerations}, podfit.Taints(asNode))
+	switch {
 	case len(taints) > 0 && taints[0].Key == corev1.TaintNodeUnschedulable:
 		return "is marked unschedulable"
 	case len(taints) > 0:
@@ -162,8 +160,8 @@ func (r *reservation) expiry(now time.Time) string {
 	case r.Spec.Expires != nil && !r.Spec.Expires.After(now) && r.Spec.Expires.Time.Before(end):
 		return " (spec.expires was " + text.Stamp(r.Spec.Expires.Time) + ")"
 	case !end.After(now):
-		return " (its ttl of " + evidence.Span(r.CreationTimestamp.Time, end) + " ran out " + evidence.Span(end,
-			now) + " ago)"
+		return fmt.Sprintf(" (its ttl of %s ran out %s ago)",
+			evidence.Span(r.CreationTimestamp.Time, end), evidence.Span(end, now))
 	}
 	return " before its time, which happens when its node is removed"
 }
@@ -172,8 +170,8 @@ func (r *reservation) expiry(now time.Time) string {
 func ExplainReservation(reader *evidence.Reader, obj evidence.Object) evidence.Report {
 	r, ok := evidence.Decode[reservation](obj)
 	if !ok {
-		return evidence.Report{Findings: diagnosis.Found(diagnosis.CauseUnknown,
-			"its fields are not those of a Reservation").Alone()}
+		f := diagnosis.Found(diagnosis.CauseUnknown, "its fields are not those of a Reservation")
+		return evidence.Report{Findings: f.Alone()}
 	}
 	return evidence.Report{State: r.Status.Phase, Findings: r.findings(reader, reader.EventsAbout(obj))}
 }
@@ -200,8 +198,7 @@ func (r *reservation) findings(reader *evidence.Reader, events evidence.Events) 
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
 			Message: message}}
 	}
-	stand := &evidence.Subject{Pod: pod, Reader: reader, Events: events}
-	found := Explain(stand)
+	found := Explain(&evidence.Subject{Pod: pod, Reader: reader, Events: events})
 	for i := range found {
 		found[i] = found[i].Without(func(c diagnosis.Command) bool { return c.Target.Kind == "Pod" })
 		found[i] = found[i].Try(diagnosis.Kubectl(corev1.NamespaceDefault, "get", "events",

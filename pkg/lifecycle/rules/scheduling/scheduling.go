@@ -167,6 +167,5 @@ func nominated(p *evidence.Subject, said string) (diagnosis.Finding, bool) {
 				names[i], evidence.Span(p.Now, victim.DeletionTimestamp.Time))
 		}
 	}
-	return f.Saying(text.Few(names)).Try(diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector",
-		"spec.nodeName="+node)), true
+	return f.Saying(text.Few(names)).Try(evidence.PodsOnNode(node)), true
 }

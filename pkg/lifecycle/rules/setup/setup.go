@@ -71,8 +71,8 @@ func hasSandbox(pod *corev1.Pod) bool {
 	all := evidence.ContainersOf(pod)
 	// A container that runs, or that complains of its image or configuration, has one.
 	if slices.ContainsFunc(all, func(c evidence.Container) bool {
-		return c.State.Running != nil || !c.Queued() && c.State.Waiting != nil &&
-			c.State.Waiting.Reason != "CrashLoopBackOff"
+		complains := c.State.Waiting != nil && !c.Queued() && c.State.Waiting.Reason != "CrashLoopBackOff"
+		return c.State.Running != nil || complains
 	}) {
 		return true
 	}
@@ -114,14 +114,13 @@ var (
 
 func sandboxFailure(p *evidence.Subject, e evidence.Event) diagnosis.Finding {
 	node, detail := p.Spec.NodeName, sandboxWrapper.ReplaceAllString(e.Message, "")
-	onNode := "spec.nodeName=" + node
 	switch {
 	case e.Reason == "FailedPrepareDynamicResources":
 		return diagnosis.Found(CauseDevicePrepareFailed, "node %s cannot prepare the pod's devices", node).Saying(detail).
-			Try(p.Kubectl("get", "resourceclaims"), diagnosis.Kubectl("", "get", "pods", "-A", "--field-selector", onNode))
+			Try(p.Kubectl("get", "resourceclaims"), evidence.PodsOnNode(node))
 	case e.Reason == "NetworkNotReady" || errtext.Mentions(e.Message, networkPhrases...):
 		f := diagnosis.Found(CauseSandboxNetworkFailed, "node %s cannot set up the pod's network", node).Saying(detail).
-			Try(diagnosis.Kubectl("kube-system", "get", "pods", "--field-selector", onNode))
+			Try(diagnosis.Kubectl("kube-system", "get", "pods", "--field-selector", "spec.nodeName="+node))
 		if p.Annotations["k8s.v1.cni.cncf.io/networks"] != "" {
 			return f // it may be a network that only this pod asks for
 		}

@@ -95,8 +95,8 @@ func virtualSetup(p *evidence.Subject) []diagnosis.Finding {
 		}
 		return f.Try(p.Kubectl("get", "secrets,configmaps")).Alone()
 	}
-	if !p.OnVirtualNode() || p.Now.Sub(p.BoundAt()) < evidence.PickupAllowance || len(created) > 0 ||
-		p.Status.Reason != "" {
+	reported := len(created) > 0 || p.Status.Reason != ""
+	if reported || !p.OnVirtualNode() || p.Now.Sub(p.BoundAt()) < evidence.PickupAllowance {
 		return nil
 	}
 	return unsupportedField(p)

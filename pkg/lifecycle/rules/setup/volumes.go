@@ -59,8 +59,8 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 	latest := failures.Except(general).LastTime()
 	var found []diagnosis.Finding
 	seen := map[string]bool{}
-	for _, e := range slices.Backward(current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume",
-		"SuccessfulAttachVolume")) {
+	attempts := current.WithReason("FailedMount", "FailedMapVolume", "FailedAttachVolume", "SuccessfulAttachVolume")
+	for _, e := range slices.Backward(attempts) {
 		match := volumeInMessage.FindStringSubmatch(e.Message)
 		if match == nil || seen[match[1]] {
 			continue
@@ -68,7 +68,7 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 		volume := match[1]
 		seen[volume] = true
 		if e.Warning && !mended(p, volume, e, latest) {
-			found = append(found, volumeFailure(p, volume, tellingFailure(failures, volume, e)))
+			found = append(found, volumeFailure(p, volume, bestFailure(failures, volume, e)))
 		}
 	}
 	slices.Reverse(found)
@@ -88,10 +88,12 @@ func volumeFailures(p *evidence.Subject, current evidence.Events) []diagnosis.Fi
 // changingOwnership explains a mount that takes long, and makes the kubelet report timeouts meanwhile.
 func changingOwnership(p *evidence.Subject, current evidence.Events) (diagnosis.Finding, bool) {
 	e, reported := current.WithReason("VolumePermissionChangeInProgress").Newest()
+	// The kubelet repeats the event for as long as it lasts.
+	if !reported || p.Now.Sub(e.Last) >= repeatAllowance {
+		return diagnosis.Finding{}, false
+	}
 	const summary = "node %s is still giving a volume's files to the pod's fsGroup; fsGroupChangePolicy OnRootMismatch avoids that"
-	f := diagnosis.Found(diagnosis.CauseStarting, summary, p.Spec.NodeName).Citing(e.Evidence()).Try(p.WaitCommand())
-	// The kubelet repeats the event for as long as it lasts, if only as often as its rate limit allows.
-	return f, reported && p.Now.Sub(e.Last) < repeatAllowance
+	return diagnosis.Found(diagnosis.CauseStarting, summary, p.Spec.NodeName).Citing(e.Evidence()).Try(p.WaitCommand()), true
 }
 
 // mended reports a failure that has passed. The kubelet retries a mount every two minutes, so one
@@ -110,14 +112,14 @@ func stillBusy(e evidence.Event) bool {
 		"already in progress", "context deadline exceeded")
 }
 
-// tellingFailure prefers an earlier failure of the volume to a last one that only reports a timeout.
-func tellingFailure(failures evidence.Events, volume string, last evidence.Event) evidence.Event {
+// bestFailure prefers an earlier failure of the volume to a last one that only reports a timeout.
+func bestFailure(failures evidence.Events, volume string, last evidence.Event) evidence.Event {
 	if !stillBusy(last) {
 		return last
 	}
-	telling := failures.WithReason(last.Reason).Saying(`for volume "` + volume + `"`).
+	others := failures.WithReason(last.Reason).Saying(`for volume "` + volume + `"`).
 		Since(last.Last.Add(-repeatAllowance)).Except(stillBusy)
-	if e, ok := telling.Newest(); ok {
+	if e, ok := others.Newest(); ok {
 		return e
 	}
 	return last

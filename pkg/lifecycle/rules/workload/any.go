@@ -29,14 +29,14 @@ func ExplainAny(r *evidence.Reader, obj evidence.Object) evidence.Report {
 		return report
 	}
 	pods, workloads := ownedBy(r, obj)
-	owned := explainOwned(r, pods, workloads, status.vouches)
+	owned := explainOwned(r, pods, workloads, status.saysWell)
 	report.State, report.Pods = cmp.Or(owned.State, report.State), owned.Pods
 	// What the object says of itself is a symptom of what it owns, unless it is the worse news.
 	if below := owned.Verdict(); below != "" && below.Compare(status.finding.Verdict) >= 0 {
 		report.Findings = owned.Findings
 	}
 	switch {
-	case report.Verdict() != diagnosis.Healthy || status.vouches:
+	case report.Verdict() != diagnosis.Healthy || status.saysWell:
 	case r.Store.Missing.Has("pods"):
 		const summary = "its status does not say whether it is ready, and its pods could not be read"
 		report.Findings = diagnosis.Found(diagnosis.CauseUnknown, summary).Try(evidence.KeyOf(obj).Describe()).Alone()
@@ -102,22 +102,22 @@ func ownedBy(r *evidence.Reader, obj evidence.Object) (pods []*corev1.Pod, workl
 	return r.Store.PodsOf(key), workloads
 }
 
-// explainOwned reports only what is not well. If the owner vouches for itself, it has got over
+// explainOwned reports only what is not well. If the owner says that it is well, it has got over
 // the pods and Jobs that have ended.
-func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.Object, vouches bool) (report evidence.Report) {
+func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.Object, saysWell bool) (report evidence.Report) {
 	explained := sets.New[types.UID]()
 	for _, child := range workloads {
 		for _, pod := range r.Store.PodsOf(evidence.KeyOf(child)) {
 			explained.Insert(pod.UID)
 		}
-		if vouches && evidence.JobFailure(child) != nil {
+		if saysWell && evidence.JobFailure(child) != nil {
 			continue
 		}
 		of, _ := r.Explain(child)
 		report.Pods = append(report.Pods, of.Pods...)
 		for _, f := range of.Findings {
 			if f.Verdict != diagnosis.Healthy && f.Cause != diagnosis.CauseNoPodsWanted {
-				report.Findings = append(report.Findings, lyingIn(child, f))
+				report.Findings = append(report.Findings, forOwner(child, f))
 			}
 		}
 	}
@@ -130,7 +130,7 @@ func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.O
 		if !over && podfacts.Ready(pod) {
 			ready++
 		}
-		if explained.Has(pod.UID) || over && vouches {
+		if explained.Has(pod.UID) || over && saysWell {
 			continue
 		}
 		if of, ok := r.ExplainPod(pod); ok && of.Unwell() {
@@ -143,8 +143,8 @@ func explainOwned(r *evidence.Reader, pods []*corev1.Pod, workloads []evidence.O
 	return report
 }
 
-// lyingIn makes a finding of an object fit for the diagnosis of its owner.
-func lyingIn(obj evidence.Object, f diagnosis.Finding) diagnosis.Finding {
+// forOwner makes a finding of an object fit for the diagnosis of its owner.
+func forOwner(obj evidence.Object, f diagnosis.Finding) diagnosis.Finding {
 	key := evidence.KeyOf(obj)
 	f.Root = roots.End(key, f)
 	f.Summary = key.String() + ": " + f.Summary

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -41,7 +42,7 @@ func Explain(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	w := subject{Reader: r, obj: obj, key: evidence.KeyOf(obj), rollout: rollout}
 	r.Ask(rollout.Pods)
 	if w.key.Kind == evidence.DeploymentKind {
-		r.Ask(replicaSetsOf(rollout))
+		r.Ask(revisionsOf(rollout, evidence.ReplicaSetKind))
 	}
 	w.pods = r.Store.PodsOf(w.key)
 	// A StatefulSet's status counts a pod that is terminating as not updated.
@@ -52,9 +53,10 @@ func Explain(r *evidence.Reader, obj evidence.Object) evidence.Report {
 	return evidence.Report{State: w.state(), Findings: w.ownFindings(unwell), Pods: unwell}
 }
 
-func replicaSetsOf(rollout evidence.Rollout) evidence.Query {
+// revisionsOf selects the ReplicaSets or ControllerRevisions of a workload, which have its pods' labels.
+func revisionsOf(rollout evidence.Rollout, kind schema.GroupKind) evidence.Query {
 	query := rollout.Pods
-	query.Kind = evidence.ReplicaSetKind
+	query.Kind = kind
 	return query
 }
 
@@ -109,7 +111,7 @@ func (w subject) unwellPods() []evidence.PodReport {
 
 func (w subject) ownFindings(unwell []evidence.PodReport) []diagnosis.Finding {
 	job, isJob := w.obj.(*batchv1.Job)
-	if evidence.JobComplete(job) || evidence.JobFailure(job) != nil {
+	if evidence.JobFinished(job) {
 		return w.jobEnd(job, unwell)
 	}
 	if f, ok := w.refusal(); ok {

@@ -58,11 +58,8 @@ func justReplaced(r *evidence.Reader, owner evidence.Object, rollout evidence.Ro
 	if rollout.Outdated+rollout.Kept > 0 || owner.GetGeneration() < 2 {
 		return revision{}, false
 	}
-	query := rollout.Pods
-	query.Kind = evidence.ControllerRevisionKind
-	history := slices.DeleteFunc(evidence.List[*appsv1.ControllerRevision](r, query), func(c *appsv1.ControllerRevision) bool {
-		return !metav1.IsControlledBy(c, owner)
-	})
+	history := evidence.List[*appsv1.ControllerRevision](r, revisionsOf(rollout, evidence.ControllerRevisionKind))
+	history = slices.DeleteFunc(history, func(c *appsv1.ControllerRevision) bool { return !metav1.IsControlledBy(c, owner) })
 	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	if len(history) < 2 || r.Now.Sub(history[0].CreationTimestamp.Time) >= freshRevision {
 		return revision{}, false
@@ -113,7 +110,7 @@ const freshRevision = time.Hour
 func lastGoodReplicaSet(r *evidence.Reader, d *appsv1.Deployment, rollout evidence.Rollout) (revision, bool) {
 	var current *appsv1.ReplicaSet
 	var earlier []*appsv1.ReplicaSet
-	for _, set := range evidence.List[*appsv1.ReplicaSet](r, replicaSetsOf(rollout)) {
+	for _, set := range evidence.List[*appsv1.ReplicaSet](r, revisionsOf(rollout, evidence.ReplicaSetKind)) {
 		switch number := revisionNumber(set); {
 		case !metav1.IsControlledBy(set, d):
 		case number == revisionNumber(d):

@@ -41,20 +41,22 @@ func WithRevision(p *evidence.Subject, f diagnosis.Finding) diagnosis.Finding {
 		return f
 	case Stranded(p.Store, owner, p.Pod):
 		f = f.Adding("; ", "the pod has an old revision, and is not replaced until it is deleted")
-		f = f.Without(func(c diagnosis.Command) bool { return c.Changes })
+		f = f.Without(changesCluster)
 		f.Next = slices.Insert(f.Next, 0, replace)
 		return f
 	case !evidence.UpToDate(p.Store, owner, p.Pod):
 		// Changing the template again would not touch this pod.
-		return f.Without(func(c diagnosis.Command) bool { return c.Changes }).
+		return f.Without(changesCluster).
 			Because(diagnosis.SourceSpec, "the pod has an old revision of "+evidence.KeyOf(owner).String())
 	}
 	f = withChanges(p.Reader, owner, f)
-	if keepsBrokenPods(owner) && slices.ContainsFunc(f.Next, func(c diagnosis.Command) bool { return c.Changes }) {
+	if keepsBrokenPods(owner) && slices.ContainsFunc(f.Next, changesCluster) {
 		f = f.Try(replace.Noting("after that, since this pod is not replaced by itself"))
 	}
 	return f
 }
+
+func changesCluster(c diagnosis.Command) bool { return c.Changes }
 
 // keepsBrokenPods reports a workload whose controller does not give a new template to a pod that is not ready.
 func keepsBrokenPods(owner evidence.Object) bool {
@@ -74,7 +76,8 @@ func Stranded(s *evidence.Store, owner evidence.Object, pod *corev1.Pod) bool {
 		return true
 	}
 	ordinal, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
-	belowPartition := ordinal < int(evidence.PartitionOf(set)) && pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.CurrentRevision
+	belowPartition := ordinal < int(evidence.PartitionOf(set)) &&
+		pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.CurrentRevision
 	return set.Status.UpdateRevision != "" && !podfacts.Ready(pod) && !belowPartition
 }
 

@@ -42,8 +42,8 @@ type ownStatus struct {
 	state   string
 	// conclusive is set if nothing that the object owns could change the answer.
 	conclusive bool
-	// vouches is set if the status says that all is well, and not merely nothing.
-	vouches bool
+	// saysWell is set if the status says that all is well, and not merely nothing.
+	saysWell bool
 }
 
 func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
@@ -61,7 +61,7 @@ func statusOf(r *evidence.Reader, obj evidence.Object) ownStatus {
 	}
 	_, saysWell := own.says(well)
 	return ownStatus{
-		finding: f, state: own.phase, vouches: saysWell && f.Verdict == diagnosis.Healthy,
+		finding: f, state: own.phase, saysWell: saysWell && f.Verdict == diagnosis.Healthy,
 		conclusive: f.Cause == CauseStatusStale || f.Cause == diagnosis.CauseSucceeded,
 	}
 }

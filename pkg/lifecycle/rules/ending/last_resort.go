@@ -15,8 +15,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/roots"
 )
 
-// This file holds the rules of last resort.
-
 // CauseNotStartedByNode is found by [NotStarted].
 var CauseNotStartedByNode = diagnosis.Declare(diagnosis.Declaration{
 	ID: "not-started-by-node", Area: diagnosis.Setup, Verdict: diagnosis.Failing,
@@ -36,20 +34,21 @@ func NotStarted(p *evidence.Subject) []diagnosis.Finding {
 	}
 	warning, warned := p.Events.Warnings().Except(harmless).Newest()
 	overdue := p.Now.Sub(p.BoundAt()) >= 2*evidence.PickupAllowance
-	unbegun := len(p.Status.ContainerStatuses) == 0
+	noStatuses := len(p.Status.ContainerStatuses) == 0
 	switch reason := p.Status.Reason; {
-	case unbegun && reason != "" && (overdue || warned):
+	case noStatuses && reason != "" && (overdue || warned):
 		return diagnosis.Found(CauseNotStartedByNode, "node %s holds it back as %s", node, reason).
 			Saying(cmp.Or(p.Status.Message, warning.Message)).Becausef(diagnosis.SourceStatus, "bound for %s", bound).
 			Citing(warning.Evidence()).Try(p.NodeCommand()).Alone()
-	case unbegun && overdue && p.Status.StartTime == nil && len(p.Events.WithReason("ProviderCreateSuccess")) == 0:
+	case noStatuses && overdue && p.Status.StartTime == nil && len(p.Events.WithReason("ProviderCreateSuccess")) == 0:
 		f := diagnosis.Found(CauseNotStartedByNode, "bound to node %s for %s, but the node has not reported on it", node,
 			bound).
 			Adding("; its last warning is ", text.Labelled(warning.Reason, warning.Message))
 		f = roots.In(f, evidence.NodeKey(node), "node %s does not report on the pods that are bound to it", node)
 		return p.WithNodeState(f).Try(p.NodeCommand()).Alone()
 	}
-	if last := lastSignOfLife(p); p.Now.Sub(last) >= evidence.SilenceAllowance || warned && warning.Last.Equal(last) {
+	last := lastProgress(p)
+	if p.Now.Sub(last) >= evidence.SilenceAllowance || warned && warning.Last.Equal(last) {
 		return nil
 	}
 	return diagnosis.Found(diagnosis.CauseStarting, "under way on node %s for %s, with no sign of trouble", node, bound).
@@ -65,7 +64,7 @@ func harmless(e evidence.Event) bool {
 	return false
 }
 
-func lastSignOfLife(p *evidence.Subject) time.Time {
+func lastProgress(p *evidence.Subject) time.Time {
 	// The harmless ones are repeated for as long as the pod exists.
 	last := podfacts.Latest(p.BoundAt(), p.Events.Except(harmless).LastTime())
 	for _, c := range evidence.ContainersOf(p.Pod) {
