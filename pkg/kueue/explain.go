@@ -3,11 +3,9 @@ package kueue
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -45,33 +43,6 @@ var (
 	})
 )
 
-// State is the evidence about one object that Kueue queues.
-type State struct {
-	Object metav1.Object
-	// Workloads are the object's own.
-	Workloads []*Workload
-	// WorkloadsKnown is set if they were read, so that none means none.
-	WorkloadsKnown bool
-	// Queues may be empty. It adds the figures, and who holds the quota.
-	Queues Queues
-	// Events are the object's own.
-	Events []*corev1.Event
-	// PodSets counts the object's pod templates.
-	PodSets int
-	// MissingClass names the object's priority class if that is known not to exist.
-	MissingClass string
-	// Resume reactivates the Workload, where the object has a command of its own for that.
-	Resume diagnosis.Command
-}
-
-// Queue is the name of the object's LocalQueue.
-func (s *State) Queue() string {
-	if w := Current(s.Workloads); w != nil {
-		return w.Spec.QueueName
-	}
-	return s.Object.GetLabels()[LabelQueue]
-}
-
 // Explain says why Kueue holds an object. The verdict is Waiting if it will start by itself; if it
 // never will, the finding is Failing and permanent. There is none for an admitted object.
 func Explain(s *State, now time.Time) (diagnosis.Finding, bool) {
@@ -84,7 +55,7 @@ func Explain(s *State, now time.Time) (diagnosis.Finding, bool) {
 	}
 	e := &explainer{State: s, w: w, now: now}
 	f := e.inLine()
-	rules := []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.checked, e.unusableQueue, e.shortOfQuota}
+	rules := []func() (diagnosis.Finding, bool){e.deactivated, e.evicted, e.awaitingCheck, e.unusableQueue, e.shortOfQuota}
 	for _, rule := range rules {
 		found, ok := rule()
 		// An eviction is why it stopped, but what bars its return matters more.
@@ -111,15 +82,6 @@ type explainer struct {
 
 func (s *State) kubectl(args ...string) diagnosis.Command {
 	return diagnosis.Kubectl(s.Object.GetNamespace(), args...)
-}
-
-// Refusal is Kueue's latest word on why the Workload, as it is now, has no quota. It may be empty.
-func (w *Workload) Refusal() string {
-	c := w.Condition(ConditionQuotaReserved)
-	if c.Status != metav1.ConditionFalse || c.ObservedGeneration != 0 && c.ObservedGeneration < w.Generation {
-		return ""
-	}
-	return c.Message
 }
 
 func (e *explainer) inLine() diagnosis.Finding {
@@ -158,26 +120,20 @@ func (e *explainer) deactivated() (diagnosis.Finding, bool) {
 	return e.withChecks(f).Try(resume), true
 }
 
-func (e *explainer) checked() (diagnosis.Finding, bool) {
-	if !e.w.QuotaReserved() || e.w.Holds(ConditionEvicted) {
+func (e *explainer) awaitingCheck() (diagnosis.Finding, bool) {
+	open := e.w.openChecks()
+	if !e.w.keepsQuota() || len(open) == 0 {
 		return diagnosis.Finding{}, false
 	}
-	for _, check := range e.w.Status.AdmissionChecks {
-		if check.State != "Ready" {
-			f := diagnosis.Found(CauseAdmissionCheck, "it has its quota in queue %q, and waits for the admission check %s",
-				e.Queue(), check.Name)
-			return e.withChecks(f).Try(diagnosis.Kubectl("", "describe", "admissioncheck", check.Name)), true
-		}
-	}
-	return diagnosis.Finding{}, false
+	f := diagnosis.Found(CauseAdmissionCheck, "it has its quota in queue %q, and waits for the admission check %s",
+		e.Queue(), open[0].Name)
+	return e.withChecks(f).Try(diagnosis.Kubectl("", "describe", "admissioncheck", open[0].Name)), true
 }
 
 func (e *explainer) withChecks(f diagnosis.Finding) diagnosis.Finding {
-	for _, check := range e.w.Status.AdmissionChecks {
-		if check.State != "Ready" {
-			fact := fmt.Sprintf("admission check %s is %s: %s", check.Name, check.State, check.Message)
-			f = f.Because(diagnosis.SourceQueue, strings.TrimSuffix(fact, ": "))
-		}
+	for _, check := range e.w.openChecks() {
+		fact := fmt.Sprintf("admission check %s is %s: %s", check.Name, check.State, check.Message)
+		f = f.Because(diagnosis.SourceQueue, strings.TrimSuffix(fact, ": "))
 	}
 	return f
 }
@@ -192,11 +148,11 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 	// Kueue says nothing when it cannot make a Workload, so only time tells.
 	const patience = 10 * time.Second
 	latest := s.Object.GetCreationTimestamp().Time
-	var refusal *corev1.Event
+	var refusal string
 	for _, event := range s.Events {
 		if event.Reason == "ErrWorkloadCompose" {
-			refusal = event
-		} else if slices.Contains([]string{"DeletedWorkload", "Stopped"}, event.Reason) {
+			refusal = event.Reason + ": " + event.Message
+		} else if event.Reason == "DeletedWorkload" || event.Reason == "Stopped" {
 			latest = podfacts.Latest(latest, podfacts.LastSeen(event))
 		}
 	}
@@ -204,13 +160,10 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 	switch {
 	case s.WorkloadsKnown && s.MissingClass != "":
 		return noClass(s.MissingClass)
-	case group != "" && (s.WorkloadsKnown || refusal != nil):
-		f := diagnosis.Found(CauseGroupIncomplete, "Kueue queues it only when all %s pods of its group %q exist",
-			cmp.Or(s.Object.GetAnnotations()[Group+"/pod-group-total-count"], "the"), group)
-		if refusal != nil {
-			f = f.Becausef(diagnosis.SourceEvent, "%s: %s", refusal.Reason, refusal.Message)
-		}
-		return f.Try(s.kubectl("get", "pods", "-l", LabelPodGroup+"="+group))
+	case group != "" && (s.WorkloadsKnown || refusal != ""):
+		return diagnosis.Found(CauseGroupIncomplete, "Kueue queues it only when all %s pods of its group %q exist",
+			cmp.Or(s.Object.GetAnnotations()[Group+"/pod-group-total-count"], "the"), group).
+			Because(diagnosis.SourceEvent, refusal).Try(s.kubectl("get", "pods", "-l", LabelPodGroup+"="+group))
 	case !s.WorkloadsKnown || now.Sub(latest) < patience:
 		return diagnosis.Found(CausePending, "Kueue has not admitted it from queue %q", s.Queue()).
 			Try(s.kubectl("describe", workloadType, "-l", LabelJobUID+"="+string(s.Object.GetUID())))
@@ -219,10 +172,7 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 			"Kueue has made no Workload for it: it has %d pod templates, and a Workload takes at most %d",
 			s.PodSets, mostPodSets).Final()
 	}
-	f := diagnosis.Found(CauseNoWorkload,
-		"Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue())
-	if refusal != nil {
-		f = f.Becausef(diagnosis.SourceEvent, "%s: %s", refusal.Reason, refusal.Message)
-	}
-	return f.Try(KueuePods())
+	return diagnosis.Found(CauseNoWorkload,
+		"Kueue has made no Workload for it, so it is not in queue %q: Kueue is down, or does not manage it", s.Queue()).
+		Because(diagnosis.SourceEvent, refusal).Try(KueuePods())
 }

@@ -35,25 +35,23 @@ var (
 )
 
 func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
-	if e.w.QuotaReserved() && !e.w.Holds(ConditionEvicted) {
+	if e.w.keepsQuota() {
 		return diagnosis.Finding{}, false
 	}
 	namespace, refusal := e.Object.GetNamespace(), e.w.Refusal()
-	if f, unusable := e.Queues.Unusable(); unusable {
+	if f, unusable := e.Queues.unusable(); unusable {
 		return f, true
 	}
 	// What was read of the queues is newer than the Workload's message.
-	usable := e.Queues.Cluster != nil
-	if match := queueMissing.FindStringSubmatch(refusal); match != nil && !usable {
-		if match[1] == "LocalQueue" {
-			return noLocalQueue(namespace, match[2]), e.Queues.Local == nil
-		}
-		return noClusterQueue(e.Queue(), match[2]), true
-	}
-	if match := queueStopped.FindStringSubmatch(refusal); match != nil && !usable {
-		return stopped(match[1], namespace, match[2], "is inactive"), true
-	}
+	unread := e.Queues.Cluster == nil
+	missing, held := queueMissing.FindStringSubmatch(refusal), queueStopped.FindStringSubmatch(refusal)
 	switch {
+	case unread && missing != nil && missing[1] == "LocalQueue":
+		return noLocalQueue(namespace, missing[2]), e.Queues.Local == nil
+	case unread && missing != nil:
+		return noClusterQueue(e.Queue(), missing[2]), true
+	case unread && held != nil:
+		return stopped(held[1], namespace, held[2], "is inactive"), true
 	case strings.Contains(refusal, "namespace doesn't match ClusterQueue selector"):
 		return namespaceRefused(namespace, e.Queue()), true
 	case strings.HasPrefix(refusal, "resources validation failed"),
@@ -63,8 +61,8 @@ func (e *explainer) unusableQueue() (diagnosis.Finding, bool) {
 	return diagnosis.Finding{}, false
 }
 
-// Unusable says why the queues admit nothing, as far as they were read.
-func (q *Queues) Unusable() (diagnosis.Finding, bool) {
+// unusable says why the queues admit nothing, as far as they were read.
+func (q *Queues) unusable() (diagnosis.Finding, bool) {
 	if q.Local == nil {
 		return diagnosis.Finding{}, false
 	}

@@ -36,7 +36,7 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 	refusal := e.w.Refusal()
 	sets := readObstacles(refusal)
 	fit := e.Queues.Fit(e.w.Spec.PodSets, e.Workloads...)
-	i := slices.IndexFunc(sets, podSetObstacles.hopeless)
+	i := slices.IndexFunc(sets, podSetObstacles.ruledOut)
 	if i >= 0 && !e.triesOtherFlavors(sets[i], fit) {
 		cause := CauseNoFlavor
 		if slices.ContainsFunc(sets[i].known, func(o obstacle) bool { return o.cause == CauseQuotaTooSmall }) {
@@ -49,14 +49,14 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 	if fit.When == Never && (fit.Cause == CauseQuotaTooSmall || len(e.w.counted()) > 0) {
 		return e.never(fit.Cause, fit.Reason), true
 	}
-	var passing []obstacle
+	var temporary []obstacle
 	for _, set := range sets {
-		passing = append(passing, set.passing()...)
+		temporary = append(temporary, set.temporary()...)
 	}
-	if len(passing) == 0 {
+	if len(temporary) == 0 {
 		return diagnosis.Finding{}, false
 	}
-	f := diagnosis.Found(CauseQuotaInUse, "it waits for quota in queue %q: %s", e.Queue(), describeObstacles(passing))
+	f := diagnosis.Found(CauseQuotaInUse, "it waits for quota in queue %q: %s", e.Queue(), describeObstacles(temporary))
 	if match := preempting.FindStringSubmatch(refusal); match != nil {
 		f = f.Becausef(diagnosis.SourceQueue, "Kueue is preempting %s other Workload(s) for it", match[1])
 	}
@@ -64,7 +64,7 @@ func (e *explainer) shortOfQuota() (diagnosis.Finding, bool) {
 		f = f.Because(diagnosis.SourceQueue, fit.Reason)
 	}
 	seen := map[flavorResource]bool{}
-	for _, o := range passing {
+	for _, o := range temporary {
 		if !seen[o.flavorResource] {
 			f = f.Because(diagnosis.SourceQueue, e.holders(o.flavorResource))
 		}
@@ -118,10 +118,10 @@ func (e *explainer) holders(key flavorResource) string {
 
 // drawsOn reports whether a ClusterQueue is this one, or in its cohort.
 func (q *Queues) drawsOn(clusterQueue string) bool {
-	if q.Local == nil || clusterQueue == q.Local.Spec.ClusterQueue {
-		return q.Local != nil
+	if q.Local == nil {
+		return false
 	}
-	return slices.ContainsFunc(q.Peers, func(peer *ClusterQueue) bool {
+	return clusterQueue == q.Local.Spec.ClusterQueue || slices.ContainsFunc(q.Peers, func(peer *ClusterQueue) bool {
 		return peer.Name == clusterQueue && q.Cluster != nil && peer.Cohort() != "" && peer.Cohort() == q.Cluster.Cohort()
 	})
 }
@@ -134,8 +134,8 @@ func (e *explainer) ahead() string {
 	var names []string
 	for _, w := range Unfinished(e.Queues.Workloads) {
 		waits := w.Namespace == e.w.Namespace && w.Spec.QueueName == e.Queue() && w.Active() && !w.QuotaReserved()
-		if waits && cmp.Or(cmp.Compare(e.w.Spec.Priority, w.Spec.Priority),
-			w.CreationTimestamp.Compare(e.w.CreationTimestamp.Time)) < 0 {
+		order := cmp.Or(cmp.Compare(e.w.Spec.Priority, w.Spec.Priority), w.CreationTimestamp.Compare(e.w.CreationTimestamp.Time))
+		if waits && order < 0 {
 			names = append(names, w.owner(e.w.Namespace))
 		}
 	}

@@ -128,7 +128,7 @@ func FuzzReadObstacles(f *testing.F) {
 	f.Add(inPodSet + tooSmall + ", " + busy + "; " + inPodSet + tainted)
 	f.Fuzz(func(t *testing.T, message string) {
 		for _, set := range readObstacles(message) {
-			if set.hopeless() && describeObstacles(set.known) == "" {
+			if set.ruledOut() && describeObstacles(set.known) == "" {
 				t.Errorf("%q is final without a reason", message)
 			}
 		}

@@ -124,7 +124,8 @@ func (q *Queues) assign(sets []PodSet, s supply) Fit {
 
 func (q *Queues) shortage(key flavorResource, needed int64, s supply) string {
 	return fmt.Sprintf("it needs %s %s of flavor %s, and ClusterQueue %s has %s %s",
-		formatAmount(key.resource, needed), key.resource, key.flavor, q.Cluster.Name, formatAmount(key.resource, s.limit(key)), s.word)
+		formatAmount(key.resource, needed), key.resource, key.flavor,
+		q.Cluster.Name, formatAmount(key.resource, s.limit(key)), s.word)
 }
 
 // needs is the least that a pod set can be admitted with.

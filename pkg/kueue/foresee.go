@@ -21,9 +21,9 @@ import (
 func Foresee(ctx context.Context, c *client.Client, obj metav1.Object, sets []PodSet) ([]diagnosis.Finding, diagnosis.Gaps, error) {
 	namespace, queue := obj.GetNamespace(), obj.GetLabels()[LabelQueue]
 	if queue == "" {
-		if _, err := List(ctx, c, LocalQueues, client.Query{Namespace: namespace}); err != nil {
+		if _, err := List(ctx, c, localQueues, client.Query{Namespace: namespace}); err != nil {
 			var gaps diagnosis.Gaps
-			err = gaps.Tolerate(LocalQueues.Resource.Resource, err)
+			err = gaps.Tolerate(localQueues.Resource.Resource, err)
 			return nil, gaps, err
 		}
 		return noLocalQueue(namespace, "").Alone(), nil, nil
@@ -32,7 +32,7 @@ func Foresee(ctx context.Context, c *client.Client, obj metav1.Object, sets []Po
 	if err != nil {
 		return nil, gaps, err
 	}
-	if f, unusable := q.Unusable(); unusable {
+	if f, unusable := q.unusable(); unusable {
 		return f.Alone(), gaps, nil
 	}
 	switch {

@@ -97,14 +97,14 @@ func quantity(s string) resource.Quantity {
 	return q
 }
 
-// passing returns the obstacles of those flavors that the pod set can use once others have ended.
-func (s podSetObstacles) passing() []obstacle {
+// temporary returns the obstacles of those flavors that the pod set can use once others have ended.
+func (s podSetObstacles) temporary() []obstacle {
 	return slices.DeleteFunc(slices.Clone(s.known), func(o obstacle) bool {
-		return slices.ContainsFunc(s.known, func(other obstacle) bool { return other.flavor == o.flavor && s.lasts(other) })
+		return slices.ContainsFunc(s.known, func(other obstacle) bool { return other.flavor == o.flavor && s.permanent(other) })
 	})
 }
 
-func (s podSetObstacles) lasts(o obstacle) bool {
+func (s podSetObstacles) permanent(o obstacle) bool {
 	// Another time, the earlier pod sets may be given another flavor.
 	choice := slices.ContainsFunc(s.known, func(other obstacle) bool { return other.flavor != o.flavor })
 	if o.cause == CauseQuotaTooSmall && choice && o.needed.Cmp(o.most) <= 0 {
@@ -113,8 +113,8 @@ func (s podSetObstacles) lasts(o obstacle) bool {
 	return o.cause != CauseQuotaInUse
 }
 
-func (s podSetObstacles) hopeless() bool {
-	return len(s.known) > 0 && !s.others && len(s.passing()) == 0
+func (s podSetObstacles) ruledOut() bool {
+	return len(s.known) > 0 && !s.others && len(s.temporary()) == 0
 }
 
 func (o obstacle) String() string {

@@ -104,12 +104,12 @@ func (a *account) most() int64 {
 
 // account builds the tree of cohorts for one resource, and returns the leaf of the ClusterQueue.
 func (q *Queues) account(key flavorResource) *account {
-	cohorts := map[string]*account{"": nil}
+	byName := map[string]*account{"": nil}
 	cohort := func(name string) *account {
-		if _, made := cohorts[name]; !made {
-			cohorts[name] = &account{}
+		if _, made := byName[name]; !made {
+			byName[name] = &account{}
 		}
-		return cohorts[name]
+		return byName[name]
 	}
 	limitsOf := func(groups []ResourceGroup) ResourceAmount {
 		var flavors []FlavorAmounts

@@ -17,11 +17,11 @@ import (
 // Kueue's kinds at v1beta2. [List] and [Served] also know v1beta1.
 var (
 	Workloads       = client.Kind[Workload]{Resource: resourceOf("workloads")}
-	LocalQueues     = client.Kind[LocalQueue]{Resource: resourceOf("localqueues")}
+	localQueues     = client.Kind[LocalQueue]{Resource: resourceOf("localqueues")}
 	ClusterQueues   = client.Kind[ClusterQueue]{Resource: resourceOf("clusterqueues"), ClusterScoped: true}
-	Cohorts         = client.Kind[Cohort]{Resource: resourceOf("cohorts"), ClusterScoped: true}
-	ResourceFlavors = client.Kind[ResourceFlavor]{Resource: resourceOf("resourceflavors"), ClusterScoped: true}
-	PriorityClasses = client.Kind[metav1.PartialObjectMetadata]{Resource: resourceOf("workloadpriorityclasses"),
+	cohorts         = client.Kind[Cohort]{Resource: resourceOf("cohorts"), ClusterScoped: true}
+	resourceFlavors = client.Kind[ResourceFlavor]{Resource: resourceOf("resourceflavors"), ClusterScoped: true}
+	priorityClasses = client.Kind[metav1.PartialObjectMetadata]{Resource: resourceOf("workloadpriorityclasses"),
 		ClusterScoped: true}
 )
 
@@ -54,8 +54,8 @@ func List[T any](ctx context.Context, c *client.Client, kind client.Kind[T], que
 	return items, err
 }
 
-// Find reads one object of Kueue's. It returns nil if there is none.
-func Find[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace, name string) (obj *T, err error) {
+// find reads one object of Kueue's. It returns nil if there is none.
+func find[T any](ctx context.Context, c *client.Client, kind client.Kind[T], namespace, name string) (obj *T, err error) {
 	err = Served(kind, func(kind client.Kind[T]) error {
 		obj, err = client.Get(ctx, c, kind, namespace, name)
 		return err
@@ -93,31 +93,31 @@ func ReadQueues(ctx context.Context, c *client.Client, namespace, name string) (
 		gaps diagnosis.Gaps
 		err  error
 	)
-	q.Local, err = Find(ctx, c, LocalQueues, namespace, name)
+	q.Local, err = find(ctx, c, localQueues, namespace, name)
 	if err != nil || q.Local == nil {
-		err = gaps.Tolerate(LocalQueues.Resource.Resource, err)
+		err = gaps.Tolerate(localQueues.Resource.Resource, err)
 		return &q, gaps, err
 	}
 	var errs []error
 	note := func(resource schema.GroupVersionResource, err error) {
 		errs = append(errs, gaps.Tolerate(resource.Resource, err))
 	}
-	q.Cluster, err = Find(ctx, c, ClusterQueues, "", q.Local.Spec.ClusterQueue)
+	q.Cluster, err = find(ctx, c, ClusterQueues, "", q.Local.Spec.ClusterQueue)
 	note(ClusterQueues.Resource, err)
 	q.Workloads, err = List(ctx, c, Workloads, client.Query{Namespace: namespace})
 	note(Workloads.Resource, err)
 	if q.Cluster != nil {
-		q.Flavors, err = List(ctx, c, ResourceFlavors, client.Query{})
-		note(ResourceFlavors.Resource, err)
+		q.Flavors, err = List(ctx, c, resourceFlavors, client.Query{})
+		note(resourceFlavors.Resource, err)
 	}
 	if q.Cluster != nil && q.Cluster.Cohort() != "" {
-		q.Cohorts, err = List(ctx, c, Cohorts, client.Query{})
+		q.Cohorts, err = List(ctx, c, cohorts, client.Query{})
 		// Cohorts came with v0.13. One may have quota of its own, so the peers alone would give too little.
 		if err == nil || client.IsNotInstalled(err) {
 			q.Peers, err = List(ctx, c, ClusterQueues, client.Query{})
 			note(ClusterQueues.Resource, err)
 		} else {
-			note(Cohorts.Resource, err)
+			note(cohorts.Resource, err)
 		}
 	}
 	return &q, gaps, errors.Join(errs...)

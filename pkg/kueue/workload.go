@@ -33,9 +33,9 @@ const (
 // The types of a Workload's conditions.
 const (
 	ConditionQuotaReserved = "QuotaReserved"
-	ConditionAdmitted      = "Admitted"
+	conditionAdmitted      = "Admitted"
 	ConditionEvicted       = "Evicted"
-	ConditionFinished      = "Finished"
+	conditionFinished      = "Finished"
 )
 
 // Workload is Kueue's record of one object that wants quota.
@@ -67,10 +67,22 @@ type WorkloadStatus struct {
 	Conditions      []metav1.Condition `json:"conditions"`
 	Admission       *Admission         `json:"admission"`
 	AdmissionChecks []AdmissionCheck   `json:"admissionChecks"`
-	// ResourceRequests is what a pending Workload needs, as Kueue counts it.
-	ResourceRequests []PodSetRequest `json:"resourceRequests"`
-	RequeueState     RequeueState    `json:"requeueState"`
-	SchedulingStats  SchedulingStats `json:"schedulingStats"`
+	// ResourceRequests is what all pods of each pod set of a pending Workload need, as Kueue counts it.
+	ResourceRequests []struct {
+		Name      string              `json:"name"`
+		Resources corev1.ResourceList `json:"resources"`
+	} `json:"resourceRequests"`
+	// RequeueState says when an evicted Workload goes back in line.
+	RequeueState struct {
+		RequeueAt *metav1.Time `json:"requeueAt"`
+	} `json:"requeueState"`
+	// SchedulingStats outlive a readmission.
+	SchedulingStats struct {
+		Evictions []struct {
+			Reason string `json:"reason"`
+			Count  int32  `json:"count"`
+		} `json:"evictions"`
+	} `json:"schedulingStats"`
 }
 
 // Admission is the quota that a Workload holds.
@@ -87,33 +99,11 @@ type Assignment struct {
 	Usage   corev1.ResourceList            `json:"resourceUsage"`
 }
 
-// PodSetRequest is the need of all pods of a pod set.
-type PodSetRequest struct {
-	Name      string              `json:"name"`
-	Resources corev1.ResourceList `json:"resources"`
-}
-
 // AdmissionCheck is another controller's answer to a Workload.
 type AdmissionCheck struct {
 	Name    string `json:"name"`
 	State   string `json:"state"`
 	Message string `json:"message"`
-}
-
-// RequeueState says when an evicted Workload goes back in line.
-type RequeueState struct {
-	RequeueAt *metav1.Time `json:"requeueAt"`
-}
-
-// SchedulingStats outlive a readmission.
-type SchedulingStats struct {
-	Evictions []Evictions `json:"evictions"`
-}
-
-// Evictions counts the evictions for one reason.
-type Evictions struct {
-	Reason string `json:"reason"`
-	Count  int32  `json:"count"`
 }
 
 // Active reports whether Kueue may admit the Workload.
@@ -124,7 +114,23 @@ func (w *Workload) QuotaReserved() bool { return w.Holds(ConditionQuotaReserved)
 
 // Admitted reports whether the Workload's pods may run.
 func (w *Workload) Admitted() bool {
-	return w.Holds(ConditionAdmitted) && w.Active() && !w.Holds(ConditionEvicted) && !w.Finished()
+	return w.Holds(conditionAdmitted) && w.Active() && !w.Holds(ConditionEvicted) && !w.Finished()
+}
+
+// Refusal is Kueue's latest word on why the Workload, as it is now, has no quota. It may be empty.
+func (w *Workload) Refusal() string {
+	c := w.Condition(ConditionQuotaReserved)
+	if c.Status != metav1.ConditionFalse || c.ObservedGeneration != 0 && c.ObservedGeneration < w.Generation {
+		return ""
+	}
+	return c.Message
+}
+
+// keepsQuota is QuotaReserved for a Workload that is not about to give its quota back.
+func (w *Workload) keepsQuota() bool { return w.QuotaReserved() && !w.Holds(ConditionEvicted) }
+
+func (w *Workload) openChecks() []AdmissionCheck {
+	return slices.DeleteFunc(slices.Clone(w.Status.AdmissionChecks), func(c AdmissionCheck) bool { return c.State == "Ready" })
 }
 
 // Elastic reports whether the Workload's object may be resized while it runs. Kueue copies the
@@ -149,7 +155,7 @@ func (w *Workload) PodSet(name string) *PodSet {
 }
 
 // Finished reports whether the Workload's object has ended, or another Workload has taken its place.
-func (w *Workload) Finished() bool { return w.Holds(ConditionFinished) }
+func (w *Workload) Finished() bool { return w.Holds(conditionFinished) }
 
 // Holds reports whether a condition is true.
 func (w *Workload) Holds(condition string) bool {
