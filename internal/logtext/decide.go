@@ -85,9 +85,9 @@ func leastDerived(found []complaint) complaint {
 	return found[len(found)-1]
 }
 
-// withSequel adds the log's last line to an error that the process may have survived: a program
+// withLastLine adds the log's last line to an error that the process may have survived: a program
 // can end on words that no list of complaints knows.
-func (l *log) withSequel(c complaint) string {
+func (l *log) withLastLine(c complaint) string {
 	last := len(l.lines) - 1
 	e := l.at(last)
 	if c.weight > failure || c.later == 0 || e.level != noLevel || !e.ordinary() || l.usageStart() >= 0 {
@@ -99,8 +99,8 @@ func (l *log) withSequel(c complaint) string {
 	return both(c.message, then, e.text)
 }
 
-// withPrelude adds the line before a launcher's report, for the same reason.
-func (l *log) withPrelude(c complaint) string {
+// withLineBefore adds the line before a launcher's report, for the same reason.
+func (l *log) withLineBefore(c complaint) string {
 	if !c.relayed || c.first == 0 || c.weight == thrown {
 		return c.message
 	}

@@ -139,5 +139,5 @@ func levelOf(word string, first bool) (found level, length int) {
 // ordinary reports whether the line shows a process at work, and is not part of its end.
 func (e entry) ordinary() bool {
 	return !e.indented && !frame(e.text) && !hasPrefix(e.text, advice...) && progressIn(e.text) == "" &&
-		!errtext.Mentions(e.text, farewells...)
+		!errtext.Mentions(e.text, shutdownWords...)
 }

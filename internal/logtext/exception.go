@@ -80,7 +80,7 @@ func (l *log) message(i int) string {
 		if part == "" || part == "error=" || hasPrefix(part, advice...) {
 			continue
 		}
-		if frame(part) || !e.indented && (relay(part) || errtext.Mentions(part, farewells...)) {
+		if frame(part) || !e.indented && (relay(part) || errtext.Mentions(part, shutdownWords...)) {
 			break
 		}
 		message += " " + part
@@ -91,19 +91,7 @@ func (l *log) message(i int) string {
 // withOrigin adds to a Python exception the first of those that led to it.
 func (l *log) withOrigin(i int) (message string, first int) {
 	message, first = l.message(i), i
-	for {
-		start := l.traceback(first)
-		if start < 0 {
-			break
-		}
-		link := l.previous(start)
-		if link < 0 || !hasPrefix(l.at(link).text, "During handling of the above", "The above exception was") {
-			break
-		}
-		earlier := l.exceptionBefore(link, func(j int) bool { return l.traceback(j) >= 0 })
-		if earlier < 0 {
-			break
-		}
+	for earlier := l.ledTo(i); earlier >= 0; earlier = l.ledTo(earlier) {
 		first = earlier
 	}
 	if first == i {
@@ -114,6 +102,19 @@ func (l *log) withOrigin(i int) (message string, first int) {
 		return message, first
 	}
 	return causedBy(message, origin), first
+}
+
+// ledTo returns the line of the Python exception that led to the one in line i, or -1.
+func (l *log) ledTo(i int) int {
+	start := l.traceback(i)
+	if start < 0 {
+		return -1
+	}
+	link := l.previous(start)
+	if link < 0 || !hasPrefix(l.at(link).text, "During handling of the above", "The above exception was") {
+		return -1
+	}
+	return l.exceptionBefore(link, func(j int) bool { return l.traceback(j) >= 0 })
 }
 
 // withWrapper adds to the innermost cause the exception around it, which often names what was

@@ -45,11 +45,11 @@ func Explain(lines []string) Reason {
 	}
 	found := l.complaints()
 	if c, ok := decide(found); ok {
-		return l.reason(Fault, c.index, l.withSequel(c))
+		return l.reason(Fault, c.index, l.withLastLine(c))
 	}
 	if len(found) > 0 {
 		c := leastDerived(found)
-		return l.reason(Consequence, c.index, l.withPrelude(c))
+		return l.reason(Consequence, c.index, l.withLineBefore(c))
 	}
 	last := len(lines) - 1
 	if i := l.usageStart(); i > 0 {
@@ -131,14 +131,14 @@ func (l *log) usageStart() int {
 type weight int
 
 const (
-	mention   weight = iota // a warning or a remark that names a fault
-	failure                 // an error, after which a process may go on
-	thrown                  // an exception
-	lastWords               // a panic, or a line logged as fatal
+	mention weight = iota // a warning or a remark that names a fault
+	failure               // an error, after which a process may go on
+	thrown                // an exception
+	fatal                 // a panic, or a line logged as fatal
 )
 
 // reach is how many ordinary lines may follow a complaint that still explains the exit.
-var reach = map[weight]int{mention: 2, failure: 4, thrown: 12, lastWords: 30}
+var reach = map[weight]int{mention: 2, failure: 4, thrown: 12, fatal: 30}
 
 // farReach is the reach of an exception whose process a launcher reports as failed. The other
 // processes write on until the launcher notices.
@@ -166,7 +166,7 @@ func (l *log) complaints() []complaint {
 	usageAt, later, allowance := l.usageStart(), 0, 0
 	unexplained := false // a launcher has reported a failure whose error is yet to be found
 	for i := len(l.lines) - 1; i >= 0 && len(found) < enough; i-- {
-		if later > farReach || later > allowance+reach[lastWords] && !unexplained {
+		if later > farReach || later > allowance+reach[fatal] && !unexplained {
 			break
 		}
 		e := l.at(i)
@@ -215,17 +215,17 @@ func (l *log) complaintAt(i int) (complaint, bool) {
 		c.message, c.first = l.withOrigin(i)
 		c.derived = l.ignored(l.traceback(c.first))
 	case hasPrefix(e.text, crashes...), strings.HasPrefix(e.text, "thread '") && strings.Contains(e.text, " panicked at "):
-		c.message, c.weight = l.message(i), lastWords
+		c.message, c.weight = l.message(i), fatal
 	case rubyException.MatchString(e.text):
 		c.message = rubyException.FindStringSubmatch(e.text)[1]
 	case exception.MatchString(e.text), strings.HasPrefix(e.text, "Exception in thread "):
 		c.message = l.message(i)
 	default:
-		var ok bool
-		if c.weight, ok = weigh(e); !ok {
+		weight, ok := weigh(e)
+		if !ok {
 			return c, false
 		}
-		c.message = l.message(i)
+		c.message, c.weight = l.message(i), weight
 	}
 	// An exception that tells of a child's exit is the program's own account.
 	passedOn := relay(c.message) && (c.weight != thrown || errtext.Mentions(c.message, relays...))
@@ -240,7 +240,7 @@ func (l *log) inTraceback(i int) bool { return i > 0 && strings.HasPrefix(l.at(i
 func weigh(e entry) (weight, bool) {
 	switch e.level {
 	case fatalLevel:
-		return lastWords, true
+		return fatal, true
 	case errorLevel:
 		return failure, true
 	case noLevel:

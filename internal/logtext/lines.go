@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Tail is how many lines from the end are looked at: enough to get past a dump of all goroutines.
-const Tail = 5000
+// mostLines is how many lines from the end are looked at: enough to get past a dump of all goroutines.
+const mostLines = 5000
 
 var (
 	escapeCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
@@ -17,16 +17,16 @@ var (
 	progressBar = regexp.MustCompile(`^.*(?:\d%\|.*\| *[\d.]+\w*/[\d.?]+\w*|\dit) \[[\d:]+[<,][^\]]*\]`)
 )
 
-// excuses start what the kubelet sends, with HTTP 200, and what kubectl prints, in place of a log.
-var excuses = []string{
+// noLogPrefixes start what the kubelet sends, with HTTP 200, and what kubectl prints, in place of a log.
+var noLogPrefixes = []string{
 	"unable to retrieve container logs for ", "failed to try resolving symlinks in path ",
 	"Error from server (BadRequest): previous terminated container ", "Error from server (BadRequest): container ",
 	"Error from server (BadRequest): a container name must be specified", "Error from server (NotFound): pods ",
 	"Error from server: Get \"https://", "Error from server (NotFound): the server could not find the requested resource ( pods/log",
 }
 
-// Unavailable reports whether text is no log, but the reason why there is none.
-func Unavailable(text string) bool {
+// unavailable reports whether text is no log, but the reason why there is none.
+func unavailable(text string) bool {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "Defaulted container ") {
 		_, text, _ = strings.Cut(text, "\n")
@@ -34,17 +34,17 @@ func Unavailable(text string) bool {
 	if strings.Contains(text, "\n") {
 		return false
 	}
-	return hasPrefix(text, excuses...) || strings.HasPrefix(text, "Error from server") && strings.Contains(text, `"pods/log"`)
+	return hasPrefix(text, noLogPrefixes...) || strings.HasPrefix(text, "Error from server") && strings.Contains(text, `"pods/log"`)
 }
 
 // Lines returns the last lines that are not blank, without timestamps and colours. Of a line that
 // redraws itself, as a progress bar does, it keeps the last state and those that complain.
 func Lines(text string) []string {
-	if Unavailable(text) {
+	if unavailable(text) {
 		return nil
 	}
 	var lines []string
-	for text != "" && len(lines) < Tail {
+	for text != "" && len(lines) < mostLines {
 		start := strings.LastIndexByte(text, '\n')
 		line := withoutStamp(text[start+1:])
 		text = text[:max(start, 0)]

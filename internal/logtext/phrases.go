@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 )
 
@@ -31,7 +33,7 @@ var frames = []string{
 	"at ", "from /", `File "`, "goroutine ", "created by ", "[signal ", "Node.js v", "note: run with", "note: Some details",
 	"stack backtrace:", "Stack trace:", "Stack backtrace:", "Traceback (most recent", "frame #", "Exception raised from ",
 	"Require stack:", "Extension modules:", "Current thread 0x", "Thread 0x", "runtime stack:", "--- End of ", "...",
-	"During handling of the above", "The above exception was", "/", "│", "╭", "╰", "> ", "+ ", "node:", "- /",
+	"During handling of the above", "The above exception was", "│", "╭", "╰", "> ", "+ ", "node:", "- /",
 }
 
 // frame reports whether a line belongs to a stack trace or is decoration.
@@ -79,14 +81,14 @@ var childOutput = regexp.MustCompile(`(?:status|code|failed):? -?\d*[:,;] \S+ \S
 var consequences = []string{
 	"closed by peer", "reset by peer", "closed by remote peer", "remote process exited", "ncclRemoteError",
 	"communicator was aborted", "collective operation timeout", "NCCL operations have failed or timed out",
-	"detected by watchdog", "taking the entire process down", "TCPStore", "DistNetworkError", "RendezvousConnectionError", "SignalException",
-	"broken pipe", "BrokenPipeError", "KeyboardInterrupt", "CancelledError", "SystemExit", "context canceled",
+	"detected by watchdog", "taking the entire process down", "TCPStore", "DistNetworkError", "RendezvousConnectionError",
+	"SignalException", "broken pipe", "BrokenPipeError", "KeyboardInterrupt", "CancelledError", "SystemExit", "context canceled",
 	"Event loop is closed", "use of closed network connection", "Server closed", "after stop sequence was engaged",
 	"Fatal Python error: Aborted", "without an active exception",
 }
 
-// farewells mark what a process writes while it stops, which says nothing of why it does.
-var farewells = []string{
+// shutdownWords mark what a process writes while it stops, which says nothing of why it does.
+var shutdownWords = []string{
 	"stopping", "stopped", "shutting down", "shut down", "shutdown", "closing", "closed", "exiting", "terminat",
 	"cleanup", "cleaning", "finished", "destroy", "releas", "flush", "drain", "graceful", "disconnect", "bye", "killing",
 	"unregister", "deregister", "npm notice", "wandb:", "sentry is", "leaked ", "info Visit",
@@ -102,22 +104,16 @@ var advice = []string{
 // pointers send the reader elsewhere.
 var pointers = []string{"learn more", "for more ", "more information", "for details"}
 
-func set(words string) map[string]bool {
-	out := map[string]bool{}
-	for _, word := range strings.Fields(words) {
-		out[word] = true
-	}
-	return out
-}
+func wordSet(words string) sets.Set[string] { return sets.New(strings.Fields(words)...) }
 
 var (
-	complaintWords = set(`error fatal exception failed failure fails cannot can't couldn't unable denied refused
+	complaintWords = wordSet(`error fatal exception failed failure fails cannot can't couldn't unable denied refused
 		invalid missing panic panicked killed aborted aborting crashed unreachable bad wrong corrupt corrupted
 		unsupported incompatible exceeded forbidden unauthorized expired mismatch insufficient`)
 	// generalWords can make up a whole line that says nothing: "Application startup failed. Exiting."
-	generalWords = set(`a an the to of in on with during while due was has is be and for this now here
-		found configuration config error errors err fatal exception runtimeerror illegalstateexception java lang failed failure failures fail
-		unable cannot could not unexpected unhandled uncaught occurred encountered caught
+	generalWords = wordSet(`a an the to of in on with during while due was has is be and for this now here
+		found configuration config error errors err fatal exception runtimeerror illegalstateexception java lang
+		failed failure failures fail unable cannot could not unexpected unhandled uncaught occurred encountered caught
 		application app server service process program worker master main container command script job task
 		enginecore start starting startup run running boot init initialize initialization launch
 		exit exiting exited abort aborting aborted shutting down stopping terminating quitting giving up
@@ -134,7 +130,7 @@ func complains(line string) bool {
 		return false
 	}
 	for word := range strings.FieldsSeq(line) {
-		if complaintWords[strings.Trim(word, `.,:;!()[]"'*`)] {
+		if complaintWords.Has(strings.Trim(word, `.,:;!()[]"'*`)) {
 			return true
 		}
 	}
@@ -146,7 +142,7 @@ func complains(line string) bool {
 // general reports whether a line says no more than that something failed.
 func general(line string) bool {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(line), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if len(word) > 2 && !generalWords[word] {
+		if len(word) > 2 && !generalWords.Has(word) {
 			return false
 		}
 	}

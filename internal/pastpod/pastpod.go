@@ -95,8 +95,8 @@ func (p *Pod) Disruption() *corev1.Event {
 	return nil
 }
 
-// LastWarning is the pod's latest warning, or nil.
-func (p *Pod) LastWarning() (last *corev1.Event) {
+// lastWarning is the pod's latest warning, or nil.
+func (p *Pod) lastWarning() (last *corev1.Event) {
 	for _, e := range p.Events {
 		if e.Type == corev1.EventTypeWarning && (last == nil || !podfacts.LastSeen(e).Before(podfacts.LastSeen(last))) {
 			last = e

@@ -20,7 +20,7 @@ func (p *Pod) Rebuild(job *batchv1.Job) *corev1.Pod {
 	created := metav1.NewTime(p.FirstSeen())
 	pod.Namespace, pod.Name, pod.UID, pod.CreationTimestamp = p.Namespace, p.Name, p.UID, created
 	pod.Spec.NodeName, pod.Spec.SchedulingGates, pod.Status.Phase = p.Node(), nil, corev1.PodPending
-	warning := p.LastWarning()
+	warning := p.lastWarning()
 	if warning == nil {
 		return nil
 	}
@@ -46,7 +46,8 @@ func (p *Pod) Rebuild(job *batchv1.Job) *corev1.Pod {
 	for _, c := range pod.Spec.InitContainers {
 		status := p.status(c, "spec.initContainers")
 		if initialized && c.RestartPolicy == nil {
-			status.State, status.Ready = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}, true
+			status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
+			status.Ready = true
 		}
 		pod.Status.InitContainerStatuses = append(pod.Status.InitContainerStatuses, status)
 	}
@@ -66,7 +67,8 @@ func (p *Pod) status(c corev1.Container, field string) corev1.ContainerStatus {
 		switch {
 		case e.InvolvedObject.FieldPath != field+"{"+c.Name+"}":
 		case e.Reason == "Started":
-			status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(podfacts.LastSeen(e))}}
+			since := metav1.NewTime(podfacts.LastSeen(e))
+			status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: since}}
 			status.RestartCount, status.Started = max(e.Count-1, 0), new(true)
 		case e.Reason == "BackOff" && strings.Contains(message, "restarting"):
 			status.State = waiting("CrashLoopBackOff", message)

@@ -1,6 +1,7 @@
 package podfit
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,10 +23,7 @@ type host struct {
 func NewCluster(nodes []*corev1.Node, pods []*corev1.Pod) *Cluster {
 	hosted := map[string][]*corev1.Pod{}
 	for _, pod := range pods {
-		name := pod.Spec.NodeName
-		if name == "" {
-			name = pod.Status.NominatedNodeName
-		}
+		name := cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName)
 		if !podfacts.Ended(pod) {
 			hosted[name] = append(hosted[name], pod)
 		}
@@ -115,7 +113,7 @@ func (h *host) room(spec *corev1.PodSpec, needs corev1.ResourceList, ports []cor
 	case len(Untolerated(spec, Taints(h.node))) > 0:
 		return NodeRoom{Node: h.node, Limit: Tainted}
 	}
-	times, scarcest := Times(needs, h.free)
+	times, scarcest := timesInto(needs, h.free)
 	room := NodeRoom{h.node, times, Limit(scarcest)}
 	if len(ports) > 0 {
 		room.atMost(1, HostPort)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // hostPorts lists the ports that the pod holds on its node while it runs.
@@ -23,8 +24,7 @@ func hostPorts(spec *corev1.PodSpec) []corev1.ContainerPort {
 		}
 	}
 	for i := range spec.InitContainers {
-		policy := spec.InitContainers[i].RestartPolicy
-		if policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
+		if ptr.Deref(spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 			add(&spec.InitContainers[i])
 		}
 	}

@@ -98,8 +98,8 @@ func Shortages(needs, free corev1.ResourceList) []Shortage {
 	return shortages
 }
 
-// Times says how often needs go into free, and which resource runs out first. It is math.MaxInt32 if nothing is needed.
-func Times(needs, free corev1.ResourceList) (times int, scarcest corev1.ResourceName) {
+// timesInto says how often needs go into free, and which resource runs out first. It is math.MaxInt32 if nothing is needed.
+func timesInto(needs, free corev1.ResourceList) (times int, scarcest corev1.ResourceName) {
 	times = math.MaxInt32
 	for _, name := range slices.Sorted(maps.Keys(needs)) {
 		each := schedulerUnits(name, needs[name])

@@ -9,7 +9,7 @@ import (
 // table has one entry per kind of virtual node. Any one mark is enough, and the first entry that matches wins,
 // so products built on virtual-kubelet come before it. An empty provider is read from the node.
 var table = []vendor{
-	{name: "kubectl-trio", marks: marks{label("kubectl-trio.io/provider", anyValue)}},
+	{name: "kubectl-trio", marks: marks{label(ownProviderLabel, anyValue)}},
 	{
 		name: "Azure ACI", provider: "azure", limits: serverless,
 		marks: marks{taint(ProviderKey, "azure"), taint("azure.com/aci", anyValue), version("-vk-azure-aci-")},

@@ -2,6 +2,7 @@
 package vendors
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,8 @@ import (
 
 // ProviderKey is the taint, and on some nodes the label, whose value names a virtual-kubelet provider.
 const ProviderKey = "virtual-kubelet.io/provider"
+
+const ownProviderLabel = "kubectl-trio.io/provider"
 
 // Match says what kind of virtual node a Node is.
 type Match struct {
@@ -81,10 +84,5 @@ func (v vendor) providerOf(node *corev1.Node) string {
 			return t.Value
 		}
 	}
-	for _, key := range []string{"kubectl-trio.io/provider", ProviderKey} {
-		if name := node.Labels[key]; name != "" {
-			return name
-		}
-	}
-	return "virtual-kubelet"
+	return cmp.Or(node.Labels[ownProviderLabel], node.Labels[ProviderKey], "virtual-kubelet")
 }

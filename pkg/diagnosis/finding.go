@@ -3,7 +3,9 @@ package diagnosis
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/errtext"
 	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
@@ -93,11 +95,8 @@ func Found(cause Cause, format string, args ...any) Finding {
 
 // Because adds evidence, unless there is no text.
 func (f Finding) Because(source Source, fact string) Finding {
-	if fact != "" {
-		fact = fit(fact)
-	}
-	if fact != "" {
-		f.Evidence = append(slices.Clip(f.Evidence), Evidence{source, fact})
+	if strings.TrimSpace(fact) != "" {
+		f.Evidence = append(slices.Clip(f.Evidence), Evidence{source, fit(fact)})
 	}
 	return f
 }
@@ -155,4 +154,18 @@ func FirstPermanent(findings []Finding) (Finding, bool) {
 		return Finding{}, false
 	}
 	return findings[i], true
+}
+
+// Saying ends the summary with what another program said, after a colon.
+func (f Finding) Saying(message string) Finding { return f.Adding(": ", message) }
+
+// Adding ends the summary with the joint and a message, unless that is empty. A long message is
+// shortened around the fact that it reports, to the room that is left.
+func (f Finding) Adding(joint, message string) Finding {
+	const leastRoom = 120
+	room := max(MaxText-len(f.Summary)-len(joint), leastRoom)
+	if gist := errtext.GistWithin(message, room); gist != "" {
+		f.Summary = fit(f.Summary + joint + gist)
+	}
+	return f
 }

@@ -79,7 +79,8 @@ var (
 	})
 	CauseNoController = Declare(Declaration{
 		ID: "no-controller", Area: General, Verdict: Failing,
-		Meaning: "The controller that should act on the object has not. For a Kuberhealthy check, which then never ran, the verdict is Unknown",
-		Fix:     "Check that the controller runs, and that it watches this namespace",
+		Meaning: "The controller that should act on the object has not. " +
+			"For a Kuberhealthy check, which then never ran, the verdict is Unknown",
+		Fix: "Check that the controller runs, and that it watches this namespace",
 	})
 )
