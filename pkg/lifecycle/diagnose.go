@@ -2,20 +2,14 @@ package lifecycle
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
-	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/queue"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/workload"
 )
 
 // PodDiagnosis says how a pod is and why.
@@ -76,61 +70,4 @@ func podDiagnosis(report evidence.PodReport, s *evidence.Store) PodDiagnosis {
 		Phase: string(pod.Status.Phase), Node: pod.Spec.NodeName, Owner: s.OwnerName(pod),
 		Findings: report.Findings, Missing: slices.Clone(missing),
 	}
-}
-
-// allRules applies the tables in rules.go.
-type allRules struct{}
-
-func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
-	known := sync.OnceValue(func() secrets.Masker { return secrets.Of(&p.Spec) })
-	maskLongMessages(p, known)
-	findings := rootCauses(p)
-	for i, f := range findings {
-		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
-			// Whatever the cause, and even if it is unknown, the pod has failed and stays so.
-			f = f.As(diagnosis.Failing).Final()
-		}
-		if f.Verdict != diagnosis.Healthy {
-			for _, refine := range podRefinements {
-				f = refine(p, f)
-			}
-		}
-		if !p.Gone.IsZero() {
-			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", text.Stamp(p.Gone))
-			f.Next = nil
-		}
-		if f.Verdict != diagnosis.Healthy {
-			f = masked(f, known())
-		}
-		findings[i] = f
-	}
-	return findings
-}
-
-func rootCauses(p *evidence.Subject) []diagnosis.Finding {
-	if p.Status.Phase == "" && p.UID == "" {
-		const summary = "the pod has no status: this is a manifest, not a pod read from a cluster"
-		return diagnosis.Found(diagnosis.CauseUnknown, summary).Try(p.ShowYAML()).Alone()
-	}
-	for _, rule := range podRules {
-		if found := rule(p); len(found) > 0 {
-			return found
-		}
-	}
-	return ending.Unexplained(p).Alone()
-}
-
-func (allRules) Object(r *evidence.Reader, obj evidence.Object) evidence.Report {
-	rule, ok := objectRules[evidence.KindOf(obj)]
-	if !ok {
-		rule = workload.ExplainAny
-	}
-	return maskedReport(queue.HeldObject(r, obj, rule(r, obj)), obj)
-}
-
-func (allRules) Refusal(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {
-	for _, refine := range refusalRefinements {
-		f = refine(r, message, f)
-	}
-	return f
 }

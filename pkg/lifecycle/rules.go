@@ -1,8 +1,13 @@
 package lifecycle
 
 import (
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/secrets"
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
@@ -73,4 +78,61 @@ var objectRules = map[schema.GroupKind]evidence.ObjectRule{
 	objects.BudgetKind:       objects.ExplainBudget,
 	evidence.NodeKind:        objects.ExplainNode,
 	evidence.NamespaceKind:   objects.ExplainNamespace,
+}
+
+// allRules applies the tables above.
+type allRules struct{}
+
+func (allRules) Pod(p *evidence.Subject) []diagnosis.Finding {
+	known := sync.OnceValue(func() secrets.Masker { return secrets.Of(&p.Spec) })
+	maskLongMessages(p, known)
+	findings := rootCauses(p)
+	for i, f := range findings {
+		if p.Status.Phase == corev1.PodFailed && p.DeletionTimestamp == nil {
+			// Whatever the cause, and even if it is unknown, the pod has failed and stays so.
+			f = f.As(diagnosis.Failing).Final()
+		}
+		if f.Verdict != diagnosis.Healthy {
+			for _, refine := range podRefinements {
+				f = refine(p, f)
+			}
+		}
+		if !p.Gone.IsZero() {
+			f = f.Becausef(diagnosis.SourceStatus, "this is its last state: the pod was gone at %s", text.Stamp(p.Gone))
+			f.Next = nil
+		}
+		if f.Verdict != diagnosis.Healthy {
+			f = masked(f, known())
+		}
+		findings[i] = f
+	}
+	return findings
+}
+
+func rootCauses(p *evidence.Subject) []diagnosis.Finding {
+	if p.Status.Phase == "" && p.UID == "" {
+		const summary = "the pod has no status: this is a manifest, not a pod read from a cluster"
+		return diagnosis.Found(diagnosis.CauseUnknown, summary).Try(p.ShowYAML()).Alone()
+	}
+	for _, rule := range podRules {
+		if found := rule(p); len(found) > 0 {
+			return found
+		}
+	}
+	return ending.Unexplained(p).Alone()
+}
+
+func (allRules) Object(r *evidence.Reader, obj evidence.Object) evidence.Report {
+	rule, ok := objectRules[evidence.KindOf(obj)]
+	if !ok {
+		rule = workload.ExplainAny
+	}
+	return maskedReport(queue.HeldObject(r, obj, rule(r, obj)), obj)
+}
+
+func (allRules) Refusal(r *evidence.Reader, message string, f diagnosis.Finding) diagnosis.Finding {
+	for _, refine := range refusalRefinements {
+		f = refine(r, message, f)
+	}
+	return f
 }

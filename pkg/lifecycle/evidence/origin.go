@@ -3,6 +3,7 @@ package evidence
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -23,6 +24,9 @@ func (o *Origin) Covers(key Key) bool { return !o.Bystanders[key] }
 
 // DescribedAnnotation marks a pod that was rebuilt from "kubectl describe", and whose creation is a guess.
 const DescribedAnnotation = "kubectl-trio.io/described"
+
+// Described reports whether the pod has the [DescribedAnnotation].
+func Described(pod metav1.Object) bool { return pod.GetAnnotations()[DescribedAnnotation] != "" }
 
 // Version is one state that a trace recorded of an object.
 type Version struct {

@@ -17,10 +17,10 @@ var acrossClocks = []StageName{StageSandbox, StageToRunning, StageToReady}
 
 // nodeSkew is the least by which the clock of the pod's node must be off, negative if it is behind.
 // It is 0 if whole-second stamps and the delay of a report can explain what there is to see.
-func (b *timelineBuilder) nodeSkew() time.Duration {
+func (b *builder) nodeSkew() time.Duration {
 	const stamping, reporting = time.Second, 5 * time.Second
 	pod := b.pod
-	if podfacts.IsMirror(pod) || b.described() || pod.Spec.NodeName == "" {
+	if podfacts.IsMirror(pod) || evidence.Described(b.pod) || pod.Spec.NodeName == "" {
 		return 0 // a mirror is made after its pod
 	}
 	var first time.Time

@@ -112,8 +112,7 @@ func MeasureLatency(pods []*corev1.Pod, store *evidence.Store, now time.Time, op
 	onlyNew := len(opts.SLOs) > 0 || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !predates(pod) })
 	groups := map[string]*group{}
 	for _, pod := range pods {
-		b := newTimelineBuilder(pod, store, store.EventsAbout(pod), now)
-		b.build()
+		b := buildStages(pod, store, store.EventsAbout(pod), now)
 		for _, name := range groupsOf(pod, store, opts.GroupBy) {
 			if groups[name] == nil {
 				groups[name] = &group{samples: map[StageName][]sample{}, skews: map[string]time.Duration{}}
@@ -136,7 +135,7 @@ func MeasureLatency(pods []*corev1.Pod, store *evidence.Store, now time.Time, op
 	return out
 }
 
-func (g *group) add(b *timelineBuilder, stages []Stage) {
+func (g *group) add(b *builder, stages []Stage) {
 	g.pods++
 	for name, s := range samplesOf(stages, b.pod) {
 		g.samples[name] = append(g.samples[name], s)
@@ -147,7 +146,7 @@ func (g *group) add(b *timelineBuilder, stages []Stage) {
 }
 
 // addEarlier takes only what happened to a pod while the trace ran.
-func (g *group) addEarlier(b *timelineBuilder, stages []Stage) {
+func (g *group) addEarlier(b *builder, stages []Stage) {
 	g.earlier++
 	samples := samplesOf(stages, b.pod)
 	for name, began := range map[StageName]evidence.Milestone{

@@ -16,7 +16,7 @@ import (
 
 const noEvents = "its events are gone"
 
-type timelineBuilder struct {
+type builder struct {
 	pod     *corev1.Pod
 	events  evidence.Events
 	history *evidence.History // empty without a trace
@@ -28,27 +28,25 @@ type timelineBuilder struct {
 	toRunning, toReady Stage
 }
 
-func newTimelineBuilder(pod *corev1.Pod, s *evidence.Store, events evidence.Events, now time.Time) *timelineBuilder {
-	b := &timelineBuilder{pod: pod, events: events, history: s.History(client.RefOf(pod)), now: now, stages: []Stage{}}
+// buildStages lays out all of the pod's stages.
+func buildStages(pod *corev1.Pod, s *evidence.Store, events evidence.Events, now time.Time) *builder {
+	b := &builder{pod: pod, events: events, history: s.History(client.RefOf(pod)), now: now, stages: []Stage{}}
 	if b.history == nil {
 		b.history = &evidence.History{}
 	}
 	b.over = podfacts.Ended(pod) || pod.DeletionTimestamp != nil || !b.history.Gone.IsZero()
+	b.build()
 	return b
 }
 
-func (b *timelineBuilder) described() bool {
-	return b.pod.Annotations[evidence.DescribedAnnotation] != ""
-}
+func (b *builder) add(s Stage) { b.stages = append(b.stages, s) }
 
-func (b *timelineBuilder) add(s Stage) { b.stages = append(b.stages, s) }
-
-func (b *timelineBuilder) seen(m evidence.Milestone) instant {
+func (b *builder) seen(m evidence.Milestone) instant {
 	return instant{b.history.Seen[m], !b.history.Seen[m].IsZero()}
 }
 
 // soFar makes a stage that has not ended.
-func (b *timelineBuilder) soFar(name StageName, container string, start instant) Stage {
+func (b *builder) soFar(name StageName, container string, start instant) Stage {
 	s := measure(name, container, start, stamp(podfacts.Latest(b.now, start.Time)))
 	s.End = time.Time{}
 	if s.State == StageDone {
@@ -58,19 +56,19 @@ func (b *timelineBuilder) soFar(name StageName, container string, start instant)
 }
 
 // unfinished is soFar for a stage of the start, which a pod that is over will never finish.
-func (b *timelineBuilder) unfinished(name StageName, container string, start instant) Stage {
+func (b *builder) unfinished(name StageName, container string, start instant) Stage {
 	if b.over {
 		return measure(name, container, start, instant{}).noting("never finished")
 	}
 	return b.soFar(name, container, start)
 }
 
-func (b *timelineBuilder) build() {
+func (b *builder) build() {
 	born := stamp(b.pod.CreationTimestamp.Time).refined(b.seen(evidence.Created))
 	if podfacts.IsMirror(b.pod) && b.pod.Status.StartTime != nil {
 		born = stamp(b.pod.Status.StartTime.Time) // the mirror is made after the pod
 	}
-	if b.described() {
+	if evidence.Described(b.pod) {
 		born = instant{}
 	}
 	b.toRunning, b.toReady = b.unfinished(StageToRunning, "", born), b.unfinished(StageToReady, "", born)
@@ -89,7 +87,7 @@ func (b *timelineBuilder) build() {
 	slices.SortStableFunc(b.stages[startup:], func(x, y Stage) int { return second(x).Compare(second(y)) })
 }
 
-func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
+func (b *builder) scheduling(born instant) (bound instant, ok bool) {
 	queued := born
 	switch {
 	case podfacts.IsMirror(b.pod):
@@ -123,7 +121,7 @@ func (b *timelineBuilder) scheduling(born instant) (bound instant, ok bool) {
 }
 
 // firstStart is unknown once a status has forgotten the first run and no event remembers it.
-func (b *timelineBuilder) firstStart(c evidence.Container) (at instant, started bool) {
+func (b *builder) firstStart(c evidence.Container) (at instant, started bool) {
 	runs := c.KnownRuns(b.history)
 	if len(runs) == 0 {
 		return instant{}, false
@@ -139,7 +137,7 @@ func (b *timelineBuilder) firstStart(c evidence.Container) (at instant, started 
 }
 
 // start adds the stages from binding until every container has run, and returns when that was.
-func (b *timelineBuilder) start(bound instant) (running instant, ok bool) {
+func (b *builder) start(bound instant) (running instant, ok bool) {
 	all := evidence.ContainersOf(b.pod)
 	if len(all) == 0 {
 		return instant{}, false
@@ -158,14 +156,16 @@ func (b *timelineBuilder) start(bound instant) (running instant, ok bool) {
 			if imageReady.IsZero() {
 				imageReady = b.trusted(c, firstInstant(b.events.Of(c.Name).WithReason("Created")))
 			}
-			if stage := measure(StageStart, c.Name, imageReady, at); stage.State == StageUnknown {
-				b.add(stage.noting(noEvents))
-			} else {
-				b.add(stage)
+			stage := measure(StageStart, c.Name, imageReady, at)
+			if stage.State == StageUnknown {
+				stage = stage.noting(noEvents)
 			}
+			b.add(stage)
 		}
 		if c.Role != evidence.RoleInit {
-			running = laterOf(running, at)
+			if at.After(running.Time) {
+				running = at
+			}
 			known = known && !at.IsZero()
 			ok = ok && started
 		}
@@ -184,7 +184,7 @@ func waitingReason(c evidence.Container) string {
 }
 
 // trusted drops the time of an event that may stem from a restart and not from the first start.
-func (b *timelineBuilder) trusted(c evidence.Container, at instant) instant {
+func (b *builder) trusted(c evidence.Container, at instant) instant {
 	if start, started := b.firstStart(c); started && (start.IsZero() || at.Unix() > start.Unix()+1) {
 		return instant{}
 	}
@@ -193,7 +193,7 @@ func (b *timelineBuilder) trusted(c evidence.Container, at instant) instant {
 
 // sandbox ends with the kubelet's first word on a container. The PodReadyToStartContainers
 // condition is of no use here: it stays False during the first pull.
-func (b *timelineBuilder) sandbox(bound instant, first evidence.Container) {
+func (b *builder) sandbox(bound instant, first evidence.Container) {
 	signs := b.events.Of(first.Name).
 		WithReason("Pulling", "Pulled", "Created", "Started", "Failed", "InspectFailed", "ErrImageNeverPull")
 	end := b.trusted(first, firstInstant(signs))
@@ -214,7 +214,7 @@ func (b *timelineBuilder) sandbox(bound instant, first evidence.Container) {
 var pullTook = regexp.MustCompile(`\(([0-9.a-zµ]+) including waiting\)`)
 
 // pull adds a container's pull, and returns when its image was there.
-func (b *timelineBuilder) pull(c evidence.Container) instant {
+func (b *builder) pull(c evidence.Container) instant {
 	events := b.events.Of(c.Name)
 	pulling, pulled := events.WithReason("Pulling"), events.WithReason("Pulled")
 	start, end := b.trusted(c, firstInstant(pulling)), b.trusted(c, firstInstant(pulled))
@@ -241,7 +241,7 @@ func (b *timelineBuilder) pull(c evidence.Container) instant {
 	return end
 }
 
-func (b *timelineBuilder) initStage(c evidence.Container, start instant) Stage {
+func (b *builder) initStage(c evidence.Container, start instant) Stage {
 	stage := b.unfinished(StageInit, c.Name, start)
 	if run := c.State.Terminated; run != nil && (run.ExitCode == 0 || b.over) {
 		stage = measure(StageInit, c.Name, start, stamp(run.FinishedAt.Time))
@@ -257,7 +257,7 @@ func (b *timelineBuilder) initStage(c evidence.Container, start instant) Stage {
 
 // readiness measures until the pod was first ready. The condition keeps only its last change, so
 // it serves only where nothing suggests an earlier one.
-func (b *timelineBuilder) readiness(name StageName, from, running instant) Stage {
+func (b *builder) readiness(name StageName, from, running instant) Stage {
 	if first := b.history.FirstReady; !first.IsZero() && b.history.FromStart {
 		return measure(name, "", from, stamp(first).refined(b.seen(evidence.Ready)))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 )
 
-func (b *timelineBuilder) runs() {
+func (b *builder) runs() {
 	for _, c := range evidence.ContainersOf(b.pod) {
 		runs := c.KnownRuns(b.history)
 		if c.Role == evidence.RoleInit || len(runs) == 0 {
@@ -41,7 +41,7 @@ func (b *timelineBuilder) runs() {
 	}
 }
 
-func (b *timelineBuilder) resize() {
+func (b *builder) resize() {
 	start := b.seen(evidence.ResizeRequested)
 	if start.IsZero() {
 		start = firstInstant(b.events.WithReason("ResizeStarted", "ResizeDeferred", "ResizeInfeasible"))
@@ -62,7 +62,7 @@ func (b *timelineBuilder) resize() {
 	}
 }
 
-func (b *timelineBuilder) termination() {
+func (b *builder) termination() {
 	start := b.seen(evidence.DeletionRequested)
 	if start.IsZero() {
 		start = stamp(evidence.DeletionRequestedAt(b.pod))

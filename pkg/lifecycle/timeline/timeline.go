@@ -102,8 +102,7 @@ type PodTimeline struct {
 // Build lays out a pod's stages as of the reader's time.
 func Build(pod *corev1.Pod, r *evidence.Reader) PodTimeline {
 	report, _ := r.ExplainPod(pod)
-	b := newTimelineBuilder(pod, r.Store, r.EventsAbout(pod), r.Now)
-	b.build()
+	b := buildStages(pod, r.Store, r.EventsAbout(pod), r.Now)
 	missing := r.Store.Missing
 	if skew := b.nodeSkew(); skew != 0 {
 		missing.Add(skewGap(pod.Spec.NodeName, skew))
@@ -132,13 +131,6 @@ func (i instant) refined(finer instant) instant {
 		return finer
 	}
 	return i
-}
-
-func laterOf(a, b instant) instant {
-	if b.After(a.Time) {
-		return b
-	}
-	return a
 }
 
 func firstInstant(l evidence.Events) instant {

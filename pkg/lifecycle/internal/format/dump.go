@@ -108,9 +108,6 @@ func (q Query) Evidence() evidence.Query {
 	return evidence.Query{Kind: kind, Namespace: q.Namespace, Labels: q.Selector, Node: q.Node}
 }
 
-// ErrNoIndex is the error for a file that is not the index of a dump.
-var ErrNoIndex = errors.New("not the index of a pod dump")
-
 // ParseIndex refuses a version that it does not know.
 func ParseIndex(data []byte) (*Index, error) {
 	var head struct {
@@ -118,7 +115,7 @@ func ParseIndex(data []byte) (*Index, error) {
 		Version int    `json:"version"`
 	}
 	if json.Unmarshal(data, &head) != nil || head.Kind != IndexKind {
-		return nil, ErrNoIndex
+		return nil, errors.New("not the index of a pod dump")
 	}
 	if head.Version != DumpVersion {
 		return nil, otherVersion("dump", head.Version, DumpVersion)

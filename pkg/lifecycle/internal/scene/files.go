@@ -38,7 +38,9 @@ func Summaries(s *lifecycle.Snapshot) map[string]string {
 
 // ForbiddingServer is a stand-in for an API server that refuses everything.
 func ForbiddingServer(t testing.TB) *httptest.Server {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+	}))
 	t.Cleanup(server.Close)
 	return server
 }

@@ -87,8 +87,9 @@ func (s *Scene) AddYAML(text string) *Scene {
 }
 
 func (s *Scene) AddNode(name, cpu string, taints ...corev1.Taint) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}, Spec: corev1.NodeSpec{Taints: taints},
-		Status: corev1.NodeStatus{Allocatable: Cpus(cpu), Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}}
+	node.Spec.Taints, node.Status.Allocatable = taints, Cpus(cpu)
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	s.Add(node)
 	return node
 }
@@ -187,7 +188,8 @@ func (s *Scene) Running(name string, since float64) *Scene {
 
 func (s *Scene) Ready(since float64) *Scene {
 	s.Running("main", since).Status("main").Ready = true
-	return s.Condition(corev1.ContainersReady, corev1.ConditionTrue, since, "", "").Condition(corev1.PodReady, corev1.ConditionTrue, since, "", "")
+	return s.Condition(corev1.ContainersReady, corev1.ConditionTrue, since, "", "").
+		Condition(corev1.PodReady, corev1.ConditionTrue, since, "", "")
 }
 
 func Run(reason string, code int32, from, to float64) *corev1.ContainerStateTerminated {

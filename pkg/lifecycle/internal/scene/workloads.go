@@ -11,7 +11,8 @@ import (
 )
 
 func WorkloadYAML(kind schema.GroupKind, spec, status string) string {
-	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: w, namespace: shop, uid: uid-w}, spec: {%s}, status: {%s}}", kind.Group, kind.Kind, spec, status)
+	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: w, namespace: shop, uid: uid-w}, spec: {%s}, status: {%s}}",
+		kind.Group, kind.Kind, spec, status)
 }
 
 // OwnedBy makes the scene's pod one of workload "w", under another name.

@@ -14,7 +14,7 @@ import (
 // Stopped is for a pod that exited 0 because it was told to stop. Its description reads as if it
 // had completed, even while a finalizer holds it.
 func Stopped(p *evidence.Subject) []diagnosis.Finding {
-	if p.Annotations[evidence.DescribedAnnotation] == "" || p.Status.Phase != corev1.PodSucceeded {
+	if !evidence.Described(p.Pod) || p.Status.Phase != corev1.PodSucceeded {
 		return nil
 	}
 	stop, stopped := p.Events.WithReason("Killing").Saying("Stopping container").Where(func(e evidence.Event) bool {
@@ -30,7 +30,7 @@ func Stopped(p *evidence.Subject) []diagnosis.Finding {
 
 // Unsettled says what a description would have had to show.
 func Unsettled(p *evidence.Subject) []diagnosis.Finding {
-	if p.Annotations[evidence.DescribedAnnotation] == "" {
+	if !evidence.Described(p.Pod) {
 		return nil
 	}
 	silent := p.Spec.NodeName == "" && !podfacts.Ended(p.Pod) && len(p.Events) == 0 && len(p.Spec.SchedulingGates) == 0
