@@ -21,7 +21,7 @@ func Suspend(ctx context.Context, c *client.Client, target model.Target, opts Ch
 		return nil, err
 	}
 	again := func(js *model.JobSet) diagnosis.Command { return js.Command("suspend") }
-	result, err := opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.suspensionCheck(true)})
+	result, err := opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.checkSuspended})
 	if err != nil || result.Outcome != follow.OutcomeSuspended || d.queue.Current() == nil {
 		return result, err
 	}
@@ -41,7 +41,7 @@ func Resume(ctx context.Context, c *client.Client, target model.Target, opts Cha
 		return nil, err
 	}
 	d.starts = true
-	return opts.conclude(ctx, c, d, follow.Goal{Resume: model.ReadyCommand, Check: d.suspensionCheck(false)})
+	return opts.conclude(ctx, c, d, follow.Goal{Resume: model.ReadyCommand, Check: d.checkResumed})
 }
 
 // setSuspended makes the change, and returns once the server has it.
@@ -78,15 +78,28 @@ func (o ChangeOptions) setSuspended(ctx context.Context, c *client.Client, targe
 	return d, err
 }
 
-func (d *decision) suspensionCheck(suspend bool) func(*model.Snapshot) (follow.Outcome, model.Progress, error) {
-	byKueue := d.queue.Current() != nil
-	return func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-		switch {
-		case s.JobSet.Spec.Suspend == suspend, s.JobSet.Finished(), byKueue && !suspend:
-			return settled(s)
-		case byKueue:
-			return "", model.Progress{Message: "waiting for Kueue to stop the pods"}, nil
+var errSuspendReverted = errors.New("someone else has set spec.suspend back since")
+
+func (d *decision) checkSuspended(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+	switch {
+	case s.JobSet.Spec.Suspend, s.JobSet.Finished():
+		c := s.Converge("")
+		outcome, progress := follow.SettledOutcome(s, c)
+		// The JobSet alone does not show that it is out of the queue.
+		if outcome == "" || outcome == follow.OutcomeSuspended {
+			progress = c.ProgressAs("suspended")
 		}
-		return "", model.Progress{}, errors.New("someone else has set spec.suspend back since")
+		return outcome, progress, nil
+	case d.queue.Current() != nil:
+		return "", model.Progress{Message: "waiting for Kueue to stop the pods"}, nil
 	}
+	return "", model.Progress{}, errSuspendReverted
+}
+
+func (d *decision) checkResumed(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+	// Under Kueue it stays suspended until it is admitted.
+	if s.JobSet.Spec.Suspend && !s.JobSet.Finished() && d.queue.Current() == nil {
+		return "", model.Progress{}, errSuspendReverted
+	}
+	return settled(s)
 }
