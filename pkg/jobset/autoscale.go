@@ -113,7 +113,7 @@ func (a *autoscaler) prepare(ctx context.Context) error {
 	}
 	probe := &plan.Plan{ReplicatedJob: rjob.Name, From: rjob.Size(), To: rjob.Size()}
 	probe.To.Pods++
-	_, err = (&scaler{client: a.client}).patch(ctx, js, probe, client.DryRunServer)
+	_, err = patchSize(ctx, a.client, js, probe, client.DryRunServer)
 	if model.Immutable(err) {
 		return model.Refuse(js.Name, notElastic, "switch that on, or scale it by hand with --strategy recreate")
 	}

@@ -1,12 +1,12 @@
 package jobset
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -73,16 +73,19 @@ type decision struct {
 	starts bool
 }
 
+// stoppedJobs are the Jobs that the plan deletes.
+func (d *decision) stoppedJobs() []*batchv1.Job {
+	return slices.DeleteFunc(slices.Clone(d.before.Jobs), func(job *batchv1.Job) bool { return !d.plan.Stops(job) })
+}
+
 // run finishes whatever replacement was left unfinished, and then makes the change.
 func (ch *change) run(ctx context.Context) (*decision, error) {
 	for {
-		saved, err := client.Get(ctx, ch.client, client.ConfigMaps, ch.target.Namespace, model.RecordName(ch.target.Name))
+		left, err := replace.Find(ctx, ch.client, ch.target, ch.opts.replacing())
 		var done *decision
-		switch {
-		case err == nil:
-			done, err = ch.resume(ctx, saved)
-		// Who may not read records cannot replace anything, but may still edit in place.
-		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
+		if left != nil {
+			done, err = ch.resume(ctx, left)
+		} else if err == nil {
 			done, err = ch.begin(ctx)
 		}
 		if !errors.Is(err, replace.ErrRecordTaken) && (done != nil || err != nil) {
@@ -100,10 +103,7 @@ func (ch *change) decide(ctx context.Context) (*decision, error) {
 	if d.before, err = readForPlan(ctx, ch.client, js); err != nil {
 		return nil, err
 	}
-	if d.queue, err = queueing.Read(ctx, ch.client, js); err != nil {
-		return nil, err
-	}
-	if err := d.queue.ReadQuota(ctx, ch.client, js); err != nil {
+	if d.queue, err = queueing.ReadWithQuota(ctx, ch.client, js); err != nil {
 		return nil, err
 	}
 	if d.plan, err = ch.op.plan(ctx, d.before, d.queue); err != nil {
@@ -195,11 +195,7 @@ func (ch *change) unlessOvertaken(ctx context.Context, err error) error {
 
 // resume deals with a record that another process wrote. It returns nothing if this command's
 // own change is still to be made.
-func (ch *change) resume(ctx context.Context, saved *corev1.ConfigMap) (*decision, error) {
-	left, err := replace.Open(ctx, ch.client, saved, ch.opts.replacing())
-	if err != nil {
-		return nil, err
-	}
+func (ch *change) resume(ctx context.Context, left *replace.Interrupted) (*decision, error) {
 	dryRun := ch.opts.DryRun != client.DryRunNone
 	if !left.Begun() && !dryRun {
 		return nil, left.Abandon(ctx)
@@ -210,7 +206,7 @@ func (ch *change) resume(ctx context.Context, saved *corev1.ConfigMap) (*decisio
 	if !ch.op.repeats(rec) {
 		p.Warn("this finishes %s that was interrupted; the change you asked for is planned after it", rec.Describe())
 	}
-	d := &decision{before: left.Left, plan: p, js: cmp.Or(left.Live, rec.Old)}
+	d := &decision{before: left.Left, plan: p, js: left.JobSet()}
 	if err := left.Check(p); err != nil || dryRun {
 		return d, err
 	}

@@ -6,13 +6,17 @@ import (
 	"fmt"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/queueing"
 )
 
 // conclude turns a change into its result, waiting for the goal unless told not to.
-func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, d *decision, g follow.Goal) (*follow.Result, error) {
+// again is the command that picks the wait up if it is cut short.
+func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, d *decision, g follow.Goal,
+	again diagnosis.Command,
+) (*follow.Result, error) {
 	var result *follow.Result
 	switch {
 	case o.DryRun != client.DryRunNone:
@@ -29,7 +33,7 @@ func (o ChangeOptions) conclude(ctx context.Context, c *client.Client, d *decisi
 		}
 		if err != nil {
 			state := fmt.Sprintf("the change to JobSet %q was made, but not followed to its end", d.js.Name)
-			return nil, &model.UnfinishedError{Err: err, State: state, Command: g.Resume(d.js)}
+			return nil, &model.UnfinishedError{Err: err, State: state, Command: again}
 		}
 		result = results[0]
 	}

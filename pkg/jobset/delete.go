@@ -1,7 +1,6 @@
 package jobset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,20 +45,17 @@ type Deletion struct {
 }
 
 func planDeletion(ctx context.Context, c *client.Client, target model.Target, opts ChangeOptions) (*Deletion, error) {
-	d := &Deletion{client: c, opts: opts}
-	saved, err := client.Get(ctx, c, client.ConfigMaps, target.Namespace, model.RecordName(target.Name))
-	switch {
-	case err == nil:
-		d.unfinished, err = replace.Open(ctx, c, saved, opts.replacing())
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-		d.live, err = model.Get(ctx, c, target)
+	unfinished, err := replace.Find(ctx, c, target, opts.replacing())
+	d := &Deletion{client: c, opts: opts, unfinished: unfinished}
+	var js *model.JobSet
+	if unfinished != nil {
+		js, d.live = unfinished.JobSet(), unfinished.Live
+	} else if err == nil {
+		js, err = model.Get(ctx, c, target)
+		d.live = js
 	}
 	if err != nil {
 		return nil, err
-	}
-	js := d.live
-	if d.unfinished != nil {
-		d.live, js = d.unfinished.Live, cmp.Or(d.unfinished.Live, d.unfinished.Record.Old)
 	}
 	// Who may not list Jobs can still delete, and the JobSet stays until they are gone.
 	d.before, err = model.WithJobs(ctx, c, js)
@@ -123,21 +119,20 @@ func (d *Deletion) apply(ctx context.Context) error {
 }
 
 // Result waits until the JobSet and its pods are gone, unless the options say not to.
-func (d *Deletion) Result(ctx context.Context) (*follow.Result, error) {
+func (d *Deletion) Result(ctx context.Context) (result *follow.Result, err error) {
 	js := d.before.JobSet
-	result := follow.NewResult(js, follow.OutcomeAccepted)
-	result.Plan = d.plan
-	if d.opts.DryRun != client.DryRunNone {
-		result.Outcome = follow.OutcomePlanned
+	switch {
+	case d.opts.DryRun != client.DryRunNone:
+		result = follow.NewResult(js, follow.OutcomePlanned)
+	case d.opts.NoWait:
+		result = follow.NewResult(js, follow.OutcomeAccepted)
+	default:
+		result, err = follow.UntilGone(ctx, d.client, d.before, d.opts.Options)
 	}
-	if d.opts.DryRun != client.DryRunNone || d.opts.NoWait {
-		return result, nil
-	}
-	left, err := follow.UntilGone(ctx, d.client, d.before, d.opts.Options)
 	if err != nil {
 		state := fmt.Sprintf("JobSet %q is being deleted, and its pods may still run", js.Name)
 		return nil, &model.UnfinishedError{Err: err, State: state, Command: js.Command("delete")}
 	}
-	left.Plan = d.plan
-	return left, nil
+	result.Plan = d.plan
+	return result, nil
 }

@@ -3,11 +3,8 @@ package jobset
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -81,7 +78,7 @@ func describe(s *model.Snapshot, all history.Events) *Description {
 	}
 	for _, job := range s.Jobs {
 		if i := js.Position(job.Labels[model.LabelReplicatedJob]); i >= 0 {
-			d.ReplicatedJobs[i].Jobs = append(d.ReplicatedJobs[i].Jobs, describeJob(s, job))
+			d.ReplicatedJobs[i].Jobs = append(d.ReplicatedJobs[i].Jobs, s.SummarizeJob(job))
 		}
 	}
 	for _, e := range all {
@@ -96,34 +93,4 @@ func describe(s *model.Snapshot, all history.Events) *Description {
 		})
 	}
 	return d
-}
-
-func describeJob(s *model.Snapshot, job *batchv1.Job) model.JobSummary {
-	var tally model.Summary
-	tally.Count(job)
-	summary := model.JobSummary{Name: job.Name, Counts: tally.Pods, CreatedAt: job.CreationTimestamp.UTC(), Pods: []model.PodSummary{}}
-	summary.Counts.Wanted = int64(model.ConcurrentPods(&job.Spec))
-	switch {
-	case s.Outdated(job):
-		summary.State = model.StateRestarting
-	case job.DeletionTimestamp != nil:
-		summary.State = model.StateDeleting
-	case model.JobSucceeded(job):
-		summary.State = model.StateCompleted
-	case model.JobFailed(job):
-		summary.State = model.StateFailed
-	case model.JobSuspended(job):
-		summary.State = model.StateSuspended
-	case summary.Counts.Ready+summary.Counts.Succeeded > 0, slices.ContainsFunc(s.Pods[job.UID], model.Runs):
-		summary.State = model.StateRunning
-	default:
-		summary.State = model.StatePending
-	}
-	for _, pod := range s.Pods[job.UID] {
-		summary.Pods = append(summary.Pods, model.PodSummary{
-			Name: pod.Name, Status: model.PodStatus(pod), Ready: podfacts.Ready(pod), Restarts: model.ContainerRestarts(pod),
-			Node: pod.Spec.NodeName, CreatedAt: pod.CreationTimestamp.UTC(),
-		})
-	}
-	return summary
 }

@@ -85,6 +85,9 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 			workloads[owner.UID] = append(workloads[owner.UID], w)
 		}
 	}
+	queueStateOf := func(obj metav1.Object) *kueue.State {
+		return &kueue.State{Object: obj, Workloads: workloads[obj.GetUID()], WorkloadsKnown: all.workloadsErr == nil}
+	}
 
 	summaries := make([]*model.Summary, 0, len(sets))
 	for key, js := range sets {
@@ -92,7 +95,10 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 			continue
 		}
 		s := model.NewSnapshot(js, jobs[key], pods[key])
-		s.JobsUnknown, s.Queue = all.jobsErr != nil, all.queueState(js, workloads)
+		s.JobsUnknown = all.jobsErr != nil
+		if js.Spec.Suspend {
+			s.Queue = js.QueueState(queueStateOf)
+		}
 		s.SetUnfinished(records[key])
 		summary := s.Summarize()
 		summary.ExplainQueue(s, all.now)
@@ -110,18 +116,4 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 
 func targetOf(child metav1.Object) model.Target {
 	return model.Target{Namespace: child.GetNamespace(), Name: child.GetLabels()[model.LabelName]}
-}
-
-func (all inventory) queueState(js *model.JobSet, workloads map[types.UID][]*kueue.Workload) *kueue.State {
-	if !js.Spec.Suspend {
-		return nil
-	}
-	state := &kueue.State{WorkloadsKnown: all.workloadsErr == nil}
-	for _, state.Object = range js.QueuedAs() {
-		state.Workloads = workloads[state.Object.GetUID()]
-		if len(state.Workloads) > 0 {
-			break
-		}
-	}
-	return js.QueueState(state)
 }

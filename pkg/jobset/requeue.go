@@ -17,6 +17,8 @@ import (
 // putBackPatience is how long a command that is cut short still tries to leave Kueue as it found it.
 const putBackPatience = 10 * time.Second
 
+var awaitingKueueStop = model.Progress{Message: "waiting for Kueue to stop the pods"}
+
 // applyOutOfQueue changes an admitted JobSet while its Workload is deactivated. Changed in place,
 // it would start pods beyond its quota, and Kueue would then replace the Workload with a young one.
 func (ch *change) applyOutOfQueue(ctx context.Context, first *decision) (*decision, error) {
@@ -42,7 +44,7 @@ func (ch *change) withdrawAndApply(ctx context.Context, first *decision) (*decis
 	if err := first.queue.Withdraw(ctx, ch.client, first.plan.From, client.DryRunNone); err != nil {
 		return nil, err
 	}
-	ch.opts.Report(model.Progress{Message: "waiting for Kueue to stop the pods"})
+	ch.opts.Report(awaitingKueueStop)
 	if err := queueing.AwaitStopped(ctx, ch.client, first.js); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
@@ -52,7 +51,7 @@ func Scale(ctx context.Context, c *client.Client, target model.Target, opts Scal
 	if err != nil {
 		return nil, err
 	}
-	return opts.conclude(ctx, c, done, scaledGoal(done))
+	return opts.conclude(ctx, c, done, scaledGoal(done), done.js.ReadyCommand())
 }
 
 func (o ScaleOptions) validate() error {
@@ -111,16 +110,17 @@ func (sc *scaler) request(ctx context.Context, s *model.Snapshot, q queueing.Sta
 		pods := int64(from) + int64(*o.PodsBy)
 		if pods < 1 {
 			reason := fmt.Sprintf("%s has %s per Job, and a Job needs at least 1", rjob.Name, text.Count(from, "pod"))
-			return request, model.Refuse(s.JobSet.Name, reason, fmt.Sprintf("to stop every pod, use `%s`", s.JobSet.Command("suspend")))
+			wayOut := fmt.Sprintf("to stop every pod, use `%s`", s.JobSet.Command("suspend"))
+			return request, model.Refuse(s.JobSet.Name, reason, wayOut)
 		}
 		request.Pods = new(int32(min(pods, math.MaxInt32)))
 	case o.MaxPods:
-		err = sc.findLargest(ctx, s, q, rjob)
-		if err == nil {
-			request.Pods = &sc.largest.Pods
+		if err := sc.findLargest(ctx, s, q, rjob); err != nil {
+			return request, err
 		}
+		request.Pods = &sc.largest.Pods
 	}
-	return request, err
+	return request, nil
 }
 
 func (sc *scaler) findLargest(ctx context.Context, s *model.Snapshot, q queueing.State, rjob *model.ReplicatedJob) error {
@@ -165,7 +165,7 @@ func (sc *scaler) planRequest(ctx context.Context, s *model.Snapshot, request pl
 	if p == nil || p.Method != model.MethodInPlace || p.From == p.To || err != nil && request.Pods != nil {
 		return p, err
 	}
-	_, probeErr := sc.patch(ctx, s.JobSet, p, client.DryRunServer)
+	_, probeErr := patchSize(ctx, sc.client, s.JobSet, p, client.DryRunServer)
 	switch {
 	case model.Immutable(probeErr) && request.Replicas != nil:
 		return plan.Scale(s, request, plan.Cluster{Queue: q})
@@ -197,7 +197,7 @@ func (sc *scaler) tryJobs(ctx context.Context, js *model.JobSet, p *plan.Plan) e
 	return err
 }
 
-func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dryRun client.DryRun) (*model.JobSet, error) {
+func patchSize(ctx context.Context, c *client.Client, js *model.JobSet, p *plan.Plan, dryRun client.DryRun) (*model.JobSet, error) {
 	base := fmt.Sprintf("/spec/replicatedJobs/%d", js.Position(p.ReplicatedJob))
 	ops := []model.PatchOp{{Op: "add", Path: base + "/replicas", Value: p.To.Replicas}}
 	if p.To.Pods != p.From.Pods {
@@ -206,24 +206,22 @@ func (sc *scaler) patch(ctx context.Context, js *model.JobSet, p *plan.Plan, dry
 		}
 	}
 	if p.From != p.To {
-		resize := model.Resize{Time: sc.client.Now(), ReplicatedJob: p.ReplicatedJob, From: p.From, To: p.To}
+		resize := model.Resize{Time: c.Now(), ReplicatedJob: p.ReplicatedJob, From: p.From, To: p.To}
 		ops = append(ops, js.Annotate(model.AnnotationResizes, js.NoteResize(resize))...)
 	}
-	return model.EditSpec(ctx, sc.client, js, dryRun, ops, func(now *model.JobSet) bool {
+	return model.EditSpec(ctx, c, js, dryRun, ops, func(now *model.JobSet) bool {
 		rjob := now.ReplicatedJob(p.ReplicatedJob)
 		return rjob != nil && rjob.Size() == p.To
 	})
 }
 
 func (sc *scaler) edit(ctx context.Context, d *decision) (*model.JobSet, error) {
-	p := d.plan
-	js, err := sc.patch(ctx, d.before.JobSet, p, client.DryRunNone)
+	js, err := patchSize(ctx, sc.client, d.before.JobSet, d.plan, client.DryRunNone)
 	if err != nil {
 		return nil, err
 	}
 	// The controller never deletes a surplus Job.
-	surplus := slices.DeleteFunc(slices.Clone(d.before.Jobs), func(job *batchv1.Job) bool { return !p.Stops(job) })
-	if err := replace.DeleteJobs(ctx, sc.client, surplus); err != nil {
+	if err := replace.DeleteJobs(ctx, sc.client, d.stoppedJobs()); err != nil {
 		return nil, fmt.Errorf("JobSet %q has its new size, but surplus Jobs still run; run the command again to remove them: %w",
 			js.Name, err)
 	}

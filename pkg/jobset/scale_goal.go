@@ -6,7 +6,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
@@ -15,25 +14,18 @@ import (
 
 // scaledGoal is met when the Jobs and pods have the planned size.
 func scaledGoal(done *decision) follow.Goal {
-	p := done.plan
-	var stopped []types.UID
-	for _, job := range done.before.Jobs {
-		if p.Stops(job) {
-			stopped = append(stopped, job.UID)
-		}
-	}
-	g := follow.Goal{Resume: model.ReadyCommand, ReplicatedJob: p.ReplicatedJob}
+	p, stopped := done.plan, done.stoppedJobs()
+	g := follow.Goal{ReplicatedJob: p.ReplicatedJob}
 	// The pods of every replicated job have to come back.
 	if p.Method == model.MethodRecreate || p.StopsPods() {
 		g.ReplicatedJob = ""
 	}
-	scope := g.ReplicatedJob
 	g.Check = func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
 		rjob := s.JobSet.ReplicatedJob(p.ReplicatedJob)
 		if rjob == nil || rjob.Size() != p.To {
 			return "", model.Progress{}, fmt.Errorf("someone else has scaled %s since", p.ReplicatedJob)
 		}
-		c := s.Converge(scope)
+		c := s.Converge(g.ReplicatedJob)
 		for _, job := range s.Current(rjob) {
 			// The new size is meant to override one that was set by hand.
 			if p.From.Pods != p.To.Pods && model.OverridesTemplate(rjob, job) {
@@ -69,15 +61,15 @@ func mayFailJob(job *batchv1.Job, pods []*corev1.Pod) (count int64) {
 
 // leftBehind counts the pods that still run for Jobs which were stopped and are gone. A Job
 // controller with a stale cache, as after a restart of the API server, creates such pods.
-func leftBehind(stopped []types.UID, s *model.Snapshot) (count int64) {
-	for _, uid := range stopped {
+func leftBehind(stopped []*batchv1.Job, s *model.Snapshot) (count int64) {
+	for _, old := range stopped {
 		var running int64
-		for _, pod := range s.Pods[uid] {
+		for _, pod := range s.Pods[old.UID] {
 			if !podfacts.Ended(pod) {
 				running++
 			}
 		}
-		is := func(job *batchv1.Job) bool { return job.UID == uid }
+		is := func(job *batchv1.Job) bool { return job.UID == old.UID }
 		if running > 0 && !slices.ContainsFunc(s.Strays, is) && !slices.ContainsFunc(s.Jobs, is) {
 			count += running
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
@@ -20,15 +19,15 @@ func Suspend(ctx context.Context, c *client.Client, target model.Target, opts Ch
 	if err != nil {
 		return nil, err
 	}
-	again := func(js *model.JobSet) diagnosis.Command { return js.Command("suspend") }
-	result, err := opts.conclude(ctx, c, d, follow.Goal{Resume: again, Stopping: true, Check: d.checkSuspended})
+	again := d.js.Command("suspend")
+	result, err := opts.conclude(ctx, c, d, follow.Goal{Check: d.checkSuspended, Stopping: true}, again)
 	if err != nil || result.Outcome != follow.OutcomeSuspended || d.queue.Current() == nil {
 		return result, err
 	}
 	// Kueue may have admitted it a moment before, and not have started it yet.
 	if err := queueing.AwaitReleased(ctx, c, d.js); err != nil {
 		state := fmt.Sprintf("JobSet %q may still hold its quota", d.js.Name)
-		return nil, &model.UnfinishedError{Err: err, State: state, Command: again(d.js)}
+		return nil, &model.UnfinishedError{Err: err, State: state, Command: again}
 	}
 	return result, nil
 }
@@ -41,7 +40,7 @@ func Resume(ctx context.Context, c *client.Client, target model.Target, opts Cha
 		return nil, err
 	}
 	d.starts = true
-	return opts.conclude(ctx, c, d, follow.Goal{Resume: model.ReadyCommand, Check: d.checkResumed})
+	return opts.conclude(ctx, c, d, follow.Goal{Check: d.checkResumed}, d.js.ReadyCommand())
 }
 
 // setSuspended makes the change, and returns once the server has it.
@@ -91,7 +90,7 @@ func (d *decision) checkSuspended(s *model.Snapshot) (follow.Outcome, model.Prog
 		}
 		return outcome, progress, nil
 	case d.queue.Current() != nil:
-		return "", model.Progress{Message: "waiting for Kueue to stop the pods"}, nil
+		return "", awaitingKueueStop, nil
 	}
 	return "", model.Progress{}, errSuspendReverted
 }

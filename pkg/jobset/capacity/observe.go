@@ -64,10 +64,7 @@ func (o *Observer) Look(ctx context.Context) (*model.Snapshot, *Cluster, error) 
 		cluster.Missing.Note(quotas.Resource.Resource, err)
 	}
 	if js.ManagedByKueue() {
-		if cluster.Queue, err = queueing.Read(ctx, o.client, js); err != nil {
-			return nil, nil, err
-		}
-		if err := cluster.Queue.ReadQuota(ctx, o.client, js); err != nil {
+		if cluster.Queue, err = queueing.ReadWithQuota(ctx, o.client, js); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/grace"
 	"github.com/kubectl-trio/kubectl-trio/internal/stability"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
@@ -41,8 +40,6 @@ func (o Options) Report(p model.Progress) {
 type Goal struct {
 	// Check gives an empty Outcome while the wait goes on.
 	Check func(*model.Snapshot) (Outcome, model.Progress, error)
-	// Resume is the command that picks the wait up again.
-	Resume func(*model.JobSet) diagnosis.Command
 	// ByStatus is set where the JobSet's status settles it, so that Jobs need not be readable.
 	ByStatus bool
 	// Stopping is set where the goal is that no pod runs, so that no cause stands in its way.

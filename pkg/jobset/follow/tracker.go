@@ -18,6 +18,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
+// ErrDeleted ends the wait for a JobSet that was deleted before it finished.
 var ErrDeleted = errors.New("was deleted")
 
 // Tracker keeps some JobSets of one namespace up to date, with their Jobs and pods, on three
@@ -34,11 +35,11 @@ type Tracker struct {
 type tracked struct {
 	// JobSet is the last state that was seen, also once it is gone.
 	JobSet *model.JobSet
-	// earlier are the JobSets that js was seen to take over from.
+	// earlier are the JobSets that it was seen to take over from.
 	earlier []types.UID
-	// goneAt is when js was first missed, and checkedAt when a successor was last looked for.
+	// goneAt is when it was first missed, and checkedAt when a successor was last looked for.
 	goneAt, checkedAt time.Time
-	// orphaning is set once js was seen being deleted without its Jobs.
+	// orphaning is set once it was seen being deleted without its Jobs.
 	orphaning bool
 }
 

@@ -135,9 +135,8 @@ func (o Options) validate(js *model.JobSet) error {
 	}
 	var containers []string
 	for _, rjob := range js.Spec.ReplicatedJobs {
-		pod := &rjob.Template.Spec.Template.Spec
 		if o.ReplicatedJob == "" || o.ReplicatedJob == rjob.Name {
-			for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+			for _, container := range rjob.Containers() {
 				containers = append(containers, container.Name)
 			}
 		}

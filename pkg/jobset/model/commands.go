@@ -19,7 +19,8 @@ func (js *JobSet) Kubectl(args ...string) diagnosis.Command {
 	return diagnosis.Kubectl(js.Namespace, args...)
 }
 
-func ReadyCommand(js *JobSet) diagnosis.Command { return js.Command("wait", "--for", "ready") }
+// ReadyCommand waits until the pods of js are ready.
+func (js *JobSet) ReadyCommand() diagnosis.Command { return js.Command("wait", "--for", "ready") }
 
 // OnOwner writes the kubectl command that applies a verb to an owner of js.
 func (js *JobSet) OnOwner(owner *metav1.OwnerReference, verb string, flags ...string) diagnosis.Command {

@@ -26,7 +26,7 @@ type Progress struct {
 type Convergence struct {
 	// up counts the places that hold a ready pod or have no work left, and done the latter.
 	up, done, Wanted int64
-	// Stopping counts pods, and missing, stale and leaving count Jobs.
+	// Stopping counts pods, and Missing, Stale and Leaving count Jobs.
 	Stopping, Missing, Stale, Leaving int64
 }
 

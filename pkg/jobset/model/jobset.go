@@ -47,7 +47,7 @@ type JobSet struct {
 	Spec              Spec   `json:"spec"`
 	Status            Status `json:"status"`
 
-	// Raw is set only by get and decode. The converter cannot skip an unexported field.
+	// Raw is set only by Get and Decode. The converter cannot skip an unexported field.
 	Raw *unstructured.Unstructured `json:"-"`
 }
 
@@ -289,6 +289,12 @@ func (r *ReplicatedJob) JobCount() int32 { return ptr.Deref(r.Replicas, 1) }
 func (r *ReplicatedJob) PodCount() int32 { return ptr.Deref(r.Template.Spec.Parallelism, 1) }
 
 func (r *ReplicatedJob) Size() Size { return Size{Replicas: r.JobCount(), Pods: r.PodCount()} }
+
+// Containers lists the init containers of its pods, and then the main ones.
+func (r *ReplicatedJob) Containers() []corev1.Container {
+	pod := &r.Template.Spec.Template.Spec
+	return slices.Concat(pod.InitContainers, pod.Containers)
+}
 
 // Indexed follows JobSet's default, which is the opposite of the Job API's.
 func (r *ReplicatedJob) Indexed() bool {

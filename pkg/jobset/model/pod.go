@@ -20,6 +20,11 @@ func ContainerRestarts(pod *corev1.Pod) (total int32) {
 	return total
 }
 
+// ReadyOrSucceeded reports whether a pod does its work, or has done it.
+func ReadyOrSucceeded(pod *corev1.Pod) bool {
+	return podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded
+}
+
 // Crash is the latest run of a container that has ended, if it ended badly.
 func Crash(status corev1.ContainerStatus) *corev1.ContainerStateTerminated {
 	ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)

@@ -44,26 +44,26 @@ func ReadQueueState(ctx context.Context, c *client.Client, js *JobSet) (*kueue.S
 	if !js.MayHaveWorkload() {
 		return nil, nil
 	}
-	var (
-		state *kueue.State
-		gaps  diagnosis.Gaps
-	)
-	for _, obj := range js.QueuedAs() {
+	var gaps diagnosis.Gaps
+	state := js.QueueState(func(obj metav1.Object) (state *kueue.State) {
 		state, gaps = kueue.ReadState(ctx, c, obj)
-		if len(state.Workloads) > 0 {
-			break
-		}
-	}
-	state = js.QueueState(state)
+		return state
+	})
 	if state == nil && !js.ManagedByKueue() {
 		return nil, nil
 	}
 	return state, gaps
 }
 
-// QueueState completes what was read for one of QueuedAs. It is nil if nothing shows that Kueue
-// holds js, or should.
-func (js *JobSet) QueueState(state *kueue.State) *kueue.State {
+// QueueState is the state of the first of QueuedAs that has Workloads. It is nil if nothing shows
+// that Kueue holds js, or should.
+func (js *JobSet) QueueState(stateOf func(metav1.Object) *kueue.State) (state *kueue.State) {
+	for _, obj := range js.QueuedAs() {
+		state = stateOf(obj)
+		if len(state.Workloads) > 0 {
+			break
+		}
+	}
 	own := state.Object.GetUID() == js.UID
 	if len(state.Workloads) == 0 && (!own || !js.ManagedByKueue()) {
 		return nil

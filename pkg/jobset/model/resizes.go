@@ -31,11 +31,9 @@ type Resize struct {
 func (js *JobSet) Resizes() Resizes {
 	var noted Resizes
 	err := json.Unmarshal([]byte(js.Annotations[AnnotationResizes]), &noted)
-	if err != nil || noted.Since.IsZero() {
-		return Resizes{Since: js.CreationTimestamp.UTC()}
-	}
 	// A copy of a JobSet brings the annotation of another run.
-	if js.Annotations[AnnotationReplaces] == "" && !noted.Since.Equal(js.CreationTimestamp.Time) {
+	copied := js.Annotations[AnnotationReplaces] == "" && !noted.Since.Equal(js.CreationTimestamp.Time)
+	if err != nil || noted.Since.IsZero() || copied {
 		return Resizes{Since: js.CreationTimestamp.UTC()}
 	}
 	return noted

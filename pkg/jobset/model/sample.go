@@ -18,17 +18,16 @@ func SampleJob(js *JobSet, position int) *unstructured.Unstructured {
 	job.SetLabels(rjob.Template.Labels)
 	job.SetAnnotations(rjob.Template.Annotations)
 
-	pod := &rjob.Template.Spec.Template.Spec
 	if rjob.Template.Spec.CompletionMode == nil {
 		_ = unstructured.SetNestedField(job.Object, "Indexed", "spec", "completionMode")
 	}
-	if pod.RestartPolicy == "" {
+	if rjob.Template.Spec.Template.Spec.RestartPolicy == "" {
 		_ = unstructured.SetNestedField(job.Object, "OnFailure", "spec", "template", "spec", "restartPolicy")
 	}
 	volumes, _, _ := unstructured.NestedSlice(job.Object, "spec", "template", "spec", "volumes")
 	for _, policy := range js.Spec.ClaimPolicies {
 		for _, claim := range policy.Templates {
-			if mounts(pod, claim.Name) {
+			if mounts(rjob, claim.Name) {
 				source := map[string]any{"claimName": js.ClaimName(claim.Name)}
 				volumes = append(volumes, map[string]any{"name": claim.Name, "persistentVolumeClaim": source})
 			}
@@ -40,8 +39,8 @@ func SampleJob(js *JobSet, position int) *unstructured.Unstructured {
 	return job
 }
 
-func mounts(pod *corev1.PodSpec, volume string) bool {
-	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+func mounts(rjob *ReplicatedJob, volume string) bool {
+	return slices.ContainsFunc(rjob.Containers(), func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
 	})
 }

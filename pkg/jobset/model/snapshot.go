@@ -15,9 +15,9 @@ import (
 // Snapshot is a JobSet with the Jobs and pods that carry its name.
 type Snapshot struct {
 	JobSet *JobSet
-	// Jobs belong to js, in the order of its spec. Names are reused, so the owner decides.
+	// Jobs belong to the JobSet, in the order of its spec. Names are reused, so the owner decides.
 	Jobs []*batchv1.Job
-	// Strays carry the name of js and belong to something else, or to nothing.
+	// Strays carry its name and belong to something else, or to nothing.
 	Strays []*batchv1.Job
 	// Pods is keyed by the UID of their Job. It is empty where pods were not read.
 	Pods map[types.UID][]*corev1.Pod
@@ -66,12 +66,12 @@ func (s *Snapshot) SetUnfinished(rec *Record) {
 	if rec == nil {
 		return
 	}
-	s.Strays = slices.DeleteFunc(s.Strays, func(job *batchv1.Job) bool {
+	for _, job := range s.Strays {
 		if rec.Left(job) {
 			s.Jobs = append(s.Jobs, job)
 		}
-		return rec.Left(job)
-	})
+	}
+	s.Strays = slices.DeleteFunc(s.Strays, rec.Left)
 	s.SortJobs()
 }
 

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
@@ -149,15 +150,15 @@ func (s *Snapshot) Summarize() *Summary {
 	for _, rjob := range js.ReplicatedJobs() {
 		jobs := s.Current(rjob)
 		entry := ReplicatedJobSummary{Name: rjob.Name, Size: rjob.Size()}
-		dep := s.BlockedBy(rjob)
-		if dep != nil && len(jobs) == 0 && !js.Finished() && !s.JobsUnknown {
+		if dep := s.BlockedBy(rjob); dep != nil && len(jobs) == 0 && !js.Finished() && !s.JobsUnknown {
 			entry.WaitingFor = dep.String()
 		}
 		summary.ReplicatedJobs = append(summary.ReplicatedJobs, entry)
 		summary.Jobs.Wanted += int64(rjob.JobCount())
 		summary.Pods.Wanted += int64(rjob.JobCount()) * int64(ConcurrentPods(&rjob.Template.Spec))
 		for _, job := range jobs {
-			summary.Count(job)
+			summary.Jobs.add(job)
+			summary.Pods.add(job)
 		}
 	}
 	if rec := s.Unfinished; rec != nil {
@@ -167,20 +168,23 @@ func (s *Snapshot) Summarize() *Summary {
 	return summary
 }
 
-func (summary *Summary) Count(job *batchv1.Job) {
+func (c *JobCounts) add(job *batchv1.Job) {
 	switch {
 	case JobSucceeded(job):
-		summary.Jobs.Succeeded++
+		c.Succeeded++
 	case JobFailed(job):
-		summary.Jobs.Failed++
+		c.Failed++
 	default:
-		summary.Jobs.Active++
+		c.Active++
 	}
-	summary.Pods.Ready += int64(ptr.Deref(job.Status.Ready, 0))
-	summary.Pods.Succeeded += int64(job.Status.Succeeded)
 }
 
-func (s *Snapshot) state(pods PodCounts) State {
+func (c *PodCounts) add(job *batchv1.Job) {
+	c.Ready += int64(ptr.Deref(job.Status.Ready, 0))
+	c.Succeeded += int64(job.Status.Succeeded)
+}
+
+func (s *Snapshot) state(counts PodCounts) State {
 	js := s.JobSet
 	switch {
 	case s.Unfinished != nil:
@@ -199,7 +203,7 @@ func (s *Snapshot) state(pods PodCounts) State {
 		return StateUnknown
 	case slices.ContainsFunc(s.Jobs, s.Outdated), js.Condition("RestartingJobSet") != nil:
 		return StateRestarting
-	case pods.Ready+pods.Succeeded > 0, slices.ContainsFunc(s.AllPods(), Runs):
+	case started(counts, s.AllPods()):
 		return StateRunning
 	default:
 		return StatePending
@@ -236,5 +240,38 @@ type PodSummary struct {
 	CreatedAt time.Time `json:"createdAt"`
 }
 
-// Runs reports whether a pod has started and not ended, be it ready or not.
-func Runs(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
+// started reports whether a pod has succeeded or runs, be it ready or not.
+func started(counts PodCounts, pods []*corev1.Pod) bool {
+	runs := func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
+	return counts.Ready+counts.Succeeded > 0 || slices.ContainsFunc(pods, runs)
+}
+
+// SummarizeJob counts and lists the pods of one Job, and names its state.
+func (s *Snapshot) SummarizeJob(job *batchv1.Job) JobSummary {
+	counts := PodCounts{Wanted: int64(ConcurrentPods(&job.Spec))}
+	counts.add(job)
+	summary := JobSummary{Name: job.Name, Counts: counts, CreatedAt: job.CreationTimestamp.UTC(), Pods: []PodSummary{}}
+	switch {
+	case s.Outdated(job):
+		summary.State = StateRestarting
+	case job.DeletionTimestamp != nil:
+		summary.State = StateDeleting
+	case JobSucceeded(job):
+		summary.State = StateCompleted
+	case JobFailed(job):
+		summary.State = StateFailed
+	case JobSuspended(job):
+		summary.State = StateSuspended
+	case started(counts, s.Pods[job.UID]):
+		summary.State = StateRunning
+	default:
+		summary.State = StatePending
+	}
+	for _, pod := range s.Pods[job.UID] {
+		summary.Pods = append(summary.Pods, PodSummary{
+			Name: pod.Name, Status: PodStatus(pod), Ready: podfacts.Ready(pod), Restarts: ContainerRestarts(pod),
+			Node: pod.Spec.NodeName, CreatedAt: pod.CreationTimestamp.UTC(),
+		})
+	}
+	return summary
+}

@@ -38,6 +38,13 @@ func syncers(js *model.JobSet) (tools []string) {
 	return tools
 }
 
+// warnOfSyncers says what each GitOps tool may do about the change.
+func warnOfSyncers(p *Plan, js *model.JobSet, reaction string) {
+	for _, tool := range syncers(js) {
+		p.Warn("%s manages this JobSet and may %s", tool, reaction)
+	}
+}
+
 func ownerName(owner *metav1.OwnerReference) string { return owner.Kind + " " + owner.Name }
 
 func ownerKind(owner *metav1.OwnerReference) schema.GroupKind {

@@ -7,7 +7,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
 // Plan is what a change does. A dry run and a real run make the same one.
@@ -120,8 +119,8 @@ func (p *Plan) Stops(job *batchv1.Job) bool {
 	return job.Labels[model.LabelReplicatedJob] == p.ReplicatedJob && model.JobIndex(job) >= p.To.Replicas
 }
 
-// DivideJobs fills in Start, Stay and Stop.
-func (p *Plan) DivideJobs(s *model.Snapshot) {
+// divideJobs fills in Start, Stay and Stop.
+func (p *Plan) divideJobs(s *model.Snapshot) {
 	staying := map[string]bool{}
 	for _, job := range s.Jobs {
 		if p.Stops(job) {
@@ -148,15 +147,4 @@ func (p *Plan) DivideJobs(s *model.Snapshot) {
 func (p *Plan) Within(agreed *Plan) bool {
 	return p.Method == agreed.Method && p.From == agreed.From && p.To == agreed.To && slices.Equal(p.Stop, agreed.Stop) &&
 		(!p.StopsPods() || agreed.StopsPods())
-}
-
-// Finish is the plan of a replacement that was interrupted. left holds the old JobSet's Jobs.
-func Finish(rec *model.Record, left *model.Snapshot) *Plan {
-	p := New(rec.Method)
-	p.ReplicatedJob, p.From, p.To, p.Resumed = rec.ReplicatedJob, rec.From, rec.To, true
-	p.DivideJobs(left)
-	if rec.Queued {
-		p.Queue = &QueueEffect{Name: rec.Old.Labels[kueue.LabelQueue], Requeues: rec.Requeues, Fits: kueue.Unknown}
-	}
-	return p
 }

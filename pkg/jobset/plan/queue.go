@@ -83,30 +83,24 @@ func WhyPodsStop(q queueing.State, rjob *model.ReplicatedJob) string {
 		"to grow in place, submit it with the scheduling gate %s in the pod template of %s", kueue.ElasticJob, rjob.Name)
 }
 
-// Admission is what the server would make of a replacement.
-type Admission struct {
-	// Sent is the JobSet that would be created, and Admitted the server's answer to a dry run.
-	Sent, Admitted *model.JobSet
-}
-
 // CheckAdmission judges a replacement that a webhook would suspend or give to another controller,
-// as Kueue's does in a namespace that has gained a default queue.
-func (p *Plan) CheckAdmission(a Admission) {
-	if a.Admitted.ManagedElsewhere() {
-		p.Forbid(fmt.Sprintf("admission would give its replacement to %s (spec.managedBy)", a.Admitted.Spec.ManagedBy), resubmitHint)
+// as Kueue's does in a namespace that has gained a default queue. admitted is what a dry run made of sent.
+func (p *Plan) CheckAdmission(sent, admitted *model.JobSet) {
+	if admitted.ManagedElsewhere() {
+		p.Forbid(fmt.Sprintf("admission would give its replacement to %s (spec.managedBy)", admitted.Spec.ManagedBy), resubmitHint)
 		return
 	}
-	taken := a.Admitted.ManagedByKueue() || a.Admitted.Spec.Suspend && !a.Sent.Spec.Suspend
+	taken := admitted.ManagedByKueue() || admitted.Spec.Suspend && !sent.Spec.Suspend
 	if !taken || p.Queue != nil {
 		return
 	}
-	p.Queue = &QueueEffect{Name: a.Admitted.Labels[kueue.LabelQueue], Fits: kueue.Unknown}
+	p.Queue = &QueueEffect{Name: admitted.Labels[kueue.LabelQueue], Fits: kueue.Unknown}
 	effect := "admission would suspend its replacement, as Kueue does to a JobSet that it manages"
 	if p.Queue.Name != "" {
 		effect = fmt.Sprintf("Kueue would put its replacement in queue %q", p.Queue.Name)
 	}
 	switch {
-	case a.Sent.Spec.Suspend:
+	case sent.Spec.Suspend:
 		p.Discourage("it is suspended, but "+effect+" and start it", acceptHint)
 	case p.Method == model.MethodReplace:
 		p.Queue.StopsPods = true

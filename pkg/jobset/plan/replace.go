@@ -5,7 +5,19 @@ import (
 	"strings"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
+	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
+
+// Finish is the plan of a replacement that was interrupted. left holds the old JobSet's Jobs.
+func Finish(rec *model.Record, left *model.Snapshot) *Plan {
+	p := New(rec.Method)
+	p.ReplicatedJob, p.From, p.To, p.Resumed = rec.ReplicatedJob, rec.From, rec.To, true
+	p.divideJobs(left)
+	if rec.Queued {
+		p.Queue = &QueueEffect{Name: rec.Old.Labels[kueue.LabelQueue], Requeues: rec.Requeues, Fits: kueue.Unknown}
+	}
+	return p
+}
 
 // checkReplaceable judges deleting a JobSet and creating it again.
 func checkReplaceable(p *Plan, s *model.Snapshot) {

@@ -24,7 +24,7 @@ func checkReplicas(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob) {
 		return
 	}
 	if s.Restarting() {
-		p.Forbid("a failed Job or a restart is being handled", "try again after "+quoted(model.ReadyCommand(js)))
+		p.Forbid("a failed Job or a restart is being handled", "try again after "+quoted(js.ReadyCommand()))
 	}
 	if len(p.Stay) > 0 && p.From != p.To {
 		p.Warn("the Jobs that stay and their pods keep their old " +
@@ -90,7 +90,8 @@ func checkIndexes(p *Plan, s *model.Snapshot) {
 			name := s.JobSet.JobName(rjob.Name, index)
 			for _, n := range []number{{labelGlobalIndex, "", global}, {labelGroupIndex, rjob.GroupName, inGroup[rjob.GroupName]}} {
 				if holder := holders[n]; holder != "" && !staying[name] {
-					p.Discourage(fmt.Sprintf("Job %s would get %s %d, which Job %s keeps until it restarts", name, n.label, n.index, holder),
+					const reason = "Job %s would get %s %d, which Job %s keeps until it restarts"
+					p.Discourage(fmt.Sprintf(reason, name, n.label, n.index, holder),
 						RecreateHint+", or --force if nothing reads that label")
 					return
 				}

@@ -8,7 +8,7 @@ import (
 // Restart decides how every Job is run again.
 func Restart(s *model.Snapshot, q queueing.State, force bool) (*Plan, error) {
 	p, js := New(model.MethodRecreate), s.JobSet
-	p.DivideJobs(s)
+	p.divideJobs(s)
 	switch {
 	case js.DeletionTimestamp != nil:
 		p.Forbid("it is being deleted", "submit it again once it is gone")

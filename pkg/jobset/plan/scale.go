@@ -45,23 +45,24 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 	}
 	p := New(chooseMethod(s, rjob, opts, cluster.Editable))
 	p.ReplicatedJob, p.From, p.To = rjob.Name, rjob.Size(), opts.target(rjob.Size())
-	if p.To.Replicas > max(model.MaxReplicas, p.From.Replicas) || int64(p.To.Replicas)*int64(p.To.Pods) > math.MaxInt32 {
+	if p.To.Replicas > max(model.MaxReplicas, p.From.Replicas) || p.To.Total() > math.MaxInt32 {
 		return nil, model.Refuse(s.JobSet.Name, fmt.Sprintf("%s is too large", p.To),
 			fmt.Sprintf("the limits are %d Jobs and %d pods", model.MaxReplicas, math.MaxInt32))
 	}
-	p.DivideJobs(s)
-	if p.Method == model.MethodNone && cluster.Queue.Withdrawn() {
+	p.divideJobs(s)
+	switch {
+	case p.Method != model.MethodNone:
+		checkResize(p, s, rjob, opts, cluster.Queue)
+	case cluster.Queue.Withdrawn():
 		p.Method, p.Resumed = model.MethodInPlace, true
 		checkQueue(p, s.JobSet, cluster.Queue)
-		return p, p.Settle(s.JobSet.Name, opts.Force)
+	case opts.Pods != nil && !s.JobSet.Finished():
+		checkResizedByHand(p, s, rjob)
 	}
-	if p.Method == model.MethodNone {
-		if opts.Pods != nil && !s.JobSet.Finished() {
-			checkResizedByHand(p, s, rjob)
-		}
-		return p, p.Settle(s.JobSet.Name, opts.Force)
-	}
+	return p, p.Settle(s.JobSet.Name, opts.Force)
+}
 
+func checkResize(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob, opts Request, q queueing.State) {
 	checkAlive(p, s.JobSet)
 	checkNamesFreed(p, s)
 	if opts.Pods != nil {
@@ -72,15 +73,14 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 	if p.Replaces() {
 		checkReplaceable(p, s)
 	} else {
-		checkEditable(p, s.JobSet, cluster.Queue)
+		checkEditable(p, s.JobSet, q)
 	}
-	checkQueue(p, s.JobSet, cluster.Queue)
+	checkQueue(p, s.JobSet, q)
 	checkStoppedPods(p, s, rjob)
 	if p.Method != model.MethodRecreate && p.From.Replicas != p.To.Replicas {
 		checkIndexes(p, s)
 	}
 	warnOfWrittenSizes(p, s.JobSet)
-	return p, p.Settle(s.JobSet.Name, opts.Force)
 }
 
 func checkPreconditions(js *model.JobSet, rjob *model.ReplicatedJob, opts Request) error {
@@ -165,9 +165,7 @@ func checkEditable(p *Plan, js *model.JobSet, q queueing.State) {
 			p.Discourage(ownerName(owner)+" controls it and would put the old size back", wayOut+", or pass --force")
 		}
 	}
-	for _, tool := range syncers(js) {
-		p.Warn("%s manages this JobSet and may put the old size back", tool)
-	}
+	warnOfSyncers(p, js, "put the old size back")
 	if js.ManagedElsewhere() {
 		p.Warn("%s runs this JobSet, so there are no Jobs here to confirm the change", js.Spec.ManagedBy)
 	}

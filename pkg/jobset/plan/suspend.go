@@ -48,9 +48,7 @@ func Suspend(s *model.Snapshot, q queueing.State, request Suspension) (*Plan, er
 		p.Discourage("Kueue stops and starts it through spec.active on its Workload, and it has none",
 			"see "+quoted(js.Command("why"))+", or pass --force to set spec.suspend")
 	case !asAsked:
-		for _, tool := range syncers(js) {
-			p.Warn("%s manages this JobSet and may undo the change", tool)
-		}
+		warnOfSyncers(p, js, "undo the change")
 	}
 	if request.Suspend && !asAsked && !js.Spec.Suspend {
 		checkStopOfAll(p, s)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,8 +34,7 @@ func warnOfWrittenSizes(p *Plan, js *model.JobSet) {
 		{total, total - p.From.Total() + p.To.Total()},
 	}
 	for _, rjob := range js.ReplicatedJobs() {
-		pod := &rjob.Template.Spec.Template.Spec
-		for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, container := range rjob.Containers() {
 			if found := writtenSizes(&container, changes); len(found) > 0 {
 				p.Warn("the old size seems to be written into container %s of %s, and will not follow: %s",
 					container.Name, rjob.Name, strings.Join(found, ", "))
@@ -48,7 +46,7 @@ func warnOfWrittenSizes(p *Plan, js *model.JobSet) {
 func writtenSizes(container *corev1.Container, changes [][2]int64) (found []string) {
 	note := func(name, value string) {
 		if slices.ContainsFunc(changes, func(c [2]int64) bool { return outgrown(name, value, c[0], c[1]) }) {
-			found = append(found, fmt.Sprintf("%s=%s", name, value))
+			found = append(found, name+"="+value)
 		}
 	}
 	for _, env := range container.Env {

@@ -23,7 +23,7 @@ type State struct {
 	Workloads []*kueue.Workload
 	// Owner is the Workload of the JobSet's controlling owner, if Kueue queues that instead.
 	Owner *kueue.Workload
-	// Queues is nil until ReadQuota has found them.
+	// Queues is nil unless ReadWithQuota has found them.
 	Queues *kueue.Queues
 	// Forbidden is set if Workloads may not be listed.
 	Forbidden bool
@@ -46,15 +46,17 @@ func Read(ctx context.Context, c *client.Client, js *model.JobSet) (State, error
 	return q, err
 }
 
-// ReadQuota adds the queues that Fit needs. If they may not be read, every fit is unknown.
-func (q *State) ReadQuota(ctx context.Context, c *client.Client, js *model.JobSet) (err error) {
-	if name := js.Labels[kueue.LabelQueue]; name != "" {
-		q.Queues, _, err = kueue.ReadQueues(ctx, c, js.Namespace, name)
+// ReadWithQuota also reads the queues that Fit needs. If they may not be read, every fit is unknown.
+func ReadWithQuota(ctx context.Context, c *client.Client, js *model.JobSet) (State, error) {
+	q, err := Read(ctx, c, js)
+	if err != nil || js.Labels[kueue.LabelQueue] == "" {
+		return q, err
 	}
+	q.Queues, _, err = kueue.ReadQueues(ctx, c, js.Namespace, js.Labels[kueue.LabelQueue])
 	if client.IsNotInstalled(err) {
-		return nil
+		return q, nil
 	}
-	return err
+	return q, err
 }
 
 // Current is the newest unfinished Workload, or nil.

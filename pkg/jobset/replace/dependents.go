@@ -3,7 +3,6 @@ package replace
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -106,10 +104,6 @@ func listOwned(ctx context.Context, c *client.Client, js *model.JobSet, kind met
 
 // ownableKinds are the namespaced kinds whose owners can be changed.
 func ownableKinds(ctx context.Context, c *client.Client, p *plan.Plan) (kinds []metadataKind) {
-	resources := sets.New[schema.GroupVersionResource]()
-	for _, name := range usualDependents {
-		resources.Insert(corev1.SchemeGroupVersion.WithResource(name))
-	}
 	ctx, cancel := context.WithTimeout(ctx, lookPatience)
 	defer cancel()
 	api := discovery.ToDiscoveryInterfaceWithContext(c.Kube.Discovery())
@@ -121,7 +115,10 @@ func ownableKinds(ctx context.Context, c *client.Client, p *plan.Plan) (kinds []
 	}
 	served = discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "patch"}}, served)
 	found, _ := discovery.GroupVersionResources(served)
-	resources.Insert(slices.Collect(maps.Keys(found))...)
+	resources := sets.KeySet(found)
+	for _, name := range usualDependents {
+		resources.Insert(corev1.SchemeGroupVersion.WithResource(name))
+	}
 	for resource := range resources {
 		// Kueue makes the new JobSet a Workload of its own.
 		if resource.Resource != "events" && resource.GroupResource() != kueue.Workloads.Resource.GroupResource() {

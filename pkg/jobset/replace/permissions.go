@@ -42,8 +42,9 @@ func (p permission) check(ctx context.Context, c *client.Client, namespace strin
 
 const askForPermission = "ask for that permission in this namespace"
 
-func permissionOn(verb string, resource schema.GroupVersionResource, name string) permission {
-	return permission{verb: verb, group: resource.Group, resource: resource.Resource, name: name}
+// patchOf is the permission to change the owner of a dependent.
+func patchOf(d model.Dependent) permission {
+	return permission{verb: "patch", group: kindOf(d).Resource.Group, resource: d.Resource}
 }
 
 // essentialPermissions are those without which a replacement cannot be finished.
@@ -52,7 +53,7 @@ func essentialPermissions(rec *model.Record) []permission {
 	var needed []permission
 	need := func(resource schema.GroupVersionResource, name string, verbs ...string) {
 		for _, verb := range verbs {
-			needed = append(needed, permissionOn(verb, resource, name))
+			needed = append(needed, permission{verb: verb, group: resource.Group, resource: resource.Resource, name: name})
 		}
 	}
 	need(model.Resource, "", "create")
@@ -67,9 +68,8 @@ func essentialPermissions(rec *model.Record) []permission {
 		need(kueue.Workloads.Resource, "", "delete")
 	}
 	for _, d := range rec.Dependents {
-		patch := permissionOn("patch", kindOf(d).Resource, "")
-		if d.APIVersion == "" && essential(js, d.Resource) && !slices.Contains(needed, patch) {
-			needed = append(needed, patch)
+		if d.APIVersion == "" && essential(js, d.Resource) && !slices.Contains(needed, patchOf(d)) {
+			needed = append(needed, patchOf(d))
 		}
 	}
 	return needed
@@ -81,8 +81,8 @@ func checkPermissions(ctx context.Context, c *client.Client, rec *model.Record, 
 	needed := essentialPermissions(rec)
 	essentials := len(needed)
 	for _, d := range rec.Dependents {
-		if patch := permissionOn("patch", kindOf(d).Resource, ""); !slices.Contains(needed, patch) {
-			needed = append(needed, patch)
+		if !slices.Contains(needed, patchOf(d)) {
+			needed = append(needed, patchOf(d))
 		}
 	}
 	writeStatus := permission{"patch", model.Resource.Group, "jobsets", "status", js.Name}
@@ -107,9 +107,7 @@ func checkPermissions(ctx context.Context, c *client.Client, rec *model.Record, 
 		default:
 			const reason = "the %s that it owns would no longer be deleted with it, since you may not patch them"
 			p.Discourage(fmt.Sprintf(reason, lacking.resource), askForPermission+", or pass --force to accept that")
-			rec.Dependents = slices.DeleteFunc(rec.Dependents, func(d model.Dependent) bool {
-				return permissionOn("patch", kindOf(d).Resource, "") == lacking
-			})
+			rec.Dependents = slices.DeleteFunc(rec.Dependents, func(d model.Dependent) bool { return patchOf(d) == lacking })
 		}
 	}
 	if len(denied) > 0 {

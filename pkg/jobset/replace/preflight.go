@@ -84,7 +84,7 @@ func previewAdmission(ctx context.Context, c *client.Client, rec *model.Record, 
 		admitted, err := client.Create(ctx, c, model.JobSets, manifest, client.CreateOptions{DryRun: client.DryRunServer})
 		switch {
 		case err == nil:
-			p.CheckAdmission(plan.Admission{Sent: sent, Admitted: admitted})
+			p.CheckAdmission(sent, admitted)
 			return nil
 		case model.Rejected(err):
 			return nil

@@ -21,8 +21,8 @@ func (r *replacement) removeOld(ctx context.Context) (*model.JobSet, error) {
 		switch {
 		case going && !r.mayBeDeleted:
 			// Its Jobs may be released already. Whether they were meant to go too is not ours to guess.
-			return nil, fmt.Errorf("someone else deleted JobSet %q meanwhile, so it was not created again, and its Jobs may still run; "+
-				"to let it go, run `%s`", r.rec.Old.Name, r.rec.Old.Command("delete"))
+			return nil, fmt.Errorf("someone else deleted JobSet %q meanwhile, so it was not created again, "+
+				"and its Jobs may still run; to let it go, run `%s`", r.rec.Old.Name, r.rec.Old.Command("delete"))
 		case apierrors.IsNotFound(err):
 			return nil, nil
 		case err != nil:

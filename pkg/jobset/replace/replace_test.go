@@ -82,7 +82,7 @@ func (sc *scene) open() (*Interrupted, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Open(sc.t.Context(), sc.c, saved, quietly)
+	return open(sc.t.Context(), sc.c, saved, quietly)
 }
 
 // state is the JobSet's size and counts, and who owns each object that exists.

@@ -34,9 +34,21 @@ type Interrupted struct {
 	unopened error
 }
 
-// Open reads the replacement that a ConfigMap holds. Unless it is a dry run, it first waits for
-// the lease to run out, and returns ErrRecordTaken if the holder finishes meanwhile.
-func Open(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, opts Options) (*Interrupted, error) {
+// Find returns the unfinished replacement of a JobSet, or nil. Unless it is a dry run, it first waits
+// for the lease to run out, and returns ErrRecordTaken if the holder finishes meanwhile.
+func Find(ctx context.Context, c *client.Client, target model.Target, opts Options) (*Interrupted, error) {
+	saved, err := client.Get(ctx, c, client.ConfigMaps, target.Namespace, model.RecordName(target.Name))
+	// Who may not read records cannot replace anything, but may still edit or delete the JobSet.
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, c, saved, opts)
+}
+
+func open(ctx context.Context, c *client.Client, saved *corev1.ConfigMap, opts Options) (*Interrupted, error) {
 	rec, err := model.ParseRecord(saved)
 	if err != nil {
 		return nil, err
@@ -85,6 +97,9 @@ func (in *Interrupted) unseal(ctx context.Context, s *model.Snapshot) error {
 	return nil
 }
 
+// JobSet is the live JobSet or, while there is none, the saved one.
+func (in *Interrupted) JobSet() *model.JobSet { return cmp.Or(in.Live, in.Record.Old) }
+
 // Begun reports whether the old JobSet was deleted, so that the replacement can only go forward.
 func (in *Interrupted) Begun() bool {
 	return in.Live == nil || in.Live.UID != in.Record.Old.UID || in.Live.DeletionTimestamp != nil
@@ -104,7 +119,7 @@ func (in *Interrupted) Check(p *plan.Plan) error {
 	if in.Record.Version > 1 {
 		return nil
 	}
-	doubt := unprovenDependent(in.Record, cmp.Or(in.Live, js))
+	doubt := unprovenDependent(in.Record, in.JobSet())
 	if in.Begun() && (in.Live == nil || !in.Live.Succeeds(js)) {
 		jobs := in.Left.Jobs
 		doubt = cmp.Or(unprovenTemplate(in.Record, jobs), unprovenClaim(js, jobs), replacesSealed(jobs), doubt)
@@ -121,24 +136,29 @@ func (in *Interrupted) take(ctx context.Context) (*replacement, error) {
 	return &replacement{client: in.client, rec: in.Record, key: in.key, lease: held, opts: in.opts, mayBeDeleted: true}, err
 }
 
+func (in *Interrupted) checkAndTake(ctx context.Context) (*replacement, error) {
+	if err := in.Check(plan.New(in.Record.Method)); err != nil {
+		return nil, err
+	}
+	return in.take(ctx)
+}
+
 // Finish takes the steps that are left of a replacement that has begun.
 func (in *Interrupted) Finish(ctx context.Context) (Replaced, error) {
-	if err := in.Check(plan.New(in.Record.Method)); err != nil {
-		return Replaced{}, err
-	}
-	r, err := in.take(ctx)
+	r, err := in.checkAndTake(ctx)
 	if err != nil {
 		return Replaced{}, err
 	}
 	return r.run(ctx)
 }
 
+// annotationFence is written to move a JobSet's resourceVersion. A delete request that a dead
+// process left in flight names the old version, and can then no longer succeed.
+const annotationFence = "kubectl-trio.io/replacement-abandoned-at"
+
 // Abandon undoes a replacement that has not begun. Its checks are stale, so the caller plans afresh.
 func (in *Interrupted) Abandon(ctx context.Context) error {
-	if err := in.Check(plan.New(in.Record.Method)); err != nil {
-		return err
-	}
-	r, err := in.take(ctx)
+	r, err := in.checkAndTake(ctx)
 	if err != nil {
 		return err
 	}
@@ -169,14 +189,13 @@ func (in *Interrupted) GiveUp(ctx context.Context) error {
 		return err
 	}
 	held := r.lease.hold(ctx)
-	old := in.Record.Old
 	err = DeleteJobs(held, in.client, r.left(in.Left.Jobs))
 	if err == nil && in.Record.HasWorkloads {
-		err = queueing.RemoveWorkloads(held, in.client, old)
+		err = queueing.RemoveWorkloads(held, in.client, in.Record.Old)
 	}
 	if err == nil {
 		// The collector deletes what has lost its last owner, and keeps what has another.
-		err = r.adoptDependents(held, cmp.Or(in.Live, old), in.Dependents())
+		err = r.adoptDependents(held, in.JobSet(), in.Dependents())
 	}
 	if err != nil {
 		r.lease.release(ctx)
@@ -191,7 +210,7 @@ func (in *Interrupted) Dependents() []model.Dependent {
 		return in.Record.Dependents
 	}
 	proven := in.Live != nil || len(in.Left.Jobs) > 0 && unprovenClaim(in.Record.Old, in.Left.Jobs) == ""
-	if !proven || unprovenDependent(in.Record, cmp.Or(in.Live, in.Record.Old)) != "" {
+	if !proven || unprovenDependent(in.Record, in.JobSet()) != "" {
 		return nil
 	}
 	return in.Record.Dependents

@@ -89,7 +89,3 @@ func carriedStatus(old, next *model.JobSet) map[string]any {
 	carried["replicatedJobsStatus"], carried["restartsCountTowardsMax"] = perJob, counted
 	return carried
 }
-
-// annotationFence is written to move a JobSet's resourceVersion. A delete request that a dead
-// process left in flight names the old version, and can then no longer succeed.
-const annotationFence = "kubectl-trio.io/replacement-abandoned-at"

@@ -33,8 +33,7 @@ func unprovenTemplate(rec *model.Record, jobs []*batchv1.Job) string {
 }
 
 func images(rjob *model.ReplicatedJob) (names []string) {
-	pod := &rjob.Template.Spec.Template.Spec
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+	for _, container := range rjob.Containers() {
 		names = append(names, container.Image)
 	}
 	return names

@@ -41,7 +41,7 @@ func leftByVersion1(t *testing.T, old, edited string) (*server, *corev1.ConfigMa
 
 func finish(t *testing.T, s *server, saved *corev1.ConfigMap, opts Options) (Replaced, error) {
 	t.Helper()
-	left, err := Open(t.Context(), s.client(), saved, opts)
+	left, err := open(t.Context(), s.client(), saved, opts)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
+	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
@@ -33,7 +34,7 @@ func lifeOf(pod *history.Pod, job *history.Job, gone map[types.UID]time.Time) []
 	if pod.Events != nil {
 		ends = append(ends, pod.Events.Stopped())
 		// A node can come back with its pods.
-		if event := pod.Events.Disruption(); event != nil && (pod.Object == nil || !recovered(pod.Object)) {
+		if event := pod.Events.Disruption(); event != nil && (pod.Object == nil || !model.ReadyOrSucceeded(pod.Object)) {
 			ends = append(ends, podfacts.FirstSeen(event))
 		}
 	}
@@ -54,10 +55,6 @@ func lifeOf(pod *history.Pod, job *history.Job, gone map[types.UID]time.Time) []
 		}
 	}
 	return spans
-}
-
-func recovered(pod *corev1.Pod) bool {
-	return podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded
 }
 
 // runsOf reads a status, which keeps each container's last two runs. The container that has been

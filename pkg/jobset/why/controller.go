@@ -121,7 +121,7 @@ func controllerAbsent(f *facts) []diagnosis.Finding {
 	}
 	if f.now.Sub(f.JobSet.CreationTimestamp.Time) < controllerPatience {
 		return diagnosis.Found(CauseAwaitingController, "the JobSet controller has not picked it up yet").
-			Try(model.ReadyCommand(f.JobSet)).Alone()
+			Try(f.JobSet.ReadyCommand()).Alone()
 	}
 	if f.missing.Has("events") {
 		return diagnosis.Found(diagnosis.CauseUnknown,

@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
@@ -40,23 +41,22 @@ func shortJobs(s *model.Snapshot) (jobs []*batchv1.Job) {
 // unwellPods returns a few pods for each way of not being ready, failed ones first and by time.
 func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
 	for _, job := range shortJobs(s) {
-		recovered := map[int32]bool{}
+		recovered := sets.New[int32]()
 		for _, pod := range s.Pods[job.UID] {
-			recovered[model.PodIndex(pod)] = recovered[model.PodIndex(pod)] || model.PodIndex(pod) >= 0 &&
-				(podfacts.Ready(pod) || pod.Status.Phase == corev1.PodSucceeded)
+			if model.ReadyOrSucceeded(pod) && model.PodIndex(pod) >= 0 {
+				recovered.Insert(model.PodIndex(pod))
+			}
 		}
 		for _, pod := range s.Pods[job.UID] {
-			if !recovered[model.PodIndex(pod)] && !podfacts.Ready(pod) && pod.Status.Phase != corev1.PodSucceeded {
+			if !model.ReadyOrSucceeded(pod) && !recovered.Has(model.PodIndex(pod)) {
 				pods = append(pods, pod)
 			}
 		}
 	}
 	// A container that keeps crashing is ready in between.
-	for _, job := range s.Jobs {
-		for _, pod := range s.Pods[job.UID] {
-			if podfacts.Ready(pod) && model.ContainerRestarts(pod) > 0 {
-				pods = append(pods, pod)
-			}
+	for _, pod := range s.AllPods() {
+		if podfacts.Ready(pod) && model.ContainerRestarts(pod) > 0 {
+			pods = append(pods, pod)
 		}
 	}
 	never := time.Unix(1<<40, 0)

@@ -102,7 +102,9 @@ func TestAPreemptedPodDoesNotEndAWait(t *testing.T) {
 
 func TestQueuedWithoutWordFromKueue(t *testing.T) {
 	sc := &scene{Snapshot: jobsettest.Shape{Spec: "suspend: true,", Meta: "labels: {kueue.x-k8s.io/queue-name: team},"}.Running(t)}
-	sc.Queue = sc.JobSet.QueueState(&kueue.State{Object: sc.JobSet})
+	sc.Queue = sc.JobSet.QueueState(func(metav1.Object) *kueue.State {
+		return &kueue.State{Object: sc.JobSet}
+	})
 	if d := sc.diagnose(); d.Findings[0].Cause != "jobset-queued" || d.Verdict != diagnosis.Waiting {
 		t.Errorf("got %+v", d)
 	}

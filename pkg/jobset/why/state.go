@@ -137,5 +137,5 @@ func underWay(f *facts) []diagnosis.Finding {
 		return stuck
 	}
 	return f.withHistory(diagnosis.Found(diagnosis.CausePodsPending, "the JobSet is on its way: %s", progress)).
-		Try(model.ReadyCommand(f.JobSet)).Alone()
+		Try(f.JobSet.ReadyCommand()).Alone()
 }
