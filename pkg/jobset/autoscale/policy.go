@@ -76,7 +76,7 @@ type Step struct {
 	Reason string
 }
 
-// Next returns the step to take now, if any. Answer it with Made or Refused.
+// Next returns the step to take now, if any. Answer it with Applied or Refused.
 func (p *Policy) Next(look Look) (Step, bool) {
 	if look.Paused {
 		p.rooms, p.starvingSince = nil, time.Time{}

@@ -37,7 +37,7 @@ type Observer struct {
 func Observe(ctx context.Context, c *client.Client, js *model.JobSet) *Observer {
 	w, namespace := client.NewWatcher(ctx, c), js.Namespace
 	return &Observer{
-		Watcher: w, client: c, target: client.Ref{Namespace: js.Namespace, Name: js.Name},
+		Watcher: w, client: c, target: client.Ref{Namespace: namespace, Name: js.Name},
 		jobSets: client.Track(w, model.RawJobSets, model.Named(namespace, js.Name), client.TrackOptions[unstructured.Unstructured]{}),
 		jobs:    client.Track(w, client.Jobs, model.Children(namespace, js.Name), client.TrackOptions[batchv1.Job]{}),
 		nodes:   client.Track(w, client.Nodes, client.Query{}, client.TrackOptions[corev1.Node]{}),

@@ -71,8 +71,8 @@ func splitAttempts(x *jobIndex, most int) []*Attempt {
 		i := slices.Index(namesakes, job)
 		// The Jobs of one restart come one by one, as their predecessors go. Of the Jobs that are
 		// restarted alone, each is an attempt of its own.
-		if len(attempts) == 0 || i > 0 && (began[namesakes[i-1]] == len(attempts)-1 ||
-			!attempts[len(attempts)-1].covers(namesakes[i-1])) {
+		last := len(attempts) - 1
+		if last < 0 || i > 0 && (began[namesakes[i-1]] == last || !attempts[last].covers(namesakes[i-1])) {
 			attempts = append(attempts, &Attempt{Start: job.Created})
 		}
 		began[job] = len(attempts) - 1
@@ -146,12 +146,12 @@ func (p *Pod) failure() (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// SharedNode returns the node on which the most attempts failed, if that is more than one.
-func (r Run) SharedNode() (node string, attempts []int32) {
-	byNode := map[string][]int32{}
+// SharedNode returns the node on which the most attempts failed, if that is more than one, with their numbers.
+func (r Run) SharedNode() (node string, attempts []string) {
+	byNode := map[string][]string{}
 	for _, attempt := range r.Attempts {
 		if f := attempt.Failure; f != nil && f.Node != "" && !f.Deleted {
-			byNode[f.Node] = append(byNode[f.Node], attempt.Number)
+			byNode[f.Node] = append(byNode[f.Node], fmt.Sprint(attempt.Number))
 			if len(byNode[f.Node]) > max(len(attempts), 1) {
 				node, attempts = f.Node, byNode[f.Node]
 			}

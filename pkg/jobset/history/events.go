@@ -24,13 +24,13 @@ type Events []*corev1.Event
 // restarts of the JobSet that this one replaced.
 func ReadEvents(ctx context.Context, c *client.Client, s *model.Snapshot) (Events, error) {
 	js := s.JobSet
-	about := fields.Set{"involvedObject.kind": model.Kind.Kind, "involvedObject.name": js.Name}
-	found, err := client.List(ctx, c, client.Events, client.Query{Namespace: js.Namespace, FieldSelector: about.AsSelector().String()})
+	about := fields.Set{"involvedObject.kind": model.Kind.Kind, "involvedObject.name": js.Name}.AsSelector()
+	found, err := client.List(ctx, c, client.Events, client.Query{Namespace: js.Namespace, FieldSelector: about.String()})
 	if err != nil {
 		return nil, err
 	}
 	found = slices.DeleteFunc(found, func(e *corev1.Event) bool {
-		inherited := string(e.InvolvedObject.UID) == js.Annotations[model.AnnotationReplaces] && IsRestart(e) &&
+		inherited := string(e.InvolvedObject.UID) == js.Annotations[model.AnnotationReplaces] && isRestart(e) &&
 			js.Status.Restarts > 0
 		return e.InvolvedObject.UID != js.UID && !inherited
 	})
@@ -120,14 +120,14 @@ func (all Events) About(uid types.UID) Events {
 	return slices.DeleteFunc(slices.Clone(all), func(e *corev1.Event) bool { return e.InvolvedObject.UID != uid })
 }
 
-// IsRestart reports whether the failure policy answered a failed Job with this event.
-func IsRestart(e *corev1.Event) bool {
+// isRestart reports whether the failure policy answered a failed Job with this event.
+func isRestart(e *corev1.Event) bool {
 	return strings.HasPrefix(e.Reason, "Restart") && strings.HasSuffix(e.Reason, "FailurePolicyAction")
 }
 
-// Restarts keeps the events for which [IsRestart] holds.
+// Restarts keeps the events for which isRestart holds.
 func (all Events) Restarts() Events {
-	return slices.DeleteFunc(slices.Clone(all), func(e *corev1.Event) bool { return !IsRestart(e) })
+	return slices.DeleteFunc(slices.Clone(all), func(e *corev1.Event) bool { return !isRestart(e) })
 }
 
 var firstFailedJob = regexp.MustCompile(`\(first failed job: ([^)]+)\)`)

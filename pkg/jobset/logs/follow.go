@@ -107,8 +107,8 @@ func (f *follower) drain(ctx context.Context, t *follow.Tracker) error {
 		waiting, err := f.start(ctx, pods)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		return waiting+f.reads == 0 && (f.streams == 0 || time.Since(ended) > lastWords &&
-			time.Since(f.lastLine) > time.Second), err
+		quiet := time.Since(ended) > lastWords && time.Since(f.lastLine) > time.Second
+		return waiting+f.reads == 0 && (f.streams == 0 || quiet), err
 	})
 }
 

@@ -31,7 +31,8 @@ func FromFiles(saved *lifecycle.Snapshot, target model.Target) (*Timeline, error
 	js := last.js
 	e := Evidence{Now: saved.Time, Gone: map[types.UID]time.Time{}, Resizes: resizesIn(states), Missing: saved.Missing}
 	e.JobSet, e.Since = js, states[0].js.Resizes().Since
-	if last.deleted && !js.Finished() {
+	cutShort := last.deleted && !js.Finished()
+	if cutShort {
 		e.Now = last.at
 	}
 	belongs := history.Belongs(js, e.Since)
@@ -43,11 +44,10 @@ func FromFiles(saved *lifecycle.Snapshot, target model.Target) (*Timeline, error
 	}
 	present, seen := e.addChildren(saved)
 	e.complete(present, why.FirstFailures(present, seen), saved)
-	t := Build(e)
-	if last.deleted && !js.Finished() {
-		t.State = model.StateDeleted
+	if cutShort {
+		e.State = model.StateDeleted
 	}
-	return t, nil
+	return Build(e), nil
 }
 
 // addChildren adds the Jobs and pods of the run, and sorts them into those that were there at the

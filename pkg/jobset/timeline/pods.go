@@ -20,6 +20,7 @@ const (
 	podSucceeded
 	// podUnknown is a time of container restarts of which only the number is left.
 	podUnknown
+	podPhases
 )
 
 // podSpan has no end if it goes on.
@@ -30,28 +31,28 @@ type podSpan struct {
 
 // lifeOf says when all of a pod's containers ran.
 func lifeOf(pod *history.Pod, job *history.Job, gone map[types.UID]time.Time) []podSpan {
-	var ends []time.Time
+	var stopped time.Time
 	if pod.Events != nil {
-		ends = append(ends, pod.Events.Stopped())
+		stopped = pod.Events.Stopped()
 		// A node can come back with its pods.
 		if event := pod.Events.Disruption(); event != nil && (pod.Object == nil || !model.ReadyOrSucceeded(pod.Object)) {
-			ends = append(ends, podfacts.FirstSeen(event))
+			stopped = earliest(stopped, podfacts.FirstSeen(event))
 		}
 	}
 	if pod.Object == nil {
 		if pod.Events.Started().IsZero() {
 			return nil
 		}
-		return []podSpan{{podRunning, pod.Events.Started(), earliest(append(ends, job.Failed))}}
+		return []podSpan{{podRunning, pod.Events.Started(), earliest(stopped, job.Failed)}}
 	}
-	end := earliest(append(ends, evidence.DeletionRequestedAt(pod.Object), gone[pod.Object.UID]))
+	end := earliest(stopped, evidence.DeletionRequestedAt(pod.Object), gone[pod.Object.UID])
 	spans := runsOf(pod.Object)
 	if len(spans) == 0 && pod.Events != nil && !pod.Events.Started().IsZero() {
 		spans = []podSpan{{phase: podRunning, from: pod.Events.Started()}}
 	}
 	for i := range spans {
 		if spans[i].phase != podSucceeded {
-			spans[i].to = earliest([]time.Time{spans[i].to, end})
+			spans[i].to = earliest(spans[i].to, end)
 		}
 	}
 	return spans
@@ -85,7 +86,7 @@ func runsOf(pod *corev1.Pod) (spans []podSpan) {
 			current.from = podfacts.Latest(current.from, ended.StartedAt.Time)
 			lastExit = podfacts.Latest(lastExit, ended.FinishedAt.Time)
 			if ended.ExitCode != 0 {
-				current.to = earliest([]time.Time{current.to, ended.FinishedAt.Time})
+				current.to = earliest(current.to, ended.FinishedAt.Time)
 			}
 		}
 	}
@@ -98,7 +99,7 @@ func runsOf(pod *corev1.Pod) (spans []podSpan) {
 }
 
 // earliest leaves out zero times.
-func earliest(times []time.Time) (first time.Time) {
+func earliest(times ...time.Time) (first time.Time) {
 	for _, t := range times {
 		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
 			first = t

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
@@ -39,9 +37,9 @@ type change struct {
 type jobState struct {
 	*history.Job
 	index int32
-	// running, succeeded and unknown count its pods.
-	running, succeeded, unknown int32
-	over                        bool
+	// pods counts those in each phase.
+	pods [podPhases]int32
+	over bool
 }
 
 func newSweep(e Evidence, run history.Run, t *Timeline) *sweep {
@@ -99,11 +97,9 @@ func (s *sweep) addJob(e Evidence, job *history.Job) {
 	}
 	for _, pod := range job.Pods {
 		for _, part := range lifeOf(pod, job, e.Gone) {
-			counter := map[podPhase]*int32{podRunning: &state.running, podSucceeded: &state.succeeded,
-				podUnknown: &state.unknown}[part.phase]
 			if part.to.IsZero() || part.to.After(part.from) {
-				s.at(part.from, func() { *counter++ })
-				s.at(part.to, func() { *counter-- })
+				s.at(part.from, func() { state.pods[part.phase]++ })
+				s.at(part.to, func() { state.pods[part.phase]-- })
 			}
 		}
 	}
@@ -152,10 +148,10 @@ func (s *sweep) phase(at time.Time) (Phase, string) {
 	for _, job := range s.jobs {
 		wanted := s.wanted(job)
 		pods += wanted
-		if job.running < wanted {
+		if job.pods[podRunning] < wanted {
 			short = true
 			expired := at.Before(s.eventsFrom) && len(job.Pods) < int(wanted)
-			vague = vague || expired || job.running+job.unknown >= wanted
+			vague = vague || expired || job.pods[podRunning]+job.pods[podUnknown] >= wanted
 		}
 	}
 	switch {
@@ -185,9 +181,8 @@ func (s *sweep) wanted(job *jobState) int32 {
 		return 0
 	}
 	work := size.Pods
-	completions := ptr.Deref(rjob.Template.Spec.Completions, rjob.PodCount())
-	if completions != rjob.PodCount() {
-		work = completions
+	if completions := rjob.Template.Spec.Completions; completions != nil && *completions != rjob.PodCount() {
+		work = *completions
 	}
-	return max(min(size.Pods, work-job.succeeded), 0)
+	return max(min(size.Pods, work-job.pods[podSucceeded]), 0)
 }

@@ -3,7 +3,6 @@
 package timeline
 
 import (
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -114,7 +113,7 @@ type Evidence struct {
 	// Since is when the run began.
 	Since, Now time.Time
 	State      model.State
-	// Gone holds when a recording saw a pod or a Job disappear.
+	// Gone holds when a recording saw each pod disappear.
 	Gone    map[types.UID]time.Time
 	Resizes []model.Resize
 	// Workloads are any of Kueue's. They tell whether it held the JobSet, and who preempted it.
@@ -159,7 +158,7 @@ func Build(e Evidence) *Timeline {
 	if known := t.Seconds - t.SecondsIn(Unknown); known > 0 {
 		t.RunningShare = new(t.RunningSeconds / known)
 	}
-	if slices.ContainsFunc(t.Spans, func(s Span) bool { return s.Phase == Unknown }) {
+	if t.SecondsIn(Unknown) > 0 {
 		t.Missing.Add(diagnosis.Gap{What: "part of the run", Why: "its pods and their events are gone"})
 	}
 	return t

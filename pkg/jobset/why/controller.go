@@ -100,9 +100,8 @@ func creationRefused(f *facts) []diagnosis.Finding {
 		finding = finding.Try(js.Kubectl("describe", "resourcequota"))
 	case strings.Contains(message, "already exists"):
 		// A replacement leaves such events behind, and so does a Job that is on its way out.
-		if js.Annotations[model.AnnotationReplaces] != "" &&
-			!slices.ContainsFunc(f.Strays, func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }) &&
-			js.Reconciled() {
+		stays := func(job *batchv1.Job) bool { return job.DeletionTimestamp == nil }
+		if js.Annotations[model.AnnotationReplaces] != "" && js.Reconciled() && !slices.ContainsFunc(f.Strays, stays) {
 			return nil
 		}
 		finding = diagnosis.Found(CauseJobNameTaken, "a Job that is not its own has a name that it needs: %s", message).
@@ -159,8 +158,8 @@ func reconcileStalled(f *facts) []diagnosis.Finding {
 
 // owed describes something that the controller should have done, or is empty.
 func (f *facts) owed() string {
-	if slices.ContainsFunc(slices.Concat(f.Jobs, f.Strays),
-		func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }) {
+	leaving := func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }
+	if slices.ContainsFunc(f.Jobs, leaving) || slices.ContainsFunc(f.Strays, leaving) {
 		return ""
 	}
 	if missing := f.missingJobs(); len(missing) > 0 {

@@ -141,6 +141,11 @@ func (f *facts) choosePods() (pods []*corev1.Pod) {
 	return pods
 }
 
+// jobOf returns the Job of a pod that is one of AllPods.
+func (f *facts) jobOf(pod *corev1.Pod) *batchv1.Job {
+	return f.Jobs[slices.IndexFunc(f.Jobs, func(job *batchv1.Job) bool { return job.UID == model.ControllerUID(pod) })]
+}
+
 // exists reports whether commands about a pod can still work.
 func exists(s *model.Snapshot, pod *corev1.Pod) bool {
 	return slices.ContainsFunc(s.Pods[model.ControllerUID(pod)], func(other *corev1.Pod) bool { return other.UID == pod.UID })

@@ -3,7 +3,6 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -197,9 +196,8 @@ func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
 		finding = finding.Because(diagnosis.SourceEvent, fact)
 	}
 	if node, attempts := f.run.SharedNode(); node != "" {
-		numbers := strings.Fields(strings.Trim(fmt.Sprint(attempts), "[]"))
 		finding.Summary += fmt.Sprintf("; %d attempts have failed on node %s", len(attempts), node)
-		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(numbers)).
+		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(attempts)).
 			Try(diagnosis.Kubectl("", "describe", "node", node))
 	}
 	if w := f.Workload(); w != nil {

@@ -114,7 +114,11 @@ func (f Failure) lostPeer(logs []evidence.Log) bool {
 
 // ownFault needs evidence, since a log that was not read may well be one more about a lost peer.
 func (f Failure) ownFault(logs []evidence.Log) bool {
-	return f.killed() || slices.ContainsFunc(logs, func(log evidence.Log) bool { return log.PodUID == f.Pod.UID })
+	return f.killed() || hasLog(f.Pod, logs)
+}
+
+func hasLog(pod *corev1.Pod, logs []evidence.Log) bool {
+	return slices.ContainsFunc(logs, func(log evidence.Log) bool { return log.PodUID == pod.UID })
 }
 
 // killed reports whether the pod was evicted, ran out of memory or died of a signal other than
@@ -159,11 +163,8 @@ func ReadFailedPodLogs(ctx context.Context, c *client.Client, s *model.Snapshot,
 		return seen.Logs
 	}
 	last := failures[len(failures)-1]
-	candidates := slices.DeleteFunc(append([]Failure{last}, last.others...), func(candidate Failure) bool {
-		known := slices.ContainsFunc(seen.Logs, func(log evidence.Log) bool {
-			return candidate.Pod != nil && log.PodUID == candidate.Pod.UID
-		})
-		return known || candidate.Pod == nil || candidate.at.Sub(last.at) > slowExit || !exists(s, candidate.Pod)
+	candidates := slices.DeleteFunc(append([]Failure{last}, last.others...), func(f Failure) bool {
+		return f.Pod == nil || hasLog(f.Pod, seen.Logs) || f.at.Sub(last.at) > slowExit || !exists(s, f.Pod)
 	})
 	alike := map[int32]int{}
 	for _, candidate := range candidates {

@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -93,13 +92,9 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 			note(finding)
 		}
 	}
-	jobs := map[types.UID]*batchv1.Job{}
-	for _, job := range f.Jobs {
-		jobs[job.UID] = job
-	}
 	progress := f.Converge("").Progress().Message
 	for _, pod := range f.unwell {
-		d, job := f.diagnoses[pod.UID], jobs[model.ControllerUID(pod)]
+		d, job := f.diagnoses[pod.UID], f.jobOf(pod)
 		if d.Verdict == diagnosis.Healthy || f.gatedByKueue(pod) {
 			continue
 		}
@@ -163,3 +158,38 @@ func exclusively(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) d
 		diagnosis.Kubectl("", "get", "pods", "-A", "-o", "wide", "-l", model.LabelName)}
 	return finding
 }
+
+// leavingPods returns a few of the pods that have been told to stop and are still there, the
+// most overdue first.
+func leavingPods(s *model.Snapshot) []*corev1.Pod {
+	const most = 10
+	pods := slices.DeleteFunc(s.AllPods(), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return a.DeletionTimestamp.Compare(b.DeletionTimestamp.Time) })
+	return pods[:min(len(pods), most)]
+}
+
+// stuck explains the pods that do not go, one for each cause.
+func (f *facts) stuck(waiter string, matters func(*corev1.Pod) bool) (findings []diagnosis.Finding) {
+	for _, pod := range f.leaving {
+		// Why the pod was stopped may come first.
+		causes := f.diagnoses[pod.UID].Findings
+		finding := causes[len(causes)-1]
+		if areaOf(finding) != diagnosis.Deletion {
+			continue
+		}
+		known := slices.ContainsFunc(findings, func(other diagnosis.Finding) bool { return other.Cause == finding.Cause })
+		// A pod that has ended waits a moment for its Job to count it.
+		leaves := podfacts.Ended(pod) && f.now.Sub(pod.DeletionTimestamp.Time) < controllerPatience
+		if finding.Verdict == diagnosis.Failing && matters(pod) && !known && !leaves {
+			findings = append(findings, lead(finding, "%s waits for pod %s to go", waiter, pod.Name))
+		}
+	}
+	return findings
+}
+
+func areaOf(finding diagnosis.Finding) diagnosis.Area {
+	declaration, _ := finding.Cause.Declaration()
+	return declaration.Area
+}
+
+func anyPod(*corev1.Pod) bool { return true }

@@ -125,7 +125,8 @@ func podsGated(f *facts) []diagnosis.Finding {
 	gate := fmt.Sprintf("the gate %s holds %s", kueue.ElasticJob, text.Count(len(pods), "pod"))
 	if !f.Workload().Elastic() {
 		const needs = "that takes the annotation %s and Kueue's feature ElasticJobsViaWorkloadSlices"
-		return diagnosis.Found(scheduling.CauseSchedulingGate, "%s, and nothing lifts it: Kueue does not see the JobSet as elastic", gate).
+		return diagnosis.Found(scheduling.CauseSchedulingGate,
+			"%s, and nothing lifts it: Kueue does not see the JobSet as elastic", gate).
 			Becausef(diagnosis.SourceSpec, needs, kueue.ElasticJob).As(diagnosis.Failing).Final().
 			Try(f.JobSet.Command("delete").Changing().Noting("then submit it without the gate")).Alone()
 	}

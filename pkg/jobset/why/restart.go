@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -24,41 +23,6 @@ var CauseRestartLoop = diagnosis.Declare(diagnosis.Declaration{
 	Fix: "Catch the next failure and its log with `kubectl jobset wait --dump`, and limit the rule that ignores maxRestarts.",
 })
 
-// leavingPods returns a few of the pods that have been told to stop and are still there, the
-// most overdue first.
-func leavingPods(s *model.Snapshot) []*corev1.Pod {
-	const most = 10
-	pods := slices.DeleteFunc(s.AllPods(), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
-	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return a.DeletionTimestamp.Compare(b.DeletionTimestamp.Time) })
-	return pods[:min(len(pods), most)]
-}
-
-// stuck explains the pods that do not go, one for each cause.
-func (f *facts) stuck(waiter string, matters func(*corev1.Pod) bool) (findings []diagnosis.Finding) {
-	for _, pod := range f.leaving {
-		// Why the pod was stopped may come first.
-		causes := f.diagnoses[pod.UID].Findings
-		finding := causes[len(causes)-1]
-		if areaOf(finding) != diagnosis.Deletion {
-			continue
-		}
-		known := slices.ContainsFunc(findings, func(other diagnosis.Finding) bool { return other.Cause == finding.Cause })
-		// A pod that has ended waits a moment for its Job to count it.
-		leaves := podfacts.Ended(pod) && f.now.Sub(pod.DeletionTimestamp.Time) < controllerPatience
-		if finding.Verdict == diagnosis.Failing && matters(pod) && !known && !leaves {
-			findings = append(findings, lead(finding, "%s waits for pod %s to go", waiter, pod.Name))
-		}
-	}
-	return findings
-}
-
-func areaOf(finding diagnosis.Finding) diagnosis.Area {
-	declaration, _ := finding.Cause.Declaration()
-	return declaration.Area
-}
-
-func anyPod(*corev1.Pod) bool { return true }
-
 // restartBlocked finds the pod that keeps a Job from being made anew. The controller waits until
 // the old Job has no pod left, and a Job counts as failed only once its pods have stopped.
 func restartBlocked(f *facts) []diagnosis.Finding {
@@ -67,9 +31,8 @@ func restartBlocked(f *facts) []diagnosis.Finding {
 		waiter = "the failed Job"
 	}
 	findings := f.stuck(waiter, func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(f.Jobs, func(job *batchv1.Job) bool {
-			return job.UID == model.ControllerUID(pod) && (f.Outdated(job) || model.JobFailed(job))
-		})
+		job := f.jobOf(pod)
+		return f.Outdated(job) || model.JobFailed(job)
 	})
 	if len(findings) > 0 {
 		findings[0] = f.withHistory(findings[0])
