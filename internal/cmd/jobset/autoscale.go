@@ -14,7 +14,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/autoscale"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
@@ -57,7 +56,7 @@ func newAutoscale(app *cli.App) *cobra.Command {
 		return runAutoscale(cmd.Context(), app, output, args, opts)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: changeResults,
+		Results: resultTypes,
 		Needs: slices.Concat(editNeeds, []cli.Permission{
 			{Verbs: "list watch", Resources: "nodes pods", For: "the free room, in all namespaces"},
 		}),
@@ -70,19 +69,16 @@ func runAutoscale(ctx context.Context, app *cli.App, output *cli.Output, args []
 	if err != nil {
 		return err
 	}
-	bar := app.Progress()
-	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
-	warnings := &warner{app: app}
-	opts.Warn = func(warning string) { warnings.warn(warning) }
+	stderr := &reporter{app: app, bar: app.Progress()}
+	opts.Progress = stderr.progress
+	opts.Warn = func(warning string) { stderr.warn(warning) }
 	opts.Decided = func(d plan.Decision) { app.Infof("%s", decisionLine(target.Name, d)) }
 	opts.ConfirmRequeue = func(reason string) error {
 		app.Infof("A resize of jobset/%s stops all its pods until it is admitted again: %s.", target.Name, reason)
-		err := app.Confirm(ctx, false, "Go ahead?")
-		bar = app.Progress()
-		return err
+		return stderr.confirm(ctx, false)
 	}
 	result, err := jobset.Autoscale(ctx, c, target, opts)
-	bar.Done()
+	stderr.bar.Done()
 	if err != nil {
 		return unfinished(err)
 	}

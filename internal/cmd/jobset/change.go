@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,10 +16,12 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
 
+// changeTimeout leaves time for a node to join and a large image to be pulled.
+const changeTimeout = 10 * time.Minute
+
 // changeFlags are the flags of every command that changes a JobSet.
 type changeFlags struct {
-	warner
-	bar    *cli.Progress
+	reporter
 	output *cli.Output
 	opts   jobset.ChangeOptions
 	wait   bool
@@ -26,7 +29,7 @@ type changeFlags struct {
 }
 
 func addChangeFlags(app *cli.App, cmd *cobra.Command, forceUsage string) *changeFlags {
-	f := &changeFlags{warner: warner{app: app}, output: app.AddOutput(cmd)}
+	f := &changeFlags{reporter: reporter{app: app}, output: app.AddOutput(cmd)}
 	cmd.Args, cmd.ValidArgsFunction = oneName, cli.FirstArg(completeNames(app))
 	cmd.Flags().BoolVar(&f.wait, "wait", true, "Wait until the Jobs and pods show the change")
 	cmd.Flags().BoolVar(&f.opts.Force, "force", false, forceUsage)
@@ -65,7 +68,7 @@ func (f *changeFlags) run(ctx context.Context, args []string, done string, chang
 func (f *changeFlags) options(ctx context.Context, name string) jobset.ChangeOptions {
 	opts := f.opts
 	opts.NoWait = !f.wait
-	opts.Progress = func(p model.Progress) { showProgress(f.bar, p) }
+	opts.Progress = f.progress
 	opts.Confirm = func(p *plan.Plan) error {
 		if !p.NeedsConsent() {
 			f.warn(p.Warnings...)
@@ -73,9 +76,7 @@ func (f *changeFlags) options(ctx context.Context, name string) jobset.ChangeOpt
 		}
 		writePlan(f.app.Err, name, p)
 		f.warn(p.Warnings...)
-		err := f.app.Confirm(ctx, f.yes, "Go ahead?")
-		f.bar = f.app.Progress()
-		return err
+		return f.confirm(ctx, f.yes)
 	}
 	return opts
 }
@@ -108,10 +109,8 @@ func changeLine(r *follow.Result, done string) string {
 	if p.LimitedBy != "" {
 		line += ", the most that fits: " + p.LimitedBy
 	}
-	switch {
-	case r.Outcome == follow.OutcomePlanned, r.Outcome == follow.OutcomeAccepted:
-		return line
-	case r.Outcome == follow.OutcomeSuspended && done == "suspended":
+	alreadySaid := r.Outcome == follow.OutcomeSuspended && done == "suspended"
+	if r.Outcome == follow.OutcomePlanned || r.Outcome == follow.OutcomeAccepted || alreadySaid {
 		return line
 	}
 	return line + "; " + outcomeWords(r)

@@ -36,7 +36,7 @@ func newDelete(app *cli.App) *cobra.Command {
 	cmd.Flags().BoolVar(&d.ignoreNotFound, "ignore-not-found", false, "Take a JobSet that does not exist for deleted")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return d.run(cmd.Context(), args) }
 	return app.Document(cmd, cli.Reference{
-		Results: changeResults,
+		Results: resultTypes,
 		Needs:   []cli.Permission{{Verbs: "get list watch delete", Resources: jobSets}},
 		Uses: []cli.Permission{
 			{Verbs: "list watch", Resources: "jobs.batch pods", For: "progress, and naming what holds the deletion up"},

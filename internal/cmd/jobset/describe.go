@@ -48,7 +48,7 @@ func newDescribe(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer (&warner{app: app}).missing(d.Missing)
+		defer (&reporter{app: app}).missing(d.Missing)
 		return cli.View[*jobset.Description]{
 			Name: func(d *jobset.Description) string { return objectName(d.Metadata) },
 			Text: func(w io.Writer, _ []*jobset.Description) error {
@@ -136,24 +136,25 @@ func blank(cell string) string { return cmp.Or(cell, " ") }
 type treeRow struct{ name, state, ready, age, node string }
 
 func tree(d *jobset.Description, all bool, now time.Time) (rows []treeRow) {
+	drawPod := func(pod model.PodSummary) []treeRow {
+		ready := "no"
+		if pod.Ready {
+			ready = "yes"
+		}
+		return []treeRow{{name: pod.Name, state: podState(pod), ready: ready, age: cli.Age(now, pod.CreatedAt), node: pod.Node}}
+	}
+	drawJob := func(job model.JobSummary) []treeRow {
+		ready := fmt.Sprintf("%d/%d", job.Counts.Ready, job.Counts.Wanted)
+		own := treeRow{name: job.Name, state: string(job.State), ready: ready, age: cli.Age(now, job.CreatedAt)}
+		return append([]treeRow{own}, branch(job.Pods, all, podKind, drawPod)...)
+	}
 	for _, rjob := range d.ReplicatedJobs {
 		row := treeRow{name: fmt.Sprintf("%s (%s)", rjob.Name, rjob.Size)}
 		if rjob.WaitingFor != "" {
 			row.state = "waits for " + rjob.WaitingFor
 		}
 		rows = append(rows, row)
-		rows = append(rows, branch(rjob.Jobs, all, jobKind, func(job model.JobSummary) []treeRow {
-			pods := branch(job.Pods, all, podKind, func(pod model.PodSummary) []treeRow {
-				ready := "no"
-				if pod.Ready {
-					ready = "yes"
-				}
-				return []treeRow{{name: pod.Name, state: podState(pod), ready: ready, age: cli.Age(now, pod.CreatedAt), node: pod.Node}}
-			})
-			ready := fmt.Sprintf("%d/%d", job.Counts.Ready, job.Counts.Wanted)
-			own := treeRow{name: job.Name, state: string(job.State), ready: ready, age: cli.Age(now, job.CreatedAt)}
-			return append([]treeRow{own}, pods...)
-		})...)
+		rows = append(rows, branch(rjob.Jobs, all, jobKind, drawJob)...)
 	}
 	return rows
 }
@@ -175,7 +176,7 @@ func podKind(pod model.PodSummary) string {
 
 func podState(pod model.PodSummary) string {
 	if pod.Restarts > 0 {
-		return fmt.Sprintf("%s (%s)", pod.Status, text.Count(int(pod.Restarts), "restart"))
+		return fmt.Sprintf("%s (%s)", pod.Status, text.Count(pod.Restarts, "restart"))
 	}
 	return pod.Status
 }

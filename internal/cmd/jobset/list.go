@@ -53,7 +53,7 @@ func newList(app *cli.App) *cobra.Command {
 			return err
 		}
 		opts := jobset.ListOptions{Namespace: query.Namespace, LabelSelector: query.LabelSelector, Names: named}
-		warnings := &warner{app: app}
+		warnings := &reporter{app: app}
 		if watch {
 			var stream *cli.Stream[*model.Summary]
 			return jobset.Watch(cmd.Context(), c, opts, func(summaries []*model.Summary) error {
@@ -82,7 +82,7 @@ func newList(app *cli.App) *cobra.Command {
 }
 
 // warnOfGaps warns of unfinished changes and missing evidence.
-func warnOfGaps(w *warner, summaries []*model.Summary) {
+func warnOfGaps(w *reporter, summaries []*model.Summary) {
 	for _, s := range summaries {
 		if u := s.Unfinished; u != nil {
 			w.warn(fmt.Sprintf("%s: %s is unfinished; if it was interrupted, finish it with: %s",

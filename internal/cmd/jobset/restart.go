@@ -32,7 +32,7 @@ func newRestart(app *cli.App) *cobra.Command {
 		return flags.run(cmd.Context(), args, "restarted", jobset.Restart)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: changeResults,
+		Results: resultTypes,
 		Needs:   append([]cli.Permission{{Verbs: "patch", Resources: jobSets + "/status", For: "a JobSet that runs"}}, editNeeds...),
 		Uses:    slices.Concat(replaceUses, followUses),
 	})

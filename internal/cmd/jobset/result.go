@@ -1,15 +1,21 @@
 package jobset
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
+	"github.com/kubectl-trio/kubectl-trio/internal/report"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
+	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/plan"
 )
+
+// resultTypes are what the reference lists for a command that changes or waits for a JobSet.
+var resultTypes = cli.Results[follow.Result]()
 
 func exitCode(outcome follow.Outcome) cli.Code {
 	switch outcome {
@@ -27,7 +33,7 @@ func exitCode(outcome follow.Outcome) cli.Code {
 func outcomeWords(r *follow.Result) string {
 	var restarts string
 	if r.Restarts > 0 {
-		restarts = " after " + text.Count(int(r.Restarts), "restart")
+		restarts = " after " + text.Count(r.Restarts, "restart")
 	}
 	switch r.Outcome {
 	case follow.OutcomeCompleted:
@@ -95,4 +101,11 @@ func printResults(app *cli.App, output *cli.Output, named []string, results []*f
 		}
 	}
 	return cli.Exit(cli.Worst(codes...))
+}
+
+// writeFindings prints all evidence: a JobSet adds its own to a pod's, and none of it is filler.
+func writeFindings(app *cli.App, w io.Writer, findings []diagnosis.Finding, missing diagnosis.Gaps) error {
+	opts := report.For(app).Indented()
+	opts.Wide = true
+	return cmp.Or(report.Findings(w, findings, opts), report.Missing(w, missing, opts))
 }

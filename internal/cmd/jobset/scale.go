@@ -74,7 +74,7 @@ func newScale(app *cli.App) *cobra.Command {
 		return flags.run(cmd.Context(), args, "scaled", scaleAs(opts))
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: changeResults, Needs: editNeeds,
+		Results: resultTypes, Needs: editNeeds,
 		Uses: slices.Concat([]cli.Permission{
 			{Verbs: "create", Resources: "jobs.batch", For: "trying the new size on the Job API"},
 			{Verbs: "patch", Resources: jobSets + "/status", For: "carrying the restart counts through a replacement"},
@@ -87,18 +87,6 @@ func scaleAs(opts jobset.ScaleOptions) operation {
 	return func(ctx context.Context, c *client.Client, target model.Target, change jobset.ChangeOptions) (*follow.Result, error) {
 		opts.ChangeOptions = change
 		return jobset.Scale(ctx, c, target, opts)
-	}
-}
-
-// optionalCount defines a flag whose absence differs from 0.
-func optionalCount(cmd *cobra.Command, name, usage string) func() *int32 {
-	value := cmd.Flags().Int32(name, 0, usage)
-	cli.CompleteValues(cmd, name)
-	return func() *int32 {
-		if !cmd.Flags().Changed(name) {
-			return nil
-		}
-		return value
 	}
 }
 

@@ -64,13 +64,13 @@ func (s *submitCommand) addFlags(cmd *cobra.Command) *cobra.Command {
 	cli.AddDump(cmd, &s.following.DumpDir)
 	cli.AddTimeout(cmd, 0)
 	return s.app.Document(cmd, cli.Reference{
-		Results: cli.Results[follow.Result](),
+		Results: resultTypes,
 		Needs:   []cli.Permission{{Verbs: "create", Resources: jobSets}},
 		Uses: append([]cli.Permission{
 			{Verbs: "create", Resources: "jobs.batch", For: "trying the Job templates"},
 			{Verbs: "get", Resources: "serviceaccounts namespaces priorityclasses.scheduling.k8s.io", For: "seeing that it can start"},
 			{Verbs: "create", Resources: "workloads.kueue.x-k8s.io", For: "trying more than 8 replicated jobs with Kueue"},
-			{Verbs: "get list watch", Resources: "jobsets.jobset.x-k8s.io", For: "--wait and --logs"},
+			{Verbs: "get list watch", Resources: jobSets, For: "--wait and --logs"},
 		}, followUses...),
 	})
 }
@@ -156,8 +156,7 @@ func (s *submitCommand) follow(ctx context.Context, c *client.Client, created []
 	}
 	results, err := await(ctx, s.app, c, refs, jobset.WaitOptions{Options: s.following})
 	// The logs end by themselves once the JobSets have; a node that hangs must not hold up the result.
-	const logPatience = 30 * time.Second
-	patience := logPatience
+	patience := 30 * time.Second
 	switch {
 	case err != nil:
 		patience = 0

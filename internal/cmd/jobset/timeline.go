@@ -49,7 +49,7 @@ func newTimeline(app *cli.App) *cobra.Command {
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: cli.Results[timeline.Timeline](),
-		Needs:   []cli.Permission{{Verbs: "get", Resources: "jobsets.jobset.x-k8s.io", For: "all but -f"}},
+		Needs:   []cli.Permission{{Verbs: "get", Resources: jobSets, For: "all but -f"}},
 		Uses:    whyUses,
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/follow"
-	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
 )
 
 func newWait(app *cli.App) *cobra.Command {
@@ -65,7 +64,8 @@ func newWait(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		refs, err := choose(cmd.Context(), c, jobset.ListOptions{Namespace: app.Namespace(), LabelSelector: scope.Selector, Names: named})
+		chosen := jobset.ListOptions{Namespace: app.Namespace(), LabelSelector: scope.Selector, Names: named}
+		refs, err := choose(cmd.Context(), c, chosen)
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func newWait(app *cli.App) *cobra.Command {
 		return printResults(app, output, named, results, waitLine)
 	}
 	return app.Document(cmd, cli.Reference{
-		Results: cli.Results[follow.Result](),
+		Results: resultTypes,
 		Needs:   []cli.Permission{{Verbs: "get list watch", Resources: jobSets}},
 		Uses:    followUses,
 	})
@@ -100,9 +100,9 @@ func choose(ctx context.Context, c *client.Client, opts jobset.ListOptions) (ref
 }
 
 func await(ctx context.Context, app *cli.App, c *client.Client, refs []client.Ref, opts jobset.WaitOptions) ([]*follow.Result, error) {
-	bar := app.Progress()
-	defer bar.Done()
-	opts.Progress = func(p model.Progress) { showProgress(bar, p) }
+	stderr := &reporter{app: app, bar: app.Progress()}
+	defer stderr.bar.Done()
+	opts.Progress = stderr.progress
 	results, err := jobset.Wait(ctx, c, refs, opts)
 	if err == nil || ctx.Err() == nil {
 		return results, err

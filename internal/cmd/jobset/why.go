@@ -3,13 +3,11 @@ package jobset
 import (
 	"cmp"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/cli"
 	"github.com/kubectl-trio/kubectl-trio/internal/report"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/why"
 )
 
@@ -67,30 +65,3 @@ func newWhy(app *cli.App) *cobra.Command {
 		Uses:    whyUses,
 	})
 }
-
-// writeFindings prints all evidence: a JobSet adds its own to a pod's, and none of it is filler.
-func writeFindings(app *cli.App, w io.Writer, findings []diagnosis.Finding, missing diagnosis.Gaps) error {
-	opts := report.For(app).Indented()
-	opts.Wide = true
-	return cmp.Or(report.Findings(w, findings, opts), report.Missing(w, missing, opts))
-}
-
-// The permissions without which a JobSet is shown, explained or followed in part.
-var (
-	inspectUses = []cli.Permission{
-		{Verbs: "list", Resources: "jobs.batch pods events"},
-		{Verbs: "get", Resources: "configmaps", For: "seeing an unfinished replacement"},
-		{Verbs: "list", Resources: "workloads.kueue.x-k8s.io", For: "why Kueue holds it"},
-		{Verbs: "get", Resources: "localqueues.kueue.x-k8s.io workloadpriorityclasses.kueue.x-k8s.io"},
-		{
-			Verbs: "get list", Resources: "clusterqueues.kueue.x-k8s.io cohorts.kueue.x-k8s.io resourceflavors.kueue.x-k8s.io",
-			For: "the figures of a queue's quota",
-		},
-	}
-	whyUses = slices.Concat(inspectUses, []cli.Permission{
-		{Verbs: "get", Resources: "pods/log nodes", For: `explaining a pod, with the rest that "kubectl vk pod why" uses`},
-	})
-	followUses = slices.Concat(whyUses, []cli.Permission{
-		{Verbs: "watch", Resources: "jobs.batch pods", For: "progress and the logs of failing pods; waiting for ready needs the Jobs"},
-	})
-)
