@@ -43,7 +43,7 @@ func Autoscale(ctx context.Context, c *client.Client, target model.Target, opts 
 	if opts.Min < 1 || opts.Max < opts.Min || opts.Cooldown < 0 {
 		return nil, errors.New("autoscaling needs 1 <= Min <= Max, and a Cooldown that is not negative")
 	}
-	js, err := model.GetSettled(ctx, c, target)
+	js, err := model.GetUnlessReplacing(ctx, c, target)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (a *autoscaler) prepare(ctx context.Context) error {
 	if _, changed := errors.AsType[*model.RefusedError](err); err != nil && !changed {
 		return err
 	}
-	q, err := queueing.ReadSettled(ctx, a.client, js)
+	q, err := queueing.ReadOrAwait(ctx, a.client, js)
 	if err != nil || !q.Managed || q.GatesGrowth(rjob) || a.opts.MayRequeue {
 		return err
 	}

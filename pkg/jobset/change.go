@@ -144,7 +144,7 @@ func (ch *change) decideAgain(ctx context.Context, first *decision) (*decision, 
 func (ch *change) begin(ctx context.Context) (*decision, error) {
 	d, err := ch.decide(ctx)
 	if err != nil {
-		return nil, ch.unlessOvertaken(ctx, err)
+		return nil, ch.retryIfReplaced(ctx, err)
 	}
 	if ch.opts.DryRun != client.DryRunNone || d.plan.Method == model.MethodNone {
 		return d, nil
@@ -175,9 +175,9 @@ func (ch *change) apply(ctx context.Context, d *decision) (err error) {
 	return err
 }
 
-// unlessOvertaken drops an error that comes from reading the JobSet while another process was
-// replacing it, so that the caller starts again.
-func (ch *change) unlessOvertaken(ctx context.Context, err error) error {
+// retryIfReplaced gives ErrRecordTaken for an error that comes from reading the JobSet while another
+// process was replacing it, so that the caller starts again.
+func (ch *change) retryIfReplaced(ctx context.Context, err error) error {
 	var refusal *model.RefusedError
 	if !apierrors.IsNotFound(err) && !errors.As(err, &refusal) {
 		return err

@@ -52,7 +52,7 @@ func (o ChangeOptions) follow(ctx context.Context, c *client.Client, d *decision
 	}
 	g.Stopping = g.Stopping || !run
 	if !g.Stopping {
-		g = pastSuspension(g)
+		g = ignoreSuspension(g)
 		stop := queueing.KeepReminding(ctx, c, d.js)
 		defer stop()
 	}
@@ -72,8 +72,8 @@ func (d *decision) expectsPods(ctx context.Context, c *client.Client) (bool, err
 	return false, nil
 }
 
-// pastSuspension keeps a suspension, such as Kueue's before it admits a JobSet, from passing for the goal.
-func pastSuspension(g follow.Goal) follow.Goal {
+// ignoreSuspension keeps a suspension, such as Kueue's before it admits a JobSet, from passing for the goal.
+func ignoreSuspension(g follow.Goal) follow.Goal {
 	check := g.Check
 	g.Check = func(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
 		outcome, progress, err := check(s)
@@ -85,8 +85,8 @@ func pastSuspension(g follow.Goal) follow.Goal {
 	return g
 }
 
-// settled is met when the Jobs and pods match the spec.
-func settled(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
-	outcome, progress := follow.SettledOutcome(s, s.Converge(""))
+// checkConverged is met when the Jobs and pods match the spec.
+func checkConverged(s *model.Snapshot) (follow.Outcome, model.Progress, error) {
+	outcome, progress := follow.ConvergedOutcome(s, s.Converge(""))
 	return outcome, progress, nil
 }

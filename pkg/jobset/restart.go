@@ -23,7 +23,7 @@ func Restart(ctx context.Context, c *client.Client, target model.Target, opts Ch
 	if err != nil {
 		return nil, err
 	}
-	return opts.conclude(ctx, c, done, follow.Goal{Check: settled}, done.js.ReadyCommand())
+	return opts.conclude(ctx, c, done, follow.Goal{Check: checkConverged}, done.js.ReadyCommand())
 }
 
 type restarter struct {

@@ -39,7 +39,7 @@ func scaledGoal(done *decision) follow.Goal {
 			c.Missing, c.Leaving = all.Missing, all.Leaving
 		}
 		c.Stopping += leftBehind(stopped, s)
-		outcome, progress := follow.SettledOutcome(s, c)
+		outcome, progress := follow.ConvergedOutcome(s, c)
 		if outcome != "" && outcome != follow.OutcomeFailed && finishedAtOldSize(done, s) {
 			return follow.OutcomeUnconfirmed, model.Progress{Message: "the Jobs finished before the new size reached them"}, nil
 		}

@@ -45,7 +45,7 @@ func Resume(ctx context.Context, c *client.Client, target model.Target, opts Cha
 
 // setSuspended makes the change, and returns once the server has it.
 func (o ChangeOptions) setSuspended(ctx context.Context, c *client.Client, target model.Target, suspend bool) (*decision, error) {
-	js, err := model.GetSettled(ctx, c, target)
+	js, err := model.GetUnlessReplacing(ctx, c, target)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (o ChangeOptions) setSuspended(ctx context.Context, c *client.Client, targe
 			return nil, err
 		}
 	}
-	if d.queue, err = queueing.ReadSettled(ctx, c, js); err != nil {
+	if d.queue, err = queueing.ReadOrAwait(ctx, c, js); err != nil {
 		return nil, err
 	}
 	if d.plan, err = plan.Suspend(d.before, d.queue, plan.Suspension{Suspend: suspend, Force: o.Force}); err != nil {
@@ -83,7 +83,7 @@ func (d *decision) checkSuspended(s *model.Snapshot) (follow.Outcome, model.Prog
 	switch {
 	case s.JobSet.Spec.Suspend, s.JobSet.Finished():
 		c := s.Converge("")
-		outcome, progress := follow.SettledOutcome(s, c)
+		outcome, progress := follow.ConvergedOutcome(s, c)
 		// The JobSet alone does not show that it is out of the queue.
 		if outcome == "" || outcome == follow.OutcomeSuspended {
 			progress = c.ProgressAs("suspended")
@@ -100,5 +100,5 @@ func (d *decision) checkResumed(s *model.Snapshot) (follow.Outcome, model.Progre
 	if s.JobSet.Spec.Suspend && !s.JobSet.Finished() && d.queue.Current() == nil {
 		return "", model.Progress{}, errSuspendReverted
 	}
-	return settled(s)
+	return checkConverged(s)
 }

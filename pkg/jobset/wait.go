@@ -44,7 +44,7 @@ func Wait(ctx context.Context, c *client.Client, refs []client.Ref, opts WaitOpt
 	case "", Finished:
 		g = follow.Goal{Check: checkFinished, ByStatus: true}
 	case Ready:
-		g = pastSuspension(follow.Goal{Check: settled})
+		g = ignoreSuspension(follow.Goal{Check: checkConverged})
 	default:
 		return nil, fmt.Errorf("unknown condition %q", opts.For)
 	}

@@ -20,9 +20,9 @@ func LookAt(s *model.Snapshot, rjob *model.ReplicatedJob, cluster *capacity.Clus
 	queued := js.Spec.Suspend && cluster.Queue.Current() != nil && !cluster.Queue.Deactivated()
 	look := Look{
 		Now: now, Size: rjob.PodCount(), Fits: cluster.Largest(s, rjob), Nodes: sets.New[types.UID](),
-		Paused:  js.Spec.Suspend && !queued || s.Restarting() || js.DeletionTimestamp != nil || js.Finished(),
-		Settled: !js.Spec.Suspend && s.Converge(rjob.Name).Reached(),
-		Lacking: queued,
+		Paused:    js.Spec.Suspend && !queued || s.Restarting() || js.DeletionTimestamp != nil || js.Finished(),
+		Converged: !js.Spec.Suspend && s.Converge(rjob.Name).Reached(),
+		Lacking:   queued,
 	}
 	up := sets.New[string]()
 	for _, node := range cluster.Nodes {

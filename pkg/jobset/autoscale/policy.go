@@ -18,9 +18,9 @@ import (
 const DefaultCooldown = 2 * time.Minute
 
 const (
-	// longestStarving bounds how long pods may stay unschedulable under a long cooldown, since the
+	// longestShortage bounds how long pods may stay unschedulable under a long cooldown, since the
 	// whole run waits for them.
-	longestStarving = 2 * time.Minute
+	longestShortage = 2 * time.Minute
 	// proofCooldowns is for how many cooldowns a growth must hold to count as having been right.
 	proofCooldowns = 10
 	// mostDoublings bounds the wait before a growth at 32 cooldowns.
@@ -34,8 +34,8 @@ type Policy struct {
 	Cooldown time.Duration
 
 	// rooms holds the time since which each size has fitted, the smallest first.
-	rooms         []room
-	starvingSince time.Time
+	rooms      []room
+	shortSince time.Time
 	// triedAt is when a decision was last carried out or refused, and grewAt when that was a growth.
 	triedAt, grewAt time.Time
 	// doublings counts the recent growths that had to be taken back.
@@ -61,8 +61,8 @@ type Look struct {
 	// Paused is set while no size can be judged: the JobSet is suspended, is between two attempts,
 	// or has yet to give up pods.
 	Paused bool
-	// Settled is set once the Jobs and pods have followed the last change.
-	Settled bool
+	// Converged is set once the Jobs and pods have followed the last change.
+	Converged bool
 	// Unschedulable counts the pods that the scheduler has turned down, and Scheduled is the number
 	// per Job that it has not.
 	Unschedulable, Scheduled int32
@@ -79,7 +79,7 @@ type Step struct {
 // Next returns the step to take now, if any. Answer it with Applied or Refused.
 func (p *Policy) Next(look Look) (Step, bool) {
 	if look.Paused {
-		p.rooms, p.starvingSince = nil, time.Time{}
+		p.rooms, p.shortSince = nil, time.Time{}
 		return Step{}, false
 	}
 	// A new node may have what the others lacked.
@@ -88,17 +88,17 @@ func (p *Policy) Next(look Look) (Step, bool) {
 	}
 	p.known = look.Nodes
 	fits := min(max(look.Fits.Pods-p.excess, 0), p.Max)
-	starving := look.Unschedulable > 0 || look.Lacking && fits < min(look.Size, p.Max)
-	p.remember(look.Now, fits, starving)
+	shortOfPods := look.Unschedulable > 0 || look.Lacking && fits < min(look.Size, p.Max)
+	p.remember(look.Now, fits, shortOfPods)
 
-	patience := min(p.Cooldown, longestStarving)
+	patience := min(p.Cooldown, longestShortage)
 	switch {
 	case look.Now.Sub(p.triedAt) < patience:
 		return Step{}, false
 	case look.Size > p.Max:
 		return Step{p.Max, fmt.Sprintf("the maximum is %d", p.Max)}, true
-	case starving:
-		if look.Now.Sub(p.starvingSince) < patience {
+	case shortOfPods:
+		if look.Now.Sub(p.shortSince) < patience {
 			return Step{}, false
 		}
 		return p.shrink(look, fits, patience)
@@ -108,11 +108,11 @@ func (p *Policy) Next(look Look) (Step, bool) {
 	return p.grow(look)
 }
 
-func (p *Policy) remember(now time.Time, fits int32, starving bool) {
-	if !starving {
-		p.starvingSince = time.Time{}
-	} else if p.starvingSince.IsZero() {
-		p.starvingSince = now
+func (p *Policy) remember(now time.Time, fits int32, shortOfPods bool) {
+	if !shortOfPods {
+		p.shortSince = time.Time{}
+	} else if p.shortSince.IsZero() {
+		p.shortSince = now
 	}
 	// What fitted for a while at a larger size has fitted for as long at this one.
 	since := now
@@ -145,7 +145,7 @@ func (p *Policy) shrink(look Look, fits int32, patience time.Duration) (Step, bo
 
 func (p *Policy) grow(look Look) (Step, bool) {
 	wait := p.Cooldown << p.doublings
-	if !look.Settled || look.Now.Sub(p.triedAt) < wait {
+	if !look.Converged || look.Now.Sub(p.triedAt) < wait {
 		return Step{}, false
 	}
 	for _, r := range slices.Backward(p.rooms) {
@@ -162,7 +162,7 @@ func (p *Policy) Refused(now time.Time) { p.triedAt = now }
 
 // Applied notes that the step for a look was carried out.
 func (p *Policy) Applied(look Look, step Step) {
-	p.triedAt, p.rooms, p.starvingSince = look.Now, nil, time.Time{}
+	p.triedAt, p.rooms, p.shortSince = look.Now, nil, time.Time{}
 	if step.To > look.Size {
 		p.grewAt = look.Now
 		return

@@ -28,7 +28,7 @@ func (w world) play(p *Policy, size int32, seconds int) (steps []string) {
 		room := w.room(second)
 		look := Look{
 			Now: jobsettest.Second(second).Time, Size: size, Fits: capacity.Limit{Pods: room}, Nodes: sets.New[types.UID](),
-			Settled: size <= room, Unschedulable: max(size-room, 0), Scheduled: min(size, room),
+			Converged: size <= room, Unschedulable: max(size-room, 0), Scheduled: min(size, room),
 		}
 		if w.seems != nil {
 			look.Fits.Pods = w.seems(second)
@@ -111,7 +111,7 @@ func TestStepsStayInRangeAndACooldownApart(t *testing.T) {
 func TestAPauseOrARefusalStartsTheWaitAgain(t *testing.T) {
 	p := &Policy{Min: 1, Max: 8, Cooldown: cooldown}
 	due := func(second int, paused bool) bool {
-		_, due := p.Next(Look{Now: jobsettest.Second(second).Time, Size: 2, Fits: capacity.Limit{Pods: 4}, Settled: true, Paused: paused})
+		_, due := p.Next(Look{Now: jobsettest.Second(second).Time, Size: 2, Fits: capacity.Limit{Pods: 4}, Converged: true, Paused: paused})
 		return due
 	}
 	if due(0, false) || due(100, true) || due(101, false) || !due(161, false) {

@@ -33,7 +33,8 @@ func (c *Cluster) limitByNodes(limit *Limit, s *model.Snapshot, rjob *model.Repl
 	if topology := exclusiveTopology(js, rjob); topology != "" {
 		d := domains{topology: topology, room: room, hosted: hosted}
 		most := d.largest(s, rjob, kept[rjob.Name])
-		limit.lower(most, "each Job needs a %s of its own, and one has room for %s%s", topology, text.Count(most, "pod"), scarcest(room))
+		limit.lower(most, "each Job needs a %s of its own, and one has room for %s%s",
+			topology, text.Count(most, "pod"), scarcest(room))
 		return
 	}
 	places := int64(room.Total) + int64(len(kept[rjob.Name]))
@@ -109,7 +110,7 @@ func (d domains) largest(s *model.Snapshot, rjob *model.ReplicatedJob, kept []*c
 			places[domain] += int64(share.Times)
 		}
 	}
-	free, home := maps.Clone(places), map[types.UID]string{}
+	free, domainOfJob := maps.Clone(places), map[types.UID]string{}
 	for _, pod := range d.hosted {
 		if pod.Labels[labelJobKey] != "" {
 			delete(free, domainOf[pod.Spec.NodeName])
@@ -117,27 +118,27 @@ func (d domains) largest(s *model.Snapshot, rjob *model.ReplicatedJob, kept []*c
 	}
 	for _, pod := range kept {
 		domain := domainOf[pod.Spec.NodeName]
-		home[model.ControllerUID(pod)] = domain
+		domainOfJob[model.ControllerUID(pod)] = domain
 		places[domain]++
 		delete(free, domain)
 	}
 
-	most, homeless := int32(model.MaxIndexedParallelism), int(rjob.JobCount())
+	most, unplaced := int32(model.MaxIndexedParallelism), int(rjob.JobCount())
 	for _, job := range s.Current(rjob) {
-		domain, placed := home[job.UID]
+		domain, placed := domainOfJob[job.UID]
 		if placed {
 			most = largestWhere(most, func(n int32) bool { return int64(podsOfJob(job, n)) <= places[domain] })
 		}
 		if placed || model.JobSucceeded(job) {
-			homeless--
+			unplaced--
 		}
 	}
 	sizes := slices.Sorted(maps.Values(free))
 	switch {
-	case homeless > len(sizes):
+	case unplaced > len(sizes):
 		return 0
-	case homeless > 0:
-		return int32(min(int64(most), sizes[len(sizes)-homeless]))
+	case unplaced > 0:
+		return int32(min(int64(most), sizes[len(sizes)-unplaced]))
 	}
 	return most
 }

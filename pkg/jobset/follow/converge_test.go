@@ -81,7 +81,7 @@ func TestConvergence(t *testing.T) {
 	for _, test := range tests {
 		s := test.shape.Running(t)
 		test.prepare(s)
-		if outcome, progress := SettledOutcome(s, s.Converge("")); outcome != test.outcome || progress.Message != test.message {
+		if outcome, progress := ConvergedOutcome(s, s.Converge("")); outcome != test.outcome || progress.Message != test.message {
 			t.Errorf("%s: got %q, %q; want %q, %q", test.name, outcome, progress.Message, test.outcome, test.message)
 		}
 	}

@@ -58,8 +58,8 @@ func EndOutcome(js *model.JobSet) Outcome {
 	return ""
 }
 
-// SettledOutcome is the outcome for a wait that ends when the Jobs and pods match the spec.
-func SettledOutcome(s *model.Snapshot, c model.Convergence) (Outcome, model.Progress) {
+// ConvergedOutcome is the outcome for a wait that ends when the Jobs and pods match the spec.
+func ConvergedOutcome(s *model.Snapshot, c model.Convergence) (Outcome, model.Progress) {
 	js := s.JobSet
 	progress := c.Progress()
 	if s.Queued() {

@@ -85,7 +85,7 @@ func splitAttempts(x *jobIndex, most int) []*Attempt {
 		for i > began[job] && !attempts[i].Start.Before(job.Failed) {
 			i--
 		}
-		if f := blame(job); attempts[i].Failure == nil || f.At.Before(attempts[i].Failure.At) {
+		if f := failureOf(job); attempts[i].Failure == nil || f.At.Before(attempts[i].Failure.At) {
 			attempts[i].Failure = f
 		}
 	}
@@ -102,8 +102,8 @@ func splitAttempts(x *jobIndex, most int) []*Attempt {
 // covers reports whether the restart that began the attempt also accounts for the end of a Job.
 func (a *Attempt) covers(job *Job) bool { return job.Failed.IsZero() || !job.Failed.After(a.Start) }
 
-// blame finds the pod that brought a Job down.
-func blame(job *Job) *Failure {
+// failureOf finds the pod that brought a Job down.
+func failureOf(job *Job) *Failure {
 	f := &Failure{Job: job, At: job.Failed}
 	if job.Reason == batchv1.JobReasonDeadlineExceeded {
 		return f

@@ -91,9 +91,9 @@ func (f *follower) own(js *model.JobSet, pods []*corev1.Pod, jobsUnknown bool) [
 }
 
 // drain reads what is left once the JobSet is over. Containers that still run are about to be
-// stopped, and get a moment for their last words.
+// stopped, and get a moment for their final output.
 func (f *follower) drain(ctx context.Context, t *follow.Tracker) error {
-	const lastWords = 3 * time.Second
+	const finalOutput = 3 * time.Second
 	js := t.All[0].JobSet
 	// The watch on pods may be behind the one on the JobSet.
 	pods, err := client.List(ctx, f.client, client.Pods, model.Children(js.Namespace, js.Name))
@@ -107,7 +107,7 @@ func (f *follower) drain(ctx context.Context, t *follow.Tracker) error {
 		waiting, err := f.start(ctx, pods)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		quiet := time.Since(ended) > lastWords && time.Since(f.lastLine) > time.Second
+		quiet := time.Since(ended) > finalOutput && time.Since(f.lastLine) > time.Second
 		return waiting+f.reads == 0 && (f.streams == 0 || quiet), err
 	})
 }

@@ -104,8 +104,8 @@ func Find(ctx context.Context, c *client.Client, target Target) (Lookup, error) 
 	}
 }
 
-// GetSettled reads a JobSet that is not in the middle of a replacement.
-func GetSettled(ctx context.Context, c *client.Client, target Target) (*JobSet, error) {
+// GetUnlessReplacing reads a JobSet that is not in the middle of a replacement.
+func GetUnlessReplacing(ctx context.Context, c *client.Client, target Target) (*JobSet, error) {
 	seen, err := Find(ctx, c, target)
 	switch {
 	case seen.Record != nil:

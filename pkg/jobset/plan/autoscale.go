@@ -38,5 +38,5 @@ func Autoscale(js *model.JobSet, rjob *model.ReplicatedJob) error {
 	if js.ManagedElsewhere() {
 		p.Forbid(js.Spec.ManagedBy+" runs it (spec.managedBy), so the room in this cluster does not count", "scale it by hand")
 	}
-	return p.Settle(js.Name, false)
+	return p.Enforce(js.Name, false)
 }

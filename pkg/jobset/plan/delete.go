@@ -25,6 +25,6 @@ func Delete(s *model.Snapshot, claims []string, force bool) (*Plan, error) {
 		p.Discourage(ownerName(owner)+" controls it and would create it again",
 			"delete that with "+quoted(js.OnOwner(owner, "delete"))+", or pass --force")
 	}
-	warnOfSyncers(p, js, "create it again")
-	return p, p.Settle(js.Name, force)
+	warnOfGitOps(p, js, "create it again")
+	return p, p.Enforce(js.Name, force)
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/kueue"
 )
 
-// syncers names the GitOps tools that write the JobSet from a source of their own. A field manager
+// gitOpsTools names the GitOps tools that write the JobSet from a source of their own. A field manager
 // shows a tool however it tracks its objects.
-func syncers(js *model.JobSet) (tools []string) {
+func gitOpsTools(js *model.JobSet) (tools []string) {
 	wrote := func(managers ...string) bool {
 		return slices.ContainsFunc(js.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 			return slices.Contains(managers, entry.Manager)
@@ -38,9 +38,9 @@ func syncers(js *model.JobSet) (tools []string) {
 	return tools
 }
 
-// warnOfSyncers says what each GitOps tool may do about the change.
-func warnOfSyncers(p *Plan, js *model.JobSet, reaction string) {
-	for _, tool := range syncers(js) {
+// warnOfGitOps says what each GitOps tool may do about the change.
+func warnOfGitOps(p *Plan, js *model.JobSet, reaction string) {
+	for _, tool := range gitOpsTools(js) {
 		p.Warn("%s manages this JobSet and may %s", tool, reaction)
 	}
 }

@@ -82,8 +82,8 @@ func (p *Plan) Discourage(reason, wayOut string) {
 	p.objections = append(p.objections, objection{reason: reason, wayOut: wayOut, forceable: true})
 }
 
-// Settle turns the objections so far into an error or, where force overrides them, into warnings.
-func (p *Plan) Settle(jobSet string, force bool) error {
+// Enforce turns the objections so far into an error or, where force overrides them, into warnings.
+func (p *Plan) Enforce(jobSet string, force bool) error {
 	refusal := &model.RefusedError{JobSet: jobSet, Forceable: true}
 	// Offering --force for one reason would mislead while another stands whatever is passed.
 	absolute := slices.ContainsFunc(p.objections, func(o objection) bool { return !o.forceable })

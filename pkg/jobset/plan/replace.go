@@ -30,7 +30,7 @@ func checkReplaceable(p *Plan, s *model.Snapshot) {
 		}
 		p.Forbid(ownerName(owner)+" owns it and may recreate or revert it", wayOut)
 	}
-	for _, tool := range syncers(js) {
+	for _, tool := range gitOpsTools(js) {
 		p.Discourage(tool+" manages it and would recreate or revert it", "make the change in Git, or pause its sync and pass --force")
 	}
 	if js.ManagedElsewhere() {

@@ -20,5 +20,5 @@ func Restart(s *model.Snapshot, q queueing.State, force bool) (*Plan, error) {
 	default:
 		p.Method = model.MethodInPlace
 	}
-	return p, p.Settle(js.Name, force)
+	return p, p.Enforce(js.Name, force)
 }

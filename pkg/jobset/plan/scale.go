@@ -59,11 +59,11 @@ func Scale(s *model.Snapshot, opts Request, cluster Cluster) (*Plan, error) {
 	case opts.Pods != nil && !s.JobSet.Finished():
 		checkResizedByHand(p, s, rjob)
 	}
-	return p, p.Settle(s.JobSet.Name, opts.Force)
+	return p, p.Enforce(s.JobSet.Name, opts.Force)
 }
 
 func checkResize(p *Plan, s *model.Snapshot, rjob *model.ReplicatedJob, opts Request, q queueing.State) {
-	checkAlive(p, s.JobSet)
+	checkNotEnded(p, s.JobSet)
 	checkNamesFreed(p, s)
 	if opts.Pods != nil {
 		checkPods(p, s, rjob)
@@ -132,7 +132,7 @@ func safeToEditReplicas(s *model.Snapshot, rjob *model.ReplicatedJob, to model.S
 	})
 }
 
-func checkAlive(p *Plan, js *model.JobSet) {
+func checkNotEnded(p *Plan, js *model.JobSet) {
 	switch {
 	case js.DeletionTimestamp != nil:
 		p.Forbid("it is being deleted", "submit it again at the new size once it is gone")
@@ -165,7 +165,7 @@ func checkEditable(p *Plan, js *model.JobSet, q queueing.State) {
 			p.Discourage(ownerName(owner)+" controls it and would put the old size back", wayOut+", or pass --force")
 		}
 	}
-	warnOfSyncers(p, js, "put the old size back")
+	warnOfGitOps(p, js, "put the old size back")
 	if js.ManagedElsewhere() {
 		p.Warn("%s runs this JobSet, so there are no Jobs here to confirm the change", js.Spec.ManagedBy)
 	}

@@ -48,10 +48,10 @@ func Suspend(s *model.Snapshot, q queueing.State, request Suspension) (*Plan, er
 		p.Discourage("Kueue stops and starts it through spec.active on its Workload, and it has none",
 			"see "+quoted(js.Command("why"))+", or pass --force to set spec.suspend")
 	case !asAsked:
-		warnOfSyncers(p, js, "undo the change")
+		warnOfGitOps(p, js, "undo the change")
 	}
 	if request.Suspend && !asAsked && !js.Spec.Suspend {
 		checkStopOfAll(p, s)
 	}
-	return p, p.Settle(js.Name, request.Force)
+	return p, p.Enforce(js.Name, request.Force)
 }

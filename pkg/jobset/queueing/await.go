@@ -72,8 +72,8 @@ func watch(ctx context.Context, c *client.Client, js *model.JobSet, condition fu
 	})
 }
 
-// ReadSettled is Read, but gives Kueue time to make the Workload of a JobSet that was just created.
-func ReadSettled(ctx context.Context, c *client.Client, js *model.JobSet) (State, error) {
+// ReadOrAwait is Read, but gives Kueue time to make the Workload of a JobSet that was just created.
+func ReadOrAwait(ctx context.Context, c *client.Client, js *model.JobSet) (State, error) {
 	q, err := Read(ctx, c, js)
 	young := c.Now().Sub(js.CreationTimestamp.Time) < patience
 	if err != nil || !young || !q.Managed || !q.served || q.Current() != nil || len(js.OwnerReferences) > 0 {

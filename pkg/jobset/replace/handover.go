@@ -88,15 +88,15 @@ func (r *replacement) makeReady(ctx context.Context, next *model.JobSet, keep []
 		if err := r.clearJobs(ctx); err != nil {
 			return nil, err
 		}
-		return r.letGo(ctx, next)
+		return r.releaseHold(ctx, next)
 	}
 	if heldInQueue(next) {
-		return r.letGo(ctx, next)
+		return r.releaseHold(ctx, next)
 	}
 	if !r.heldSuspended(next) {
 		return next, nil
 	}
-	next, err := r.letGo(ctx, next)
+	next, err := r.releaseHold(ctx, next)
 	if err != nil || len(keep) == 0 {
 		return next, err
 	}
@@ -173,19 +173,19 @@ func (r *replacement) clearJobs(ctx context.Context) error {
 
 // deleteUntil watches the Jobs that carry the JobSet's name, and deletes those that choose picks until it is done.
 func (r *replacement) deleteUntil(ctx context.Context, propagation metav1.DeletionPropagation,
-	choose func([]*batchv1.Job) (doomed []*batchv1.Job, done bool),
+	choose func([]*batchv1.Job) (toDelete []*batchv1.Job, done bool),
 ) error {
 	w := client.NewWatcher(ctx, r.client)
 	defer w.Stop()
 	jobs := client.Track(w, client.Jobs, model.Children(r.rec.Old.Namespace, r.rec.Old.Name), client.TrackOptions[batchv1.Job]{})
 	deleted := sets.New[types.UID]()
 	return w.Until(ctx, func() (bool, error) {
-		doomed, done := choose(jobs.Items())
-		doomed = slices.DeleteFunc(doomed, func(job *batchv1.Job) bool { return deleted.Has(job.UID) })
-		for _, job := range doomed {
+		toDelete, done := choose(jobs.Items())
+		toDelete = slices.DeleteFunc(toDelete, func(job *batchv1.Job) bool { return deleted.Has(job.UID) })
+		for _, job := range toDelete {
 			deleted.Insert(job.UID)
 		}
-		return done, deleteJobs(ctx, r.client, doomed, propagation)
+		return done, deleteJobs(ctx, r.client, toDelete, propagation)
 	})
 }
 

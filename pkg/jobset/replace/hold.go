@@ -59,8 +59,8 @@ func (r *replacement) heldSuspended(next *model.JobSet) bool {
 
 func heldInQueue(next *model.JobSet) bool { return next.Labels[kueue.LabelQueue] == holdingQueue }
 
-// letGo lets the controller start the new JobSet's pods.
-func (r *replacement) letGo(ctx context.Context, next *model.JobSet) (*model.JobSet, error) {
+// releaseHold lets the controller start the new JobSet's pods.
+func (r *replacement) releaseHold(ctx context.Context, next *model.JobSet) (*model.JobSet, error) {
 	metadata := map[string]any{"uid": next.UID, "annotations": map[string]string{annotationReplacedAt: timestamp()}}
 	patch := map[string]any{"metadata": metadata}
 	switch {
@@ -72,7 +72,7 @@ func (r *replacement) letGo(ctx context.Context, next *model.JobSet) (*model.Job
 	return model.Merge(ctx, r.client, next, patch, client.PatchOptions{})
 }
 
-// awaitController returns once the controller has shown that it knows of letGo, by creating a Job
+// awaitController returns once the controller has shown that it knows of releaseHold, by creating a Job
 // that is not suspended. Until then it would suspend the running Jobs that it is given.
 func (r *replacement) awaitController(ctx context.Context, next *model.JobSet) error {
 	// A quota may keep it from creating any. By then it has long heard.

@@ -106,8 +106,8 @@ func takeLease(ctx context.Context, c *client.Client, saved *corev1.ConfigMap) (
 	return l, err
 }
 
-// hold renews the lease in the background. The context it returns ends if the lease is lost.
-func (l *lease) hold(ctx context.Context) context.Context {
+// keepRenewing renews the lease in the background. The context it returns ends if the lease is lost.
+func (l *lease) keepRenewing(ctx context.Context) context.Context {
 	held, lose := context.WithCancelCause(ctx)
 	renewing, stop := context.WithCancel(held)
 	l.stopRenewing = stop

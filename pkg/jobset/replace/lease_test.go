@@ -33,9 +33,9 @@ func TestALeaseIsTakenOnlyFromAProcessThatHasStopped(t *testing.T) {
 		refused bool
 		after   time.Duration
 	}{
-		"at work": {func(ctx context.Context, l *lease) { l.hold(ctx) }, true, model.RenewInterval},
+		"at work": {func(ctx context.Context, l *lease) { l.keepRenewing(ctx) }, true, model.RenewInterval},
 		"killed":  {func(context.Context, *lease) {}, false, model.LeaseDuration},
-		"let go":  {func(ctx context.Context, l *lease) { l.hold(ctx); l.release(ctx) }, false, 0},
+		"let go":  {func(ctx context.Context, l *lease) { l.keepRenewing(ctx); l.release(ctx) }, false, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			sc, began := newScene(t, toReplicas(4)), time.Now()
@@ -75,7 +75,7 @@ func TestAHolderThatCannotRenewStopsBeforeAnotherMayTakeOver(t *testing.T) {
 		sc, began := newScene(t, toReplicas(4)), time.Now()
 		l := sc.save()
 		sc.intercept(func(string) int { return http.StatusTooManyRequests })
-		<-l.hold(t.Context()).Done()
+		<-l.keepRenewing(t.Context()).Done()
 		if waited := time.Since(began); waited >= model.LeaseDuration || waited <= model.RenewInterval {
 			t.Errorf("it stopped after %s", waited)
 		}

@@ -46,11 +46,11 @@ func Prepare(ctx context.Context, c *client.Client, s *model.Snapshot, q queuein
 	if p.Queue != nil {
 		rec.Queued, rec.Queue = true, p.Queue.Name
 	}
-	err = p.Settle(s.JobSet.Name, opts.Force)
+	err = p.Enforce(s.JobSet.Name, opts.Force)
 	if err != nil || opts.DryRun == client.DryRunClient {
 		return rec, err
 	}
-	return rec, rehearse(ctx, c, s, rec, p)
+	return rec, tryWrites(ctx, c, s, rec, p)
 }
 
 func newRecord(s *model.Snapshot, q queueing.State, p *plan.Plan) (rec *model.Record, err error) {
@@ -70,7 +70,7 @@ func newRecord(s *model.Snapshot, q queueing.State, p *plan.Plan) (rec *model.Re
 }
 
 // previewAdmission asks what the webhooks would make of the new JobSet. Under its own name the
-// server would answer only that it exists. A rejection is for rehearse to find.
+// server would answer only that it exists. A rejection is for tryWrites to find.
 func previewAdmission(ctx context.Context, c *client.Client, rec *model.Record, p *plan.Plan) error {
 	manifest := Successor(rec.Old, rec.ReplicatedJob, rec.To, nil)
 	sent, err := model.Decode(manifest)
@@ -114,8 +114,8 @@ func checkNameClashes(ctx context.Context, c *client.Client, js *model.JobSet, p
 	return err
 }
 
-// rehearse puts the writes of a replacement through admission.
-func rehearse(ctx context.Context, c *client.Client, s *model.Snapshot, rec *model.Record, p *plan.Plan) error {
+// tryWrites puts the writes of a replacement through admission.
+func tryWrites(ctx context.Context, c *client.Client, s *model.Snapshot, rec *model.Record, p *plan.Plan) error {
 	js := rec.Old
 	refusal := func(what string, err error) error {
 		if !model.Rejected(err) {
@@ -144,7 +144,7 @@ func rehearse(ctx context.Context, c *client.Client, s *model.Snapshot, rec *mod
 			return refusal("its Jobs", err)
 		}
 	}
-	if err := rehearseSaving(ctx, c, rec); err != nil {
+	if err := trySaving(ctx, c, rec); err != nil {
 		return refusal("the copy that saves it", err)
 	}
 	orphaning := client.DeleteOptions{DryRun: client.DryRunServer, Propagation: metav1.DeletePropagationOrphan}
@@ -155,10 +155,10 @@ func rehearse(ctx context.Context, c *client.Client, s *model.Snapshot, rec *mod
 	if err != nil {
 		return refusal("its deletion", err)
 	}
-	return refusal("the change of owner", rehearseAdoption(ctx, c, s, rec))
+	return refusal("the change of owner", tryAdoption(ctx, c, s, rec))
 }
 
-func rehearseSaving(ctx context.Context, c *client.Client, rec *model.Record) error {
+func trySaving(ctx context.Context, c *client.Client, rec *model.Record) error {
 	sealed, err := seal(rec)
 	if err != nil {
 		return err
@@ -174,9 +174,9 @@ func rehearseSaving(ctx context.Context, c *client.Client, rec *model.Record) er
 	return err
 }
 
-// rehearseAdoption adds an owner to one object of each kind that changes hands, which some
+// tryAdoption adds an owner to one object of each kind that changes hands, which some
 // clusters allow only to those who may delete the object and update the owner's finalizers.
-func rehearseAdoption(ctx context.Context, c *client.Client, s *model.Snapshot, rec *model.Record) error {
+func tryAdoption(ctx context.Context, c *client.Client, s *model.Snapshot, rec *model.Record) error {
 	samples := slices.CompactFunc(slices.Clone(rec.Dependents), func(a, b model.Dependent) bool { return kindOf(a) == kindOf(b) })
 	if len(s.Jobs) > 0 {
 		samples = append(samples, jobAsDependent(s.Jobs[0].Name, s.Jobs[0].UID))

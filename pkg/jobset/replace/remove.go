@@ -30,7 +30,7 @@ func (r *replacement) removeOld(ctx context.Context) (*model.JobSet, error) {
 		case live.Succeeds(r.rec.Old):
 			return live, nil
 		case live.UID != r.rec.Old.UID:
-			return nil, r.foreign(ctx, live)
+			return nil, r.handleNamesake(ctx, live)
 		case live.DeletionTimestamp == nil:
 			if err := r.orphan(ctx, live); err != nil {
 				return nil, err
@@ -44,9 +44,9 @@ func (r *replacement) removeOld(ctx context.Context) (*model.JobSet, error) {
 	}
 }
 
-// foreign handles a namesake that is not our work. The record is worth keeping only while Jobs of
+// handleNamesake deals with a JobSet that is not our work. The record is worth keeping only while Jobs of
 // the old JobSet are left for it to hand over.
-func (r *replacement) foreign(ctx context.Context, live *model.JobSet) error {
+func (r *replacement) handleNamesake(ctx context.Context, live *model.JobSet) error {
 	s, err := model.WithJobs(ctx, r.client, live)
 	if err != nil {
 		return err
@@ -62,14 +62,14 @@ func (r *replacement) foreign(ctx context.Context, live *model.JobSet) error {
 func (r *replacement) orphan(ctx context.Context, live *model.JobSet) error {
 	old := r.rec.Old
 	if !sameAsSaved(live, old) {
-		return r.callOff(ctx, model.ChangedMeanwhile(old))
+		return r.undo(ctx, model.ChangedMeanwhile(old))
 	}
 	if !r.disowned {
 		r.report("saved the JobSet; replacing it")
 		err := r.disown(ctx)
 		r.disowned = err == nil
 		if model.Rejected(err) || errors.Is(err, errKeyNotKept) {
-			return r.callOff(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
+			return r.undo(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
 		}
 		// Time has passed, so the caller looks at the JobSet again.
 		return err
@@ -82,7 +82,7 @@ func (r *replacement) orphan(ctx context.Context, live *model.JobSet) error {
 		// An earlier try, whose reply was lost, may have gone through.
 		now, getErr := model.Get(ctx, r.client, old.Target())
 		if getErr == nil && now.UID == old.UID && now.DeletionTimestamp == nil {
-			return r.callOff(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
+			return r.undo(ctx, fmt.Errorf("JobSet %q was left as it is: %w", old.Name, err))
 		}
 	}
 	return err
@@ -102,8 +102,8 @@ func (r *replacement) sendDeletion(ctx context.Context, live *model.JobSet) erro
 	})
 }
 
-// callOff ends the replacement before the old JobSet is deleted.
-func (r *replacement) callOff(ctx context.Context, reason error) error {
+// undo ends the replacement before the old JobSet is deleted.
+func (r *replacement) undo(ctx context.Context, reason error) error {
 	if err := r.giveBack(ctx); err != nil {
 		return err
 	}
@@ -112,11 +112,11 @@ func (r *replacement) callOff(ctx context.Context, reason error) error {
 
 // sameAsSaved ignores only the counts of Jobs in the status, which change all the time.
 func sameAsSaved(live, saved *model.JobSet) bool {
-	essence := func(js *model.JobSet) string {
+	compared := func(js *model.JobSet) string {
 		metadata := []any{js.Generation, js.Labels, js.Annotations, js.OwnerReferences, js.Finalizers}
 		return string(model.Encode([]any{metadata, js.Finished(), carriedStatus(js, js)}))
 	}
-	return essence(live) == essence(saved)
+	return compared(live) == compared(saved)
 }
 
 func (r *replacement) awaitGone(ctx context.Context) error {

@@ -70,7 +70,7 @@ func (r *replacement) report(format string, args ...any) {
 }
 
 func (r *replacement) run(ctx context.Context) (Replaced, error) {
-	held := r.lease.hold(ctx)
+	held := r.lease.keepRenewing(ctx)
 	done, err := r.steps(held)
 	var untouched *untouchedError
 	switch {

@@ -128,7 +128,7 @@ func (in *Interrupted) Check(p *plan.Plan) error {
 		p.Discourage(fmt.Sprintf("anyone who writes ConfigMaps could have written the record in %s, and %s", name, doubt),
 			fmt.Sprintf("read it with `%s`, and pass --force if it is yours", js.Kubectl("get", "configmap", name, "-o", "yaml")))
 	}
-	return p.Settle(js.Name, in.opts.Force)
+	return p.Enforce(js.Name, in.opts.Force)
 }
 
 func (in *Interrupted) take(ctx context.Context) (*replacement, error) {
@@ -162,7 +162,7 @@ func (in *Interrupted) Abandon(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	held := r.lease.hold(ctx)
+	held := r.lease.keepRenewing(ctx)
 	fence := map[string]any{"metadata": map[string]any{
 		"resourceVersion": in.Live.ResourceVersion,
 		"annotations":     map[string]string{annotationFence: timestamp()},
@@ -188,7 +188,7 @@ func (in *Interrupted) GiveUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	held := r.lease.hold(ctx)
+	held := r.lease.keepRenewing(ctx)
 	err = DeleteJobs(held, in.client, r.left(in.Left.Jobs))
 	if err == nil && in.Record.HasWorkloads {
 		err = queueing.RemoveWorkloads(held, in.client, in.Record.Old)

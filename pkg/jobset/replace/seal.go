@@ -16,7 +16,7 @@ import (
 )
 
 // A record is kept in a ConfigMap, which more people may read and write than the JobSet. So it is
-// encrypted, and its key is kept where they cannot reach: see keep.go. The key is the digest of the
+// encrypted, and its key is kept where they cannot reach: see key.go. The key is the digest of the
 // record, so that even someone who has read the key cannot make another record that it opens.
 
 // sealedKey is the entry of the ConfigMap's binaryData that holds the encrypted record.

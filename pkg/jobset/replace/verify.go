@@ -46,32 +46,32 @@ func madeFrom(rjob *model.ReplicatedJob, job *batchv1.Job) bool {
 	said, saidErr := runtime.DefaultUnstructuredConverter.ToUnstructured(template)
 	found, foundErr := runtime.DefaultUnstructuredConverter.ToUnstructured(made)
 	return saidErr == nil && foundErr == nil && equality.Semantic.DeepDerivative(said, found) &&
-		equality.Semantic.DeepEqual(conductOf(&template.Spec), conductOf(&made.Spec))
+		equality.Semantic.DeepEqual(settingsOf(&template.Spec), settingsOf(&made.Spec))
 }
 
-// conduct is what changes a pod by its absence.
-type conduct struct {
+// podSettings are the fields that change a pod by their absence.
+type podSettings struct {
 	Account    string
 	MountToken *bool
 	Runtime    *string
 	Security   corev1.PodSecurityContext
-	Containers []containerConduct
+	Containers []containerSettings
 }
 
-type containerConduct struct {
+type containerSettings struct {
 	Command, Args []string
 	Env           []string
 	Mounts        []corev1.VolumeMount
 	Security      *corev1.SecurityContext
 }
 
-func conductOf(pod *corev1.PodSpec) conduct {
-	c := conduct{
+func settingsOf(pod *corev1.PodSpec) podSettings {
+	c := podSettings{
 		Account: cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount), MountToken: pod.AutomountServiceAccountToken,
 		Runtime: pod.RuntimeClassName, Security: ptr.Deref(pod.SecurityContext, corev1.PodSecurityContext{}),
 	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		one := containerConduct{
+		one := containerSettings{
 			Command: container.Command, Args: container.Args, Mounts: container.VolumeMounts, Security: container.SecurityContext,
 		}
 		for _, env := range container.Env {

@@ -29,7 +29,7 @@ func FromFiles(saved *lifecycle.Snapshot, target model.Target) (*Timeline, error
 	}
 	last := states[len(states)-1]
 	js := last.js
-	e := Evidence{Now: saved.Time, Gone: map[types.UID]time.Time{}, Resizes: resizesIn(states), Missing: saved.Missing}
+	e := runEvidence{Now: saved.Time, Gone: map[types.UID]time.Time{}, Resizes: resizesIn(states), Missing: saved.Missing}
 	e.JobSet, e.Since = js, states[0].js.Resizes().Since
 	cutShort := last.deleted && !js.Finished()
 	if cutShort {
@@ -47,12 +47,12 @@ func FromFiles(saved *lifecycle.Snapshot, target model.Target) (*Timeline, error
 	if cutShort {
 		e.State = model.StateDeleted
 	}
-	return Build(e), nil
+	return build(e), nil
 }
 
 // addChildren adds the Jobs and pods of the run, and sorts them into those that were there at the
 // end and those that had failed.
-func (e *Evidence) addChildren(saved *lifecycle.Snapshot) (present *model.Snapshot, seen why.Observed) {
+func (e *runEvidence) addChildren(saved *lifecycle.Snapshot) (present *model.Snapshot, seen why.Observed) {
 	js := e.JobSet
 	ofRun := func(obj evidence.Object) bool {
 		return obj.GetNamespace() == js.Namespace && obj.GetLabels()[model.LabelName] == js.Name &&

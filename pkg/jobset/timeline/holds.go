@@ -22,7 +22,7 @@ type hold struct {
 }
 
 // holds reads when the JobSet was suspended and resumed, in order.
-func holds(e Evidence, start, eventsFrom time.Time) (all []hold) {
+func holds(e runEvidence, start, eventsFrom time.Time) (all []hold) {
 	held := Suspended
 	if e.underKueue() {
 		held = Queued
@@ -74,7 +74,7 @@ func holds(e Evidence, start, eventsFrom time.Time) (all []hold) {
 }
 
 // explainHold adds the reason that Kueue gave when it stopped the JobSet.
-func (e Evidence) explainHold(h *hold, stops []*corev1.Event) {
+func (e runEvidence) explainHold(h *hold, stops []*corev1.Event) {
 	const controllerLag = 5 * time.Second
 	for _, stop := range stops {
 		near := func(at time.Time) bool { return at.Sub(h.from).Abs() <= controllerLag }
@@ -90,15 +90,15 @@ func (e Evidence) explainHold(h *hold, stops []*corev1.Event) {
 	}
 }
 
-func (e Evidence) ownWorkloads() []*kueue.Workload {
+func (e runEvidence) ownWorkloads() []*kueue.Workload {
 	return slices.DeleteFunc(slices.Clone(e.Workloads), func(w *kueue.Workload) bool {
 		return !slices.ContainsFunc(e.JobSet.QueuedAs(), func(obj metav1.Object) bool { return w.BelongsTo(obj.GetUID()) })
 	})
 }
 
-func (e Evidence) underKueue() bool { return e.JobSet.ManagedByKueue() || len(e.ownWorkloads()) > 0 }
+func (e runEvidence) underKueue() bool { return e.JobSet.ManagedByKueue() || len(e.ownWorkloads()) > 0 }
 
-func (e Evidence) everEvicted() bool {
+func (e runEvidence) everEvicted() bool {
 	own := e.ownWorkloads()
 	return len(own) == 0 || slices.ContainsFunc(own, func(w *kueue.Workload) bool { return kueue.History(w) != "" })
 }

@@ -28,7 +28,7 @@ func Read(ctx context.Context, c *client.Client, target model.Target) (*Timeline
 	if err := missing.Tolerate("events", err); err != nil {
 		return nil, err
 	}
-	e := Evidence{
+	e := runEvidence{
 		Evidence: history.Evidence{JobSet: js, Jobs: s.Jobs, Pods: s.AllPods(), Events: events},
 		Since:    js.Resizes().Since, Resizes: js.Resizes().Changes,
 	}
@@ -51,23 +51,23 @@ func Read(ctx context.Context, c *client.Client, target model.Target) (*Timeline
 	}
 	e.Now, e.Missing = c.Now(), missing
 	e.complete(s, failures, evidence)
-	return Build(e), nil
+	return build(e), nil
 }
 
 // complete adds the state, and the cause of each failure whose pod is known.
-func (e *Evidence) complete(s *model.Snapshot, failures []why.Failure, evidence *lifecycle.Snapshot) {
+func (e *runEvidence) complete(s *model.Snapshot, failures []why.Failure, evidence *lifecycle.Snapshot) {
 	if own := e.ownWorkloads(); len(own) > 0 {
 		s.Queue = &kueue.State{Object: s.JobSet, Workloads: own}
 	}
-	e.State, e.Culprits = s.Summarize().State, map[types.UID]Culprit{}
+	e.State, e.FailedFirst = s.Summarize().State, map[types.UID]failedPod{}
 	for _, failure := range failures {
 		if failure.Pod == nil {
 			continue
 		}
-		culprit := Culprit{Pod: failure.Pod, Finding: lifecycle.Diagnose(failure.Pod, evidence, e.Now).Findings[0]}
-		if culprit.Finding.Verdict == diagnosis.Failing {
+		first := failedPod{Pod: failure.Pod, Finding: lifecycle.Diagnose(failure.Pod, evidence, e.Now).Findings[0]}
+		if first.Finding.Verdict == diagnosis.Failing {
 			for _, job := range failure.Jobs() {
-				e.Culprits[job.UID] = culprit
+				e.FailedFirst[job.UID] = first
 			}
 		}
 	}

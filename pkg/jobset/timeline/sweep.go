@@ -42,7 +42,7 @@ type jobState struct {
 	over bool
 }
 
-func newSweep(e Evidence, run history.Run, t *Timeline) *sweep {
+func newSweep(e runEvidence, run history.Run, t *Timeline) *sweep {
 	s := &sweep{Timeline: t, js: e.JobSet, jobs: map[string]*jobState{}, sizes: map[string]model.Size{}, eventsFrom: t.End}
 	for _, event := range e.Events {
 		if at := second(podfacts.FirstSeen(event)); at.Before(s.eventsFrom) {
@@ -88,7 +88,7 @@ func (s *sweep) at(at time.Time, apply func()) {
 	}
 }
 
-func (s *sweep) addJob(e Evidence, job *history.Job) {
+func (s *sweep) addJob(e runEvidence, job *history.Job) {
 	index, _ := strconv.ParseInt(job.Name[strings.LastIndexByte(job.Name, '-')+1:], 10, 32)
 	state := &jobState{Job: job, index: int32(index)}
 	s.at(job.Created, func() { s.jobs[job.Name] = state })

@@ -107,8 +107,8 @@ type Failure struct {
 	Summary string `json:"summary"`
 }
 
-// Evidence is what a timeline is built from.
-type Evidence struct {
+// runEvidence is what a timeline is built from.
+type runEvidence struct {
 	history.Evidence
 	// Since is when the run began.
 	Since, Now time.Time
@@ -118,19 +118,19 @@ type Evidence struct {
 	Resizes []model.Resize
 	// Workloads are any of Kueue's. They tell whether it held the JobSet, and who preempted it.
 	Workloads []*kueue.Workload
-	// Culprits holds, by the UID of a failed Job, the pod that failed first and its cause.
-	Culprits map[types.UID]Culprit
-	Missing  diagnosis.Gaps
+	// FailedFirst holds, by the UID of a failed Job, the pod that failed first and its cause.
+	FailedFirst map[types.UID]failedPod
+	Missing     diagnosis.Gaps
 }
 
-// Culprit is a pod that ended an attempt.
-type Culprit struct {
+// failedPod is a pod that ended an attempt.
+type failedPod struct {
 	Pod     *corev1.Pod
 	Finding diagnosis.Finding
 }
 
-// Build is a pure function of the evidence.
-func Build(e Evidence) *Timeline {
+// build is a pure function of the evidence.
+func build(e runEvidence) *Timeline {
 	js := e.JobSet
 	e.Events = e.Events.Sorted()
 	t := &Timeline{
@@ -174,7 +174,7 @@ func (t *Timeline) SecondsIn(phase Phase) (seconds float64) {
 	return seconds
 }
 
-func (e Evidence) failure(f *history.Failure) *Failure {
+func (e runEvidence) failure(f *history.Failure) *Failure {
 	if f == nil {
 		return nil
 	}
@@ -183,10 +183,10 @@ func (e Evidence) failure(f *history.Failure) *Failure {
 	if f.Pod != nil {
 		out.Pod = f.Pod.Name
 	}
-	if f.Job.Object != nil && e.Culprits[f.Job.Object.UID].Pod != nil {
-		culprit := e.Culprits[f.Job.Object.UID]
-		finding = diagnosis.Found(culprit.Finding.Cause, "pod %s: %s", culprit.Pod.Name, culprit.Finding.Summary)
-		out.Job, out.Pod, out.Node = culprit.Pod.Labels[batchv1.JobNameLabel], culprit.Pod.Name, culprit.Pod.Spec.NodeName
+	if f.Job.Object != nil && e.FailedFirst[f.Job.Object.UID].Pod != nil {
+		first := e.FailedFirst[f.Job.Object.UID]
+		finding = diagnosis.Found(first.Finding.Cause, "pod %s: %s", first.Pod.Name, first.Finding.Summary)
+		out.Job, out.Pod, out.Node = first.Pod.Labels[batchv1.JobNameLabel], first.Pod.Name, first.Pod.Spec.NodeName
 	}
 	out.Cause, out.Summary = finding.Cause, finding.Summary
 	return out

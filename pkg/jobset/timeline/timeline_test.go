@@ -17,13 +17,13 @@ import (
 
 // run is a JobSet of one Job with two pods, of which only events are left.
 type run struct {
-	Evidence
+	runEvidence
 	jobs int
 }
 
 func newRun(t *testing.T, shape jobsettest.Shape, now int) *run {
 	shape.ReplicatedJobs = jobsettest.ReplicatedJob("w", 1, 2, "")
-	r := &run{Evidence: Evidence{Since: jobsettest.Created, Now: jobsettest.Second(now).Time}}
+	r := &run{runEvidence: runEvidence{Since: jobsettest.Created, Now: jobsettest.Second(now).Time}}
 	r.JobSet = shape.Build(t)
 	return r
 }
@@ -63,7 +63,7 @@ func (r *run) fail(at int) {
 
 func (r *run) expect(t *testing.T, want string) *Timeline {
 	t.Helper()
-	timeline := Build(r.Evidence)
+	timeline := build(r.runEvidence)
 	var got []string
 	for _, span := range timeline.Spans {
 		got = append(got, fmt.Sprintf("%d %s %.0f", span.Attempt, span.Phase, span.Seconds))
@@ -90,7 +90,7 @@ func TestQueueingAndAttempts(t *testing.T) {
 	if f := timeline.Attempts[1].Failure; f.Pod != "js-w-0-1-00002" || f.Node != "n1" {
 		t.Errorf("got %+v", f)
 	}
-	if node, attempts := history.Build(r.Evidence.Evidence).SharedNode(); node != "n1" || len(attempts) != 2 {
+	if node, attempts := history.Build(r.runEvidence.Evidence).SharedNode(); node != "n1" || len(attempts) != 2 {
 		t.Errorf("got the shared node %q in attempts %v", node, attempts)
 	}
 }

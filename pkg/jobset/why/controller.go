@@ -147,17 +147,17 @@ func reconcileStalled(f *facts) []diagnosis.Finding {
 				Alone()
 		}
 	}
-	owed, quiet := f.owed(), f.lastActivity()
-	if owed == "" || f.now.Sub(quiet) < controllerPatience {
+	overdue, quiet := f.overdueStep(), f.lastActivity()
+	if overdue == "" || f.now.Sub(quiet) < controllerPatience {
 		return nil
 	}
-	return diagnosis.Found(CauseReconcileStalled, "the JobSet controller is down or stuck: %s", owed).
+	return diagnosis.Found(CauseReconcileStalled, "the JobSet controller is down or stuck: %s", overdue).
 		Becausef(diagnosis.SourceStatus, "neither the JobSet nor its Jobs have changed since %s", text.Stamp(quiet)).
 		Try(model.ControllerCommand, controllerLogCommand).Alone()
 }
 
-// owed describes something that the controller should have done, or is empty.
-func (f *facts) owed() string {
+// overdueStep describes something that the controller should have done, or is empty.
+func (f *facts) overdueStep() string {
 	leaving := func(job *batchv1.Job) bool { return job.DeletionTimestamp != nil }
 	if slices.ContainsFunc(f.Jobs, leaving) || slices.ContainsFunc(f.Strays, leaving) {
 		return ""

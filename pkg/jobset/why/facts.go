@@ -39,11 +39,11 @@ type facts struct {
 	run history.Run
 	// failures holds the first and the latest.
 	failures []Failure
-	// unwell are pods that should be ready, leaving are pods that should be gone, and evicted are
+	// unready are pods that should be ready, leaving are pods that should be gone, and evicted are
 	// pods that were not ready when Kueue stopped them.
-	unwell, leaving, evicted []*corev1.Pod
-	diagnoses                map[types.UID]lifecycle.PodDiagnosis
-	missing                  diagnosis.Gaps
+	unready, leaving, evicted []*corev1.Pod
+	diagnoses                 map[types.UID]lifecycle.PodDiagnosis
+	missing                   diagnosis.Gaps
 }
 
 func gather(ctx context.Context, c *client.Client, s *model.Snapshot, opts Options) *facts {
@@ -125,9 +125,9 @@ func (f *facts) choosePods() (pods []*corev1.Pod) {
 		}
 	}
 	if !f.JobSet.Finished() {
-		f.unwell, f.leaving, f.evicted = unwellPods(f.Snapshot), leavingPods(f.Snapshot), f.evictedPods()
+		f.unready, f.leaving, f.evicted = unreadyPods(f.Snapshot), leavingPods(f.Snapshot), f.evictedPods()
 	}
-	for _, more := range [][]*corev1.Pod{f.evicted, f.unwell, f.leaving} {
+	for _, more := range [][]*corev1.Pod{f.evicted, f.unready, f.leaving} {
 		pods = model.Union(pods, more)
 	}
 	var logs lifecycle.Snapshot
@@ -151,8 +151,8 @@ func exists(s *model.Snapshot, pod *corev1.Pod) bool {
 	return slices.ContainsFunc(s.Pods[model.ControllerUID(pod)], func(other *corev1.Pod) bool { return other.UID == pod.UID })
 }
 
-// lead puts words before a finding's summary.
-func lead(finding diagnosis.Finding, format string, args ...any) diagnosis.Finding {
+// prefixed puts words before a finding's summary.
+func prefixed(finding diagnosis.Finding, format string, args ...any) diagnosis.Finding {
 	finding.Summary = diagnosis.Found(finding.Cause, format+": %s", append(args, finding.Summary)...).Summary
 	return finding
 }

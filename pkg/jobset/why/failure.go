@@ -93,7 +93,7 @@ func (f *facts) explainFailure(failure Failure) diagnosis.Finding {
 	if !exists(f.Snapshot, pod) {
 		finding.Next = nil
 	}
-	return lead(finding, "pod %s failed first%s", pod.Name, when).
+	return prefixed(finding, "pod %s failed first%s", pod.Name, when).
 		Because(diagnosis.SourcePod, f.followers(failure)).
 		Becausef(diagnosis.SourceStatus, "Job %s: %s: %s", failure.Job.Name, condition.Reason, condition.Message)
 }
@@ -197,7 +197,8 @@ func (f *facts) withHistory(finding diagnosis.Finding) diagnosis.Finding {
 	}
 	if node, attempts := f.run.SharedNode(); node != "" {
 		finding.Summary += fmt.Sprintf("; %d attempts have failed on node %s", len(attempts), node)
-		finding = finding.Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(attempts)).
+		finding = finding.
+			Becausef(diagnosis.SourceNode, "the first failure was on node %s in attempts %s", node, text.Few(attempts)).
 			Try(diagnosis.Kubectl("", "describe", "node", node))
 	}
 	if w := f.Workload(); w != nil {

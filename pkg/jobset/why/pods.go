@@ -37,8 +37,8 @@ func shortJobs(s *model.Snapshot) (jobs []*batchv1.Job) {
 	return jobs
 }
 
-// unwellPods returns a few pods for each way of not being ready, failed ones first and by time.
-func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
+// unreadyPods returns a few pods for each way of not being ready, failed ones first and by time.
+func unreadyPods(s *model.Snapshot) (pods []*corev1.Pod) {
 	for _, job := range shortJobs(s) {
 		recovered := sets.New[int32]()
 		for _, pod := range s.Pods[job.UID] {
@@ -77,8 +77,8 @@ func unwellPods(s *model.Snapshot) (pods []*corev1.Pod) {
 	})
 }
 
-// podsUnwell reports each cause that keeps pods from being created or from being ready, once.
-func podsUnwell(f *facts) (findings []diagnosis.Finding) {
+// podsNotReady reports each cause that keeps pods from being created or from being ready, once.
+func podsNotReady(f *facts) (findings []diagnosis.Finding) {
 	note := func(finding diagnosis.Finding) {
 		same := func(other diagnosis.Finding) bool {
 			return other.Cause == finding.Cause && other.Verdict == finding.Verdict
@@ -93,13 +93,13 @@ func podsUnwell(f *facts) (findings []diagnosis.Finding) {
 		}
 	}
 	progress := f.Converge("").Progress().Message
-	for _, pod := range f.unwell {
+	for _, pod := range f.unready {
 		d, job := f.diagnoses[pod.UID], f.jobOf(pod)
 		if d.Verdict == diagnosis.Healthy || f.gatedByKueue(pod) {
 			continue
 		}
 		for _, finding := range d.Findings {
-			finding = lead(exclusively(finding, job, pod), "pod %s", pod.Name).As(d.Verdict)
+			finding = prefixed(withExclusivePlacement(finding, job, pod), "pod %s", pod.Name).As(d.Verdict)
 			finding.Permanent = finding.Permanent && !jobActsOn(job, pod) && areaOf(finding) != diagnosis.Stopping
 			note(finding.Becausef(diagnosis.SourceStatus, "the JobSet has %s", progress))
 		}
@@ -140,9 +140,9 @@ func (f *facts) podsRefused(job *batchv1.Job) (diagnosis.Finding, bool) {
 	return finding.Try(f.JobSet.Kubectl("describe", "job", job.Name)), true
 }
 
-// exclusively rewords a scheduling failure that comes from the affinity which JobSet's webhook
-// gives the first pod of each Job.
-func exclusively(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) diagnosis.Finding {
+// withExclusivePlacement rewords a scheduling failure that comes from the affinity which JobSet's
+// webhook gives the first pod of each Job.
+func withExclusivePlacement(finding diagnosis.Finding, job *batchv1.Job, pod *corev1.Pod) diagnosis.Finding {
 	topology := job.Annotations[model.AnnotationExclusive]
 	if topology == "" || model.PodIndex(pod) != 0 || pod.Spec.NodeName != "" {
 		return finding
@@ -168,8 +168,8 @@ func leavingPods(s *model.Snapshot) []*corev1.Pod {
 	return pods[:min(len(pods), most)]
 }
 
-// stuck explains the pods that do not go, one for each cause.
-func (f *facts) stuck(waiter string, matters func(*corev1.Pod) bool) (findings []diagnosis.Finding) {
+// stuckPods explains the pods that do not go, one for each cause.
+func (f *facts) stuckPods(waiter string, matters func(*corev1.Pod) bool) (findings []diagnosis.Finding) {
 	for _, pod := range f.leaving {
 		// Why the pod was stopped may come first.
 		causes := f.diagnoses[pod.UID].Findings
@@ -181,7 +181,7 @@ func (f *facts) stuck(waiter string, matters func(*corev1.Pod) bool) (findings [
 		// A pod that has ended waits a moment for its Job to count it.
 		leaves := podfacts.Ended(pod) && f.now.Sub(pod.DeletionTimestamp.Time) < controllerPatience
 		if finding.Verdict == diagnosis.Failing && matters(pod) && !known && !leaves {
-			findings = append(findings, lead(finding, "%s waits for pod %s to go", waiter, pod.Name))
+			findings = append(findings, prefixed(finding, "%s waits for pod %s to go", waiter, pod.Name))
 		}
 	}
 	return findings

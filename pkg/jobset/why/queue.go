@@ -53,9 +53,9 @@ func queued(f *facts) []diagnosis.Finding {
 		finding.Cause = CauseJobSetQueued
 	}
 	if owner := metav1.GetControllerOfNoCopy(js); owner != nil && state.Object.GetUID() == owner.UID {
-		finding = lead(finding, "Kueue queues the JobSet as its owner, %s %s", owner.Kind, owner.Name)
+		finding = prefixed(finding, "Kueue queues the JobSet as its owner, %s %s", owner.Kind, owner.Name)
 	}
-	return slices.Concat(f.stuck("its return to the queue", anyPod), f.withUnreadyPod(finding))
+	return slices.Concat(f.stuckPods("its return to the queue", anyPod), f.withUnreadyPod(finding))
 }
 
 // evictedPods returns a few of the pods for whose sake Kueue evicted the JobSet.
@@ -135,7 +135,7 @@ func podsGated(f *facts) []diagnosis.Finding {
 		finding.Cause = CauseJobSetQueued
 	}
 	if held {
-		return lead(finding, "%s until Kueue admits the new size", gate).Alone()
+		return prefixed(finding, "%s until Kueue admits the new size", gate).Alone()
 	}
 	finding = diagnosis.Found(scheduling.CauseSchedulingGate, "%s, which Kueue has admitted and has yet to notice", gate)
 	if f.now.Sub(podfacts.Latest(pods[0].CreationTimestamp.Time, f.lastActivity())) < controllerPatience {

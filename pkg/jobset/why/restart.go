@@ -30,7 +30,7 @@ func restartBlocked(f *facts) []diagnosis.Finding {
 	if f.JobSet.Spec.FailurePolicy == nil && !slices.ContainsFunc(f.Jobs, f.Outdated) {
 		waiter = "the failed Job"
 	}
-	findings := f.stuck(waiter, func(pod *corev1.Pod) bool {
+	findings := f.stuckPods(waiter, func(pod *corev1.Pod) bool {
 		job := f.jobOf(pod)
 		return f.Outdated(job) || model.JobFailed(job)
 	})
@@ -58,7 +58,7 @@ func beingRestarted(f *facts) []diagnosis.Finding {
 			f.leaving[0].Name, f.leaving[0].Spec.NodeName)
 	}
 	// What holds up the new pods comes next, if anything does.
-	if now := podsUnwell(f); !jobFailed && diagnosis.VerdictOf(now) == diagnosis.Failing {
+	if now := podsNotReady(f); !jobFailed && diagnosis.VerdictOf(now) == diagnosis.Failing {
 		findings = append(findings, now...)
 	}
 	return findings

@@ -71,7 +71,7 @@ func deleting(f *facts) []diagnosis.Finding {
 	if f.JobSet.DeletionTimestamp == nil {
 		return nil
 	}
-	if stuck := f.stuck("the deletion", anyPod); len(stuck) > 0 {
+	if stuck := f.stuckPods("the deletion", anyPod); len(stuck) > 0 {
 		return stuck
 	}
 	return diagnosis.Found(CauseJobSetDeleting, "the JobSet is being deleted, and waits for: %s",
@@ -79,7 +79,7 @@ func deleting(f *facts) []diagnosis.Finding {
 		Try(f.JobSet.Command("describe")).Alone()
 }
 
-func outOfSight(f *facts) []diagnosis.Finding {
+func jobsNotVisible(f *facts) []diagnosis.Finding {
 	switch {
 	case f.JobSet.ManagedElsewhere():
 		return diagnosis.Found(CauseManagedElsewhere, "%s runs this JobSet (spec.managedBy), so it has no Jobs here",
@@ -96,7 +96,7 @@ func suspended(f *facts) []diagnosis.Finding {
 	if !js.Spec.Suspend {
 		return nil
 	}
-	if stuck := f.stuck("the suspension", anyPod); len(stuck) > 0 {
+	if stuck := f.stuckPods("the suspension", anyPod); len(stuck) > 0 {
 		return stuck
 	}
 	pods := "so it runs no pods"
@@ -133,7 +133,7 @@ func underWay(f *facts) []diagnosis.Finding {
 		running := diagnosis.Found(diagnosis.CauseHealthy, "the JobSet is running with %s%s", progress, f.afterRestarts())
 		return f.withHistory(running).Alone()
 	}
-	if stuck := f.stuck("the JobSet", anyPod); len(stuck) > 0 {
+	if stuck := f.stuckPods("the JobSet", anyPod); len(stuck) > 0 {
 		return stuck
 	}
 	return f.withHistory(diagnosis.Found(diagnosis.CausePodsPending, "the JobSet is on its way: %s", progress)).

@@ -58,9 +58,9 @@ type rule func(*facts) []diagnosis.Finding
 
 // Earlier rules find the causes whose symptoms later ones would report.
 var rules = []rule{
-	unfinishedReplacement, completed, failed, deleting, queued, outOfSight,
+	unfinishedReplacement, completed, failed, deleting, queued, jobsNotVisible,
 	creationRefused, controllerAbsent, restartBlocked, reconcileStalled, suspended,
-	restartLoop, beingRestarted, podsUnwell, beyondQuota, podsGated, awaitingDependency, underWay,
+	restartLoop, beingRestarted, podsNotReady, beyondQuota, podsGated, awaitingDependency, underWay,
 }
 
 func (f *facts) decide() *Diagnosis {

@@ -31,8 +31,8 @@ var secrets = client.Kind[corev1.Secret]{Resource: corev1.SchemeGroupVersion.Wit
 // canKeepKey reports whether there is a Job that nothing is about to delete.
 func canKeepKey(s *model.Snapshot) bool {
 	return slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool {
-		doomed := job.DeletionTimestamp != nil || s.Outdated(job) || s.JobSet.Finished() && !model.JobFinished(job)
-		return !doomed && job.Spec.TTLSecondsAfterFinished == nil
+		leaving := job.DeletionTimestamp != nil || s.Outdated(job) || s.JobSet.Finished() && !model.JobFinished(job)
+		return !leaving && job.Spec.TTLSecondsAfterFinished == nil
 	})
 }
 
