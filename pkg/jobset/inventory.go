@@ -71,14 +71,11 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 			sets[key] = rec.Old
 		}
 	}
-	jobs, pods := map[model.Target][]*batchv1.Job{}, map[model.Target][]*corev1.Pod{}
-	for _, job := range all.jobs {
-		jobs[targetOf(job)] = append(jobs[targetOf(job)], job)
-	}
+	var running []*corev1.Pod
 	for _, pod := range all.running {
-		pods[targetOf(pod)] = append(pods[targetOf(pod)],
-			&corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: corev1.PodRunning}})
+		running = append(running, &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: corev1.PodRunning}})
 	}
+	jobs, pods := model.ByJobSet(all.jobs), model.ByJobSet(running)
 	workloads := map[types.UID][]*kueue.Workload{}
 	for _, w := range all.workloads {
 		for _, owner := range w.OwnerReferences {
@@ -112,8 +109,4 @@ func (all inventory) summarize(opts ListOptions) ([]*model.Summary, error) {
 		return cmp.Or(cmp.Compare(a.Metadata.Namespace, b.Metadata.Namespace), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
 	})
 	return summaries, nil
-}
-
-func targetOf(child metav1.Object) model.Target {
-	return model.Target{Namespace: child.GetNamespace(), Name: child.GetLabels()[model.LabelName]}
 }

@@ -3,6 +3,7 @@ package jobset
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,14 @@ func connect(app *cli.App, args []string) (*client.Client, model.Target, error) 
 }
 
 func objectName(ref client.Ref) string { return "jobset/" + text.Line(ref.Name) }
+
+// printOne prints the result about one JobSet, for people with write.
+func printOne[T any](output *cli.Output, ref client.Ref, result T, write func(io.Writer) error) error {
+	return cli.View[T]{
+		Name: func(T) string { return objectName(ref) },
+		Text: func(w io.Writer, _ []T) error { return write(w) },
+	}.PrintOne(output, result)
+}
 
 // completeNames also offers a JobSet that exists only as an unfinished replacement.
 func completeNames(app *cli.App) cobra.CompletionFunc {

@@ -49,12 +49,7 @@ func newDescribe(app *cli.App) *cobra.Command {
 			return err
 		}
 		defer (&reporter{app: app}).missing(d.Missing)
-		return cli.View[*jobset.Description]{
-			Name: func(d *jobset.Description) string { return objectName(d.Metadata) },
-			Text: func(w io.Writer, _ []*jobset.Description) error {
-				return writeDescription(w, app, output, d, time.Now())
-			},
-		}.PrintOne(output, d)
+		return printOne(output, d.Metadata, d, func(w io.Writer) error { return writeDescription(w, app, output, d, time.Now()) })
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: cli.Results[jobset.Description](),

@@ -42,10 +42,7 @@ func newTimeline(app *cli.App) *cobra.Command {
 		if output.Format() == "html" {
 			return writeTimelinePage(app.Out, t)
 		}
-		return cli.View[*timeline.Timeline]{
-			Name: func(t *timeline.Timeline) string { return objectName(t.Metadata) },
-			Text: func(w io.Writer, _ []*timeline.Timeline) error { return writeTimeline(w, app, output, t) },
-		}.PrintOne(output, t)
+		return printOne(output, t.Metadata, t, func(w io.Writer) error { return writeTimeline(w, app, output, t) })
 	}
 	return app.Document(cmd, cli.Reference{
 		Results: cli.Results[timeline.Timeline](),

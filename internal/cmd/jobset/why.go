@@ -45,15 +45,12 @@ func newWhy(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = cli.View[*why.Diagnosis]{
-			Name: func(d *why.Diagnosis) string { return objectName(d.Metadata) },
-			Text: func(w io.Writer, _ []*why.Diagnosis) error {
-				return cmp.Or(
-					report.Heading(w, objectName(d.Metadata), d.Verdict, []string{"state " + string(d.State)}, report.For(app)),
-					writeFindings(app, w, d.Findings, d.Missing),
-				)
-			},
-		}.PrintOne(output, d)
+		err = printOne(output, d.Metadata, d, func(w io.Writer) error {
+			return cmp.Or(
+				report.Heading(w, objectName(d.Metadata), d.Verdict, []string{"state " + string(d.State)}, report.For(app)),
+				writeFindings(app, w, d.Findings, d.Missing),
+			)
+		})
 		if err != nil {
 			return err
 		}

@@ -47,11 +47,10 @@ func (f *follower) explain(ctx context.Context) {
 	defer stopDump()
 	ctx, stop := grace.Period(ctx, evidenceTime)
 	defer stop()
-	var bad []*awaited
-	for _, w := range f.awaited {
-		if !slices.Contains([]Outcome{OutcomeFailed, OutcomeStuck, OutcomeTimedOut, OutcomeUnconfirmed}, w.result.Outcome) {
-			continue
-		}
+	bad := slices.DeleteFunc(slices.Clone(f.awaited), func(w *awaited) bool {
+		return !slices.Contains([]Outcome{OutcomeFailed, OutcomeStuck, OutcomeTimedOut, OutcomeUnconfirmed}, w.result.Outcome)
+	})
+	for _, w := range bad {
 		seen := f.recorder.observed(w.tracked)
 		if w.result.Outcome == OutcomeFailed {
 			w.last = f.catchUp(ctx, w.last, seen)
@@ -65,7 +64,6 @@ func (f *follower) explain(ctx context.Context) {
 		}
 		w.result.Findings = d.Findings
 		w.result.Missing.Add(slices.Concat(f.missing(), d.Missing)...)
-		bad = append(bad, w)
 	}
 	if len(bad) == 0 || f.opts.DumpDir == "" {
 		return

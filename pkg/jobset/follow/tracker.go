@@ -90,16 +90,10 @@ func (one *tracked) owns(labels map[string]string) bool {
 
 // snapshots gives one snapshot for each tracked JobSet, in order.
 func (t *Tracker) snapshots() []*model.Snapshot {
-	jobs, pods := map[string][]*batchv1.Job{}, map[string][]*corev1.Pod{}
-	for _, job := range t.Jobs.Items() {
-		jobs[job.Labels[model.LabelName]] = append(jobs[job.Labels[model.LabelName]], job)
-	}
-	for _, pod := range t.Pods.Items() {
-		pods[pod.Labels[model.LabelName]] = append(pods[pod.Labels[model.LabelName]], pod)
-	}
+	jobs, pods := model.ByJobSet(t.Jobs.Items()), model.ByJobSet(t.Pods.Items())
 	snapshots := make([]*model.Snapshot, len(t.All))
 	for i, one := range t.All {
-		snapshots[i] = model.NewSnapshot(one.JobSet, jobs[one.JobSet.Name], pods[one.JobSet.Name])
+		snapshots[i] = model.NewSnapshot(one.JobSet, jobs[one.JobSet.Target()], pods[one.JobSet.Target()])
 		snapshots[i].JobsUnknown, snapshots[i].PodsKnown = t.Jobs.Err() != nil, t.Pods.Err() == nil
 	}
 	return snapshots

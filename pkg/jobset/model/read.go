@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
@@ -56,6 +57,16 @@ func Children(namespace string, names ...string) client.Query {
 		query.LabelSelector += " in (" + strings.Join(names, ",") + ")"
 	}
 	return query
+}
+
+// ByJobSet groups Jobs or pods by the JobSet whose name they carry.
+func ByJobSet[T metav1.Object](children []T) map[Target][]T {
+	groups := map[Target][]T{}
+	for _, child := range children {
+		key := Target{Namespace: child.GetNamespace(), Name: child.GetLabels()[LabelName]}
+		groups[key] = append(groups[key], child)
+	}
+	return groups
 }
 
 // WithJobs reads the Jobs of js.
