@@ -3,10 +3,12 @@
 package podfacts
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Ended reports whether the pod has succeeded or failed, and so will never run again.
@@ -74,4 +76,41 @@ func Latest(times ...time.Time) time.Time {
 		}
 	}
 	return latest
+}
+
+// Status is the phase, or the reason that says more, much as kubectl shows it.
+func Status(pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil && !Ended(pod) {
+		return "Terminating"
+	}
+	if pod.Status.Reason != "" || pod.Status.Phase == corev1.PodSucceeded {
+		return cmp.Or(pod.Status.Reason, "Completed")
+	}
+	for _, status := range ContainerStatuses(pod) {
+		waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
+		if waiting.Reason != "" && waiting.Reason != "PodInitializing" {
+			return waiting.Reason
+		}
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return cmp.Or(ended.Reason, "Error")
+		}
+	}
+	if c := Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != "" {
+		return c.Reason
+	}
+	return string(pod.Status.Phase)
+}
+
+// DeletionRequestedAt is zero for a pod that is not being deleted. The timestamp is the end of the
+// grace period, which is zeroed once the pod has stopped.
+func DeletionRequestedAt(pod *corev1.Pod) time.Time {
+	if pod.DeletionTimestamp == nil {
+		return time.Time{}
+	}
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+}
+
+// IsSidecar reports whether an init container runs beside the others.
+func IsSidecar(c *corev1.Container) bool {
+	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }

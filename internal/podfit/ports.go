@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // hostPorts lists the ports that the pod holds on its node while it runs.
@@ -24,7 +25,7 @@ func hostPorts(spec *corev1.PodSpec) []corev1.ContainerPort {
 		}
 	}
 	for i := range spec.InitContainers {
-		if ptr.Deref(spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+		if podfacts.IsSidecar(&spec.InitContainers[i]) {
 			add(&spec.InitContainers[i])
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/sleep"
 )
 
 // NotInstalledError says that the cluster does not serve a resource at all.
@@ -125,10 +127,5 @@ type backoff struct{ wait.Backoff }
 
 // sleep takes a little longer each time, and reports false if ctx ended first.
 func (b *backoff) sleep(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(b.Step()):
-		return true
-	}
+	return sleep.For(ctx, b.Step())
 }

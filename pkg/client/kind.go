@@ -28,6 +28,7 @@ var (
 	Events       = Kind[corev1.Event]{Resource: core("events")}
 	Services     = Kind[corev1.Service]{Resource: core("services")}
 	ConfigMaps   = Kind[corev1.ConfigMap]{Resource: core("configmaps")}
+	Secrets      = Kind[corev1.Secret]{Resource: core("secrets")}
 	Claims       = Kind[corev1.PersistentVolumeClaim]{Resource: core("persistentvolumeclaims")}
 	Nodes        = Kind[corev1.Node]{Resource: core("nodes"), ClusterScoped: true}
 	Namespaces   = Kind[corev1.Namespace]{Resource: core("namespaces"), ClusterScoped: true}

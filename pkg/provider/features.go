@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // Feature is a part of the pod spec that not every backend can honour. The
@@ -110,8 +112,7 @@ func Needs(spec *corev1.PodSpec) []Need {
 	for i := range spec.InitContainers {
 		c := &spec.InitContainers[i]
 		path := "spec.initContainers[" + c.Name + "]"
-		sidecar := ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-		n.add(sidecar, FeatureMultipleContainers, path+".restartPolicy")
+		n.add(podfacts.IsSidecar(c), FeatureMultipleContainers, path+".restartPolicy")
 		n.container(c, path)
 	}
 	for i := range spec.Containers {

@@ -56,9 +56,9 @@ type NodeEvent struct {
 }
 
 // Describe is Top with each node's Details.
-func Describe(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
+func Describe(ctx context.Context, c *client.Client, selection Selection) ([]VirtualNode, error) {
 	pods := observed.PodsByNode{}
-	nodes, described, err := list(ctx, c, opts, pods.Add)
+	nodes, described, err := list(ctx, c, selection, pods.Add)
 	if err != nil || len(nodes) == 0 {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func detailsOf(n observed.Node, pods []*corev1.Pod, events []*corev1.Event, now 
 	}
 	for _, pod := range pods {
 		hosted := HostedPod{
-			Ref: client.RefOf(pod), Status: observed.PodStatus(pod), Requested: requestsOf(pod), Created: pod.CreationTimestamp,
+			Ref: client.RefOf(pod), Status: podfacts.Status(pod), Requested: requestsOf(pod), Created: pod.CreationTimestamp,
 		}
 		if n.Stale(now) && !podfacts.Ended(pod) {
 			hosted.Status = string(corev1.PodUnknown)

@@ -12,20 +12,15 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
-// ListOptions choose the nodes that List, Watch and Top report.
-type ListOptions struct {
-	Selection
-}
-
 // List reports the virtual nodes, ordered by name.
-func List(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
-	_, summaries, err := list(ctx, c, opts, func(*corev1.Pod) {})
+func List(ctx context.Context, c *client.Client, selection Selection) ([]VirtualNode, error) {
+	_, summaries, err := list(ctx, c, selection, func(*corev1.Pod) {})
 	return summaries, err
 }
 
 // list returns the nodes and their summaries in the same order, and shows visit each of their pods.
-func list(ctx context.Context, c *client.Client, opts ListOptions, visit func(*corev1.Pod)) ([]observed.Node, []VirtualNode, error) {
-	nodes, err := observed.Read(ctx, c, opts.Selection)
+func list(ctx context.Context, c *client.Client, selection Selection, visit func(*corev1.Pod)) ([]observed.Node, []VirtualNode, error) {
+	nodes, err := observed.Read(ctx, c, selection)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,13 +51,13 @@ func summarizeAll(nodes []observed.Node, requested requestsByNode, gaps diagnosi
 
 // Watch calls report with the selected nodes, at once and then whenever they may have
 // changed, until ctx ends or report fails. Named nodes must exist at the start only.
-func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func([]VirtualNode) error) error {
-	if _, err := observed.Read(ctx, c, opts.Selection); err != nil {
+func Watch(ctx context.Context, c *client.Client, selection Selection, report func([]VirtualNode) error) error {
+	if _, err := observed.Read(ctx, c, selection); err != nil {
 		return err
 	}
 	w := client.NewWatcher(ctx, c)
 	defer w.Stop()
-	nodes := client.Track(w, client.Nodes, observed.NodeQuery(opts.Selection), client.TrackOptions[corev1.Node]{})
+	nodes := client.Track(w, client.Nodes, observed.NodeQuery(selection), client.TrackOptions[corev1.Node]{})
 	leases := client.Track(w, client.Leases, client.Query{Namespace: corev1.NamespaceNodeLease},
 		client.TrackOptions[coordinationv1.Lease]{Optional: true})
 	requested := requestsByNode{}
@@ -70,7 +65,7 @@ func Watch(ctx context.Context, c *client.Client, opts ListOptions, report func(
 		client.TrackOptions[corev1.Pod]{Optional: true, OnChange: requested.follow})
 
 	return w.Until(ctx, func() (bool, error) {
-		picked := observed.PickPresent(opts.Selection, nodes.Items())
+		picked := observed.PickPresent(selection, nodes.Items())
 		observed.AttachLeases(picked, leases.Items(), leases.Err())
 		var gaps diagnosis.Gaps
 		if err := leases.Err(); err != nil {

@@ -39,7 +39,7 @@ func TestStalenessGoesByTheServersClock(t *testing.T) {
 		t.Cleanup(server.Close)
 		c, err := client.New(&rest.Config{Host: server.URL}, client.Options{})
 		vnodetest.Must(t, err)
-		nodes, err := List(t.Context(), c, ListOptions{})
+		nodes, err := List(t.Context(), c, Selection{})
 		vnodetest.Must(t, err)
 		if len(nodes) != 1 || nodes[0].Status != want {
 			t.Errorf("at %s on the server: got %+v, want %s", serverTime, nodes, want)

@@ -38,8 +38,8 @@ const (
 )
 
 // Top is List with each node's Load: measured where its kubelet endpoint answers, else its pods' requests.
-func Top(ctx context.Context, c *client.Client, opts ListOptions) ([]VirtualNode, error) {
-	nodes, summaries, err := list(ctx, c, opts, func(*corev1.Pod) {})
+func Top(ctx context.Context, c *client.Client, selection Selection) ([]VirtualNode, error) {
+	nodes, summaries, err := list(ctx, c, selection, func(*corev1.Pod) {})
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func newDescribeCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := vnode.Describe(cmd.Context(), c, vnode.ListOptions{Selection: selection})
+		found, err := vnode.Describe(cmd.Context(), c, selection)
 		if err != nil {
 			return err
 		}

@@ -37,12 +37,11 @@ func newListCommand(app *cli.App) *cobra.Command {
 			return err
 		}
 		results := nodes.view(listColumns)
-		opts := vnode.ListOptions{Selection: selection}
 		if watch {
-			return vnode.Watch(cmd.Context(), c, opts,
+			return vnode.Watch(cmd.Context(), c, selection,
 				watchNodes(app, results.Stream(output, func(n vnode.VirtualNode) client.Ref { return n.Metadata })))
 		}
-		found, err := vnode.List(cmd.Context(), c, opts)
+		found, err := vnode.List(cmd.Context(), c, selection)
 		if err != nil {
 			return err
 		}

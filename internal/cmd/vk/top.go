@@ -39,7 +39,7 @@ func newTopCommand(app *cli.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := vnode.Top(cmd.Context(), c, vnode.ListOptions{Selection: selection})
+		found, err := vnode.Top(cmd.Context(), c, selection)
 		if err != nil {
 			return err
 		}

@@ -21,8 +21,6 @@ import (
 // shortestSecret keeps a value such as "1" from blanking out every message.
 const shortestSecret = 4
 
-var secrets = client.Kind[corev1.Secret]{Resource: corev1.SchemeGroupVersion.WithResource("secrets")}
-
 // Source is shared by all pods of a process.
 type Source struct {
 	Services   *Services
@@ -34,7 +32,7 @@ type Source struct {
 // NewSource returns a Source that reads through c.
 func NewSource(c *client.Client) *Source {
 	return &Source{
-		Services: &Services{}, client: c, secrets: newObjects(c, secrets), configMaps: newObjects(c, client.ConfigMaps),
+		Services: &Services{}, client: c, secrets: newObjects(c, client.Secrets), configMaps: newObjects(c, client.ConfigMaps),
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -83,7 +83,7 @@ func containersOf(pod *corev1.Pod) []*container {
 	var containers []*container
 	for i := range pod.Spec.InitContainers {
 		role := plainInit
-		if ptr.Deref(pod.Spec.InitContainers[i].RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+		if podfacts.IsSidecar(&pod.Spec.InitContainers[i]) {
 			role = sidecar
 		}
 		containers = append(containers, newContainer(pod, "initContainers", i, role))

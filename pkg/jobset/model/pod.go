@@ -62,9 +62,7 @@ func FailureTime(pod *corev1.Pod) (at time.Time, failed bool) {
 		return ptr.Deref(pod.Status.StartTime, pod.CreationTimestamp).Time, true
 	}
 	if pod.DeletionTimestamp != nil {
-		// The timestamp is the end of the grace period, which is zeroed once the pod has stopped.
-		told := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
-		return at, failed && at.Before(told) && !Signalled(pod)
+		return at, failed && at.Before(podfacts.DeletionRequestedAt(pod)) && !Signalled(pod)
 	}
 	return at, failed
 }
@@ -75,28 +73,6 @@ func Signalled(pod *corev1.Pod) bool {
 		ended := Crash(status)
 		return ended != nil && (ended.Reason == "OOMKilled" || ended.ExitCode != 143 && ended.ExitCode != 137)
 	})
-}
-
-func PodStatus(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil && !podfacts.Ended(pod) {
-		return "Terminating"
-	}
-	if pod.Status.Reason != "" || pod.Status.Phase == corev1.PodSucceeded {
-		return cmp.Or(pod.Status.Reason, "Completed")
-	}
-	for _, status := range podfacts.ContainerStatuses(pod) {
-		waiting := ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{})
-		if waiting.Reason != "" && waiting.Reason != "PodInitializing" {
-			return waiting.Reason
-		}
-		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			return cmp.Or(ended.Reason, "Error")
-		}
-	}
-	if c := podfacts.Condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse && c.Reason != "" {
-		return c.Reason
-	}
-	return string(pod.Status.Phase)
 }
 
 // Union adds to first the objects of second that it lacks.

@@ -269,7 +269,7 @@ func (s *Snapshot) SummarizeJob(job *batchv1.Job) JobSummary {
 	}
 	for _, pod := range s.Pods[job.UID] {
 		summary.Pods = append(summary.Pods, PodSummary{
-			Name: pod.Name, Status: PodStatus(pod), Ready: podfacts.Ready(pod), Restarts: ContainerRestarts(pod),
+			Name: pod.Name, Status: podfacts.Status(pod), Ready: podfacts.Ready(pod), Restarts: ContainerRestarts(pod),
 			Node: pod.Spec.NodeName, CreatedAt: pod.CreationTimestamp.UTC(),
 		})
 	}

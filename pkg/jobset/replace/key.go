@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,8 +24,6 @@ const (
 	annotationKey = "kubectl-trio.io/replacement-key"
 	secretKey     = "key"
 )
-
-var secrets = client.Kind[corev1.Secret]{Resource: corev1.SchemeGroupVersion.WithResource("secrets")}
 
 // canKeepKey reports whether there is a Job that nothing is about to delete.
 func canKeepKey(s *model.Snapshot) bool {
@@ -53,7 +50,7 @@ func secretManifest(saved client.Ref, k key) *unstructured.Unstructured {
 // keepKey makes sure that the key outlives the old JobSet. It follows disown, which wrote it on the Jobs.
 func (r *replacement) keepKey(ctx context.Context) error {
 	if r.rec.KeyInSecret {
-		_, err := client.Create(ctx, r.client, secrets, secretManifest(r.lease.ref, r.key), client.CreateOptions{})
+		_, err := client.Create(ctx, r.client, client.Secrets, secretManifest(r.lease.ref, r.key), client.CreateOptions{})
 		return err
 	}
 	s, err := model.WithJobs(ctx, r.client, r.rec.Old)
@@ -85,7 +82,7 @@ func (in *Interrupted) findKey(ctx context.Context, s *model.Snapshot) (*model.R
 			return rec, k, nil
 		}
 	}
-	secret, err := client.Get(ctx, in.client, secrets, saved.Namespace, secretName(client.RefOf(saved)))
+	secret, err := client.Get(ctx, in.client, client.Secrets, saved.Namespace, secretName(client.RefOf(saved)))
 	if apierrors.IsNotFound(err) {
 		return nil, "", nil
 	}

@@ -62,7 +62,7 @@ func essentialPermissions(rec *model.Record) []permission {
 	need(client.ConfigMaps.Resource, "", "create")
 	need(client.ConfigMaps.Resource, model.RecordName(js.Name), "get", "patch", "delete")
 	if rec.KeyInSecret {
-		need(secrets.Resource, "", "create", "get")
+		need(client.Secrets.Resource, "", "create", "get")
 	}
 	if rec.HasWorkloads && !js.Finished() {
 		need(kueue.Workloads.Resource, "", "delete")

@@ -166,7 +166,7 @@ func trySaving(ctx context.Context, c *client.Client, rec *model.Record) error {
 	dryRun := client.CreateOptions{DryRun: client.DryRunServer}
 	saved, err := client.Create(ctx, c, client.ConfigMaps, sealed.manifest(newHolder()), dryRun)
 	if err == nil && rec.KeyInSecret {
-		_, err = client.Create(ctx, c, secrets, secretManifest(client.RefOf(saved), sealed.key), dryRun)
+		_, err = client.Create(ctx, c, client.Secrets, secretManifest(client.RefOf(saved), sealed.key), dryRun)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return nil

@@ -10,7 +10,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/history"
 	"github.com/kubectl-trio/kubectl-trio/pkg/jobset/model"
-	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
 type podPhase int
@@ -45,7 +44,7 @@ func lifeOf(pod *history.Pod, job *history.Job, gone map[types.UID]time.Time) []
 		}
 		return []podSpan{{podRunning, pod.Events.Started(), earliest(stopped, job.Failed)}}
 	}
-	end := earliest(stopped, evidence.DeletionRequestedAt(pod.Object), gone[pod.Object.UID])
+	end := earliest(stopped, podfacts.DeletionRequestedAt(pod.Object), gone[pod.Object.UID])
 	spans := runsOf(pod.Object)
 	if len(spans) == 0 && pod.Events != nil && !pod.Events.Started().IsZero() {
 		spans = []podSpan{{phase: podRunning, from: pod.Events.Started()}}

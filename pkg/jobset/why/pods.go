@@ -71,7 +71,7 @@ func unreadyPods(s *model.Snapshot) (pods []*corev1.Pod) {
 	const perSymptom = 5
 	alike := map[string]int{}
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		key := pod.Labels[model.LabelReplicatedJob] + "/" + model.PodStatus(pod)
+		key := pod.Labels[model.LabelReplicatedJob] + "/" + podfacts.Status(pod)
 		alike[key]++
 		return alike[key] > perSymptom
 	})

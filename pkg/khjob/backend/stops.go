@@ -46,19 +46,17 @@ func stopOf(pod *corev1.Pod) time.Time {
 	// A kubelet that evicts a pod deletes nothing, and says so only once the pod has stopped.
 	disruption := podfacts.Condition(pod, corev1.DisruptionTarget)
 	if disruption.Status == corev1.ConditionTrue && disruption.Reason == corev1.PodReasonTerminationByKubelet {
-		return disruption.LastTransitionTime.Add(-seconds(pod.Spec.TerminationGracePeriodSeconds))
+		return disruption.LastTransitionTime.Add(-time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second)
 	}
 	if pod.DeletionTimestamp == nil {
 		return time.Time{}
 	}
-	began := pod.DeletionTimestamp.Add(-seconds(pod.DeletionGracePeriodSeconds))
+	began := podfacts.DeletionRequestedAt(pod)
 	if podfacts.Ended(pod) && EndOf(pod).Before(began) {
 		return time.Time{}
 	}
 	return began
 }
-
-func seconds(count *int64) time.Duration { return time.Duration(ptr.Deref(count, 0)) * time.Second }
 
 // RecallVanished looks in the events for how the pods of these runs ended, since they are gone.
 // A pod is named after its run and one suffix. Events expire, so finding none proves nothing.

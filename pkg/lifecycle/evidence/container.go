@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 )
 
 // Role is the part that a container plays in its pod.
@@ -38,7 +40,7 @@ func ContainersOf(pod *corev1.Pod) []Container {
 	}
 	for i := range pod.Spec.InitContainers {
 		spec, r := &pod.Spec.InitContainers[i], RoleInit
-		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+		if podfacts.IsSidecar(spec) {
 			r = RoleSidecar
 		}
 		add(spec, pod.Status.InitContainerStatuses, r)

@@ -77,7 +77,7 @@ func coreEvent(e *eventsv1.Event) *corev1.Event {
 }
 
 // EventsNamed returns the events about every object that has had this name.
-func (s *Store) EventsNamed(key Key) Events { return newEvents(s.RawEvents(key)) }
+func (s *Store) EventsNamed(key Key) Events { return newEvents(s.unsortedEvents(key, nil)) }
 
 func newEvents(raw []*corev1.Event) Events {
 	out := slices.Grow(Events(nil), len(raw))
@@ -85,7 +85,10 @@ func newEvents(raw []*corev1.Event) Events {
 		out = append(out, NewEvent(e))
 	}
 	slices.SortFunc(out, func(a, b Event) int {
-		return cmp.Or(a.Last.Compare(b.Last), a.First.Compare(b.First), cmp.Compare(a.Message, b.Message))
+		if order := cmp.Or(a.Last.Compare(b.Last), a.First.Compare(b.First)); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Message, b.Message), cmp.Compare(a.Container, b.Container), cmp.Compare(a.Reason, b.Reason))
 	})
 	return out
 }
@@ -100,7 +103,7 @@ func (s *Store) EventsAbout(obj Object) Events {
 			uids = append(uids, hash)
 		}
 	}
-	return slices.DeleteFunc(newEvents(s.RawEvents(KeyOf(obj), uids...)), func(e Event) bool {
+	return slices.DeleteFunc(newEvents(s.unsortedEvents(KeyOf(obj), uids)), func(e Event) bool {
 		return (e.uid == "" || obj.GetUID() == "") && e.Last.Before(obj.GetCreationTimestamp().Time)
 	})
 }

@@ -136,7 +136,7 @@ func (h *History) failedByItself(c Container, pod *corev1.Pod) bool {
 	}
 	// The last deletionTimestamp is when the node finished, so only the first one dates the request.
 	graceful := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
-	return run.Reason == "OOMKilled" || graceful && run.FinishedAt.Add(time.Second).Before(DeletionRequestedAt(pod))
+	return run.Reason == "OOMKilled" || graceful && run.FinishedAt.Add(time.Second).Before(podfacts.DeletionRequestedAt(pod))
 }
 
 func (h *History) countFailures(old, pod *corev1.Pod) {
@@ -188,14 +188,6 @@ func sameRunAs(a corev1.ContainerStateTerminated) func(corev1.ContainerStateTerm
 func resized(old, pod *corev1.Pod) bool {
 	sameSize := func(a, b corev1.Container) bool { return equality.Semantic.DeepEqual(a.Resources, b.Resources) }
 	return len(old.Spec.Containers) > 0 && !slices.EqualFunc(old.Spec.Containers, pod.Spec.Containers, sameSize)
-}
-
-// DeletionRequestedAt is zero for a pod that is not being deleted.
-func DeletionRequestedAt(pod *corev1.Pod) time.Time {
-	if pod.DeletionTimestamp == nil {
-		return time.Time{}
-	}
-	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
 // Gone reports whether the snapshot comes from a trace that saw the pod disappear.

@@ -160,27 +160,28 @@ func (s *Store) AllEvents() iter.Seq[*corev1.Event] {
 	}
 }
 
-// RawEvents returns the events about the objects of that name that have one of the UIDs, or with no
-// UIDs about all of them, oldest first.
-func (s *Store) RawEvents(key Key, uids ...types.UID) []*corev1.Event {
-	byUID := s.events[eventSubject{key.Kind.Kind, key.Namespace, key.Name}]
-	if len(byUID) == 0 {
-		return nil
-	}
-	if uids == nil {
-		uids = slices.Collect(maps.Keys(byUID))
-	}
-	var out []*corev1.Event
-	for _, uid := range uids {
-		for _, e := range byUID[uid] {
-			if about := e.InvolvedObject; about.APIVersion == "" || about.GroupVersionKind().Group == key.Kind.Group {
+// RawEvents returns the events about the objects of that name, oldest first.
+func (s *Store) RawEvents(key Key) []*corev1.Event {
+	out := s.unsortedEvents(key, nil)
+	slices.SortFunc(out, func(a, b *corev1.Event) int {
+		return cmp.Or(podfacts.LastSeen(a).Compare(podfacts.LastSeen(b)), cmp.Compare(a.Name, b.Name))
+	})
+	return out
+}
+
+// unsortedEvents returns those about one of the UIDs, or with nil about any.
+func (s *Store) unsortedEvents(key Key, uids []types.UID) (out []*corev1.Event) {
+	for uid, events := range s.events[eventSubject{key.Kind.Kind, key.Namespace, key.Name}] {
+		if uids != nil && !slices.Contains(uids, uid) {
+			continue
+		}
+		out = slices.Grow(out, len(events))
+		for _, e := range events {
+			if about := &e.InvolvedObject; about.APIVersion == "" || about.GroupVersionKind().Group == key.Kind.Group {
 				out = append(out, e)
 			}
 		}
 	}
-	slices.SortFunc(out, func(a, b *corev1.Event) int {
-		return cmp.Or(podfacts.LastSeen(a).Compare(podfacts.LastSeen(b)), cmp.Compare(a.Name, b.Name))
-	})
 	return out
 }
 

@@ -131,7 +131,7 @@ func newestStamp(obj evidence.Object) time.Time {
 	newest := obj.GetCreationTimestamp().Time
 	switch obj := obj.(type) {
 	case *corev1.Pod:
-		newest = podfacts.Latest(newest, evidence.DeletionRequestedAt(obj))
+		newest = podfacts.Latest(newest, podfacts.DeletionRequestedAt(obj))
 		for _, c := range obj.Status.Conditions {
 			newest = podfacts.Latest(newest, c.LastTransitionTime.Time, c.LastProbeTime.Time)
 		}

@@ -65,7 +65,7 @@ func (b *builder) resize() {
 func (b *builder) termination() {
 	start := b.seen(evidence.DeletionRequested)
 	if start.IsZero() {
-		start = stamp(evidence.DeletionRequestedAt(b.pod))
+		start = stamp(podfacts.DeletionRequestedAt(b.pod))
 	}
 	if gone := b.history.Gone; !gone.IsZero() {
 		b.add(measure(StageTermination, "", start, instant{gone, true}))

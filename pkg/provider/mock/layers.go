@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -140,7 +140,7 @@ func findContainer(pod *corev1.Pod, name string) (*corev1.Container, containerKi
 	}
 	if i := slices.IndexFunc(pod.Spec.InitContainers, named); i >= 0 {
 		c := &pod.Spec.InitContainers[i]
-		if ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+		if podfacts.IsSidecar(c) {
 			return c, sidecarContainer
 		}
 		return c, initContainer

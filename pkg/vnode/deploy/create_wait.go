@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
@@ -90,7 +91,7 @@ func (r rollout) state(total int) string {
 	case r.pod.Spec.NodeName == "":
 		return "pod " + r.pod.Name + " is waiting to be scheduled"
 	default:
-		return "pod " + r.pod.Name + " is " + observed.PodStatus(r.pod)
+		return "pod " + r.pod.Name + " is " + podfacts.Status(r.pod)
 	}
 }
 

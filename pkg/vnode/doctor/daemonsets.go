@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/podfit"
 	"github.com/kubectl-trio/kubectl-trio/internal/vendors"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/affinity"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // causeStrayDaemonSet is a DaemonSet on a node that has no host for it.
@@ -63,7 +63,7 @@ func (r *nodeReport) checkDaemonSets() {
 		owner := daemonSetOf(pod)
 		r.fail(diagnosis.Found(causeStrayDaemonSet,
 			"DaemonSet %s/%s runs on every node that it tolerates, and this one has no host for it", pod.Namespace, owner.Name).
-			Citing(examples([]*corev1.Pod{pod}, observed.PodStatus)...).
+			Citing(examples([]*corev1.Pod{pod}, podfacts.Status)...).
 			Try(r.exclude(pod.Namespace, owner).Changing().On(owner.Kind, owner.Name)))
 	}
 }

@@ -123,7 +123,7 @@ func notRunning(pod *corev1.Pod) bool {
 	if podfacts.Ended(pod) {
 		return pod.Status.Reason != ""
 	}
-	return observed.PodStatus(pod) != string(corev1.PodRunning)
+	return podfacts.Status(pod) != string(corev1.PodRunning)
 }
 
 // nodeReport gathers what the checks find on one node.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
@@ -43,7 +44,7 @@ func probeEndpoint(ctx context.Context, c *client.Client, n observed.Node, pods 
 	request, resource := observed.Proxy(c, n.Name, "healthz"), "nodes/proxy"
 	if n.Unproxied(now) != "" {
 		// The node proxy refuses loopback addresses, but a request for a log is passed on.
-		i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return observed.PodStatus(pod) == string(corev1.PodRunning) })
+		i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return podfacts.Status(pod) == string(corev1.PodRunning) })
 		if i < 0 || n.Stale(now) || n.Endpoint().Host == "" {
 			return result
 		}

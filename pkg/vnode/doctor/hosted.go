@@ -13,7 +13,6 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/containers"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/ending"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/rules/setup"
-	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
 )
 
 // What can be wrong with the pods on a node.
@@ -51,7 +50,7 @@ func (r *nodeReport) checkHosted() {
 	for _, cause := range nodeCauses {
 		if pods := byCause[cause]; len(pods) > 0 {
 			r.fail(diagnosis.Found(cause, "%s", r.firstFinding(pods[0]).Summary).
-				Citing(examples(pods, observed.PodStatus)...).Try(why(pods[0]), r.vk("logs")))
+				Citing(examples(pods, podfacts.Status)...).Try(why(pods[0]), r.vk("logs")))
 		}
 	}
 	if pods := byCause[causePodsNotRunning]; len(pods) > 0 {

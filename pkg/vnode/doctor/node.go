@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/kubelet/contract"
+	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/vnode/internal/observed"
@@ -53,7 +54,7 @@ func (r *nodeReport) checkHeartbeat() {
 	if stranded := observed.Unfinished(r.hosted); len(stranded) > 0 {
 		r.fail(diagnosis.Found(causeStrandedPods,
 			"nobody updates the status of %s on the node, or can finish deleting any", text.Count(len(stranded), "pod")).
-			Citing(examples(stranded, func(pod *corev1.Pod) string { return "still shows " + observed.PodStatus(pod) })...).
+			Citing(examples(stranded, func(pod *corev1.Pod) string { return "still shows " + podfacts.Status(pod) })...).
 			Try(prune))
 	}
 }

@@ -129,7 +129,7 @@ func virtualNodes(ctx context.Context, app *cli.App) ([]vnode.VirtualNode, error
 	if err != nil {
 		return nil, err
 	}
-	return vnode.List(ctx, c, vnode.ListOptions{})
+	return vnode.List(ctx, c, vnode.Selection{})
 }
 
 func (p Program) summarizeBuiltIn() []providerSummary {

@@ -36,6 +36,9 @@ func Disruption(p *evidence.Subject) []diagnosis.Finding {
 	}
 	// An eviction that a budget or a webhook then refuses leaves its condition for two minutes.
 	leaving := p.DeletionTimestamp != nil || podfacts.Ended(p.Pod) || !p.Gone.IsZero()
+	if !leaving && c.Reason == "" && p.Status.Reason == "" {
+		return nil
+	}
 	e, announced := p.Events.Where(announcesEviction).Newest()
 	node := p.Spec.NodeName
 	var f diagnosis.Finding

@@ -1,7 +1,6 @@
 package observed
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -73,18 +72,4 @@ func ReadLeasesAndPods(
 // Unfinished returns the pods that have not ended.
 func Unfinished(pods []*corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), podfacts.Ended)
-}
-
-// PodStatus is the phase, or the reason that says more.
-func PodStatus(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil {
-		return "Terminating"
-	}
-	var waiting string
-	for _, c := range podfacts.ContainerStatuses(pod) {
-		if c.State.Waiting != nil {
-			waiting = cmp.Or(waiting, c.State.Waiting.Reason)
-		}
-	}
-	return cmp.Or(pod.Status.Reason, waiting, string(pod.Status.Phase))
 }
