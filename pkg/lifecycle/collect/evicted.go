@@ -46,12 +46,12 @@ func (s *survey) readEvictions(ctx context.Context) sets.Set[types.NamespacedNam
 	for _, pod := range s.suspects {
 		suspects.Insert(nameOf(pod))
 	}
-	selector := fields.Set{"involvedObject.kind": evidence.PodKind.Kind}
+	selector := fields.Set{}
 	onlyEvictions := len(suspects) <= separateRequests
 	if onlyEvictions {
 		selector["reason"] = "Evicted"
 	}
-	err := s.keepEvents(ctx, s.Query.Namespace, selector, func(e *corev1.Event) bool {
+	err := s.keepEvents(ctx, s.Query.Namespace, evidence.PodKind.Kind, selector, func(e *corev1.Event) bool {
 		pod := subjectOf(e)
 		if e.Reason == "Evicted" && !suspects.Has(pod) && s.succeeded.mayHave(pod.Name) {
 			evicted.Insert(pod)

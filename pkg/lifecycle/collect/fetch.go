@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -150,24 +151,29 @@ func (c *Collector) fetchEvents(ctx context.Context, kind string, about []eviden
 		namespaces.Insert(eventNamespace(key))
 	}
 	list := func(namespace string, selector fields.Set) error {
-		return c.keepEvents(ctx, namespace, selector, func(e *corev1.Event) bool { return names.Has(subjectOf(e)) })
+		return c.keepEvents(ctx, namespace, kind, selector, func(e *corev1.Event) bool { return names.Has(subjectOf(e)) })
 	}
 	if len(about) > separateRequests {
-		_, err := inNamespaces(namespaces, func(namespace string) error {
-			return list(namespace, fields.Set{"involvedObject.kind": kind})
-		})
+		_, err := inNamespaces(namespaces, func(namespace string) error { return list(namespace, nil) })
 		c.note("events", err)
 		return
 	}
 	for _, key := range about {
-		c.note("events", list(eventNamespace(key), fields.Set{"involvedObject.kind": kind, "involvedObject.name": key.Name}))
+		c.note("events", list(eventNamespace(key), fields.Set{"involvedObject.name": key.Name}))
 	}
 }
 
-func (c *Collector) keepEvents(ctx context.Context, namespace string, selector fields.Set, wanted func(*corev1.Event) bool) error {
+// keepEvents stores the wanted ones among the events about a kind that have the fields.
+func (c *Collector) keepEvents(ctx context.Context, namespace, kind string, having fields.Set, wanted func(*corev1.Event) bool) error {
+	selector := fields.Set{"involvedObject.kind": kind}
+	maps.Copy(selector, having)
 	query := client.Query{Namespace: namespace, FieldSelector: selector.AsSelector().String()}
+	// Most events are about pods, and matching a selector costs the API server more than sending the rest.
+	if kind == evidence.PodKind.Kind && len(having) == 0 {
+		query.FieldSelector = ""
+	}
 	return client.Each(ctx, c.client, client.Events, query, func(e *corev1.Event) error {
-		if wanted(e) {
+		if e.InvolvedObject.Kind == kind && wanted(e) {
 			e.ManagedFields = nil
 			c.update(func(s *lifecycle.Snapshot) { s.Put(e) })
 		}
