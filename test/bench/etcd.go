@@ -61,19 +61,6 @@ func store[T object](ctx context.Context, b *bench, resource string, objects []T
 	return nil
 }
 
-// removeEvents deletes those of the seeded pods.
-func (b *bench) removeEvents(ctx context.Context) error {
-	etcd, err := rest.HTTPClientFor(b.Config)
-	if err != nil {
-		return err
-	}
-	body, err := json.Marshal(map[string][]byte{"key": []byte("/registry/events/team-"), "range_end": []byte("/registry/events/team.")})
-	if err != nil {
-		return err
-	}
-	return post(ctx, etcd, b.EtcdURL()+"/v3/kv/deleterange", body)
-}
-
 func post(ctx context.Context, via *http.Client, url string, body []byte) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {

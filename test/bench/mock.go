@@ -40,7 +40,7 @@ func (b *bench) mock(ctx context.Context) error {
 			return c, err
 		}
 	}
-	costs, err := race(ctx, 5, onFreshSandbox(served((*bench).serveMock)), onFreshSandbox(served((*bench).serveKwok)),
+	costs, err := race(ctx, 11, onFreshSandbox(served((*bench).serveMock)), onFreshSandbox(served((*bench).serveKwok)),
 		onFreshSandbox((*bench).bareWrites))
 	if err != nil {
 		return err
