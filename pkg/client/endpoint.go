@@ -15,8 +15,9 @@ import (
 // endpoint reads one resource in one namespace, in the cheapest encoding that
 // the caller's type allows.
 type endpoint struct {
-	get   func(ctx context.Context, name string) (runtime.Object, error)
-	list  func(context.Context, metav1.ListOptions) (page, error)
+	get func(ctx context.Context, name string) (runtime.Object, error)
+	// list may announce the head of the page before it has the rest.
+	list  func(ctx context.Context, opts metav1.ListOptions, announce func(pageHead)) (page, error)
 	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
@@ -45,7 +46,7 @@ func endpointOf[O, L runtime.Object](r reader[O, L]) endpoint {
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return r.Get(ctx, name, metav1.GetOptions{})
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions) (page, error) {
+		list: func(ctx context.Context, opts metav1.ListOptions, _ func(pageHead)) (page, error) {
 			return decodedPage(r.List(ctx, opts))
 		},
 		watch: r.Watch,
@@ -72,8 +73,13 @@ func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error)
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return request().Name(name).Do(ctx).Get()
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions) (page, error) {
-			return protobufPage(request().VersionedParams(&opts, scheme.ParameterCodec).Do(ctx))
+		list: func(ctx context.Context, opts metav1.ListOptions, announce func(pageHead)) (page, error) {
+			body, err := request().VersionedParams(&opts, scheme.ParameterCodec).Stream(ctx)
+			if err != nil {
+				return page{}, err
+			}
+			defer func() { _ = body.Close() }()
+			return readPage(body, announce)
 		},
 		watch: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.Watch = true

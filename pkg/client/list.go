@@ -109,36 +109,45 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 	if err != nil {
 		return "", err
 	}
-	opts := query.options()
-	opts.Limit = max(cmp.Or(c.chunkSize, DefaultChunkSize), 0)
+	first := query.options()
+	first.Limit = max(cmp.Or(c.chunkSize, DefaultChunkSize), 0)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for restarts, pending := 0, c.fetch(ctx, api, opts); ; {
-		current, err := pending()
-		if expired(err) && opts.Continue != "" {
+	following := func(opts metav1.ListOptions, head pageHead) *pendingPage {
+		if head.Continue == "" {
+			return nil
+		}
+		opts.Continue = head.Continue
+		if c.chunkSize == 0 {
+			opts.Limit = head.nextLimit(opts.Limit)
+		}
+		return c.fetch(ctx, api, opts)
+	}
+	for restarts, current := 0, c.fetch(ctx, api, first); ; {
+		// The server prepares the next page while this one is sent and decoded.
+		head := <-current.head
+		next := following(current.opts, head)
+		<-current.done
+		if expired(current.err) && current.opts.Continue != "" {
 			restart()
-			opts.Continue = ""
 			restarts++
 			if restarts >= pagedAttempts {
-				opts.Limit = 0
+				first.Limit = 0
 			}
-			pending = c.fetch(ctx, api, opts)
+			current = c.fetch(ctx, api, first)
 			continue
 		}
-		if err != nil {
-			return "", kind.explain(err)
+		if current.err != nil {
+			return "", kind.explain(current.err)
 		}
-		// The server prepares the next page while this one is decoded.
-		opts.Continue = current.Continue
-		if opts.Continue != "" {
-			if c.chunkSize == 0 {
-				opts.Limit = current.nextLimit()
-			}
-			pending = c.fetch(ctx, api, opts)
+		// A page that broke off and was read again may end elsewhere.
+		if current.page.Continue != head.Continue {
+			next = following(current.opts, current.page.pageHead)
 		}
-		if err := visitItems(current, visit); err != nil || opts.Continue == "" {
-			return current.ResourceVersion, err
+		if err := visitItems(current.page, visit); err != nil || next == nil {
+			return current.page.ResourceVersion, err
 		}
+		current = next
 	}
 }
 

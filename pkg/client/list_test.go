@@ -2,8 +2,11 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -81,6 +84,65 @@ func TestAListThatIsCutShortIsAnError(t *testing.T) {
 	}
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// halted answers with half of a list, and goes on only if resume returns nil.
+func halted(list *corev1.PodList, resume func() error) (*http.Response, error) {
+	whole := asProtobuf(list)
+	pause := readerFunc(func([]byte) (int, error) { return 0, cmp.Or(resume(), io.EOF) })
+	return reply(http.StatusOK, runtime.ContentTypeProtobuf,
+		io.MultiReader(bytes.NewReader(whole[:len(whole)/2]), pause, bytes.NewReader(whole[len(whole)/2:])))
+}
+
+func TestTheNextPageIsAskedForBeforeThisOneHasCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		asked := make(chan struct{})
+		c := standIn(func(r *http.Request) (*http.Response, error) {
+			if r.URL.Query().Has("continue") {
+				close(asked)
+				return protobufReply(pageOf(r, 600))
+			}
+			return halted(pageOf(r, 600), func() error { <-asked; return nil })
+		}).connect(t, Options{})
+		if pods, err := List(t.Context(), c, Pods, Query{}); len(pods) != 600 || err != nil {
+			t.Errorf("got %d pods (%v)", len(pods), err)
+		}
+	})
+}
+
+func TestAPageThatIsReadAgainDecidesWhereTheNextStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tries := 0
+		c := standIn(func(r *http.Request) (*http.Response, error) {
+			list := pageOf(r, 700)
+			if r.URL.Query().Has("continue") {
+				return protobufReply(list)
+			}
+			if tries++; tries > 1 {
+				return protobufReply(list)
+			}
+			list.Continue = "600"
+			return halted(list, func() error { return io.ErrUnexpectedEOF })
+		}).connect(t, Options{})
+		if pods, err := List(t.Context(), c, Pods, Query{}); len(pods) != 700 || err != nil {
+			t.Errorf("got %d pods (%v), want 700", len(pods), err)
+		}
+	})
+}
+
+func TestAReplyThatIsNoListIsAnError(t *testing.T) {
+	for _, body := range [][]byte{nil, []byte("<html>Sign in</html>"), []byte("{}")} {
+		c := standIn(func(*http.Request) (*http.Response, error) {
+			return reply(http.StatusOK, "text/html", bytes.NewReader(body))
+		}).connect(t, Options{})
+		if pods, err := List(t.Context(), c, Pods, Query{}); !errors.Is(err, errNoList) {
+			t.Errorf("%q gave %d pods and the error %v", body, len(pods), err)
+		}
+	}
+}
+
 func TestAWatchResumesAndListsAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var requests []string
@@ -149,6 +211,9 @@ func FuzzMessageFields(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		if uid := (Item[corev1.Pod]{Protobuf: message}).uid(); !bytes.Contains(message, uid) {
 			t.Errorf("UID %q is not in the message", uid)
+		}
+		if head, ok := headOf(slices.Concat(protobufMagic, message)); ok && !bytes.Contains(message, []byte(head.Continue)) {
+			t.Errorf("the token %q is not in the message", head.Continue)
 		}
 		found, _ := messageFields(message)
 		if !bytes.Contains(message, found.one(listItem)) {
