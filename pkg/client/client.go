@@ -1,8 +1,11 @@
 // Package client is how the plugins talk to a cluster: connecting, listing in
 // pages, watching until a condition holds, writing safely and reading manifests.
 //
-// Its functions retry passing faults and never use discovery, so a broken
-// aggregated API does not affect them. Bound them with a context.
+// Read with [Get], [List] and [Each], and wait with [NewWatcher], [Track] and [Watcher.Until]. Write with
+// [Create], [Patch] inside [Client.Retry], [Delete] and [Bulk]. Bound them all with a context.
+//
+// They retry passing faults and never use discovery, so a broken aggregated API does not affect them.
+// Waits use no informers, whose streaming list hangs behind a proxy that drops its closing bookmark.
 package client
 
 import (

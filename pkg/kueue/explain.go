@@ -150,9 +150,10 @@ func (s *State) withoutWorkload(now time.Time) diagnosis.Finding {
 	latest := s.Object.GetCreationTimestamp().Time
 	var refusal string
 	for _, event := range s.Events {
-		if event.Reason == "ErrWorkloadCompose" {
+		switch event.Reason {
+		case "ErrWorkloadCompose":
 			refusal = event.Reason + ": " + event.Message
-		} else if event.Reason == "DeletedWorkload" || event.Reason == "Stopped" {
+		case "DeletedWorkload", "Stopped":
 			latest = podfacts.Latest(latest, podfacts.LastSeen(event))
 		}
 	}
