@@ -98,19 +98,17 @@ func (n *node) unfinishedPods() []*corev1.Pod {
 // leave reports whether there was a Node of this process's to leave.
 func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours bool, err error) {
 	s := n.server
+	if _, simulated := n.provider.(provider.Simulator); remove && !simulated {
+		n.clearBackend(ctx)
+	}
 	ours = n.registration.currentUID() != ""
 	err = s.request(ctx, func(ctx context.Context) error {
 		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			lease, err := n.readLease(ctx)
-			if err != nil {
-				return err
-			}
-			node, err := n.readNode(ctx)
+			node, stillOurs, err := n.readOwnership(ctx)
 			if err != nil || node == nil {
 				return err
 			}
-			holder := holderOf(lease)
-			ours = n.checkOurs(node) == nil && (holder == s.identity || holder == "" && ours)
+			ours = stillOurs
 			if !ours {
 				return nil
 			}
@@ -128,11 +126,26 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 		return ours, err
 	}
 	if ours && remove {
-		n.cleanUpPods(ctx, pods)
+		n.endSimulatedPods(ctx, pods)
 	}
 	// Closing may tidy the backend, which must be over before a successor starts work there.
 	n.closeProvider()
 	return ours, s.request(ctx, func(ctx context.Context) error { return n.giveUpLease(ctx, remove || !ours) })
+}
+
+// readOwnership returns a nil Node if there is none.
+func (n *node) readOwnership(ctx context.Context) (node *corev1.Node, ours bool, err error) {
+	lease, err := n.readLease(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	node, err = n.readNode(ctx)
+	if err != nil || node == nil {
+		return nil, false, err
+	}
+	holder := holderOf(lease)
+	held := holder == n.server.identity || holder == "" && n.registration.currentUID() != ""
+	return node, held && n.checkOurs(node) == nil, nil
 }
 
 // deleteNode acts as whoever started the process, since a kubelet may not delete its Node.
@@ -141,9 +154,8 @@ func (n *node) deleteNode(ctx context.Context, uid types.UID) error {
 	return ignoreNotFound(n.server.client.Kube.CoreV1().Nodes().Delete(ctx, n.name, *same))
 }
 
-// cleanUpPods deals with what a removed node leaves behind: simulated pods, which
-// end with the process, and the finished attempts of real ones.
-func (n *node) cleanUpPods(ctx context.Context, pods []*corev1.Pod) {
+// endSimulatedPods reports the end of the pods of a removed node, which end with the process.
+func (n *node) endSimulatedPods(ctx context.Context, pods []*corev1.Pod) {
 	var ended sync.WaitGroup
 	for _, pod := range pods {
 		ended.Go(func() {
@@ -161,21 +173,38 @@ func (n *node) cleanUpPods(ctx context.Context, pods []*corev1.Pod) {
 		})
 	}
 	ended.Wait()
-	if _, simulated := n.provider.(provider.Simulator); simulated {
-		return
-	}
-	// The lease is still to be given up, whether or not the backend answers.
+}
+
+// clearBackend removes the finished attempts of an idle node. It comes before the Node's deletion,
+// which takes the lease along and so lets a successor start work at once.
+func (n *node) clearBackend(ctx context.Context) {
+	// The Node is still to be deleted, whether or not the backend answers.
 	ctx, cancel := context.WithTimeout(ctx, departureTime/2)
 	defer cancel()
-	byPod, err := n.list(ctx)
-	leftovers := idsByPod(byPod)
-	if err == nil {
-		err = n.addSandboxes(ctx, leftovers)
-		for pod, attempts := range leftovers {
-			err = errors.Join(err, worker.Remove(ctx, n.provider, pod, attempts))
-		}
+	var ours bool
+	err := n.server.request(ctx, func(ctx context.Context) (err error) {
+		_, ours, err = n.readOwnership(ctx)
+		return err
+	})
+	if ours {
+		err = n.removeAttempts(ctx)
 	}
 	if err != nil {
 		n.logf("finished containers may be left in the backend: %v", err)
+	} else if ours {
+		n.closeProvider()
 	}
+}
+
+func (n *node) removeAttempts(ctx context.Context) error {
+	byPod, err := n.list(ctx)
+	if err != nil {
+		return err
+	}
+	leftovers := idsByPod(byPod)
+	err = n.addSandboxes(ctx, leftovers)
+	for pod, attempts := range leftovers {
+		err = errors.Join(err, worker.Remove(ctx, n.provider, pod, attempts))
+	}
+	return err
 }
