@@ -25,21 +25,22 @@ func (s *survey) suspectEvicted(ctx context.Context) error {
 	if len(evicted) == 0 {
 		return nil
 	}
-	s.result.Well = slices.DeleteFunc(s.result.Well, func(d lifecycle.PodDiagnosis) bool {
-		return evicted.Has(types.NamespacedName{Namespace: d.Metadata.Namespace, Name: d.Metadata.Name})
-	})
 	query := s.Query
 	query.FieldSelector = strings.TrimPrefix(query.FieldSelector+",status.phase=Succeeded", ",")
-	return client.Each(ctx, s.client, client.Pods, query, func(pod *corev1.Pod) error {
+	takenBack := sets.New[client.Ref]()
+	err := client.Each(ctx, s.client, client.Pods, query, func(pod *corev1.Pod) error {
 		if evicted.Has(nameOf(pod)) {
 			pod.ManagedFields = nil
 			s.suspects = append(s.suspects, pod)
+			takenBack.Insert(client.RefOf(pod))
 		}
 		return nil
 	})
+	s.result.Well = slices.DeleteFunc(s.result.Well, func(d lifecycle.PodDiagnosis) bool { return takenBack.Has(d.Metadata) })
+	return err
 }
 
-// readEvictions returns the evicted pods among those that succeeded. The API server reads every event from etcd,
+// readEvictions returns the evicted pods that may have succeeded. The API server reads every event from etcd,
 // whatever the selector, so the same pass gets the events of the suspects if they need a pass too.
 func (s *survey) readEvictions(ctx context.Context) sets.Set[types.NamespacedName] {
 	suspects, evicted := sets.New[types.NamespacedName](), sets.New[types.NamespacedName]()
