@@ -12,7 +12,6 @@ import (
 
 	"github.com/kubectl-trio/kubectl-trio/internal/podfacts"
 	"github.com/kubectl-trio/kubectl-trio/pkg/client"
-	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
@@ -133,7 +132,7 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 	}
 	var report evidence.PodReport
 	wants := s.wantsOf(func(r *evidence.Reader) { report, _ = r.ExplainPod(pod) })
-	if report.Verdict() != diagnosis.Healthy {
+	if report.Unwell() {
 		s.suspects = append(s.suspects, pod)
 		s.logs.startEarly(ctx, wants.Logs, s.Snapshot)
 		return nil

@@ -124,6 +124,16 @@ func (r *rig) start(c provider.Container, files ...provider.File) {
 	must(r.t, r.tryStart(c, files...))
 }
 
+// createOnly leaves a container as a crash just before its start does, and returns the runtime's id.
+func (r *rig) createOnly(c provider.Container) string {
+	r.t.Helper()
+	_, err := r.StartPod(r.t.Context(), c.Pod)
+	must(r.t, err)
+	id, err := r.create(r.t.Context(), c, "")
+	must(r.t, err)
+	return id
+}
+
 func (r *rig) awaitExit(id provider.ID) (exited provider.Status) {
 	r.t.Helper()
 	r.eventually(id.String()+" to exit", func() bool {

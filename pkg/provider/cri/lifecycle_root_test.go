@@ -80,10 +80,7 @@ func TestRootStopOutlivesARuntimeRestart(t *testing.T) {
 func TestRootStartAfterACrashBetweenCreateAndStart(t *testing.T) {
 	r := newRig(t, containerd.Options{}, nil)
 	c := r.container("{}", "echo once")
-	_, err := r.StartPod(t.Context(), c.Pod)
-	must(t, err)
-	_, err = r.create(t.Context(), c, "")
-	must(t, err)
+	r.createOnly(c)
 	r.reopen()
 	if list, err := r.List(t.Context()); len(list) > 0 || err != nil {
 		t.Errorf("List gave %v (%v), so the node would not start the container", list, err)
@@ -141,10 +138,7 @@ func TestRootStartThatAnEarlierRequestOvertakesRunsOnce(t *testing.T) {
 	r := newRig(t, containerd.Options{}, nil)
 	c := r.container("{volumes: [{name: v, emptyDir: {}}], containers: [{volumeMounts: [{name: v, mountPath: /v}]}]}", "mkdir /v/ran")
 	must(t, r.writeVolumes(c.Pod))
-	_, err := r.StartPod(t.Context(), c.Pod)
-	must(t, err)
-	id, err := r.create(t.Context(), c, "")
-	must(t, err)
+	id := r.createOnly(c)
 	direct := r.runtime
 	r.runtime = lateRuntime{direct, sync.OnceFunc(func() {
 		if _, err := direct.StartContainer(t.Context(), &runtimeapi.StartContainerRequest{ContainerId: id}); err != nil {
@@ -161,11 +155,8 @@ func TestRootStartThatAnEarlierRequestOvertakesRunsOnce(t *testing.T) {
 func TestRootContainerCreatedInADeadSandboxIsReplaced(t *testing.T) {
 	r := newRig(t, containerd.Options{}, nil)
 	c := r.container("{}", "echo once")
-	_, err := r.StartPod(t.Context(), c.Pod)
-	must(t, err)
-	_, err = r.create(t.Context(), c, "")
-	must(t, err)
-	_, err = r.runtime.StopPodSandbox(t.Context(), &runtimeapi.StopPodSandboxRequest{PodSandboxId: r.containerd.Sandboxes(t)[0].GetId()})
+	r.createOnly(c)
+	_, err := r.runtime.StopPodSandbox(t.Context(), &runtimeapi.StopPodSandboxRequest{PodSandboxId: r.containerd.Sandboxes(t)[0].GetId()})
 	must(t, err)
 	r.wantOutput(c, "once\n")
 }
