@@ -41,7 +41,7 @@ linters:
         # Leaves know nothing of the library.
         leaves:
           files:
-            - "**/internal/{document,errtext,grace,kinds,logtext,parallel,pastpod,podfacts,podfit,redact,secrets,sleep,stability,text,vendors,version}/*.go"
+            - "**/internal/{document,errtext,grace,kinds,logtext,parallel,pastpod,podfacts,podfit,redact,secrets,sleep,stability,text,vendors,version,wire}/*.go"
             - "!$test"
           deny:
             - pkg: github.com/kubectl-trio/kubectl-trio/pkg/

@@ -3,7 +3,9 @@ package client
 import (
 	"context"
 	"fmt"
+	"net/http"
 
+	"github.com/klauspost/compress/gzhttp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -66,15 +68,19 @@ func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error)
 	if err != nil {
 		return endpoint{}, err
 	}
-	request := func() *rest.Request {
+	lists, err := rest.RESTClientForConfigAndClient(config, c.forLists())
+	if err != nil {
+		return endpoint{}, err
+	}
+	request := func(api *rest.RESTClient) *rest.Request {
 		return api.Get().UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(k.Resource.Resource)
 	}
 	return endpoint{
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
-			return request().Name(name).Do(ctx).Get()
+			return request(api).Name(name).Do(ctx).Get()
 		},
 		list: func(ctx context.Context, opts metav1.ListOptions, announce func(pageHead)) (page, error) {
-			body, err := request().VersionedParams(&opts, scheme.ParameterCodec).Stream(ctx)
+			body, err := request(lists).VersionedParams(&opts, scheme.ParameterCodec).Stream(ctx)
 			if err != nil {
 				return page{}, err
 			}
@@ -83,9 +89,20 @@ func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error)
 		},
 		watch: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.Watch = true
-			return request().VersionedParams(&opts, scheme.ParameterCodec).Watch(ctx)
+			return request(api).VersionedParams(&opts, scheme.ParameterCodec).Watch(ctx)
 		},
 	}, nil
+}
+
+// forLists unpacks gzip faster than net/http does. It is not for watches, which are closed in mid-read.
+func (c *Client) forLists() *http.Client {
+	if c.config.DisableCompression {
+		return c.http
+	}
+	lists := *c.http
+	// A request that client-go repeats already has the header that the transport added to the first.
+	lists.Transport = gzhttp.Transport(c.http.Transport, gzhttp.TransportEnableZstd(false), gzhttp.TransportAlwaysDecompress(true))
+	return &lists
 }
 
 func decode[T any](obj runtime.Object) (*T, error) {

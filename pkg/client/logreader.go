@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,7 +79,9 @@ func (r *logReader) read(ctx context.Context) error {
 
 	// sinceTime has whole seconds, so a resumed stream repeats some lines.
 	resumeAt, repeats := r.last, r.atLast
-	lines := bufio.NewReaderSize(body, MaxLogLine)
+	lines := lineReaders.Get().(*bufio.Reader)
+	lines.Reset(body)
+	defer lineReaders.Put(lines)
 	for {
 		raw, err := readLine(lines)
 		if err != nil && (!errors.Is(err, io.EOF) || raw == "") {
@@ -113,6 +116,8 @@ func (r *logReader) read(ctx context.Context) error {
 		}
 	}
 }
+
+var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, MaxLogLine) }}
 
 // readLine reads one line, dropping what does not fit the reader's buffer.
 func readLine(r *bufio.Reader) (string, error) {

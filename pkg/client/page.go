@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -8,12 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/wire"
 )
 
 // Item is one object of a list, which may not have been decoded yet.
 type Item[T any] struct {
-	// Protobuf is the object as the server sent it, and nil if the server sent JSON. It is part of
-	// a whole page: do not keep it.
+	// Protobuf is the object as the server sent it, and nil if the server sent JSON. A later page
+	// overwrites it: keep neither it nor the Item.
 	Protobuf []byte
 
 	object runtime.Object
@@ -26,7 +29,23 @@ func (i Item[T]) Decode() (*T, error) {
 	}
 	obj := new(T)
 	// Only the types of k8s.io/api are asked for as protobuf, and each has this method.
-	return obj, any(obj).(interface{ Unmarshal([]byte) error }).Unmarshal(i.Protobuf)
+	return obj, any(obj).(wire.Unmarshaler).Unmarshal(i.Protobuf)
+}
+
+// DecodeLean returns the object without its managed fields, which can be half of it.
+func (i Item[T]) DecodeLean() (*T, error) {
+	if i.object != nil {
+		if obj, err := meta.Accessor(i.object); err == nil {
+			obj.SetManagedFields(nil)
+		}
+		return i.Decode()
+	}
+	obj := new(T)
+	if err := wire.UnmarshalExcept(i.Protobuf, objectMetadata, any(obj).(wire.Unmarshaler)); err != nil {
+		return nil, err
+	}
+	metadata := any(obj).(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
+	return obj, wire.UnmarshalExcept(wire.First(i.Protobuf, objectMetadata), metadataManagedFields, metadata)
 }
 
 // page is one reply to a list. client-go's pager decodes a whole page before it asks for the next,
@@ -35,6 +54,8 @@ type page struct {
 	pageHead
 	encoded [][]byte
 	decoded []runtime.Object
+	// reply is what encoded points into.
+	reply *bytes.Buffer
 }
 
 // pageHead is what the first bytes of a page tell.
@@ -95,13 +116,13 @@ func decodedPage(list runtime.Object, err error) (page, error) {
 	return p, err
 }
 
-// The field numbers that lead to an object's UID.
-const objectMetadata, metadataUID protowire.Number = 1, 5
+// Field numbers that all objects share.
+const objectMetadata, metadataUID, metadataManagedFields protowire.Number = 1, 5, 17
 
 // uid is empty if the item has none, or is malformed.
 func (i Item[T]) uid() []byte {
 	if i.object == nil {
-		return firstField(firstField(i.Protobuf, objectMetadata), metadataUID)
+		return wire.First(wire.First(i.Protobuf, objectMetadata), metadataUID)
 	}
 	if obj, err := meta.Accessor(i.object); err == nil {
 		return []byte(obj.GetUID())
@@ -109,7 +130,11 @@ func (i Item[T]) uid() []byte {
 	return nil
 }
 
+// visitItems uses the page up.
 func visitItems[T any](p page, visit func(Item[T]) error) error {
+	if len(p.encoded) > 0 {
+		defer replies.Put(p.reply)
+	}
 	for _, encoded := range p.encoded {
 		if err := visit(Item[T]{Protobuf: encoded}); err != nil {
 			return err

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"io"
 	"math"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/wire"
 )
 
 var protobufMagic = []byte("k8s\x00")
@@ -34,12 +37,22 @@ func readPage(body io.Reader, announce func(pageHead)) (page, error) {
 	if ok {
 		announce(head)
 	}
-	reply := bytes.NewBuffer(make([]byte, 0, min(head.size, mostReserved)+headBytes))
+	reply := replies.Get().(*bytes.Buffer)
+	reply.Reset()
+	if size := min(head.size, mostReserved) + headBytes; reply.Cap() < size {
+		// The pages that follow are about as large.
+		reply = bytes.NewBuffer(make([]byte, 0, size+size/8))
+	}
 	if _, err := reply.ReadFrom(reader); err != nil {
 		return page{}, err
 	}
-	return splitPage(reply.Bytes())
+	p, err := splitPage(reply.Bytes())
+	p.reply = reply
+	return p, err
 }
+
+// replies holds the buffers of pages that have been visited.
+var replies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // headOf reads the start of a reply, in which the type is followed by the list's size and metadata.
 func headOf(start []byte) (head pageHead, ok bool) {
@@ -54,7 +67,7 @@ func headOf(start []byte) (head pageHead, ok bool) {
 		return head, false
 	}
 	head.size = int(size)
-	metadata := firstField(content[sizeSize:], listMetadata)
+	metadata := wire.First(content[sizeSize:], listMetadata)
 	return head, metadata != nil && head.Unmarshal(metadata) == nil
 }
 
@@ -122,18 +135,3 @@ var (
 	errMalformedList = errors.New("the server sent a list that is not valid protobuf")
 	errNoList        = errors.New("the server's reply is no Kubernetes list; check whether a proxy or a sign-in page is in the way")
 )
-
-func firstField(message []byte, wanted protowire.Number) []byte {
-	for len(message) > 0 {
-		field, wireType, size := protowire.ConsumeField(message)
-		if size < 0 {
-			break
-		}
-		if field == wanted && wireType == protowire.BytesType {
-			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(field):])
-			return value
-		}
-		message = message[size:]
-	}
-	return nil
-}

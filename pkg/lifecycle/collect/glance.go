@@ -5,6 +5,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/wire"
 )
 
 // Decoding a pod costs many times more than stepping over its fields, and in a large cluster nearly
@@ -25,12 +27,12 @@ func glance(encoded []byte) (pod podOutline, plain bool) {
 	const metadata, spec, status, restartPolicy, nodeName = 1, 2, 3, 3, 10
 	var podSpec []byte
 	hasStatus := false
-	plain = allFields(encoded, func(number protowire.Number, value []byte) bool {
+	plain = wire.All(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case metadata:
 			return pod.plainMetadata(value)
 		case spec:
-			podSpec, pod.node = value, field(value, nodeName)
+			podSpec, pod.node = value, wire.First(value, nodeName)
 		case status:
 			hasStatus = true
 			return pod.plainStatus(value)
@@ -38,24 +40,24 @@ func glance(encoded []byte) (pod podOutline, plain bool) {
 		return true
 	})
 	// A server that has succeeded was stopped.
-	stopped := pod.succeeded && string(field(podSpec, restartPolicy)) == string(corev1.RestartPolicyAlways)
+	stopped := pod.succeeded && string(wire.First(podSpec, restartPolicy)) == string(corev1.RestartPolicyAlways)
 	return pod, plain && hasStatus && !stopped
 }
 
 func (pod *podOutline) plainMetadata(encoded []byte) bool {
 	const name, generation, deletionTimestamp, annotation, ownerReference = 1, 7, 9, 12, 13
 	const annotationKey, ownerName = 1, 3
-	return allFields(encoded, func(number protowire.Number, value []byte) bool {
+	return wire.All(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case name:
 			pod.name = value
 		case generation:
 			pod.generation = value
 		case annotation:
-			return string(field(value, annotationKey)) != corev1.MirrorPodAnnotationKey
+			return string(wire.First(value, annotationKey)) != corev1.MirrorPodAnnotationKey
 		case ownerReference:
 			first := pod.owner == nil
-			pod.owner = field(value, ownerName)
+			pod.owner = wire.First(value, ownerName)
 			return first
 		}
 		return number != deletionTimestamp
@@ -65,18 +67,18 @@ func (pod *podOutline) plainMetadata(encoded []byte) bool {
 func (pod *podOutline) plainStatus(encoded []byte) bool {
 	const phase, condition, reason, containerStatus, initContainerStatus, resize = 1, 2, 4, 8, 10, 14
 	const conditionType, conditionStatus, observedGeneration, lastHarmless = 1, 2, 7, 21
-	is := string(field(encoded, phase))
+	is := string(wire.First(encoded, phase))
 	pod.succeeded = is == string(corev1.PodSucceeded)
 	ready := false
-	plain := allFields(encoded, func(number protowire.Number, value []byte) bool {
+	plain := wire.All(encoded, func(number protowire.Number, value []byte) bool {
 		switch number {
 		case reason, resize:
 			return len(value) == 0
 		case condition:
-			holds := string(field(value, conditionStatus)) == string(corev1.ConditionTrue)
-			switch kind := field(value, conditionType); corev1.PodConditionType(kind) {
+			holds := string(wire.First(value, conditionStatus)) == string(corev1.ConditionTrue)
+			switch kind := wire.First(value, conditionType); corev1.PodConditionType(kind) {
 			case corev1.PodReady:
-				observed := field(value, observedGeneration)
+				observed := wire.First(value, observedGeneration)
 				ready = holds && (len(observed) == 0 || observed[0] == 0 || bytes.Equal(observed, pod.generation))
 			case corev1.PodScheduled, corev1.PodInitialized, corev1.PodReadyToStartContainers, corev1.ContainersReady:
 			default:
@@ -98,40 +100,6 @@ const containerRunning, containerTerminated = 2, 3
 // plainContainer reports a container in its first run that is ready. An init container is once it has exited 0.
 func plainContainer(encoded []byte, wanted protowire.Number) bool {
 	const state, lastState, ready, deviceHealth = 2, 3, 4, 14
-	return field(field(encoded, state), wanted) != nil && len(field(encoded, lastState)) == 0 &&
-		bytes.Equal(field(encoded, ready), []byte{1}) && field(encoded, deviceHealth) == nil
-}
-
-// allFields reports whether the message is well formed and each of its fields passes the test.
-func allFields(message []byte, test func(protowire.Number, []byte) bool) bool {
-	for len(message) > 0 {
-		number, wireType, tagSize := protowire.ConsumeTag(message)
-		if tagSize < 0 {
-			return false
-		}
-		size := protowire.ConsumeFieldValue(number, wireType, message[tagSize:])
-		if size < 0 {
-			return false
-		}
-		value := message[tagSize : tagSize+size]
-		if wireType == protowire.BytesType {
-			value, _ = protowire.ConsumeBytes(value)
-		}
-		if !test(number, value) {
-			return false
-		}
-		message = message[tagSize+size:]
-	}
-	return true
-}
-
-// field returns the first field of that number, or nil.
-func field(message []byte, wanted protowire.Number) (found []byte) {
-	allFields(message, func(number protowire.Number, value []byte) bool {
-		if number == wanted {
-			found = value
-		}
-		return number != wanted
-	})
-	return found
+	return wire.First(wire.First(encoded, state), wanted) != nil && len(wire.First(encoded, lastState)) == 0 &&
+		bytes.Equal(wire.First(encoded, ready), []byte{1}) && wire.First(encoded, deviceHealth) == nil
 }
