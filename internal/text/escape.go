@@ -41,7 +41,10 @@ var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ")
 
 // Line is Terminal for text that must stay on one line, such as a table cell.
 func Line(s string) string {
-	return Terminal(lineBreaks.Replace(s))
+	if strings.Contains(s, "\n") || strings.Contains(s, "\t") {
+		s = lineBreaks.Replace(s)
+	}
+	return Terminal(s)
 }
 
 // Truncate cuts s to at most limit characters, ending in "..." if it was cut.

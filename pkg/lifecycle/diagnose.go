@@ -64,7 +64,7 @@ func DiagnoseAll(pods []*corev1.Pod, s *Snapshot) []PodDiagnosis {
 func podDiagnosis(report evidence.PodReport, s *evidence.Store) PodDiagnosis {
 	pod := report.Pod
 	missing := s.Missing
-	missing.Add(report.Missing...)
+	missing.Add(report.MissingLogs(s)...)
 	return PodDiagnosis{
 		TypeMeta: client.TypeMeta("PodDiagnosis"), Metadata: client.RefOf(pod), Verdict: report.Verdict(),
 		Phase: string(pod.Status.Phase), Node: pod.Spec.NodeName, Owner: s.OwnerName(pod),

@@ -61,9 +61,20 @@ type ScopeDiagnosis struct {
 // DiagnoseScope sorts pods into well and unwell, and finds the workloads that are unwell in a way
 // that none of their pods shows.
 func DiagnoseScope(pods []*corev1.Pod, workloads []evidence.Object, s *Snapshot) ScopeDiagnosis {
+	return FinishScope(pods, nil, workloads, s)
+}
+
+// FinishScope is [DiagnoseScope] for a caller that has some of the pods' reports, on the same evidence.
+func FinishScope(pods []*corev1.Pod, reports map[*corev1.Pod]evidence.PodReport, workloads []evidence.Object, s *Snapshot) ScopeDiagnosis {
+	diagnose := func(pod *corev1.Pod) PodDiagnosis {
+		if report, ok := reports[pod]; ok {
+			return podDiagnosis(report, &s.Store)
+		}
+		return Diagnose(pod, s, s.Time)
+	}
 	scope := ScopeDiagnosis{PodCount: len(pods), Missing: s.Missing}
 	reported := sets.New[client.Ref]()
-	for i, d := range parallel.Map(pods, func(pod *corev1.Pod) PodDiagnosis { return Diagnose(pod, s, s.Time) }) {
+	for i, d := range parallel.Map(pods, diagnose) {
 		pod := pods[i]
 		// A pod that was deleted on its way up is no problem any more, nor is a failed try of a Job that got there.
 		over := d.Verdict == diagnosis.Waiting && s.Gone(pod) ||

@@ -40,27 +40,66 @@ func (s *survey) suspectEvicted(ctx context.Context) error {
 	return err
 }
 
-// readEvictions returns the evicted pods that may have succeeded. The API server reads every event from etcd,
-// whatever the selector, so the same pass gets the events of the suspects if they need a pass too.
+// eventsAhead bounds the events that are held until it is known which pods they matter for: about 25 MB.
+const eventsAhead = 20_000
+
+// eventPass reads the events of pods in the background. The API server reads every event from etcd, whatever
+// the selector, so the pass that looks for evictions also gets the events of the suspects if they are many.
+type eventPass struct {
+	onlyEvictions bool
+	events        chan *corev1.Event
+	// err is set when events is closed.
+	err error
+}
+
+func (s *survey) startEventPass(ctx context.Context) {
+	pass := &eventPass{onlyEvictions: len(s.suspects) <= separateRequests, events: make(chan *corev1.Event, eventsAhead)}
+	selector := fields.Set{}
+	if pass.onlyEvictions {
+		selector["reason"] = "Evicted"
+	}
+	s.pass = pass
+	s.background.Go(func() {
+		defer close(pass.events)
+		pass.err = s.eachEvent(ctx, s.Query.Namespace, evidence.PodKind.Kind, selector, func(e *corev1.Event) error {
+			select {
+			case pass.events <- e:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	})
+}
+
+// anticipateEvents starts the pass once no further pod can change what it asks for. It misses nothing by
+// that, since all pages of pods are as of the first.
+func (s *survey) anticipateEvents(ctx context.Context) {
+	if s.pass == nil && len(s.suspects) > separateRequests && len(s.succeeded.hashes) > 0 {
+		s.startEventPass(ctx)
+	}
+}
+
+// readEvictions returns the evicted pods that may have succeeded.
 func (s *survey) readEvictions(ctx context.Context) sets.Set[types.NamespacedName] {
-	suspects, evicted := sets.New[types.NamespacedName](), sets.New[types.NamespacedName]()
+	if s.pass == nil {
+		s.startEventPass(ctx)
+	}
+	suspects, evicted := make(sets.Set[types.NamespacedName], len(s.suspects)), sets.New[types.NamespacedName]()
 	for _, pod := range s.suspects {
 		suspects.Insert(nameOf(pod))
 	}
-	selector := fields.Set{}
-	onlyEvictions := len(suspects) <= separateRequests
-	if onlyEvictions {
-		selector["reason"] = "Evicted"
-	}
-	err := s.keepEvents(ctx, s.Query.Namespace, evidence.PodKind.Kind, selector, func(e *corev1.Event) bool {
+	for e := range s.pass.events {
 		pod := subjectOf(e)
 		if e.Reason == "Evicted" && !suspects.Has(pod) && s.succeeded.mayHave(pod.Name) {
 			evicted.Insert(pod)
 		}
-		return suspects.Has(pod) || evicted.Has(pod)
-	})
-	s.note("events", err)
-	if err == nil && !onlyEvictions {
+		if suspects.Has(pod) || evicted.Has(pod) {
+			s.Snapshot.Put(e)
+		}
+	}
+	s.note("events", s.pass.err)
+	if s.pass.err == nil && !s.pass.onlyEvictions {
 		for _, pod := range s.suspects {
 			s.askedEvents.Insert(evidence.KeyOf(pod))
 		}

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectl-trio/kubectl-trio/internal/parallel"
+	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle"
 	"github.com/kubectl-trio/kubectl-trio/pkg/lifecycle/evidence"
 )
 
@@ -15,59 +17,83 @@ import (
 const manyObjects = 50
 
 // Explain adds pods and other objects to the snapshot, with all that their diagnoses need.
-func (c *Collector) Explain(ctx context.Context, objects ...evidence.Object) {
+func (c *Collector) Explain(ctx context.Context, objects ...evidence.Object) { c.explain(ctx, objects) }
+
+// explain returns those of the pods' reports that another run of the rules would not change.
+func (c *Collector) explain(ctx context.Context, objects []evidence.Object) map[*corev1.Pod]evidence.PodReport {
 	for _, obj := range objects {
 		c.Snapshot.Put(obj)
 	}
 	if len(objects) >= manyObjects {
-		c.explainMany(ctx, objects)
-		return
+		return c.explainMany(ctx, objects)
 	}
 	c.Run(ctx, func(r *evidence.Reader) {
 		for _, obj := range objects {
-			explain(r, obj)
+			applyRules(r, obj)
 		}
 	})
+	return nil
 }
 
-func explain(r *evidence.Reader, obj evidence.Object) {
+// applyRules returns a report only for a pod.
+func applyRules(r *evidence.Reader, obj evidence.Object) (report evidence.PodReport) {
 	if pod, ok := obj.(*corev1.Pod); ok {
-		r.ExplainPod(pod)
+		report, _ = r.ExplainPod(pod)
 	} else {
 		r.Explain(obj)
 	}
+	return report
 }
 
-// explainMany runs the rules for an object again only if something that it asked for has come in.
-func (c *Collector) explainMany(ctx context.Context, objects []evidence.Object) {
-	// It takes no rule to tell that a pod needs its events and its node.
+// attempt is the last run of the rules for an object.
+type attempt struct {
+	object evidence.Object
+	report evidence.PodReport
+	logs   []evidence.LogWant
+	// answered is set if it wanted nothing new, unless it is those logs.
+	answered bool
+}
+
+// stands reports whether nothing that the attempt asked for has come in since.
+func (a *attempt) stands(s *lifecycle.Snapshot) bool {
+	return a.answered && !slices.ContainsFunc(a.logs, func(want evidence.LogWant) bool {
+		return slices.ContainsFunc(want.Runs, func(key evidence.LogKey) bool { return s.LogText(key) != "" })
+	})
+}
+
+// explainMany runs the rules for an object again only if its last attempt no longer stands.
+func (c *Collector) explainMany(ctx context.Context, objects []evidence.Object) map[*corev1.Pod]evidence.PodReport {
+	attempts := make([]*attempt, len(objects))
 	c.fetchObjects(ctx, c.wantsOf(func(r *evidence.Reader) {
-		for _, obj := range objects {
+		for i, obj := range objects {
+			attempts[i] = &attempt{object: obj}
 			if pod, ok := obj.(*corev1.Pod); ok {
-				r.Subject(pod)
+				r.AskAbout(pod)
 			}
 		}
 	}))
-	// answered holds the objects that want nothing new, unless it is these logs.
-	answered := map[evidence.Object][]evidence.LogWant{}
-	arrived := func(want evidence.LogWant) bool {
-		return slices.ContainsFunc(want.Runs, func(key evidence.LogKey) bool { return c.Snapshot.LogText(key) != "" })
-	}
 	c.Run(ctx, func(r *evidence.Reader) {
-		wanted := parallel.Map(objects, func(obj evidence.Object) *evidence.Wants {
-			if logs, ok := answered[obj]; ok && !slices.ContainsFunc(logs, arrived) {
-				return &evidence.Wants{Logs: logs}
+		unanswered := parallel.Map(attempts, func(a *attempt) *evidence.Wants {
+			if a.stands(c.Snapshot) {
+				return nil
 			}
-			return c.wantsOf(func(own *evidence.Reader) { explain(own, obj) })
+			wants := c.wantsOf(func(own *evidence.Reader) { a.report = applyRules(own, a.object) })
+			if a.logs, a.answered = wants.Logs, c.hasAsked(wants); a.answered {
+				return nil
+			}
+			return wants
 		})
-		clear(answered)
-		for i, wants := range wanted {
-			r.Wants.Add(wants)
-			if c.hasAsked(wants) {
-				answered[objects[i]] = wants.Logs
-			}
+		for i, wants := range unanswered {
+			r.Wants.Add(cmp.Or(wants, &evidence.Wants{Logs: attempts[i].logs}))
 		}
 	})
+	reports := make(map[*corev1.Pod]evidence.PodReport, len(attempts))
+	for _, a := range attempts {
+		if pod, ok := a.object.(*corev1.Pod); ok && a.stands(c.Snapshot) {
+			reports[pod] = a.report
+		}
+	}
+	return reports
 }
 
 // hasAsked leaves out the logs.

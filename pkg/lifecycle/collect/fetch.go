@@ -151,7 +151,12 @@ func (c *Collector) fetchEvents(ctx context.Context, kind string, about []eviden
 		namespaces.Insert(eventNamespace(key))
 	}
 	list := func(namespace string, selector fields.Set) error {
-		return c.keepEvents(ctx, namespace, kind, selector, func(e *corev1.Event) bool { return names.Has(subjectOf(e)) })
+		return c.eachEvent(ctx, namespace, kind, selector, func(e *corev1.Event) error {
+			if names.Has(subjectOf(e)) {
+				c.update(func(s *lifecycle.Snapshot) { s.Put(e) })
+			}
+			return nil
+		})
 	}
 	if len(about) > separateRequests {
 		_, err := inNamespaces(namespaces, func(namespace string) error { return list(namespace, nil) })
@@ -163,8 +168,8 @@ func (c *Collector) fetchEvents(ctx context.Context, kind string, about []eviden
 	}
 }
 
-// keepEvents stores the wanted ones among the events about a kind that have the fields.
-func (c *Collector) keepEvents(ctx context.Context, namespace, kind string, having fields.Set, wanted func(*corev1.Event) bool) error {
+// eachEvent visits the events about a kind that have the fields.
+func (c *Collector) eachEvent(ctx context.Context, namespace, kind string, having fields.Set, visit func(*corev1.Event) error) error {
 	selector := fields.Set{"involvedObject.kind": kind}
 	maps.Copy(selector, having)
 	query := client.Query{Namespace: namespace, FieldSelector: selector.AsSelector().String()}
@@ -172,12 +177,12 @@ func (c *Collector) keepEvents(ctx context.Context, namespace, kind string, havi
 	if kind == evidence.PodKind.Kind && len(having) == 0 {
 		query.FieldSelector = ""
 	}
-	return client.Each(ctx, c.client, client.Events, query, func(e *corev1.Event) error {
-		if e.InvolvedObject.Kind == kind && wanted(e) {
-			e.ManagedFields = nil
-			c.update(func(s *lifecycle.Snapshot) { s.Put(e) })
+	return client.EachItem(ctx, c.client, client.Events, query, func(item client.Item[corev1.Event]) error {
+		e, err := item.DecodeLean()
+		if err != nil || e.InvolvedObject.Kind != kind {
+			return err
 		}
-		return nil
+		return visit(e)
 	})
 }
 

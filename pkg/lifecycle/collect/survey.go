@@ -30,14 +30,15 @@ func Survey(ctx context.Context, c *client.Client, opts SurveyOptions) (lifecycl
 	s := &survey{Collector: New(c, Options{}), SurveyOptions: opts, succeeded: newNameSet(), troubled: sets.New[string]()}
 	// The first pages of pods are on their way while the rest is read.
 	prepared := sync.OnceFunc(func() { s.prepare(ctx) })
-	go prepared()
+	s.background.Go(prepared)
 	defer func() {
 		cancel()
-		prepared()
+		s.background.Wait()
 		s.logs.wait()
 	}()
 	err := client.EachItem(ctx, c, client.Pods, opts.Query, func(item client.Item[corev1.Pod]) error {
 		prepared()
+		s.anticipateEvents(ctx)
 		return s.visit(ctx, item)
 	})
 	if err != nil {
@@ -58,6 +59,9 @@ type survey struct {
 	// unsettled holds the workloads that need a diagnosis, and troubled their names.
 	unsettled []evidence.Object
 	troubled  sets.Set[string]
+
+	background sync.WaitGroup
+	pass       *eventPass
 
 	suspects []*corev1.Pod
 	// siblings are the well pods of unsettled workloads.
@@ -117,11 +121,10 @@ func (s *survey) visit(ctx context.Context, item client.Item[corev1.Pod]) error 
 		}
 		return nil
 	}
-	pod, err := item.Decode()
+	pod, err := item.DecodeLean()
 	if err != nil {
 		return err
 	}
-	pod.ManagedFields = nil
 	// Only their events show why a pod is pending, and that a static pod is stopping.
 	needsEvents := pod.Status.Phase == corev1.PodPending && evidence.RestartsOf(pod) == 0 || podfacts.IsMirror(pod)
 	// A pod that is not ready is run past the rules now only to start reading its log.
@@ -163,11 +166,11 @@ func (s *survey) conclude(ctx context.Context) (lifecycle.ScopeDiagnosis, error)
 		}
 	}
 	slices.SortFunc(s.suspects, evidence.ComparePods)
-	s.Explain(ctx, append(objectsOf(s.suspects), s.unsettled...)...)
+	reports := s.explain(ctx, append(objectsOf(s.suspects), s.unsettled...))
 	if ctx.Err() != nil {
 		return lifecycle.ScopeDiagnosis{}, ctx.Err()
 	}
-	scope := lifecycle.DiagnoseScope(s.suspects, s.unsettled, s.Snapshot)
+	scope := lifecycle.FinishScope(s.suspects, reports, s.unsettled, s.Snapshot)
 	scope.PodCount = s.result.PodCount
 	scope.Well = append(s.result.Well, scope.Well...)
 	if !s.All {

@@ -37,6 +37,10 @@ func (k LogKey) Log(text string) Log {
 	}
 }
 
+func (k LogKey) gap(why diagnosis.Reason) diagnosis.Gap {
+	return diagnosis.Gap{What: "log of " + k.Container, Why: why}
+}
+
 // The most of a log that is kept, in bytes: for a diagnosis, and in a dump.
 const (
 	MaxTailBytes = 256 << 10

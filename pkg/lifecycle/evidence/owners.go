@@ -85,10 +85,13 @@ func (s *Store) PodsOf(key Key) []*corev1.Pod {
 	}
 	index := Remember(s, "pods by owner", func() map[Key][]*corev1.Pod {
 		index := map[Key][]*corev1.Pod{}
-		for _, pod := range s.Pods() {
+		for _, pod := range s.pods {
 			for _, owner := range s.Owners(pod) {
 				index[owner] = append(index[owner], pod)
 			}
+		}
+		for _, pods := range index {
+			slices.SortFunc(pods, ComparePods)
 		}
 		return index
 	})

@@ -79,8 +79,12 @@ func (r *Reader) Nodes() []*corev1.Node {
 
 // EventsAbout asks for an object's events, and returns those that the store has.
 func (r *Reader) EventsAbout(obj Object) Events {
+	r.askEvents(obj)
+	return r.Store.EventsAbout(obj)
+}
+
+func (r *Reader) askEvents(obj Object) {
 	if r.Wants != nil {
 		set(&r.Wants.Events, KeyOf(obj), true)
 	}
-	return r.Store.EventsAbout(obj)
 }

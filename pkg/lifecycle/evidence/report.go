@@ -35,8 +35,24 @@ type PodReport struct {
 	// Pod is the state that was explained, which for a pod that is gone is not its last.
 	Pod      *corev1.Pod
 	Findings []diagnosis.Finding
-	// Missing lists the logs that could not be read.
-	Missing diagnosis.Gaps
+
+	// borrowedLogs are from other pods, and wantedLogs were not in the store.
+	borrowedLogs diagnosis.Gaps
+	wantedLogs   [][]LogKey
+}
+
+// MissingLogs lists the logs that could not be read. The store may have learnt why since the report was made.
+func (p PodReport) MissingLogs(s *Store) diagnosis.Gaps {
+	missing := p.borrowedLogs
+	for _, runs := range p.wantedLogs {
+		for _, key := range slices.Backward(runs) {
+			if why := s.logs[key].failure; why != "" {
+				missing.Add(key.gap(why))
+				break
+			}
+		}
+	}
+	return missing
 }
 
 // Verdict is the worst of the findings.
@@ -112,7 +128,7 @@ func (r *Reader) ExplainPod(pod *corev1.Pod) (PodReport, bool) {
 			r.Wants.Logs = append(r.Wants.Logs, LogWant{Pod: p.Pod, Runs: runs, Cause: f.Cause})
 		}
 	}
-	return PodReport{Pod: p.Pod, Findings: findings, Missing: p.missing}, true
+	return PodReport{Pod: p.Pod, Findings: findings, borrowedLogs: p.borrowedLogs, wantedLogs: p.wantedLogs}, true
 }
 
 // ExplainPods returns the reports on those of the pods that can be explained and pass a test.

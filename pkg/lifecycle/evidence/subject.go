@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -22,8 +21,8 @@ type Subject struct {
 	Node   *corev1.Node // nil if unscheduled or not in the store
 	Gone   time.Time    // set if a trace saw the pod disappear
 
-	missing    diagnosis.Gaps
-	wantedLogs [][]LogKey
+	borrowedLogs diagnosis.Gaps
+	wantedLogs   [][]LogKey
 }
 
 // Subject asks for a pod's events and node.
@@ -42,6 +41,12 @@ func (r *Reader) Subject(pod *corev1.Pod) *Subject {
 	return p
 }
 
+// AskAbout asks for what [Reader.Subject] does, without reading it.
+func (r *Reader) AskAbout(pod *corev1.Pod) {
+	r.askEvents(pod)
+	r.Object(Key{Kind: NodeKind, Name: pod.Spec.NodeName})
+}
+
 // Run is one of the two runs of a container whose logs a node keeps.
 type Run int
 
@@ -53,25 +58,18 @@ const (
 
 // Log asks for a container's log, and returns the lines of the first of the runs that the store has.
 func (p *Subject) Log(container string, runs ...Run) []string {
-	gap := diagnosis.Gap{What: "log of " + container}
-	var keys []LogKey
+	keys := make([]LogKey, 0, len(runs))
 	for _, run := range runs {
 		key := LogKey{client.RefOf(p.Pod), container, run == Previous}
-		stored := p.Store.logs[key]
 		if lines := p.logLines(key); len(lines) > 0 {
-			if stored.lender != "" {
-				gap.Why = diagnosis.Reason("not read; the one shown is from pod " + stored.lender + ", which fails alike")
-				p.missing.Add(gap)
+			if lender := p.Store.logs[key].lender; lender != "" {
+				p.borrowedLogs.Add(key.gap(diagnosis.Reason("not read; the one shown is from pod " + lender + ", which fails alike")))
 			}
 			return lines
 		}
 		keys = append(keys, key)
-		gap.Why = cmp.Or(stored.failure, gap.Why)
 	}
-	if gap.Why != "" {
-		p.missing.Add(gap)
-	}
-	if len(keys) > 0 {
+	if len(keys) > 0 && !slices.ContainsFunc(p.wantedLogs, func(wanted []LogKey) bool { return slices.Equal(wanted, keys) }) {
 		p.wantedLogs = append(p.wantedLogs, keys)
 	}
 	return nil

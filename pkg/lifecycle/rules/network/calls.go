@@ -57,7 +57,7 @@ const staleFailure = 15 * time.Minute
 // calledBy returns the Service that the container of the finding failed to reach.
 func calledBy(p *evidence.Subject, f diagnosis.Finding) (target, bool) {
 	reason, at, ok := containers.FailureLog(p, f)
-	if !ok {
+	if !ok || reason.Line == "" {
 		return target{}, false
 	}
 	failure, ok := dialtext.Parse(reason.Line, reason.Excerpt)
