@@ -186,6 +186,32 @@ func TestAWatchResumesAndListsAgain(t *testing.T) {
 	})
 }
 
+func TestAWatchThatIsClosedBacksOffOnlyIfItBringsNothing(t *testing.T) {
+	for _, bringsChanges := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			watches := 0
+			c := standIn(func(r *http.Request) (*http.Response, error) {
+				if r.URL.Query().Get("watch") == "" {
+					return jsonReply(pageOf(r, 1))
+				}
+				if watches++; bringsChanges {
+					return watchReply("ADDED", new(numberedPod(200+watches)))
+				}
+				return reply(http.StatusOK, runtime.ContentTypeJSON, http.NoBody)
+			}).connect(t, Options{})
+			w := NewWatcher(t.Context(), c)
+			Track(w, Pods, Query{}, TrackOptions[corev1.Pod]{})
+			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+			defer cancel()
+			_ = w.Until(ctx, func() (bool, error) { return false, nil })
+			w.Stop()
+			if bringsChanges && (watches < 50 || watches > 61) || !bringsChanges && watches > 7 {
+				t.Errorf("with changes %t: %d watches in three seconds", bringsChanges, watches)
+			}
+		})
+	}
+}
+
 func TestNoConditionIsJudgedOnStaleObjects(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := standIn(func(r *http.Request) (*http.Response, error) {

@@ -37,7 +37,7 @@ func (s *stream[T]) run() {
 	ctx := s.watcher.ctx
 	pause := newBackoff()
 	for {
-		began := time.Now()
+		began, from := time.Now(), s.version
 		err := s.listAndWatch(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -51,7 +51,8 @@ func (s *stream[T]) run() {
 			s.report(err, true)
 			return
 		}
-		if time.Since(began) > time.Second {
+		// In a burst of changes the server closes the watches that it cannot feed fast enough, again and again.
+		if progressed := err == nil && s.version != from; progressed || time.Since(began) > time.Second {
 			pause = newBackoff()
 		}
 		if !pause.sleep(ctx) {
