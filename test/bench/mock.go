@@ -16,11 +16,7 @@ import (
 	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
-const (
-	mockNodes, mockPods = 10, 1000
-	// statusWriters is as many as a served node has.
-	statusWriters = 16
-)
+const mockNodes, mockPods = 10, 1000
 
 // podStarter readies the nodes of a sandbox, and then says what is left to do for each new pod, if anything.
 type podStarter func(*bench, context.Context) (follow func(context.Context, *corev1.Pod) error, err error)
@@ -31,6 +27,8 @@ func (b *bench) mock(ctx context.Context) error {
 	onFreshSandbox := func(prepare podStarter) contender {
 		return func(ctx context.Context) (c cost, err error) {
 			err = group{run: func(b *bench, ctx context.Context) error {
+				ctx, cancel := context.WithCancel(ctx)
+				defer cancel()
 				follow, err := prepare(b, ctx)
 				if err == nil {
 					c.elapsed, err = b.startPods(ctx, follow)
@@ -41,7 +39,7 @@ func (b *bench) mock(ctx context.Context) error {
 		}
 	}
 	costs, err := race(ctx, 11, onFreshSandbox(served((*bench).serveMock)), onFreshSandbox(served((*bench).serveKwok)),
-		onFreshSandbox((*bench).bareWrites))
+		onFreshSandbox((*bench).bareWrites), onFreshSandbox((*bench).watchedWrites))
 	if err != nil {
 		return err
 	}
@@ -49,6 +47,7 @@ func (b *bench) mock(ctx context.Context) error {
 	const work = "1,000 bound pods to Running on 10 mock nodes"
 	b.table.addTime(work, costs[0].elapsed, "KWOK v0.8.0", costs[1].elapsed, 0.6)
 	b.table.addTime(work, costs[0].elapsed, "Bare API writes", costs[2].elapsed, 1.1)
+	b.table.addReference("Floor: the same writes, each prompted by a watch", costs[3].elapsed, "Bare API writes", costs[2].elapsed)
 	return nil
 }
 
@@ -60,38 +59,6 @@ func served(serve func(*bench, context.Context) (*process.Process, error)) podSt
 		}
 		return nil, err
 	}
-}
-
-// bareWrites is the least that any node has to do: one status write for each pod, with no watch and no event.
-func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
-	for n := range mockNodes {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(n)}}
-		node.Status.Conditions = []corev1.NodeCondition{
-			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()},
-		}
-		if _, err := b.Client.Kube.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
-			return nil, err
-		}
-	}
-	return func(ctx context.Context, pod *corev1.Pod) error {
-		now, s := metav1.Now(), &pod.Status
-		s.Phase, s.StartTime, s.HostIP, s.PodIP = corev1.PodRunning, &now, "127.0.0.1", "240.0.0.1"
-		for _, kind := range []corev1.PodConditionType{
-			corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady,
-			corev1.PodScheduled,
-		} {
-			s.Conditions = append(s.Conditions, corev1.PodCondition{
-				Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now,
-			})
-		}
-		s.ContainerStatuses = []corev1.ContainerStatus{{
-			Name: "main", Image: pod.Spec.Containers[0].Image, Ready: true, Started: new(true),
-			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
-		}}
-		pod.ManagedFields = nil
-		_, err := b.Client.Kube.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-		return err
-	}, nil
 }
 
 func nodeName(n int) string { return fmt.Sprintf("node-%d", n%mockNodes) }

@@ -18,11 +18,15 @@ func (b *bench) readRawPods(ctx context.Context) (cost, error) {
 	return cost{elapsed: time.Since(began)}, err
 }
 
-// readRawEvidence is the least that a diagnosis must read. It knows beforehand which pods crash, and so
-// asks at once for the pods, their events and as many logs as why reads.
-func (b *bench) readRawEvidence(p population) contender {
+// whyFloor is the least that a plugin must do: it starts, and reads the evidence without decoding it. It knows
+// beforehand which pods crash, and so asks at once for the pods, their events and as many logs as why reads.
+func (b *bench) whyFloor(p population) contender {
 	const logsAtOnce, mostLogs = 12, 250
 	return func(ctx context.Context) (cost, error) {
+		start, err := b.measure(ctx, "kubectl vk --help", 0)
+		if err != nil {
+			return start, err
+		}
 		began := time.Now()
 		var reads errgroup.Group
 		reads.SetLimit(2 + logsAtOnce)
@@ -34,8 +38,8 @@ func (b *bench) readRawEvidence(p population) contender {
 			pods := b.Client.Kube.CoreV1().Pods(teamNamespace(owner))
 			read(pods.GetLogs(podName(owner, n%p.brokenPerOwner), &corev1.PodLogOptions{}))
 		}
-		err := reads.Wait()
-		return cost{elapsed: time.Since(began)}, err
+		err = reads.Wait()
+		return cost{elapsed: start.elapsed + time.Since(began)}, err
 	}
 }
 

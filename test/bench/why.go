@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	whyAll      = "kubectl vk pod why -A --timeout=10m"
-	whyRounds   = 15
-	rawEvidence = "reading the raw pods, events and logs"
+	whyAll    = "kubectl vk pod why -A --timeout=10m"
+	whyRounds = 21
 )
 
 // prepareForSeeding grows the specimens, and then stops whatever would change their copies.
@@ -49,7 +48,7 @@ func (b *bench) why(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	const getPods = "`kubectl get pods -A`"
+	const getPods, rawList = "`kubectl get pods -A`", "reading the raw protobuf list"
 	kubectl := b.command("kubectl get pods -A", 0)
 
 	owned, err := b.raceWhy(ctx, s, population{last: 10_000, brokenPerOwner: 2}, 200, whyRounds, kubectl)
@@ -59,17 +58,18 @@ func (b *bench) why(ctx context.Context) error {
 	b.table.addTime("`vk pod why -A`, 10,000 pods, 200 broken, two to an owner", owned[0].elapsed, getPods, owned[1].elapsed, 0.15)
 
 	crashing := population{last: 10_000, brokenPerOwner: 2, ownerless: true}
-	few, err := b.raceWhy(ctx, s, crashing, 200, whyRounds, kubectl, b.readRawPods, b.readRawEvidence(crashing))
+	few, err := b.raceWhy(ctx, s, crashing, 200, whyRounds, kubectl, b.readRawPods, b.whyFloor(crashing))
 	if err != nil {
 		return err
 	}
 	b.table.addTime("The same, with 200 crashing pods that share no owner", few[0].elapsed, getPods, few[1].elapsed, 0.15)
-	b.table.addTime("The same", few[0].elapsed, "reading the raw protobuf list", few[2].elapsed, 1.5)
-	b.table.addReference("The same", few[0].elapsed, rawEvidence, few[3].elapsed)
+	b.table.addTime("The same", few[0].elapsed, rawList, few[2].elapsed, 1.5)
+	b.table.addReference("Floor: starting, and reading the raw pods, events and logs", few[3].elapsed, getPods, few[1].elapsed)
+	b.table.addReference("The same", few[3].elapsed, rawList, few[2].elapsed)
 
 	// A second sandbox lets the two populations take turns.
 	err = group{run: func(other *bench, ctx context.Context) error {
-		return other.whyWithHalfBroken(ctx, b.command(whyAll, 3))
+		return other.whyWithHalfBroken(ctx, b.command(whyAll, 3), b.whyFloor(crashing))
 	}}.onFreshSandbox(ctx, b.table)
 	if err != nil {
 		return err
@@ -84,18 +84,18 @@ func (b *bench) why(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) whyWithHalfBroken(ctx context.Context, withFewBroken contender) error {
+func (b *bench) whyWithHalfBroken(ctx context.Context, withFewBroken, floorWithFew contender) error {
 	s, err := b.prepareForSeeding(ctx)
 	if err != nil {
 		return err
 	}
 	half := population{last: 10_000, brokenPerOwner: 50, ownerless: true}
-	costs, err := b.raceWhy(ctx, s, half, 5000, whyRounds, withFewBroken, b.readRawEvidence(half))
+	costs, err := b.raceWhy(ctx, s, half, 5000, whyRounds, withFewBroken, b.whyFloor(half), floorWithFew)
 	if err != nil {
 		return err
 	}
 	b.table.addTime("The same with 5,000 such pods", costs[0].elapsed, "itself with 200", costs[1].elapsed, 2)
-	b.table.addReference("The same", costs[0].elapsed, rawEvidence, costs[2].elapsed)
+	b.table.addReference("Its floor", costs[2].elapsed, "the floor with 200", costs[3].elapsed)
 	return nil
 }
 
