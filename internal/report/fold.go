@@ -93,7 +93,7 @@ func rootKey(e Entry) objectKey {
 // fold returns the incidents, the worst and largest first.
 func fold(entries []Entry) []incident {
 	groups := byOwner(entries)
-	holding := map[objectKey]int{}
+	holding := make(map[objectKey]int, len(entries))
 	for i, g := range groups {
 		for _, e := range g {
 			holding[objectKey{e.Kind, e.Namespace, e.Name}] = i
@@ -179,13 +179,16 @@ func byOwner(entries []Entry) []group {
 	var groups []group
 	index := map[groupKey]int{}
 	for _, e := range entries {
+		if e.Owner == "" || e.Kind != "Pod" {
+			groups = append(groups, group{e})
+			continue
+		}
 		var causes []string
 		for _, f := range e.Findings {
 			causes = append(causes, string(f.Cause), f.Container)
 		}
 		key := groupKey{e.Namespace, e.Owner, strings.Join(causes, "\x00"), e.Verdict, rootKey(e)}
-		i, seen := index[key]
-		if seen && e.Owner != "" && e.Kind == "Pod" {
+		if i, seen := index[key]; seen {
 			groups[i] = append(groups[i], e)
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/parallel"
 	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/diagnosis"
 )
@@ -19,10 +20,7 @@ const maxVictims = 10
 // missing for every entry is said once, at the end.
 func Entries(w io.Writer, entries []Entry, opts Options) error {
 	common, entries := takeCommonGaps(entries)
-	var parts []string
-	for _, in := range fold(entries) {
-		parts = append(parts, opts.incident(in))
-	}
+	parts := parallel.Map(fold(entries), opts.incident)
 	_, err := io.WriteString(w, strings.Join(parts, "\n")+opts.missing(common))
 	return err
 }

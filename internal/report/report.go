@@ -18,7 +18,7 @@ type Options struct {
 	// Indent goes before every line.
 	Indent string
 	Colors cli.Colors
-	// Retarget adapts a suggested command to this run's connection flags.
+	// Retarget adapts a suggested command to this run's connection flags. Several goroutines call it at once.
 	Retarget func(diagnosis.Command) string
 	// Wide prints all evidence, uncut.
 	Wide bool

@@ -73,7 +73,8 @@ func FinishScope(pods []*corev1.Pod, reports map[*corev1.Pod]evidence.PodReport,
 		return Diagnose(pod, s, s.Time)
 	}
 	scope := ScopeDiagnosis{PodCount: len(pods), Missing: s.Missing}
-	reported := sets.New[client.Ref]()
+	scope.Unwell = slices.Grow(scope.Unwell, len(pods))
+	reported := make(sets.Set[client.Ref], len(pods))
 	for i, d := range parallel.Map(pods, diagnose) {
 		pod := pods[i]
 		// A pod that was deleted on its way up is no problem any more, nor is a failed try of a Job that got there.

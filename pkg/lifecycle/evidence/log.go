@@ -56,7 +56,7 @@ type storedLog struct {
 }
 
 func (s *Store) putLog(key LogKey, log storedLog) {
-	s.memo.Clear()
+	s.forget()
 	set(&s.logs, key, log)
 }
 

@@ -42,7 +42,7 @@ func (q Query) Matcher() func(Object) bool {
 
 // SetListed records that the store has every object of the query.
 func (s *Store) SetListed(q Query) {
-	s.memo.Clear()
+	s.forget()
 	set(&s.listed, q, true)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,7 +45,8 @@ type Store struct {
 	// histories exist only for pods that a trace followed.
 	histories map[client.Ref]*History
 	// memo holds results that take a pass over many objects, until anything changes.
-	memo sync.Map
+	memo      sync.Map
+	remembers atomic.Bool
 }
 
 // eventSubject has no group, since many events do not name the apiVersion of their object.
@@ -67,7 +69,7 @@ func (s *Store) Add(objects ...runtime.Object) error {
 
 // Put is Add for an object that has been through [Typed].
 func (s *Store) Put(obj Object) {
-	s.memo.Clear()
+	s.forget()
 	switch obj := obj.(type) {
 	case *corev1.Event:
 		s.putEvent(obj)
@@ -96,7 +98,7 @@ func (s *Store) putEvent(e *corev1.Event) {
 
 // Remove forgets an object, but not a namesake that has taken its place.
 func (s *Store) Remove(obj Object) {
-	s.memo.Clear()
+	s.forget()
 	key := KeyOf(obj)
 	if key.Kind == PodKind {
 		delete(s.pods, client.RefOf(obj))
@@ -187,7 +189,7 @@ func (s *Store) unsortedEvents(key Key, uids []types.UID) (out []*corev1.Event) 
 
 // SetAbsent records whether an object is known not to exist.
 func (s *Store) SetAbsent(key Key, absent bool) {
-	s.memo.Clear()
+	s.forget()
 	if absent {
 		set(&s.absent, key, true)
 	} else {
@@ -209,9 +211,17 @@ func (s *Store) AbsentKeys() []Key { return slices.SortedFunc(maps.Keys(s.absent
 func Remember[T any](s *Store, key string, compute func() T) T {
 	value, known := s.memo.Load(key)
 	if !known {
+		s.remembers.Store(true)
 		value, _ = s.memo.LoadOrStore(key, sync.OnceValue(compute))
 	}
 	return value.(func() T)()
+}
+
+// forget spares a run of changes the allocation that clearing takes.
+func (s *Store) forget() {
+	if s.remembers.Swap(false) {
+		s.memo.Clear()
+	}
 }
 
 func set[K comparable, V any](m *map[K]V, key K, value V) {

@@ -94,8 +94,8 @@ func (p diagnosisPrinter) write(w io.Writer, item lifecycle.Diagnosis) error {
 
 // entriesOf lays diagnoses out flat, with each pod once. An object is left out if its pods say it all.
 func entriesOf(items []lifecycle.Diagnosis) []report.Entry {
-	var entries []report.Entry
-	seen := sets.New[client.Ref]()
+	entries := make([]report.Entry, 0, len(items))
+	seen := make(sets.Set[client.Ref], len(items))
 	addPod := func(d lifecycle.PodDiagnosis) {
 		if !seen.Has(d.Metadata) {
 			seen.Insert(d.Metadata)
