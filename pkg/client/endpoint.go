@@ -19,7 +19,7 @@ import (
 type endpoint struct {
 	get func(ctx context.Context, name string) (runtime.Object, error)
 	// list may announce the head of the page before it has the rest.
-	list  func(ctx context.Context, opts metav1.ListOptions, announce func(pageHead)) (page, error)
+	list  func(ctx context.Context, opts metav1.ListOptions, spare []byte, announce func(pageHead)) (page, error)
 	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
@@ -48,7 +48,7 @@ func endpointOf[O, L runtime.Object](r reader[O, L]) endpoint {
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return r.Get(ctx, name, metav1.GetOptions{})
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions, _ func(pageHead)) (page, error) {
+		list: func(ctx context.Context, opts metav1.ListOptions, _ []byte, _ func(pageHead)) (page, error) {
 			return decodedPage(r.List(ctx, opts))
 		},
 		watch: r.Watch,
@@ -79,13 +79,13 @@ func (k Kind[T]) protobufEndpoint(c *Client, namespace string) (endpoint, error)
 		get: func(ctx context.Context, name string) (runtime.Object, error) {
 			return request(api).Name(name).Do(ctx).Get()
 		},
-		list: func(ctx context.Context, opts metav1.ListOptions, announce func(pageHead)) (page, error) {
+		list: func(ctx context.Context, opts metav1.ListOptions, spare []byte, announce func(pageHead)) (page, error) {
 			body, err := request(lists).VersionedParams(&opts, scheme.ParameterCodec).Stream(ctx)
 			if err != nil {
 				return page{}, err
 			}
 			defer func() { _ = body.Close() }()
-			return readPage(body, announce)
+			return readPage(body, spare, announce)
 		},
 		watch: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.Watch = true

@@ -113,6 +113,8 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 	first.Limit = max(cmp.Or(c.chunkSize, DefaultChunkSize), 0)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// spare is the buffer of a page that has been visited, so two serve a whole list.
+	var spare []byte
 	following := func(opts metav1.ListOptions, head pageHead) *pendingPage {
 		if head.Continue == "" {
 			return nil
@@ -121,9 +123,11 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 		if c.chunkSize == 0 {
 			opts.Limit = head.nextLimit(opts.Limit)
 		}
-		return c.fetch(ctx, api, opts)
+		next := c.fetch(ctx, api, opts, spare)
+		spare = nil
+		return next
 	}
-	for restarts, current := 0, c.fetch(ctx, api, first); ; {
+	for restarts, current := 0, c.fetch(ctx, api, first, nil); ; {
 		// The server prepares the next page while this one is sent and decoded.
 		head := <-current.head
 		next := following(current.opts, head)
@@ -134,7 +138,7 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 			if restarts >= pagedAttempts {
 				first.Limit = 0
 			}
-			current = c.fetch(ctx, api, first)
+			current = c.fetch(ctx, api, first, nil)
 			continue
 		}
 		if current.err != nil {
@@ -147,7 +151,7 @@ func pages[T any](ctx context.Context, c *Client, kind Kind[T], query Query, res
 		if err := visitItems(current.page, visit); err != nil || next == nil {
 			return current.page.ResourceVersion, err
 		}
-		current = next
+		current, spare = next, current.page.reply
 	}
 }
 

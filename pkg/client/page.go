@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"sync"
 
@@ -55,7 +54,7 @@ type page struct {
 	encoded [][]byte
 	decoded []runtime.Object
 	// reply is what encoded points into.
-	reply *bytes.Buffer
+	reply []byte
 }
 
 // pageHead is what the first bytes of a page tell.
@@ -85,15 +84,15 @@ type pendingPage struct {
 	err  error
 }
 
-// fetch asks for a page in the background.
-func (c *Client) fetch(ctx context.Context, api endpoint, opts metav1.ListOptions) *pendingPage {
+// fetch asks for a page in the background. It may overwrite spare.
+func (c *Client) fetch(ctx context.Context, api endpoint, opts metav1.ListOptions, spare []byte) *pendingPage {
 	p := &pendingPage{opts: opts, head: make(chan pageHead, 1), done: make(chan struct{})}
 	var once sync.Once
 	announce := func(head pageHead) { once.Do(func() { p.head <- head }) }
 	go func() {
 		defer close(p.done)
 		p.err = c.Retry(ctx, func() (err error) {
-			p.page, err = api.list(ctx, opts, announce)
+			p.page, err = api.list(ctx, opts, spare, announce)
 			return err
 		})
 		announce(p.page.pageHead)
@@ -130,11 +129,7 @@ func (i Item[T]) uid() []byte {
 	return nil
 }
 
-// visitItems uses the page up.
 func visitItems[T any](p page, visit func(Item[T]) error) error {
-	if len(p.encoded) > 0 {
-		defer replies.Put(p.reply)
-	}
 	for _, encoded := range p.encoded {
 		if err := visit(Item[T]{Protobuf: encoded}); err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,7 +25,8 @@ const (
 )
 
 // readPage announces the head of a list in protobuf while its items are still coming.
-func readPage(body io.Reader, announce func(pageHead)) (page, error) {
+// It reads into spare if that is large enough.
+func readPage(body io.Reader, spare []byte, announce func(pageHead)) (page, error) {
 	const headBytes, mostReserved = 4 << 10, 64 << 20
 	reader := bufio.NewReaderSize(body, headBytes)
 	start, err := reader.Peek(headBytes)
@@ -37,22 +37,18 @@ func readPage(body io.Reader, announce func(pageHead)) (page, error) {
 	if ok {
 		announce(head)
 	}
-	reply := replies.Get().(*bytes.Buffer)
-	reply.Reset()
-	if size := min(head.size, mostReserved) + headBytes; reply.Cap() < size {
+	if size := min(head.size, mostReserved) + headBytes; cap(spare) < size {
 		// The pages that follow are about as large.
-		reply = bytes.NewBuffer(make([]byte, 0, size+size/8))
+		spare = make([]byte, 0, size+size/8)
 	}
+	reply := bytes.NewBuffer(spare[:0])
 	if _, err := reply.ReadFrom(reader); err != nil {
 		return page{}, err
 	}
 	p, err := splitPage(reply.Bytes())
-	p.reply = reply
+	p.reply = reply.Bytes()
 	return p, err
 }
-
-// replies holds the buffers of pages that have been visited.
-var replies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // headOf reads the start of a reply, in which the type is followed by the list's size and metadata.
 func headOf(start []byte) (head pageHead, ok bool) {
