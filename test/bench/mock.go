@@ -27,8 +27,6 @@ func (b *bench) mock(ctx context.Context) error {
 	onFreshSandbox := func(prepare podStarter) contender {
 		return func(ctx context.Context) (c cost, err error) {
 			err = group{run: func(b *bench, ctx context.Context) error {
-				ctx, cancel := context.WithCancel(ctx)
-				defer cancel()
 				follow, err := prepare(b, ctx)
 				if err == nil {
 					c.elapsed, err = b.startPods(ctx, follow)
@@ -39,7 +37,7 @@ func (b *bench) mock(ctx context.Context) error {
 		}
 	}
 	costs, err := race(ctx, 11, onFreshSandbox(served((*bench).serveMock)), onFreshSandbox(served((*bench).serveKwok)),
-		onFreshSandbox((*bench).bareWrites), onFreshSandbox((*bench).watchedWrites))
+		onFreshSandbox((*bench).bareWrites))
 	if err != nil {
 		return err
 	}
@@ -47,7 +45,6 @@ func (b *bench) mock(ctx context.Context) error {
 	const work = "1,000 bound pods to Running on 10 mock nodes"
 	b.table.addTime(work, costs[0].elapsed, "KWOK v0.8.0", costs[1].elapsed, 0.6)
 	b.table.addTime(work, costs[0].elapsed, "Bare API writes", costs[2].elapsed, 1.1)
-	b.table.addReference("Floor: the same writes, each prompted by a watch", costs[3].elapsed, "Bare API writes", costs[2].elapsed)
 	return nil
 }
 

@@ -5,43 +5,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/kubectl-trio/kubectl-trio/pkg/client"
 )
 
 // statusWriters is as many as a served node has.
 const statusWriters = 16
 
-// bareWrites is one status write for each pod, by the pod's creator, with no watch and no event.
+// bareWrites is the least that any node has to do: one status write for each pod, with no watch and no event.
 func (b *bench) bareWrites(ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
 	return b.writeRunning, b.createReadyNodes(ctx)
-}
-
-// watchedWrites is the least that any node has to do: it learns of each pod from a watch, and writes its status.
-// A write that fails shows as a pod that never runs.
-func (b *bench) watchedWrites(ctx context.Context) (func(context.Context, *corev1.Pod) error, error) {
-	added := make(chan *corev1.Pod, mockPods)
-	watcher := client.NewWatcher(ctx, b.Client)
-	client.Track(watcher, client.Pods, client.Query{FieldSelector: "spec.nodeName!="}, client.TrackOptions[corev1.Pod]{
-		OnChange: func(c client.Change[corev1.Pod]) {
-			if c.Old == nil {
-				added <- c.New.DeepCopy()
-			}
-		},
-	})
-	go func() {
-		defer close(added)
-		defer watcher.Stop()
-		_ = watcher.Until(ctx, func() (bool, error) { return false, nil })
-	}()
-	for range statusWriters {
-		go func() {
-			for pod := range added {
-				_ = b.writeRunning(ctx, pod)
-			}
-		}()
-	}
-	return nil, b.createReadyNodes(ctx)
 }
 
 func (b *bench) createReadyNodes(ctx context.Context) error {
