@@ -101,6 +101,7 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 	if _, simulated := n.provider.(provider.Simulator); remove && !simulated {
 		n.clearBackend(ctx)
 	}
+	n.tidyBackend(ctx)
 	ours = n.registration.currentUID() != ""
 	err = s.request(ctx, func(ctx context.Context) error {
 		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -128,7 +129,7 @@ func (n *node) leave(ctx context.Context, remove bool, pods []*corev1.Pod) (ours
 	if ours && remove {
 		n.endSimulatedPods(ctx, pods)
 	}
-	// Closing may tidy the backend, which must be over before a successor starts work there.
+	// A successor may need what the provider holds, such as host ports.
 	n.closeProvider()
 	return ours, s.request(ctx, func(ctx context.Context) error { return n.giveUpLease(ctx, remove || !ours) })
 }
@@ -191,8 +192,28 @@ func (n *node) clearBackend(ctx context.Context) {
 	}
 	if err != nil {
 		n.logf("finished containers may be left in the backend: %v", err)
-	} else if ours {
-		n.closeProvider()
+	}
+}
+
+// tidyBackend does without the Node, which somebody may have deleted. The lease shows a successor.
+func (n *node) tidyBackend(ctx context.Context) {
+	tidier, ok := n.provider.(provider.Tidier)
+	if !ok {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, departureTime/4)
+	defer cancel()
+	var holder string
+	err := n.server.request(ctx, func(ctx context.Context) error {
+		lease, err := n.readLease(ctx)
+		holder = holderOf(lease)
+		return err
+	})
+	if err == nil && (holder == "" || holder == n.server.identity) {
+		err = tidier.Tidy(ctx)
+	}
+	if err != nil {
+		n.logf("something may be left in the backend: %v", err)
 	}
 }
 

@@ -46,6 +46,13 @@ func (s MachineState) String() string {
 	}
 }
 
+// Tidier is a provider that keeps something in its backend for the node as a whole, such as a queue.
+type Tidier interface {
+	// Tidy may remove it if no attempt needs it. It is called when the node stops, unless another
+	// process may be serving the node.
+	Tidy(ctx context.Context) error
+}
+
 // Controller is a provider that also looks after objects in the cluster.
 type Controller interface {
 	// Control is called once in a process, on its first node's provider, with

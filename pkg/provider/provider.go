@@ -32,7 +32,8 @@ import (
 // they must hold no credential and no environment value.
 //
 // A provider that implements io.Closer is closed when the node stops, before it
-// gives up its lease. Closing leaves the containers running.
+// gives up its lease. Closing changes nothing in the backend, which another
+// process may be using: see [Tidier].
 type Provider interface {
 	// Info describes the backend. It is called every few seconds, and the node
 	// is NotReady, with the error as its message, for as long as it fails. It

@@ -18,7 +18,7 @@ func TestAzureBatchStandIn(t *testing.T) {
 	pool := batchstandin.Pool{ID: "gpus", VMSize: "Standard_NC4as_T4_v3", SlotsPerNode: 4, Spot: 2}
 	service := batchstandin.Start(t, pool)
 	term := newTerminal(t)
-	term.Env = []string{"AZURE_BATCH_ENDPOINT=" + service.URL, "AZURE_BATCH_ACCOUNT=" + batchstandin.Account, "AZURE_BATCH_ACCESS_KEY=" + service.Key}
+	term.Env = standInCredentials(service, service.URL)
 
 	term.Kubectl("vk", "providers", "check", "azurebatch", "--azurebatch-pool", "typo").Exits(1).Says(`no pool "typo"`)
 	service.Throttle(http.StatusTooManyRequests)
@@ -63,13 +63,38 @@ func TestAzureBatchJobGoesBeforeTheLease(t *testing.T) {
 		service.ServeHTTP(w, r)
 	}))
 	defer front.Close()
-	term.Env = []string{
-		"AZURE_BATCH_ENDPOINT=" + front.URL, "AZURE_BATCH_ACCOUNT=" + batchstandin.Account, "AZURE_BATCH_ACCESS_KEY=" + service.Key,
-	}
+	term.Env = standInCredentials(service, front.URL)
 	node := serveRemoteNode(term, "azurebatch", "--azurebatch-pool", pool.ID)
 	node.checkExitCode()
 	node.stop(service.Key)
 	if !heldAtDeletion.Load() {
 		t.Error("the job was not deleted under the lease, so a successor's first task could go with it")
 	}
+}
+
+func TestAzureBatchJobIsLeftToWhoeverHoldsTheLease(t *testing.T) {
+	t.Parallel()
+	pool := batchstandin.DefaultPool()
+	service := batchstandin.Start(t, pool)
+	term := newTerminal(t)
+	term.Env = standInCredentials(service, service.URL)
+	node := serveRemoteNode(term, "azurebatch", "--azurebatch-pool", pool.ID)
+	node.checkExitCode()
+	term.Kubectl("delete", "pods", "--all").Exits(0)
+	eventually(t, "the job is empty", func() bool { return len(service.Tasks()) == 0 })
+
+	term.Kubectl("vk", "run", node.name, "--provider=azurebatch", "--azurebatch-pool", pool.ID).Exits(1).Says("another live process")
+	if jobs := service.Jobs(); len(jobs) != 1 {
+		t.Fatalf("after a second process was refused, the jobs are %v", jobs)
+	}
+
+	term.Kubectl("patch", "lease", node.name, "-n", corev1.NamespaceNodeLease, "-p", `{"spec":{"holderIdentity":"successor"}}`).Exits(0)
+	node.server.Wait().Exits(1).Says("another live process")
+	if jobs := service.Jobs(); len(jobs) != 1 {
+		t.Errorf("after the lease was lost, the jobs are %v", jobs)
+	}
+}
+
+func standInCredentials(service *batchstandin.Server, endpoint string) []string {
+	return []string{"AZURE_BATCH_ENDPOINT=" + endpoint, "AZURE_BATCH_ACCOUNT=" + batchstandin.Account, "AZURE_BATCH_ACCESS_KEY=" + service.Key}
 }

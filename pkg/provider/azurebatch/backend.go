@@ -19,8 +19,6 @@ type backend struct {
 
 	// knownPool is what the latest Info read.
 	knownPool atomic.Pointer[pool]
-	// served says that this provider has been used for a node, not only asked about its settings.
-	served atomic.Bool
 
 	jobMu    sync.Mutex
 	jobReady bool
@@ -29,11 +27,11 @@ type backend struct {
 var _ interface {
 	provider.Provider
 	provider.Admitter
+	provider.Tidier
 } = (*backend)(nil)
 
 // Start adds the attempt's task to the node's job, which it makes if need be.
 func (b *backend) Start(ctx context.Context, c provider.Container) (err error) {
-	b.served.Store(true)
 	p := b.knownPool.Load()
 	if p == nil {
 		if p, err = b.readPool(ctx); err != nil {

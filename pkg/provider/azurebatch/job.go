@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider/azurebatch/internal/batch"
@@ -48,20 +47,15 @@ func (b *backend) forgetJob() {
 	b.jobReady = false
 }
 
-// Close deletes the node's job if it is empty, because an active job counts against the account's quota.
+// Tidy deletes the node's job if it is empty, because an active job counts against the account's quota.
 // That is not done after each pod: deleting a job takes a while, and blocks its id meanwhile.
-func (b *backend) Close() error {
-	if !b.served.Load() {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
+func (b *backend) Tidy(ctx context.Context) error {
 	tasks, err := b.client.ListTasks(ctx, b.job)
 	if err == nil && len(tasks) == 0 {
 		err = b.client.DeleteJob(ctx, b.job)
 	}
 	if err != nil && !gone(err) {
-		return fmt.Errorf("the Azure Batch job %s may be left behind: %w", b.job, err)
+		return fmt.Errorf("the Azure Batch job %s: %w", b.job, err)
 	}
 	return nil
 }

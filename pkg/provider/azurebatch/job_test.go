@@ -47,7 +47,7 @@ func TestUnusableJobIsLeftToTheUser(t *testing.T) {
 	at.Start(t, p, at.Shell("true"))
 }
 
-func TestCloseDeletesOnlyAnEmptyJobThatItServed(t *testing.T) {
+func TestTidyDeletesOnlyAnEmptyJob(t *testing.T) {
 	server, p := serve(t, batchstandin.DefaultPool(), nil)
 	id := at.Start(t, p, at.Shell(untilStopped))
 	wantJobs := func(when string, n int, err error) {
@@ -56,10 +56,9 @@ func TestCloseDeletesOnlyAnEmptyJobThatItServed(t *testing.T) {
 			t.Errorf("%s: jobs %v, error %v", when, jobs, err)
 		}
 	}
-	wantJobs("with a task", 1, p.Close())
+	wantJobs("with a task", 1, p.Tidy(t.Context()))
 	wantJobs("after Remove", 1, p.Remove(t.Context(), id))
-	wantJobs("after a mere check", 1, openAs(t, server, strings.TrimPrefix(p.job, "vk-"), nil).Close())
-	wantJobs("when empty", 0, p.Close())
+	wantJobs("when empty", 0, p.Tidy(t.Context()))
 }
 
 func TestJobThatIsBeingDeletedHoldsNothingAndIsWaitedFor(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 
 // List costs one request per thousand tasks, and two more while some task is queued.
 func (b *backend) List(ctx context.Context) ([]provider.Status, error) {
-	b.served.Store(true)
 	tasks, err := b.client.ListTasks(ctx, b.job)
 	// A node that is served again at once may find its empty job still being deleted.
 	if batch.HasCode(err, batch.CodeJobNotFound, batch.CodeJobBeingDeleted) {

@@ -71,6 +71,9 @@ func (f *fixture) cleanUp() {
 			f.must("RemovePod", sandboxer.RemovePod(ctx, sandbox.Pod))
 		}
 	}
+	if tidier, ok := f.provider.(provider.Tidier); ok {
+		f.must("Tidy", tidier.Tidy(ctx))
+	}
 	f.close()
 }
 
