@@ -21,7 +21,7 @@ func (b *bench) readRawPods(ctx context.Context) (cost, error) {
 // whyFloor is the least that a plugin must do: it starts, and reads the evidence without decoding it. It knows
 // beforehand which pods crash, and so asks at once for the pods, their events and as many logs as why reads.
 func (b *bench) whyFloor(p population) contender {
-	const logsAtOnce, mostLogs = 12, 250
+	const logsAtOnce, mostLogs = 24, 250
 	return func(ctx context.Context) (cost, error) {
 		start, err := b.measure(ctx, "kubectl vk --help", 0)
 		if err != nil {

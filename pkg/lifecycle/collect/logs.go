@@ -21,7 +21,8 @@ const (
 	logTailLines = 1000
 	// logDeadline covers the tails that are started together: the nodes of broken pods often do not answer.
 	logDeadline = 4 * time.Second
-	logsAtOnce  = 12
+	// logsAtOnce is within the 25 idle connections that the API server keeps to a node.
+	logsAtOnce = 24
 	// maxLogReads bounds the load on the nodes when thousands of pods are broken.
 	maxLogReads = 250
 

@@ -23,6 +23,7 @@ type Subject struct {
 
 	borrowedLogs diagnosis.Gaps
 	wantedLogs   [][]LogKey
+	lines        map[LogKey][]string
 }
 
 // Subject asks for a pod's events and node.
@@ -57,6 +58,7 @@ const (
 )
 
 // Log asks for a container's log, and returns the lines of the first of the runs that the store has.
+// The slice is shared.
 func (p *Subject) Log(container string, runs ...Run) []string {
 	keys := make([]LogKey, 0, len(runs))
 	for _, run := range runs {
@@ -81,7 +83,10 @@ func (p *Subject) logLines(key LogKey) []string {
 	if content == "" {
 		return nil
 	}
-	return logtext.Lines(secrets.Of(&p.Spec).Mask(content))
+	if _, known := p.lines[key]; !known {
+		set(&p.lines, key, logtext.Lines(secrets.Of(&p.Spec).Mask(content)))
+	}
+	return p.lines[key]
 }
 
 // peersKept is one more than a finding names, to show that there are others, and one for the pod itself.
