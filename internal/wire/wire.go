@@ -16,6 +16,11 @@ func All(message []byte, test func(number protowire.Number, value []byte) bool) 
 	return true
 }
 
+// Valid reports whether the message is well formed.
+func Valid(message []byte) bool {
+	return All(message, func(protowire.Number, []byte) bool { return true })
+}
+
 // First returns the first field of that number, or nil.
 func First(message []byte, wanted protowire.Number) []byte {
 	for len(message) > 0 {

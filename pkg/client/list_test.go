@@ -232,7 +232,7 @@ func TestNoConditionIsJudgedOnStaleObjects(t *testing.T) {
 	})
 }
 
-func FuzzMessageFields(f *testing.F) {
+func FuzzProtobufPage(f *testing.F) {
 	f.Add(asProtobuf(&corev1.PodList{Items: []corev1.Pod{numberedPod(1)}})[4:])
 	f.Fuzz(func(t *testing.T, message []byte) {
 		if uid := (Item[corev1.Pod]{Protobuf: message}).uid(); !bytes.Contains(message, uid) {
@@ -241,10 +241,14 @@ func FuzzMessageFields(f *testing.F) {
 		if head, ok := headOf(slices.Concat(protobufMagic, message)); ok && !bytes.Contains(message, []byte(head.Continue)) {
 			t.Errorf("the token %q is not in the message", head.Continue)
 		}
-		found, _ := messageFields(message)
-		if !bytes.Contains(message, found.one(listItem)) {
-			t.Error("an item is not in the message")
-		}
+		p, _ := parsePage(slices.Concat(protobufMagic, message))
+		_ = visitItems(p, func(item Item[corev1.Pod]) error {
+			if !bytes.Contains(message, item.Protobuf) {
+				t.Error("an item is not in the message")
+			}
+			_, err := item.DecodeLean()
+			return err
+		})
 	})
 }
 

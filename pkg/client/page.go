@@ -51,7 +51,8 @@ func (i Item[T]) DecodeLean() (*T, error) {
 // and decodes every item; BenchmarkList compares the two.
 type page struct {
 	pageHead
-	encoded [][]byte
+	// encoded is a well-formed list.
+	encoded []byte
 	decoded []runtime.Object
 	// reply is what encoded points into.
 	reply []byte
@@ -130,10 +131,15 @@ func (i Item[T]) uid() []byte {
 }
 
 func visitItems[T any](p page, visit func(Item[T]) error) error {
-	for _, encoded := range p.encoded {
-		if err := visit(Item[T]{Protobuf: encoded}); err != nil {
-			return err
+	var err error
+	wire.All(p.encoded, func(number protowire.Number, value []byte) bool {
+		if number == listItem {
+			err = visit(Item[T]{Protobuf: value})
 		}
+		return err == nil
+	})
+	if err != nil {
+		return err
 	}
 	for _, obj := range p.decoded {
 		if err := visit(Item[T]{object: obj}); err != nil {

@@ -45,7 +45,7 @@ func readPage(body io.Reader, spare []byte, announce func(pageHead)) (page, erro
 	if _, err := reply.ReadFrom(reader); err != nil {
 		return page{}, err
 	}
-	p, err := splitPage(reply.Bytes())
+	p, err := parsePage(reply.Bytes())
 	p.reply = reply.Bytes()
 	return p, err
 }
@@ -67,26 +67,25 @@ func headOf(start []byte) (head pageHead, ok bool) {
 	return head, metadata != nil && head.Unmarshal(metadata) == nil
 }
 
-// splitPage splits a list into its items. A server may answer with JSON, or with a Status.
-func splitPage(reply []byte) (page, error) {
+// parsePage finds the list in a reply. A server may answer with JSON, or with a Status.
+func parsePage(reply []byte) (page, error) {
 	body, isProtobuf := bytes.CutPrefix(reply, protobufMagic)
 	if !isProtobuf {
 		return decodeReply(reply)
 	}
-	envelope, err := messageFields(body)
-	if err != nil {
-		return page{}, err
+	if !wire.Valid(body) {
+		return page{}, errMalformedList
 	}
 	var contentType runtime.TypeMeta
-	if err := contentType.Unmarshal(envelope.one(envelopeType)); err != nil || contentType.Kind == "Status" {
+	if err := contentType.Unmarshal(wire.First(body, envelopeType)); err != nil || contentType.Kind == "Status" {
 		return decodeReply(reply)
 	}
-	list, err := messageFields(envelope.one(envelopeContent))
-	if err != nil {
-		return page{}, err
+	content := wire.First(body, envelopeContent)
+	if !wire.Valid(content) {
+		return page{}, errMalformedList
 	}
-	p := page{pageHead: pageHead{size: len(envelope.one(envelopeContent))}, encoded: list[listItem]}
-	return p, p.Unmarshal(list.one(listMetadata))
+	p := page{pageHead: pageHead{size: len(content)}, encoded: content}
+	return p, p.Unmarshal(wire.First(content, listMetadata))
 }
 
 func decodeReply(reply []byte) (page, error) {
@@ -98,33 +97,6 @@ func decodeReply(reply []byte) (page, error) {
 		return page{}, apierrors.FromObject(status)
 	}
 	return decodedPage(list, nil)
-}
-
-type fieldValues map[protowire.Number][][]byte
-
-func (f fieldValues) one(field protowire.Number) []byte {
-	if len(f[field]) == 0 {
-		return nil
-	}
-	return f[field][0]
-}
-
-// messageFields splits a message whose fields are all messages or strings, without copying them.
-func messageFields(message []byte) (fieldValues, error) {
-	found := fieldValues{}
-	for len(message) > 0 {
-		field, wireType, tagSize := protowire.ConsumeTag(message)
-		if tagSize < 0 || wireType != protowire.BytesType {
-			return nil, errMalformedList
-		}
-		value, size := protowire.ConsumeBytes(message[tagSize:])
-		if size < 0 {
-			return nil, errMalformedList
-		}
-		found[field] = append(found[field], value)
-		message = message[tagSize+size:]
-	}
-	return found, nil
 }
 
 var (

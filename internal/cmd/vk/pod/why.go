@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -165,6 +166,8 @@ func (w *whyCommand) survey(ctx context.Context, query client.Query) error {
 	if err != nil {
 		return err
 	}
+	// A survey keeps most of what it decodes, so collecting often would free little.
+	debug.SetGCPercent(200)
 	scope, err := collect.Survey(ctx, c, collect.SurveyOptions{Query: query, All: w.all})
 	if err != nil {
 		return err
