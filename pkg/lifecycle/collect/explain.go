@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -61,30 +60,34 @@ func (a *attempt) stands(s *lifecycle.Snapshot) bool {
 	})
 }
 
-// explainMany runs the rules for an object again only if its last attempt no longer stands.
+// renew runs the rules again unless the attempt stands, and returns what it still wants.
+func (c *Collector) renew(a *attempt) *evidence.Wants {
+	if !a.stands(c.Snapshot) {
+		wants := c.wantsOf(func(r *evidence.Reader) { a.report = applyRules(r, a.object) })
+		a.logs, a.answered = wants.Logs, c.hasAsked(wants)
+		if !a.answered {
+			return wants
+		}
+	}
+	return &evidence.Wants{Logs: a.logs}
+}
+
 func (c *Collector) explainMany(ctx context.Context, objects []evidence.Object) map[*corev1.Pod]evidence.PodReport {
 	attempts := make([]*attempt, len(objects))
+	for i, obj := range objects {
+		attempts[i] = &attempt{object: obj}
+	}
+	// It takes no rule to tell that a pod needs its events and its node.
 	c.fetchObjects(ctx, c.wantsOf(func(r *evidence.Reader) {
-		for i, obj := range objects {
-			attempts[i] = &attempt{object: obj}
+		for _, obj := range objects {
 			if pod, ok := obj.(*corev1.Pod); ok {
 				r.AskAbout(pod)
 			}
 		}
 	}))
 	c.Run(ctx, func(r *evidence.Reader) {
-		unanswered := parallel.Map(attempts, func(a *attempt) *evidence.Wants {
-			if a.stands(c.Snapshot) {
-				return nil
-			}
-			wants := c.wantsOf(func(own *evidence.Reader) { a.report = applyRules(own, a.object) })
-			if a.logs, a.answered = wants.Logs, c.hasAsked(wants); a.answered {
-				return nil
-			}
-			return wants
-		})
-		for i, wants := range unanswered {
-			r.Wants.Add(cmp.Or(wants, &evidence.Wants{Logs: attempts[i].logs}))
+		for _, wants := range parallel.Map(attempts, c.renew) {
+			r.Wants.Add(wants)
 		}
 	})
 	reports := make(map[*corev1.Pod]evidence.PodReport, len(attempts))
