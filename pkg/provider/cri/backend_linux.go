@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	tasksapi "github.com/containerd/containerd/api/services/tasks/v1"
 	"google.golang.org/grpc"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +23,7 @@ type backend struct {
 	settings
 	runtime     runtimeapi.RuntimeServiceClient
 	images      runtimeapi.ImageServiceClient
+	tasks       tasksapi.TasksClient // Only containerd serves it.
 	connections []*grpc.ClientConn
 
 	// lifetime ends with Close, and with it the stops that are under way.
@@ -72,6 +74,7 @@ func open(_ context.Context, opts provider.Options) (provider.Provider, error) {
 		settings:    s,
 		runtime:     runtimeapi.NewRuntimeServiceClient(runtimeConn),
 		images:      runtimeapi.NewImageServiceClient(imageConn),
+		tasks:       tasksapi.NewTasksClient(runtimeConn),
 		connections: []*grpc.ClientConn{runtimeConn, imageConn},
 		killAt:      map[string]time.Time{},
 		addresses:   map[types.UID]sandboxAddresses{},

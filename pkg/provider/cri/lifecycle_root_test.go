@@ -114,6 +114,28 @@ func TestRootInterruptedStartNeverRunsTwice(t *testing.T) {
 	}
 }
 
+func TestRootTaskThatAnInterruptedStartLeftHoldsNothingUp(t *testing.T) {
+	r := newRig(t, containerd.Options{}, nil)
+	interruptedStart := func() provider.Container {
+		c := r.container("{volumes: [{name: v, emptyDir: {}}], containers: [{volumeMounts: [{name: v, mountPath: /v}]}]}", "echo once >>/v/runs; cat /v/runs")
+		must(t, r.writeVolumes(c.Pod))
+		r.containerd.LeaveStrayTask(t, r.createOnly(c))
+		return c
+	}
+	started, removed, deleted := interruptedStart(), interruptedStart(), interruptedStart()
+
+	r.wantOutput(started, "once\n")
+	must(t, r.Remove(t.Context(), removed.ID))
+	must(t, r.RemovePod(t.Context(), deleted.ID.Pod))
+	if left := r.containerd.Sandboxes(t); len(left) != 2 {
+		t.Errorf("%d sandboxes are left, want those of the two pods that were not deleted", len(left))
+	}
+	tasks, err := r.containerd.Ctr(t, "tasks", "list").Output()
+	if err != nil || strings.Contains(string(tasks), "CREATED") {
+		t.Errorf("tasks are left (%v):\n%s", err, tasks)
+	}
+}
+
 // lateRuntime lets a request of a crashed plugin arrive just before the first change that Start asks for.
 type lateRuntime struct {
 	runtimeapi.RuntimeServiceClient

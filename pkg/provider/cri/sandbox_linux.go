@@ -73,11 +73,9 @@ func (b *backend) replaceSandboxes(
 	var attempt uint32
 	for _, sandbox := range dead {
 		attempt = max(attempt, sandbox.GetMetadata().GetAttempt()+1)
-		held, err := b.runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{
-			Filter: &runtimeapi.ContainerFilter{PodSandboxId: sandbox.GetId()},
-		})
+		held, err := b.containersIn(ctx, sandbox.GetId())
 		if err == nil {
-			err = b.endSandbox(ctx, sandbox.GetId(), len(held.GetContainers()) == 0)
+			err = b.endSandbox(ctx, sandbox.GetId(), len(held) == 0)
 		}
 		if err != nil {
 			return "", err
@@ -205,7 +203,7 @@ func (b *backend) endPod(ctx context.Context, pod provider.PodRef, remove bool) 
 func (b *backend) endSandbox(ctx context.Context, id string, remove bool) error {
 	_, err := b.runtime.StopPodSandbox(ctx, &runtimeapi.StopPodSandboxRequest{PodSandboxId: id})
 	if err == nil && remove {
-		_, err = b.runtime.RemovePodSandbox(ctx, &runtimeapi.RemovePodSandboxRequest{PodSandboxId: id})
+		err = b.removeSandbox(ctx, id)
 	}
 	return ignoreNotFound(err)
 }
@@ -215,6 +213,13 @@ func (b *backend) listSandboxes(ctx context.Context, selector map[string]string)
 		Filter: &runtimeapi.PodSandboxFilter{LabelSelector: selector},
 	})
 	return list.GetItems(), err
+}
+
+func (b *backend) containersIn(ctx context.Context, sandboxID string) ([]*runtimeapi.Container, error) {
+	list, err := b.runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{
+		Filter: &runtimeapi.ContainerFilter{PodSandboxId: sandboxID},
+	})
+	return list.GetContainers(), err
 }
 
 func isReady(sandbox *runtimeapi.PodSandbox) bool {

@@ -74,8 +74,3 @@ func (b *backend) Remove(ctx context.Context, id provider.ID) error {
 	}
 	return files.Remove()
 }
-
-func (b *backend) removeContainer(ctx context.Context, id string) error {
-	_, err := b.runtime.RemoveContainer(ctx, &runtimeapi.RemoveContainerRequest{ContainerId: id})
-	return ignoreNotFound(err)
-}

@@ -39,6 +39,7 @@ type Runtime struct {
 	Client runtimeapi.RuntimeServiceClient
 	Images runtimeapi.ImageServiceClient
 
+	conn   *grpc.ClientConn
 	dir    string
 	daemon *exec.Cmd
 }
@@ -64,6 +65,7 @@ func Start(t testing.TB, options Options) *Runtime {
 			MinConnectTimeout: patience,
 		}))
 	must(t, err)
+	r.conn = conn
 	r.Client, r.Images = runtimeapi.NewRuntimeServiceClient(conn), runtimeapi.NewImageServiceClient(conn)
 	t.Cleanup(func() {
 		defer conn.Close()
