@@ -68,6 +68,9 @@ func takeCommonGaps(entries []Entry) (diagnosis.Gaps, []Entry) {
 	for _, e := range entries[1:] {
 		common = slices.DeleteFunc(common, func(gap diagnosis.Gap) bool { return !slices.Contains(e.Missing, gap) })
 	}
+	if len(common) == 0 {
+		return nil, entries
+	}
 	isCommon := func(gap diagnosis.Gap) bool { return slices.Contains(common, gap) }
 	entries = slices.Clone(entries)
 	for i, e := range entries {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -20,47 +21,50 @@ const maxVictims = 10
 // missing for every entry is said once, at the end.
 func Entries(w io.Writer, entries []Entry, opts Options) error {
 	common, entries := takeCommonGaps(entries)
-	parts := parallel.Map(fold(entries), opts.incident)
-	_, err := io.WriteString(w, strings.Join(parts, "\n")+opts.missing(common))
+	out := bytes.Join(parallel.Map(fold(entries), opts.incident), []byte("\n"))
+	_, err := w.Write(opts.missing(out, common))
 	return err
 }
 
-func (o Options) incident(in incident) string {
+func (o Options) incident(in incident) []byte {
+	const usualSize = 400
+	out := make(page, 0, usualSize)
 	if len(in.victims) == 0 {
-		return o.group(in.cause, in.cause.example())
+		return o.group(out, in.cause, in.cause.example())
 	}
-	out := o.group(in.cause, in.cause.example(), "affects "+in.victimCount())
+	out = o.group(out, in.cause, in.cause.example(), "affects "+in.victimCount())
 	beneath := o.Indented()
 	for i, g := range in.victims {
 		example := withoutRoot(g.example())
 		subject, _ := g.heading()
 		switch {
 		case i == maxVictims && !o.Wide:
-			return out + beneath.row("victim", fmt.Sprintf("and %d more; -o wide lists them", len(in.victims)-i))
+			return beneath.row(out, "victim", fmt.Sprintf("and %d more; -o wide lists them", len(in.victims)-i))
 		// Only a victim has the evidence and the commands for a cause that is not listed itself.
 		case o.Wide, i == 0 && in.inferred:
-			out += beneath.group(g, example)
+			out = beneath.group(out, g, example)
 		default:
 			if g[0].Namespace != "" {
 				subject += " in " + g[0].Namespace
 			}
-			out += beneath.row("victim", text.Line(subject+": "+causesOf(example)))
+			out = beneath.row(out, "victim", text.Line(subject+": "+causesOf(example)))
 		}
 	}
 	return out
 }
 
-func (o Options) group(g group, example Entry, moreDetails ...string) string {
+func (o Options) group(out page, g group, example Entry, moreDetails ...string) page {
 	subject, details := g.heading()
 	body := o.Indented()
-	out := o.heading(subject, example.Verdict, append(details, moreDetails...)) + body.findings(example.Findings)
+	out = o.heading(out, subject, example.Verdict, append(details, moreDetails...))
+	out = body.findings(out, example.Findings)
 	switch {
 	case len(g) > 1 && o.Wide:
-		out += body.row("pods", text.Line(strings.Join(g.names(), ", ")))
+		out = body.row(out, "pods", text.Line(strings.Join(g.names(), ", ")))
 	case len(g) > 1:
-		out += body.row("pods", text.Line(text.Few(g.names())))
+		out = body.row(out, "pods", text.Line(text.Few(g.names())))
 	}
-	return out + body.missing(example.Missing)
+	return body.missing(out, example.Missing)
 }
 
 // withoutRoot is for a victim that stands beneath its root.

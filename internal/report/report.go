@@ -2,7 +2,6 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -58,40 +57,49 @@ const (
 
 // Findings prints each cause with its summary, evidence and next commands.
 func Findings(w io.Writer, findings []diagnosis.Finding, opts Options) error {
-	_, err := io.WriteString(w, opts.findings(findings))
+	_, err := w.Write(opts.findings(nil, findings))
 	return err
 }
 
 // Missing prints the evidence that could not be read.
 func Missing(w io.Writer, missing diagnosis.Gaps, opts Options) error {
-	_, err := io.WriteString(w, opts.missing(missing))
+	_, err := w.Write(opts.missing(nil, missing))
 	return err
 }
 
 // Heading prints "SUBJECT: VERDICT (details)". It escapes all three.
 func Heading(w io.Writer, subject string, verdict diagnosis.Verdict, details []string, opts Options) error {
-	_, err := io.WriteString(w, opts.heading(subject, verdict, details))
+	_, err := w.Write(opts.heading(nil, subject, verdict, details))
 	return err
 }
 
-func (o Options) heading(subject string, verdict diagnosis.Verdict, details []string) string {
-	subject, outcome, aside := text.Line(subject), text.Line(string(verdict)), text.Line(inBrackets(details))
-	line := o.Indent + o.Colors.Bold(subject) + ": " + o.Colors.Outcome(Code(verdict), outcome)
-	if o.Width > 0 && aside != "" && len(o.Indent+subject+": "+outcome+aside) > o.Width {
-		return line + "\n" + o.Indent + "  " + o.Colors.Dim(o.wrap(aside[1:], 2)) + "\n"
+// page is text that is being written. The methods that take one add to it and return it, as append does.
+type page []byte
+
+func (p page) add(texts ...string) page {
+	for _, s := range texts {
+		p = append(p, s...)
 	}
-	return line + o.Colors.Dim(aside) + "\n"
+	return p
 }
 
-func (o Options) findings(findings []diagnosis.Finding) string {
-	var out strings.Builder
+func (o Options) heading(out page, subject string, verdict diagnosis.Verdict, details []string) page {
+	subject, outcome, aside := text.Line(subject), text.Line(string(verdict)), text.Line(inBrackets(details))
+	out = out.add(o.Indent, o.Colors.Bold(subject), ": ", o.Colors.Outcome(Code(verdict), outcome))
+	if o.Width > 0 && aside != "" && len(o.Indent+subject+": "+outcome+aside) > o.Width {
+		return out.add("\n", o.Indent, "  ", o.Colors.Dim(o.wrap(aside[1:], 2)), "\n")
+	}
+	return out.add(o.Colors.Dim(aside), "\n")
+}
+
+func (o Options) findings(out page, findings []diagnosis.Finding) page {
 	body := o.Indented()
 	for _, f := range findings {
 		cause := text.Line(string(f.Cause))
 		summary := strings.TrimPrefix(o.wrap(cause+": "+text.Line(f.Summary), 2), cause)
-		out.WriteString(o.Indent + o.Colors.Bold(cause) + summary + "\n")
+		out = out.add(o.Indent, o.Colors.Bold(cause), summary, "\n")
 		if line := rootLine(f); line != "" {
-			out.WriteString(body.row("root", text.Line(line)))
+			out = body.row(out, "root", text.Line(line))
 		}
 		for i, e := range f.Evidence {
 			if !o.Wide && i == maxEvidence {
@@ -101,19 +109,19 @@ func (o Options) findings(findings []diagnosis.Finding) string {
 			if !o.Wide && len(line) > maxEvidenceText {
 				line = text.Clip(line, maxEvidenceText)
 			}
-			out.WriteString(body.row(string(e.Source), line))
+			out = body.row(out, string(e.Source), line)
 		}
 		for _, change := range f.Changes {
-			out.WriteString(body.row("change", text.Line(changeLine(change))))
+			out = body.row(out, "change", text.Line(changeLine(change)))
 		}
 		// A command stays on one line, to be pasted.
 		unwrapped := body
 		unwrapped.Width = 0
 		for _, command := range f.Next {
-			out.WriteString(unwrapped.row("next", o.command(command)))
+			out = unwrapped.row(out, "next", o.command(command))
 		}
 	}
-	return out.String()
+	return out
 }
 
 func (o Options) command(command diagnosis.Command) string {
@@ -123,17 +131,17 @@ func (o Options) command(command diagnosis.Command) string {
 	return o.Retarget(command)
 }
 
-func (o Options) missing(gaps diagnosis.Gaps) string {
-	var out strings.Builder
+func (o Options) missing(out page, gaps diagnosis.Gaps) page {
 	for _, gap := range gaps {
-		out.WriteString(o.row("missing", text.Line(gap.String())))
+		out = o.row(out, "missing", text.Line(gap.String()))
 	}
-	return out.String()
+	return out
 }
 
-func (o Options) row(label, escaped string) string {
-	label = fmt.Sprintf("%-*s", labelWidth, text.Line(label)+":")
-	return o.Indent + o.Colors.Dim(label) + " " + o.wrap(escaped, len(label)+1) + "\n"
+func (o Options) row(out page, label, escaped string) page {
+	label = text.Line(label) + ":"
+	label += strings.Repeat(" ", max(labelWidth-len(label), 0))
+	return out.add(o.Indent, o.Colors.Dim(label), " ", o.wrap(escaped, len(label)+1), "\n")
 }
 
 // wrap breaks a line between words, and indents what follows by hang more than the options do.
@@ -153,5 +161,7 @@ func (o Options) Cause(d diagnosis.Declaration) string {
 		details = append(details, "final: waiting does not mend it")
 	}
 	body := o.Indented()
-	return o.heading(string(d.ID), d.Verdict, details) + body.row("means", d.Meaning) + body.row("fix", d.Fix)
+	out := o.heading(nil, string(d.ID), d.Verdict, details)
+	out = body.row(out, "means", d.Meaning)
+	return string(body.row(out, "fix", d.Fix))
 }
