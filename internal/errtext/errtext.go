@@ -68,7 +68,7 @@ func bounded(message string) string {
 // Fit makes one line of a message. If that is longer than limit bytes, it keeps the clauses that
 // say most, in their order, and puts "..." for the others.
 func Fit(message string, limit int) string {
-	if line := oneLine(message); len(line) <= limit {
+	if line := text.Squeeze(message); len(line) <= limit {
 		return line
 	}
 	// A secret is recognised by what stands before it, which may be cut.
@@ -116,8 +116,6 @@ func aroundFault(clause string, limit int) string {
 	return strings.ToValidUTF8(part, "")
 }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
-
 const gap = "... "
 
 // A clause is a part of a message that can be dropped whole.
@@ -139,7 +137,7 @@ func split(message string) []*clause {
 	var clauses []*clause
 	sentence := 0
 	for line := range strings.Lines(message) {
-		line = oneLine(line)
+		line = text.Squeeze(line)
 		for line != "" {
 			end := clauseEnd(line)
 			clauses = append(clauses, &clause{text: line[:end], index: len(clauses), sentence: sentence})

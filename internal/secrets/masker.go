@@ -19,7 +19,7 @@ func Of(specs ...*corev1.PodSpec) Masker {
 	var m Masker
 	for _, spec := range specs {
 		var own Masker
-		containers := slices.Concat(spec.Containers, spec.InitContainers)
+		containers := append(slices.Clip(spec.Containers), spec.InitContainers...)
 		for _, c := range spec.EphemeralContainers {
 			containers = append(containers, corev1.Container(c.EphemeralContainerCommon))
 		}

@@ -3,6 +3,7 @@ package text
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -57,4 +58,15 @@ func TestParseDuration(t *testing.T) {
 			t.Errorf("ParseDuration(%q) = %v, want an error", in, got)
 		}
 	}
+}
+
+func FuzzSqueezeAgreesWithFields(f *testing.F) {
+	for _, seed := range []string{"", " ", "a", "a b", "a b ", " a b", "a  b", "a b  ", "a\tb\n", "a\u00a0b", "a\u0085", "é b", "a\x7f \xff"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if got, want := Squeeze(s), strings.Join(strings.Fields(s), " "); got != want {
+			t.Errorf("Squeeze(%q) = %q, want %q", s, got, want)
+		}
+	})
 }

@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // Count writes a number with its noun: "1 pod", "3 pods".
@@ -30,10 +31,22 @@ func Labelled(label, s string) string {
 	return label + ": " + s
 }
 
+// Squeeze leaves one space between words, and none around them.
+func Squeeze(s string) string {
+	last := byte(' ')
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] >= utf8.RuneSelf || s[i] == ' ' && last == ' ' {
+			return strings.Join(strings.Fields(s), " ")
+		}
+		last = s[i]
+	}
+	return strings.TrimSuffix(s, " ")
+}
+
 // Clip makes one line of s, and cuts out its middle if it is longer than limit bytes: wrapped
 // errors carry their meaning at both ends. It cuts between words where it can.
 func Clip(s string, limit int) string {
-	s = strings.Join(strings.Fields(s), " ")
+	s = Squeeze(s)
 	if len(s) <= limit {
 		return s
 	}

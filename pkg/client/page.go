@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,6 +41,10 @@ func (i Item[T]) DecodeLean() (*T, error) {
 		return i.Decode()
 	}
 	obj := new(T)
+	if pod, ok := any(obj).(*corev1.Pod); ok {
+		// Growing to the five that a kubelet sets would take three times their size.
+		pod.Status.Conditions = make([]corev1.PodCondition, 0, 5)
+	}
 	if err := wire.UnmarshalExcept(i.Protobuf, objectMetadata, any(obj).(wire.Unmarshaler)); err != nil {
 		return nil, err
 	}

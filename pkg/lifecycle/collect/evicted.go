@@ -100,9 +100,11 @@ func (s *survey) readEvictions(ctx context.Context) sets.Set[types.NamespacedNam
 	}
 	s.note("events", s.pass.err)
 	if s.pass.err == nil && !s.pass.onlyEvictions {
-		for _, pod := range s.suspects {
-			s.askedEvents.Insert(evidence.KeyOf(pod))
+		keys := make([]evidence.Key, len(s.suspects))
+		for i, pod := range s.suspects {
+			keys[i] = evidence.KeyOf(pod)
 		}
+		s.Snapshot.SetEventsListed(keys...)
 	}
 	return evicted
 }

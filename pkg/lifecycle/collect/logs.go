@@ -100,34 +100,36 @@ func (l *logReader) start(ctx context.Context, wants []evidence.LogWant, s *life
 	if l.opts.SkipLogs {
 		return false
 	}
-	// A log that is already being read stands for those that fail alike.
-	var early, late []evidence.LogWant
+	deadline := time.Now().Add(logDeadline)
+	// A log that is already being read stands for those that fail alike, so those come first.
 	for _, want := range wants {
-		if l.early[want.Runs[0]] != nil {
-			early = append(early, want)
-		} else {
-			late = append(late, want)
+		if group := l.early[want.Runs[0]]; group != nil && l.isNew(want) {
+			l.standFor(likenessOf(want, s), group)
 		}
 	}
-	deadline := time.Now().Add(logDeadline)
-	for _, want := range append(early, late...) {
-		if l.asked.Has(want.Runs[0]) {
+	for _, want := range wants {
+		if !l.isNew(want) {
 			continue
 		}
-		l.asked.Insert(want.Runs[0])
-		key, group := likenessOf(want, s), l.early[want.Runs[0]]
-		if alike := l.alike[key]; alike != nil && group == nil {
-			alike.others = append(alike.others, want)
-			continue
-		}
-		if group == nil {
-			group = l.launch(ctx, want, deadline)
-		}
-		if key.owner != "" && !l.opts.EveryLog {
-			l.alike[key] = group
+		if key := likenessOf(want, s); l.alike[key] != nil {
+			l.alike[key].others = append(l.alike[key].others, want)
+		} else {
+			l.standFor(key, l.launch(ctx, want, deadline))
 		}
 	}
 	return len(l.unstored) > 0
+}
+
+// isNew is true once for each log.
+func (l *logReader) isNew(want evidence.LogWant) bool {
+	before := len(l.asked)
+	return len(l.asked.Insert(want.Runs[0])) > before
+}
+
+func (l *logReader) standFor(key likeness, group *logGroup) {
+	if key.owner != "" && !l.opts.EveryLog {
+		l.alike[key] = group
+	}
 }
 
 func (l *logReader) launch(ctx context.Context, want evidence.LogWant, deadline time.Time) *logGroup {

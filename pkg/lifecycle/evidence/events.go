@@ -111,10 +111,18 @@ func (s *Store) EventsAbout(obj Object) Events {
 // ConfigHashAnnotation holds what the kubelet takes for the UID of a static pod.
 const ConfigHashAnnotation = "kubernetes.io/config.hash"
 
-// Where returns the events that pass a test.
+// Where returns the events that pass a test. If they are neighbours, it shares them with l.
 func (l Events) Where(keep func(Event) bool) Events {
-	var out Events
-	for _, e := range l {
+	from := slices.IndexFunc(l, keep)
+	if from < 0 {
+		return nil
+	}
+	to := from + 1
+	for to < len(l) && keep(l[to]) {
+		to++
+	}
+	out := l[from:to:to]
+	for _, e := range l[min(to+1, len(l)):] {
 		if keep(e) {
 			out = append(out, e)
 		}

@@ -49,8 +49,6 @@ const (
 
 type storedLog struct {
 	text string
-	// failure says why a log that was asked for is not there.
-	failure diagnosis.Reason
 	// lender names the pod that the log was really read from.
 	lender string
 }
@@ -58,13 +56,18 @@ type storedLog struct {
 func (s *Store) putLog(key LogKey, log storedLog) {
 	s.forget()
 	set(&s.logs, key, log)
+	delete(s.logFailures, key)
 }
 
 // AddLog stores a container's log.
 func (s *Store) AddLog(log Log) { s.putLog(log.Key(), storedLog{text: log.Text}) }
 
 // FailLog records why a log could not be read.
-func (s *Store) FailLog(key LogKey, why diagnosis.Reason) { s.putLog(key, storedLog{failure: why}) }
+func (s *Store) FailLog(key LogKey, why diagnosis.Reason) {
+	s.forget()
+	set(&s.logFailures, key, why)
+	delete(s.logs, key)
+}
 
 // LendLog lets the log of one pod stand for that of another, which fails alike.
 func (s *Store) LendLog(from, to LogKey) {
@@ -84,7 +87,7 @@ func (s *Store) LogText(key LogKey) string {
 func (s *Store) Logs() []Log {
 	var out []Log
 	for key, log := range s.logs {
-		if log.failure == "" && log.lender == "" {
+		if log.lender == "" {
 			out = append(out, key.Log(log.text))
 		}
 	}

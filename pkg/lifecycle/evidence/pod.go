@@ -48,7 +48,7 @@ func (p *Subject) Claim(name string) *corev1.PersistentVolumeClaim {
 
 // WorkDone reports whether all but the init containers and sidecars have ended for good.
 func (p *Subject) WorkDone() bool {
-	return !slices.ContainsFunc(ContainersOf(p.Pod), func(c Container) bool {
+	return !slices.ContainsFunc(p.Containers(), func(c Container) bool {
 		return c.Role == RoleMain && !c.EndedForGood(p.Pod)
 	})
 }

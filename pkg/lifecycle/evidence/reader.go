@@ -84,7 +84,7 @@ func (r *Reader) EventsAbout(obj Object) Events {
 }
 
 func (r *Reader) askEvents(obj Object) {
-	if r.Wants != nil {
-		set(&r.Wants.Events, KeyOf(obj), true)
+	if key := KeyOf(obj); r.Wants != nil && !r.Store.eventsListed[key] {
+		set(&r.Wants.Events, key, true)
 	}
 }

@@ -46,7 +46,7 @@ func (p PodReport) MissingLogs(s *Store) diagnosis.Gaps {
 	missing := p.borrowedLogs
 	for _, runs := range p.wantedLogs {
 		for _, key := range slices.Backward(runs) {
-			if why := s.logs[key].failure; why != "" {
+			if why := s.logFailures[key]; why != "" {
 				missing.Add(key.gap(why))
 				break
 			}

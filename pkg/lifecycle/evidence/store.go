@@ -38,10 +38,14 @@ type Store struct {
 	objects map[schema.GroupKind]map[types.NamespacedName]Object
 	events  map[eventSubject]map[types.UID]eventsByName // then by the UID of their object
 	logs    map[LogKey]storedLog
+	// logFailures says why a log that was asked for is not there.
+	logFailures map[LogKey]diagnosis.Reason
 	// absent holds objects that the API server said do not exist.
 	absent map[Key]bool
 	// listed holds the queries whose every object is here.
 	listed map[Query]bool
+	// eventsListed holds the objects whose every event is here.
+	eventsListed map[Key]bool
 	// histories exist only for pods that a trace followed.
 	histories map[client.Ref]*History
 	// memo holds results that take a pass over many objects, until anything changes.
@@ -93,7 +97,11 @@ func (s *Store) putEvent(e *corev1.Event) {
 		set(&byUID, uid, eventsByName{})
 		set(&s.events, about, byUID)
 	}
-	byUID[uid][cmp.Or(e.Name, e.Reason+e.Message)] = e
+	name := e.Name
+	if name == "" {
+		name = e.Reason + e.Message
+	}
+	byUID[uid][name] = e
 }
 
 // Remove forgets an object, but not a namesake that has taken its place.
@@ -185,6 +193,16 @@ func (s *Store) unsortedEvents(key Key, uids []types.UID) (out []*corev1.Event) 
 		}
 	}
 	return out
+}
+
+// SetEventsListed records that the store has all events about the objects, so that no rule asks for them.
+func (s *Store) SetEventsListed(about ...Key) {
+	if s.eventsListed == nil {
+		s.eventsListed = make(map[Key]bool, len(about))
+	}
+	for _, key := range about {
+		s.eventsListed[key] = true
+	}
 }
 
 // SetAbsent records whether an object is known not to exist.

@@ -21,6 +21,8 @@ type Subject struct {
 	Node   *corev1.Node // nil if unscheduled or not in the store
 	Gone   time.Time    // set if a trace saw the pod disappear
 
+	containers   []Container
+	containersOf *corev1.Pod
 	borrowedLogs diagnosis.Gaps
 	wantedLogs   [][]LogKey
 	lines        map[LogKey][]string
@@ -40,6 +42,14 @@ func (r *Reader) Subject(pod *corev1.Pod) *Subject {
 		p.Node = nil // what became of the node later says nothing about this pod
 	}
 	return p
+}
+
+// Containers is [ContainersOf] the pod. The slice is shared.
+func (p *Subject) Containers() []Container {
+	if p.containersOf != p.Pod { // Masking replaces the pod.
+		p.containers, p.containersOf = ContainersOf(p.Pod), p.Pod
+	}
+	return p.containers
 }
 
 // AskAbout asks for what [Reader.Subject] does, without reading it.

@@ -34,7 +34,7 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 		return restartingByRule(p).Alone()
 	}
 	var found []diagnosis.Finding
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if f, ok := examine(p, c); ok {
 			found = append(found, f.In(c.Name))
 		}
@@ -80,7 +80,7 @@ func examine(p *evidence.Subject, c evidence.Container) (diagnosis.Finding, bool
 // neverRan spots the made-up exit that the kubelet gives to containers behind a failed init container.
 func neverRan(p *evidence.Subject, c evidence.Container) bool {
 	return c.State.Terminated.Reason == evidence.ReasonStatusUnknown &&
-		slices.ContainsFunc(evidence.ContainersOf(p.Pod), func(other evidence.Container) bool {
+		slices.ContainsFunc(p.Containers(), func(other evidence.Container) bool {
 			run := other.State.Terminated
 			return other.Role == evidence.RoleInit && run != nil && run.ExitCode != 0 &&
 				run.Reason != evidence.ReasonStatusUnknown

@@ -61,7 +61,7 @@ func endedLogsCommand(p *evidence.Subject, c evidence.Container) diagnosis.Comma
 // FailureLog returns what the log says for a finding that a program's own trouble can lead to, and
 // until when that program ran.
 func FailureLog(p *evidence.Subject, f diagnosis.Finding) (reason logtext.Reason, until time.Time, ok bool) {
-	all := evidence.ContainersOf(p.Pod)
+	all := p.Containers()
 	i := slices.IndexFunc(all, func(c evidence.Container) bool { return c.Name == f.Container })
 	if i < 0 {
 		return logtext.Reason{}, time.Time{}, false

@@ -31,7 +31,7 @@ func restartsAll(p *evidence.Subject) bool {
 		return false
 	}
 	return podfacts.Holds(p.Pod, corev1.AllContainersRestarting) ||
-		slices.ContainsFunc(evidence.ContainersOf(p.Pod), func(c evidence.Container) bool {
+		slices.ContainsFunc(p.Containers(), func(c evidence.Container) bool {
 			if w := c.State.Waiting; w != nil {
 				return w.Reason == reasonRestartingAll
 			}
@@ -43,7 +43,7 @@ func restartsAll(p *evidence.Subject) bool {
 func restartingByRule(p *evidence.Subject) diagnosis.Finding {
 	var ruled []string
 	var restarts int32
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		restarts = max(restarts, c.RestartCount)
 		for _, rule := range c.Spec.RestartPolicyRules {
 			if rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers && rule.ExitCodes != nil {
@@ -99,7 +99,7 @@ func FailedUnderTrace(p *evidence.Subject) []diagnosis.Finding {
 		return nil
 	}
 	var found []diagnosis.Finding
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if last, runs := c.LastTerminationState.Terminated, history.Failures(c.Name); last != nil && runs > 0 {
 			found = append(found, explainExit(p, c, last).In(c.Name).As(diagnosis.Failing).
 				Becausef(diagnosis.SourceStatus, "the trace saw %s fail; it was started again", text.Count(runs, "run")))

@@ -71,7 +71,7 @@ func Rejection(p *evidence.Subject) []diagnosis.Finding {
 	case CauseAdmissionDevice, CauseAdmissionNodePressure:
 		f = roots.InNode(p, f)
 	}
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if run := c.State.Terminated; run != nil && run.StartedAt.Unix() > 0 {
 			f = f.Becausef(diagnosis.SourceStatus, "%s had been running: a kubelet that restarts admits its pods again", c)
 			break

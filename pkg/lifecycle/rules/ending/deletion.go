@@ -111,7 +111,7 @@ func heldByFinalizer(p *evidence.Subject) diagnosis.Finding {
 func withinGracePeriod(p *evidence.Subject, grace int64) diagnosis.Finding {
 	f := diagnosis.Found(CauseTerminatingGracePeriod, "being deleted, with %s left of its %ds grace period",
 		evidence.Span(p.Now, p.DeletionTimestamp.Time), grace)
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if c.State.Running == nil {
 			continue
 		}
@@ -133,7 +133,7 @@ var killWrapper = regexp.MustCompile(`error killing pod: |failed to "\w+" for "[
 
 func overdueOnLiveNode(p *evidence.Subject) diagnosis.Finding {
 	overdue, node := evidence.Span(p.DeletionTimestamp.Time, p.Now), p.Spec.NodeName
-	containers, claims := evidence.ContainersOf(p.Pod), evidence.ClaimNames(p.Pod)
+	containers, claims := p.Containers(), evidence.ClaimNames(p.Pod)
 	ended := podfacts.Ended(p.Pod) || !slices.ContainsFunc(containers, func(c evidence.Container) bool {
 		return c.State.Terminated == nil
 	})

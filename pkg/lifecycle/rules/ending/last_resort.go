@@ -67,7 +67,7 @@ func harmless(e evidence.Event) bool {
 func lastProgress(p *evidence.Subject) time.Time {
 	// The harmless ones are repeated for as long as the pod exists.
 	last := podfacts.Latest(p.BoundAt(), p.Events.Except(harmless).LastTime())
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if c.State.Running != nil {
 			last = podfacts.Latest(last, c.State.Running.StartedAt.Time)
 		} else if c.State.Terminated != nil {
@@ -81,7 +81,7 @@ func lastProgress(p *evidence.Subject) time.Time {
 func Unexplained(p *evidence.Subject) diagnosis.Finding {
 	status, waiting := text.Labelled(p.Status.Reason, p.Status.Message), ""
 	complaint := status
-	for _, c := range slices.Backward(evidence.ContainersOf(p.Pod)) {
+	for _, c := range slices.Backward(p.Containers()) {
 		if w := c.State.Waiting; w != nil {
 			waiting = fmt.Sprintf("%s is waiting: %s", c, text.Labelled(w.Reason, w.Message))
 			if !c.Queued() || w.Message != "" {

@@ -103,7 +103,7 @@ func StoppedServer(p *evidence.Subject) []diagnosis.Finding {
 	}
 	// A container's own restartPolicy may let it finish.
 	endless := func(c evidence.Container) bool { return c.Role == evidence.RoleMain && c.RestartsOnSuccess(p.Pod) }
-	if !slices.ContainsFunc(evidence.ContainersOf(p.Pod), endless) {
+	if !slices.ContainsFunc(p.Containers(), endless) {
 		return nil
 	}
 	const summary = "it exited 0, but with restartPolicy Always only its node can have ended it, and no event says why"

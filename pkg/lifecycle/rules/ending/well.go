@@ -35,7 +35,7 @@ func Succeeded(p *evidence.Subject) []diagnosis.Finding {
 		return nil
 	}
 	f := diagnosis.Found(diagnosis.CauseSucceeded, "Completed: its containers exited with code 0")
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if run := c.State.Terminated; run != nil && c.Role == evidence.RoleMain {
 			f = f.Becausef(diagnosis.SourceStatus, "%s: %s", c, evidence.DescribeExit(run))
 		}
@@ -51,7 +51,7 @@ func PartlyCompleted(p *evidence.Subject) []diagnosis.Finding {
 	}
 	var done, running []string
 	var since time.Time
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if c.Role == evidence.RoleMain && c.EndedForGood(p.Pod) {
 			done = append(done, c.String())
 			since = podfacts.Latest(since, c.State.Terminated.FinishedAt.Time)
@@ -87,7 +87,7 @@ func Healthy(p *evidence.Subject) []diagnosis.Finding {
 	if since := ready.LastTransitionTime; !since.IsZero() {
 		f.Summary += " for " + evidence.Span(since.Time, p.Now)
 	}
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		if last := c.LastTerminationState.Terminated; last != nil && c.RestartCount > 0 {
 			state := "has recovered"
 			if c.BetweenFailures(p.Now) {

@@ -39,7 +39,7 @@ var (
 // Explain is the rule for a pod that has no sandbox. The steps before it fail only in events, and
 // an event counts only if the pod has not got further since.
 func Explain(p *evidence.Subject) []diagnosis.Finding {
-	if podfacts.Ended(p.Pod) || podfacts.Ready(p.Pod) || hasSandbox(p.Pod) {
+	if podfacts.Ended(p.Pod) || podfacts.Ready(p.Pod) || hasSandbox(p) {
 		return nil
 	}
 	progress := p.Events.WithReason("Pulling", "Pulled", "Created", "Started").LastTime()
@@ -67,8 +67,8 @@ func Explain(p *evidence.Subject) []diagnosis.Finding {
 	return virtualSetup(p)
 }
 
-func hasSandbox(pod *corev1.Pod) bool {
-	all := evidence.ContainersOf(pod)
+func hasSandbox(p *evidence.Subject) bool {
+	all := p.Containers()
 	// A container that runs, or that complains of its image or configuration, has one.
 	if slices.ContainsFunc(all, func(c evidence.Container) bool {
 		complains := c.State.Waiting != nil && !c.Queued() && c.State.Waiting.Reason != "CrashLoopBackOff"
@@ -77,7 +77,7 @@ func hasSandbox(pod *corev1.Pod) bool {
 		return true
 	}
 	// After a node's reboot the containers show their old exits while the sandbox cannot be made.
-	status := podfacts.Condition(pod, corev1.PodReadyToStartContainers).Status
+	status := podfacts.Condition(p.Pod, corev1.PodReadyToStartContainers).Status
 	return status == corev1.ConditionTrue ||
 		status == "" && slices.ContainsFunc(all, func(c evidence.Container) bool { return !c.Queued() })
 }

@@ -36,7 +36,7 @@ func StaticPredecessor(p *evidence.Subject) []diagnosis.Finding {
 
 func predecessorStop(p *evidence.Subject) (evidence.Event, bool) {
 	untouched := len(p.Events) == 0
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		untouched = untouched && c.Queued()
 		stop, ok := p.Events.Of(c.Name).WithReason("Killing").Saying("Stopping container").Newest()
 		if ok && c.State.Running != nil && stop.Last.Unix() > c.State.Running.StartedAt.Unix() {

@@ -104,7 +104,7 @@ func virtualSetup(p *evidence.Subject) []diagnosis.Finding {
 
 func unsupportedField(p *evidence.Subject) []diagnosis.Finding {
 	unsupported := []string{"status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs"}
-	for _, c := range evidence.ContainersOf(p.Pod) {
+	for _, c := range p.Containers() {
 		for _, env := range c.Spec.Env {
 			from := env.ValueFrom
 			if from == nil || from.FieldRef == nil || !slices.Contains(unsupported, from.FieldRef.FieldPath) {
