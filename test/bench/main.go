@@ -59,7 +59,7 @@ func run(ctx context.Context, chosen []string) error {
 	}
 	var results table
 	defer func() {
-		fmt.Printf("\n%s/%s, %d cores, medians\n\n%s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), results.String())
+		fmt.Printf("\n%s/%s, %d cores, means\n\n%s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), results.String())
 	}()
 	for _, g := range groups {
 		if len(chosen) == 0 || slices.Contains(chosen, g.name) {

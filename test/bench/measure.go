@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,23 +65,23 @@ func (b *bench) command(line string, wantExit int) contender {
 	return func(ctx context.Context) (cost, error) { return b.measure(ctx, line, wantExit) }
 }
 
-// race runs the contenders in turn, so that drift affects them alike, and gives each one's medians.
+// race runs each contender once a round, so that drift affects them alike, and gives their mean costs.
+// The API server collects its garbage every second or third run, which makes that run half as long
+// again. A fixed order would charge that to one contender, and a median would count it always or never.
 func race(ctx context.Context, rounds int, contenders ...contender) ([]cost, error) {
-	times, peaks := make([][]time.Duration, len(contenders)), make([][]int64, len(contenders))
+	order := rand.New(rand.NewPCG(1, 1))
+	means := make([]cost, len(contenders))
 	for range rounds {
-		for i, run := range contenders {
-			c, err := run(ctx)
+		for _, i := range order.Perm(len(contenders)) {
+			c, err := contenders[i](ctx)
 			if err != nil {
 				return nil, err
 			}
-			times[i], peaks[i] = append(times[i], c.elapsed), append(peaks[i], c.peak)
+			means[i].elapsed += c.elapsed / time.Duration(rounds)
+			means[i].peak += c.peak / int64(rounds)
 		}
 	}
-	medians := make([]cost, len(contenders))
-	for i := range contenders {
-		medians[i] = cost{median(times[i]), median(peaks[i])}
-	}
-	return medians, nil
+	return means, nil
 }
 
 // kubectl runs a command that sets the scene.

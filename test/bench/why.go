@@ -10,7 +10,7 @@ import (
 
 const (
 	whyAll    = "kubectl vk pod why -A --timeout=10m"
-	whyRounds = 21
+	whyRounds = 30
 )
 
 // prepareForSeeding grows the specimens, and then stops whatever would change their copies.
