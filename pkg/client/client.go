@@ -55,7 +55,9 @@ func New(config *rest.Config, opts Options) (*Client, error) {
 	if opts.QPS > 0 {
 		c.config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(int(opts.QPS), 1))
 	}
-	c.config.Wrap(newOneDial)
+	if config.Transport == nil { // A caller's own need not say when it has connected.
+		c.config.Wrap(newOneDial)
+	}
 	c.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &replyObserver{next, c} })
 
 	var err error
