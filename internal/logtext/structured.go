@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // fields are those of a line in JSON or logfmt. The keys of nested objects are joined by dots.
@@ -127,5 +129,5 @@ func withoutTrace(value string) string {
 			return reason.Line
 		}
 	}
-	return strings.Join(strings.Fields(value), " ")
+	return text.Squeeze(value)
 }

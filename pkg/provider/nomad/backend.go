@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -54,7 +54,7 @@ func answer(err error) (int, string) {
 	if !answered {
 		return 0, ""
 	}
-	return refusal.StatusCode(), strings.Join(strings.Fields(refusal.Body()), " ")
+	return refusal.StatusCode(), text.Squeeze(refusal.Body())
 }
 
 func notFound(err error) bool {

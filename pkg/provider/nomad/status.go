@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 	"github.com/kubectl-trio/kubectl-trio/pkg/provider"
 )
 
@@ -96,7 +97,7 @@ func describeEnd(s *provider.Status, alloc *api.AllocationListStub) {
 	switch {
 	case exit == nil && failure != nil:
 		s.ExitCode, s.Reason = provider.ExitNotStarted, provider.ReasonStartError
-		s.Message = "Nomad: " + failure.Type + ": " + strings.Join(strings.Fields(failure.DisplayMessage), " ")
+		s.Message = "Nomad: " + failure.Type + ": " + text.Squeeze(failure.DisplayMessage)
 	case exit == nil:
 		s.ExitCode, s.Message = provider.ExitKilled, "Nomad ended the task without an exit code: "+cause
 	case exit.Details["oom_killed"] == "true":

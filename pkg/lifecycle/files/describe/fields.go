@@ -9,6 +9,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/internal/text"
 )
 
 // field is a line, with the lines that are indented beneath it. Its methods accept nil.
@@ -147,10 +149,10 @@ func (v *values) number(f *field, key string) int32 {
 }
 
 func (v *values) time(f *field, key string) metav1.Time {
-	text := strings.Join(strings.Fields(f.text(key)), " ")
-	t, err := time.Parse(time.RFC1123Z, text)
-	if err != nil && text != "" {
-		v.refuse(key, text, "a time like Sun, 01 Mar 2026 12:00:00 +0000")
+	value := text.Squeeze(f.text(key))
+	t, err := time.Parse(time.RFC1123Z, value)
+	if err != nil && value != "" {
+		v.refuse(key, value, "a time like Sun, 01 Mar 2026 12:00:00 +0000")
 	}
 	return metav1.NewTime(t.UTC())
 }
