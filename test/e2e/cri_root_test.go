@@ -226,7 +226,7 @@ spec: {ON_NODE, containers: [{name: main, image: IMAGE, command: [sh, -c, 'echo 
 	n.Eventually("^started$", "logs", "job/long")
 	n.Eventually("^started$", "logs", "leftover")
 
-	n.runtime.Kill(t)
+	n.runtime.Kill()
 	n.awaitReady("False")
 	n.Kubectl("describe", "node", n.name).Prints("cannot reach the container runtime")
 	n.runtime.Resume(t)

@@ -49,6 +49,6 @@ func TestRootPull(t *testing.T) {
 	must(t, r.PullImage(t.Context(), c))
 	r.wantOutput(c, "from the pod\n")
 
-	r.containerd.Kill(t)
+	r.containerd.Kill()
 	fails(image, "", "cannot reach the container runtime", right)
 }

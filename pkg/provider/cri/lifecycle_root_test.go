@@ -47,7 +47,7 @@ func TestRootContainersGoOnWhileTheRuntimeIsDown(t *testing.T) {
 		r.start(c)
 		r.awaitLog(c.ID, "before")
 	}
-	r.containerd.Kill(t)
+	r.containerd.Kill()
 	_, err := r.List(t.Context())
 	wantError(t, err, "cannot reach the container runtime")
 	_, err = r.Info(t.Context())
@@ -70,7 +70,7 @@ func TestRootStopOutlivesARuntimeRestart(t *testing.T) {
 	r.awaitLog(c.ID, "ready")
 	must(t, r.Stop(t.Context(), c.ID, 3*time.Second))
 	r.awaitLog(c.ID, "ignored")
-	r.containerd.Kill(t)
+	r.containerd.Kill()
 	r.containerd.Resume(t)
 	if status := r.awaitExit(c.ID); status.ExitCode != 137 {
 		t.Errorf("got %+v, want a kill", status)
@@ -304,7 +304,7 @@ func TestRootExec(t *testing.T) {
 	}()
 	_, err = output.Read(make([]byte, 1))
 	must(t, err)
-	r.containerd.Kill(t)
+	r.containerd.Kill()
 	if err := <-result; err == nil {
 		t.Error("a command that the runtime's death cut short was reported as a success")
 	}

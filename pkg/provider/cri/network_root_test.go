@@ -40,7 +40,7 @@ func TestRootDialWorksWhileTheRuntimeIsDown(t *testing.T) {
 	r.start(c)
 	r.reopen()
 	r.awaitGreeting(c.ID, 8080)
-	r.containerd.Kill(t)
+	r.containerd.Kill()
 	r.awaitGreeting(c.ID, 8080)
 	_, err := r.Dial(t.Context(), c.ID, 8081)
 	wantError(t, err, "connection refused")

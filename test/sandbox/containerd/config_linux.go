@@ -22,6 +22,10 @@ disabled_plugins = [
 ]
 [grpc]
   address = "%[1]s/containerd.sock"
+# By default every containerd 2 listens on one NRI socket and starts the machine's NRI plugins.
+[plugins."io.containerd.nri.v1.nri"]
+  socket_path = "%[1]s/nri.sock"
+  plugin_path = "%[1]s/nri"
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = %[2]q
   # Without CAP_SYS_RESOURCE a process cannot lower its OOM score, and no sandbox would start.

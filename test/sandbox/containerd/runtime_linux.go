@@ -16,6 +16,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"k8s.io/apimachinery/pkg/util/wait"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/kubectl-trio/kubectl-trio/test/sandbox/process"
 )
 
 // BusyboxImage is present in every runtime. Its command is sh.
@@ -41,7 +43,7 @@ type Runtime struct {
 
 	conn   *grpc.ClientConn
 	dir    string
-	daemon *exec.Cmd
+	daemon *process.Process
 }
 
 // Start starts containerd with its own socket and root, and removes it and its pods when the test
@@ -69,7 +71,7 @@ func Start(t testing.TB, options Options) *Runtime {
 	r.Client, r.Images = runtimeapi.NewRuntimeServiceClient(conn), runtimeapi.NewImageServiceClient(conn)
 	t.Cleanup(func() {
 		defer conn.Close()
-		defer r.Kill(t)
+		defer r.Kill()
 		if t.Failed() {
 			t.Logf("end of containerd's log:\n%s", r.logTail())
 		}
@@ -82,13 +84,8 @@ func Start(t testing.TB, options Options) *Runtime {
 }
 
 // Kill ends containerd as a crash would. Its containers keep running.
-func (r *Runtime) Kill(t testing.TB) {
-	t.Helper()
-	if r.daemon == nil {
-		return
-	}
-	must(t, r.daemon.Process.Kill())
-	_ = r.daemon.Wait() // It reports the signal.
+func (r *Runtime) Kill() {
+	r.daemon.Kill()
 	r.daemon = nil
 }
 
@@ -98,18 +95,19 @@ func (r *Runtime) Resume(t testing.TB) {
 	if r.daemon != nil {
 		return
 	}
-	log, err := os.OpenFile(filepath.Join(r.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	daemon, err := process.Start(process.Spec{
+		Path: findProgram(t, "containerd", "containerd"),
+		Args: []string{"--config", filepath.Join(r.dir, "config.toml")},
+		Env:  []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"},
+		Log:  filepath.Join(r.dir, "log"),
+	})
 	must(t, err)
-	defer log.Close()
-	daemon := exec.Command(findProgram(t, "containerd", "containerd"), "--config", filepath.Join(r.dir, "config.toml"))
-	daemon.Env = []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin:/sbin"}
-	daemon.Stdout, daemon.Stderr = log, log
-	must(t, daemon.Start())
 	r.daemon = daemon
-	await(t, "containerd to serve CRI", func(ctx context.Context) error {
+	// Not the test's context: clean-up resumes the runtime too.
+	must(t, daemon.WaitReady(context.Background(), func(ctx context.Context) error {
 		_, err := r.Client.Status(ctx, &runtimeapi.StatusRequest{})
 		return err
-	})
+	}))
 }
 
 // Import makes the image available under a name, which must start with a registry host.

@@ -5,9 +5,11 @@ package containerd
 import (
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
@@ -34,13 +36,41 @@ func TestRootIsolation(t *testing.T) {
 	}
 }
 
+// Runtimes start side by side, and of two that want one socket the second dies.
+func TestRootRuntimeListensOnlyInItsOwnDirectory(t *testing.T) {
+	before := sockets(t)
+	r := Start(t, Options{})
+	added := sockets(t).Difference(before)
+	if !added.Has(strings.TrimPrefix(r.Endpoint, "unix://")) {
+		t.Fatalf("the new sockets are %v, want %s among them", sets.List(added), r.Endpoint)
+	}
+	for path := range added {
+		if filepath.Dir(path) != r.dir {
+			t.Errorf("containerd listens on %s, outside %s", path, r.dir)
+		}
+	}
+}
+
+// sockets returns the names of the Unix sockets in the tests' network namespace.
+func sockets(t *testing.T) sets.Set[string] {
+	table, err := os.ReadFile("/proc/net/unix")
+	must(t, err)
+	names := sets.New[string]()
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) == 8 {
+			names.Insert(fields[7])
+		}
+	}
+	return names
+}
+
 func TestRootSandboxOutlivesTheDaemon(t *testing.T) {
 	r := Start(t, Options{})
 	_, err := r.Client.RunPodSandbox(t.Context(), &runtimeapi.RunPodSandboxRequest{Config: &runtimeapi.PodSandboxConfig{
 		Metadata: &runtimeapi.PodSandboxMetadata{Name: "p", Namespace: "n", Uid: "u"},
 	}})
 	must(t, err)
-	r.Kill(t)
+	r.Kill()
 	r.Resume(t)
 	if got := r.Sandboxes(t); len(got) != 1 || got[0].GetState() != runtimeapi.PodSandboxState_SANDBOX_READY {
 		t.Errorf("sandboxes after a restart: %v, want one that is ready", got)
