@@ -5,15 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -112,24 +108,3 @@ func (p *Process) Interrupt(patience time.Duration) {
 		p.Kill()
 	}
 }
-
-var handedOut sync.Map
-
-// FreePort is a loopback port that nothing listens on. It is below the
-// ephemeral range, so no outgoing connection takes it before its server starts.
-func FreePort() (port int, err error) {
-	for range 200 {
-		port = 20000 + rand.IntN(12000)
-		if _, taken := handedOut.LoadOrStore(port, true); taken {
-			continue
-		}
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", Loopback(port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, fmt.Errorf("no free loopback port: %w", err)
-}
-
-// Loopback is the address of a port on 127.0.0.1.
-func Loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
