@@ -86,7 +86,8 @@ func TestRootKhjobTakesReportsInsideThePod(t *testing.T) {
 
 func TestRootKhjobMakesACheckOfAnyCommand(t *testing.T) {
 	n, as := khjobOnContainerd(t)
-	checks := khjobRestricted(n, "pass", "3m", khjobShell("true")) + khjobRestricted(n, "fail", "3m", khjobShell("echo looking; ls /no/gpu")) +
+	// Both lines go to one stream: a runtime keeps no order between stdout and stderr.
+	checks := khjobRestricted(n, "pass", "3m", khjobShell("true")) + khjobRestricted(n, "fail", "3m", khjobShell("echo looking >&2; ls /no/gpu")) +
 		khjobRestricted(n, "typo", "3m", "image: "+containerd.BusyboxImage+", command: [/missing]")
 	res := n.Kubectl("khjob", "run", "-f", n.Write("checks.yaml", checks), "--verdict=exit-code", "--rm", as).Exits(3)
 	res.Prints(`^pass-\w+: Passed`).Prints(`^fail-\w+: Failed.*\n.*exited with 1\n +log: +ls: /no/gpu: No such file or directory$`)
